@@ -1,0 +1,46 @@
+# Needs only Python 3.10+ and make. Each environment is built on first use from its lock file.
+PYTHON ?= python3
+UV := .venv-uv/bin/uv
+export UV_PYTHON_DOWNLOADS := never
+LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
+
+.PHONY: demo test lint bench soak lock
+
+demo: .venv/.ready
+	.venv/bin/dls_ik demo $(ARGS)
+
+test: lint .venv-jazzy/.ready
+	.venv/bin/pytest
+	.venv-jazzy/bin/pytest -m "not once"
+
+lint: .venv/.ready
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+bench: .venv-bench/.ready .venv-placo/.ready
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+lock: $(UV)
+	$(LOCK) pyproject.toml requirements/dev.in -o requirements/dev.txt \
+		--extra ros --extra viewer --extra joystick --extra study
+	$(LOCK) pyproject.toml requirements/jazzy.in -o requirements/jazzy.txt --extra ros-jazzy
+	$(LOCK) pyproject.toml requirements/bench.in -o requirements/bench.txt --extra ros --extra viewer
+	$(LOCK) pyproject.toml requirements/placo.in -o requirements/placo.txt
+
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/pip install --quiet uv==0.13.15
+
+define environment
+	$(UV) venv --quiet --clear --python .venv-uv/bin/python $(@D)
+	$(UV) pip install --quiet --compile-bytecode --python $(@D) -r $<
+	$(UV) pip install --quiet --python $(@D) --no-deps --editable .
+	touch $@
+endef
+
+.venv/.ready: requirements/dev.txt setup.py | $(UV)
+	$(environment)
+
+.venv-%/.ready: requirements/%.txt setup.py | $(UV)
+	$(environment)
