@@ -1,0 +1,91 @@
+"""What the wanted velocity must keep to, so that the limits can still be met without a harsh stop."""
+
+from .compiler import kernel, stage
+from .contacts import REACTION, ask, constrain
+from .limits import BRAKING_SHARE, approach_speed
+from .linear import add, dot, put
+from .projection import project
+from .state import Arm
+from .status import COLLISION, JOINT_LIMIT, SPEED_LIMIT
+from .struct import Floats
+from .task import tip_speed_scale
+
+_LIMIT_GAIN = 20.0  # 1/s; the last stretch to a joint limit is an exponential, which tolerates lag
+_LOOK_AHEAD_FROM = 0.02  # s of stopping time
+
+
+@kernel
+def bound_joints(arm: Arm) -> None:
+    joints, qp, q = arm.joints, arm.projection, arm.observer.estimate
+    gain = min(_LIMIT_GAIN, 0.5 / joints.period)
+    for joint in range(len(q)):
+        above = max(joints.upper[joint] - joints.margin[joint] - q[joint], 0.0)
+        below = max(q[joint] - joints.lower[joint] - joints.margin[joint], 0.0)
+        top = joints.max_speed[joint]
+        qp.high[joint] = min(top, gain * above, approach_speed(joints, joint, above, BRAKING_SHARE))
+        qp.low[joint] = -min(top, gain * below, approach_speed(joints, joint, below, BRAKING_SHARE))
+
+
+@kernel
+def _stop_time(arm: Arm) -> float:
+    joints, longest = arm.joints, 0.0
+    for joint in range(len(joints.velocity)):
+        speed, braking = abs(joints.velocity[joint]), joints.max_acceleration[joint]
+        longest = max(longest, speed / braking + min(3.0 * braking / joints.max_jerk[joint], 10.0 * speed))
+    return longest
+
+
+@stage
+def ask_distances(arm: Arm) -> int:
+    """Returns how many distances the caller must supply."""
+    stop_time, q = _stop_time(arm), arm.scratch.vector
+    horizon = (0.5 * stop_time + REACTION) / arm.joints.period
+    asked = 0
+    for index in range(2):
+        survey = arm.surveys[index]
+        survey.lead, survey.asked_count = index * 0.5 * (stop_time + REACTION), 0
+        if index == 0 or stop_time > _LOOK_AHEAD_FROM:
+            put(q, 1.0, arm.observer.estimate)
+            add(q, survey.lead, arm.joints.velocity)
+            ask(arm.contacts, survey, q, arm.tuning.clearance, horizon, index == 0)
+        asked += survey.asked_count
+    return asked
+
+
+@stage
+def bound_contacts(arm: Arm) -> None:
+    contacts = arm.contacts
+    contacts.clock += arm.joints.period
+    for index in range(2):
+        constrain(contacts, arm.surveys[index], arm.joints.velocity, arm.tuning.clearance, _stop_time(arm))
+
+
+@kernel
+def cap_tip_speeds(arm: Arm, velocity: Floats) -> float:
+    """The factor on `velocity` that keeps every tip within its speed caps."""
+    scale, twist = 1.0, arm.scratch.motion
+    if min(arm.tuning.max_linear_speed, arm.tuning.max_angular_speed) < 1e30:
+        for index in range(arm.tip_count):
+            for axis in range(6):
+                twist[axis] = dot(arm.tips[index].jacobian[axis], velocity)
+            scale = min(scale, tip_speed_scale(arm.tuning, twist))
+    if scale < 1.0 - 1e-6:
+        arm.status |= SPEED_LIMIT
+    return scale
+
+
+@kernel
+def keep_bounds(arm: Arm, fallback: Floats) -> None:
+    """Move `arm.wanted` into the bounds, at the least cost, and flag those that hold it back."""
+    qp, count = arm.projection, len(arm.wanted)
+    project(qp, arm.contacts, arm.wanted, fallback)
+    for slot in range(qp.count):
+        index = qp.active[slot]
+        joint = index % count
+        if index >= 2 * count:
+            arm.status |= COLLISION
+        elif (qp.high[joint] if index < count else -qp.low[joint]) < arm.joints.max_speed[joint]:
+            arm.status |= JOINT_LIMIT
+            arm.joints.at_limit[joint] = 1
+        else:
+            arm.status |= SPEED_LIMIT

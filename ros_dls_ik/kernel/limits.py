@@ -1,0 +1,188 @@
+"""The last stage of every tick: no velocity leaves without keeping position, speed, acceleration and jerk.
+
+Earlier stages plan to brake at half the acceleration limit (`approach_speed`), so that this one has
+something in reserve. It does not depend on them: it admits a state only if the joint can still stop from it.
+"""
+
+import math
+from typing import Annotated
+
+from .compiler import kernel
+from .linear import clamp
+from .status import ACCELERATION_LIMIT, JOINT_LIMIT
+from .struct import Floats, Ints, PerJoint, Struct, struct
+
+BRAKING_SHARE = 0.5
+_BISECTIONS = 12
+_AT_REST = 1e-12  # rad/s
+
+
+@struct
+class Joints(Struct):
+    """The joints' limits and the motion last sent to them."""
+
+    period: float
+    wraps: Annotated[Ints, "joints"]
+    lower: PerJoint
+    upper: PerJoint
+    margin: PerJoint
+    max_speed: PerJoint
+    max_acceleration: PerJoint
+    max_jerk: PerJoint
+    # The two limits in force. A lowered limit waits until the joint can stop in time under it.
+    granted_acceleration: PerJoint
+    granted_jerk: PerJoint
+    velocity: PerJoint
+    acceleration: PerJoint
+    at_limit: Annotated[Ints, "joints"]
+    change: PerJoint
+
+
+@kernel
+def offset_to(joints: Joints, joint: int, goal: float, position: float) -> float:
+    """goal - position, the short way round for a continuous joint."""
+    offset = goal - position
+    if joints.wraps[joint] and abs(offset) > math.pi:
+        offset -= 2.0 * math.pi * math.floor(offset / (2.0 * math.pi) + 0.5)
+    return offset
+
+
+@kernel
+def approach_speed(joints: Joints, joint: int, distance: float, share: float) -> float:
+    """The speed from which the joint stops within `distance`, on a share of its acceleration limit."""
+    braking = share * joints.max_acceleration[joint]
+    delay = joints.period + 1.5 * joints.max_acceleration[joint] / joints.max_jerk[joint]
+    return math.sqrt((braking * delay) ** 2 + 2.0 * braking * max(distance, 0.0)) - braking * delay
+
+
+@kernel
+def speed_scale(joints: Joints, base: Floats, extra: Floats, share: float) -> float:
+    """The largest factor up to 1 for which base + factor * extra keeps a share of the speed limits."""
+    scale = 1.0
+    for joint in range(len(extra)):
+        room = share * joints.max_speed[joint] - (base[joint] if extra[joint] > 0.0 else -base[joint])
+        if scale * abs(extra[joint]) > max(room, 0.0):
+            scale = max(room, 0.0) / abs(extra[joint])
+    return scale
+
+
+@kernel
+def arrival_scale(joints: Joints, velocity: Floats, gain: float, share: float) -> float:
+    """The factor on `gain` times a remaining travel that lets every joint stop at its end."""
+    scale = 1.0
+    for joint in range(len(velocity)):
+        speed = abs(velocity[joint])
+        allowed = approach_speed(joints, joint, speed / gain, share)
+        if speed > 1e-9 and scale * speed > allowed:
+            scale = allowed / speed
+    return scale
+
+
+@kernel
+def _landing_acceleration(gap: float, jerk: float, period: float) -> float:
+    """The acceleration that, wound down to zero tick by tick, changes the velocity by exactly `gap`."""
+    total, step = abs(gap) / period, jerk * period
+    if total <= step:
+        return gap / period
+    ticks = math.floor(0.5 * (math.sqrt(1.0 + 8.0 * total / step) - 1.0))
+    return math.copysign(total / (ticks + 1.0) + 0.5 * step * ticks, gap)
+
+
+@kernel
+def _excursion(speed: float, acceleration: float, braking: float, jerk: float) -> float:
+    """An upper bound on how far forward the joint gets during its quickest stop."""
+    distance = 0.0
+    if acceleration > 0.0:
+        time = acceleration / jerk
+        distance = time * (speed + acceleration * time / 3.0)
+        speed += 0.5 * acceleration * time
+    if speed <= 0.0:
+        return 0.0
+    return max(distance, 0.0) + 0.5 * speed * (speed / braking + braking / jerk)
+
+
+@kernel
+def _can_stop(joints: Joints, joint: int, position: float, acceleration: float, braking: float, jerk: float) -> bool:
+    """Whether the joint can take this acceleration and still stop halfway into the margin, or where it is."""
+    period, reserve = joints.period, 0.5 * joints.margin[joint]
+    speed = joints.velocity[joint] + acceleration * period
+    above = max(joints.upper[joint] - reserve - position, 0.0)
+    below = max(position - joints.lower[joint] - reserve, 0.0)
+    return (
+        max(speed, 0.0) * period + _excursion(speed, acceleration, braking, jerk) <= above
+        and max(-speed, 0.0) * period + _excursion(-speed, -acceleration, braking, jerk) <= below
+    )
+
+
+@kernel
+def _grant_limits(joints: Joints, joint: int, position: float) -> None:
+    braking, jerk = joints.max_acceleration[joint], joints.max_jerk[joint]
+    if braking == joints.granted_acceleration[joint] and jerk == joints.granted_jerk[joint]:
+        return
+    now = joints.acceleration[joint]
+    raised = braking >= joints.granted_acceleration[joint] and jerk >= joints.granted_jerk[joint]
+    peak = abs(joints.velocity[joint]) + 0.5 * now * now / jerk
+    calm = abs(now) <= braking and (peak <= joints.max_speed[joint] or abs(now) <= jerk * joints.period)
+    if raised or (calm and _can_stop(joints, joint, position, now, braking, jerk)):
+        joints.granted_acceleration[joint], joints.granted_jerk[joint] = braking, jerk
+
+
+@kernel
+def _plan_change(joints: Joints, wanted: Floats) -> bool:
+    """Set `change` to accelerations that head straight for `wanted`. True if they cannot get there at once.
+
+    All joints are scaled alike, so the tip keeps its direction while it speeds up or slows down.
+    """
+    change, period = joints.change, joints.period
+    slowest, stiffest = 0.0, 1e-300
+    for joint in range(len(wanted)):
+        change[joint] = wanted[joint] - joints.velocity[joint]
+        slowest = max(slowest, abs(change[joint]) / joints.max_acceleration[joint])
+        stiffest = max(stiffest, abs(change[joint]) / joints.max_jerk[joint])
+    rate = min(1.0 / slowest, _landing_acceleration(1.0, 1.0 / stiffest, period))
+    share = 1.0
+    for joint in range(len(wanted)):
+        change[joint] = rate * change[joint] - joints.acceleration[joint]
+        if share * abs(change[joint]) > joints.granted_jerk[joint] * period:
+            share = joints.granted_jerk[joint] * period / abs(change[joint])
+    for joint in range(len(wanted)):
+        change[joint] = joints.acceleration[joint] + share * change[joint]
+    return rate * period * share < 1.0 - 1e-9
+
+
+@kernel
+def advance(joints: Joints, q: Floats, wanted: Floats) -> int:
+    """Move `joints.velocity` one tick toward `wanted`. Returns status flags."""
+    period = joints.period
+    for joint in range(len(q)):
+        _grant_limits(joints, joint, q[joint])
+    status = ACCELERATION_LIMIT if _plan_change(joints, wanted) else 0
+    for joint in range(len(q)):
+        speed, previous = joints.velocity[joint], joints.acceleration[joint]
+        top, braking, jerk = (
+            joints.max_speed[joint],
+            joints.granted_acceleration[joint],
+            joints.granted_jerk[joint],
+        )
+        low, high = max(-braking, previous - jerk * period), min(braking, previous + jerk * period)
+        # Above a lowered speed limit, the planned change already slows the joint.
+        top = max(top, abs(speed))
+        slower = _landing_acceleration(-top - speed, jerk, period)
+        faster = _landing_acceleration(top - speed, jerk, period)
+        chosen = clamp(clamp(joints.change[joint], slower, faster), low, high)
+        if not _can_stop(joints, joint, q[joint], chosen, braking, jerk):
+            safe = clamp(_landing_acceleration(-speed, jerk, period), low, high)
+            for _ in range(_BISECTIONS):
+                middle = 0.5 * (safe + chosen)
+                if _can_stop(joints, joint, q[joint], middle, braking, jerk):
+                    safe = middle
+                else:
+                    chosen = middle
+            if abs(safe - joints.change[joint]) > 1e-6:
+                joints.at_limit[joint] = 1
+                status |= JOINT_LIMIT
+            chosen = safe
+        speed = clamp(speed + chosen * period, -top, top)
+        joints.velocity[joint] = 0.0 if abs(speed) < _AT_REST else speed
+        joints.acceleration[joint] = chosen
+    return status

@@ -1,0 +1,100 @@
+"""Where the joints are, given measurements that may be slow, late or noisy, and whether they do as told."""
+
+from .compiler import kernel
+from .limits import Joints, offset_to
+from .linear import all_finite, fill, norm, put
+from .struct import PerJoint, Struct, struct
+
+_BANDWIDTH = 40.0  # 1/s at which the estimate follows the measurement
+_PATIENCE = 0.25  # s of motion for which an unchanged reading is taken to be an old one
+_JUMP = 0.1  # rad or m, beyond what the joint could have travelled
+_UNSEEN = 0.15  # s that the caller may have stalled between two steps
+_AVERAGING = 0.1  # s
+_MEMORY = 0.5  # s for which a fast command excuses a lagging joint
+_SLIP_SHARE = 0.7
+_SLIP_FLOOR = 0.02  # rad/s; a steady bias below this is no fault
+
+
+@struct
+class Observer(Struct):
+    measured: PerJoint
+    previous: PerJoint
+    age: PerJoint  # s of motion since the reading last changed
+    reckoned: PerJoint  # the last reading plus the motion sent since
+    estimate: PerJoint
+    slip: PerJoint  # mean of commanded less measured speed
+    commanded_speed: float
+    slipping_for: float
+    started: bool
+    refused: bool  # the last measurement was not finite, or jumped
+    readings_move: bool  # until they do, the caller's q is taken as it is
+    exact: bool  # estimate == measured
+
+
+@kernel
+def is_sane(observer: Observer) -> bool:
+    return all_finite(observer.measured) and norm(observer.measured) < 1e9
+
+
+@kernel
+def restart(observer: Observer) -> None:
+    """Believe the measurement, and forget the past."""
+    put(observer.previous, 1.0, observer.measured)
+    put(observer.reckoned, 1.0, observer.measured)
+    put(observer.estimate, 1.0, observer.measured)
+    fill(observer.age, 0.0)
+    fill(observer.slip, 0.0)
+    observer.commanded_speed = observer.slipping_for = 0.0
+    observer.started = observer.exact = True
+
+
+@kernel
+def coast(observer: Observer, joints: Joints) -> None:
+    """Go on without a measurement."""
+    for joint in range(len(observer.estimate)):
+        observer.reckoned[joint] += joints.velocity[joint] * joints.period
+        observer.estimate[joint] += joints.velocity[joint] * joints.period
+        observer.age[joint] += joints.period
+    put(observer.measured, 1.0, observer.estimate)
+    observer.exact = True
+
+
+@kernel
+def update(observer: Observer, joints: Joints) -> bool:
+    """Take in `measured`. False if it jumped further than the joints can have moved."""
+    period, exact = joints.period, True
+    follow, average = min(1.0, _BANDWIDTH * period), min(1.0, period / _AVERAGING)
+    for joint in range(len(observer.measured)):
+        reading, speed = observer.measured[joint], joints.velocity[joint]
+        moved = offset_to(joints, joint, reading, observer.previous[joint])
+        reckoned = observer.reckoned[joint] + speed * period
+        estimate = observer.estimate[joint] + speed * period
+        if moved != 0.0:
+            reach = joints.max_speed[joint] * (observer.age[joint] + period) + _UNSEEN * abs(speed)
+            if abs(moved) > _JUMP + reach:
+                return False
+            observer.readings_move = True
+            observer.age[joint] = 0.0
+        elif speed != 0.0:
+            observer.age[joint] = min(observer.age[joint] + period, _PATIENCE)
+        if not observer.readings_move:
+            reckoned = estimate = reading
+        elif moved != 0.0 or observer.age[joint] >= _PATIENCE:
+            reckoned = reading
+        gap = offset_to(joints, joint, reckoned, estimate)
+        estimate = reckoned if abs(gap) < 1e-12 else reckoned - (1.0 - follow) * gap
+        exact &= estimate == reading
+        observer.previous[joint], observer.reckoned[joint], observer.estimate[joint] = (
+            reading,
+            reckoned,
+            estimate,
+        )
+        observer.slip[joint] += average * (speed - moved / period - observer.slip[joint])
+    observer.exact = exact
+
+    commanded = norm(joints.velocity)
+    rising = commanded > observer.commanded_speed
+    observer.commanded_speed += (commanded - observer.commanded_speed) * (average if rising else period / _MEMORY)
+    slipping = norm(observer.slip) > max(_SLIP_FLOOR, _SLIP_SHARE * observer.commanded_speed)
+    observer.slipping_for = observer.slipping_for + period if slipping else 0.0
+    return True
