@@ -1,0 +1,1 @@
+"""A robot: its description, kinematics, limits and shapes."""

@@ -1,0 +1,203 @@
+"""A URDF's links and joints, checked so that every refusal names its cause. Pinocchio's own does not."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from ..errors import DescriptionError, brief, unknown
+from .files import parse_xml, read_text, without_declaration
+
+MAX_JOINTS = 1000
+MOVABLE = ("revolute", "continuous", "prismatic")
+_TYPES = (*MOVABLE, "fixed", "floating", "planar")
+_LIMITS = ("lower", "upper", "velocity", "acceleration")
+
+
+class Coupling(NamedTuple):
+    """position = multiplier * leader's position + offset; a joint that mimics none is its own leader."""
+
+    leader: str
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Joint:
+    name: str
+    type: str
+    parent: str
+    child: str
+    xyz: tuple[float, ...]
+    rpy: tuple[float, ...]
+    axis: tuple[float, ...]
+    limits: dict[str, float]  # those of `_LIMITS` that are given
+    mimics: Coupling | None
+
+
+def numbers(element: Element | None, key: str, default: tuple[float, ...], owner: str) -> tuple[float, ...]:
+    """An attribute of as many finite numbers as `default` has."""
+    text = None if element is None else element.get(key)
+    if element is None or text is None or not text.strip():
+        return default
+    try:
+        values = tuple(float(word) for word in text.split())
+    except ValueError:
+        values = ()
+    if len(values) != len(default) or not all(abs(value) < 1e9 for value in values):
+        wanted = "a finite number" if len(default) == 1 else f"{len(default)} finite numbers"
+        raise DescriptionError(f"{owner}: <{element.tag} {key}> must be {wanted}, got {brief(text)}")
+    return values
+
+
+def _read_limits(element: Element | None, owner: str) -> dict[str, float]:
+    limits = {}
+    for attribute, text in {} if element is None else element.attrib.items():
+        key = attribute.rpartition(":")[2]  # Drake writes drake:acceleration
+        if key in _LIMITS:
+            try:
+                limits[key] = float(text)
+            except ValueError:
+                limits[key] = math.nan
+            if math.isnan(limits[key]):
+                raise DescriptionError(f"{owner}: <limit {attribute}> must be a number, got {brief(text)}")
+    return limits
+
+
+def _read_joint(element: Element, links: Mapping[str, Element]) -> Joint:
+    name, kind = element.get("name", ""), element.get("type", "")
+    owner = f"joint {brief(name)}"
+    if kind not in _TYPES:
+        raise DescriptionError(f"{owner}: {unknown('type', kind, _TYPES)}")
+    ends = []
+    for tag in ("parent", "child"):
+        end = element.find(tag)
+        link = None if end is None else end.get("link")
+        if link is None:
+            raise DescriptionError(f"{owner} has no <{tag} link=...>")
+        if link not in links:
+            raise DescriptionError(f"{owner}: {unknown(tag + ' link', link, links)}")
+        ends.append(link)
+    origin, mimic, zero = element.find("origin"), element.find("mimic"), (0.0, 0.0, 0.0)
+    xyz, rpy = numbers(origin, "xyz", zero, owner), numbers(origin, "rpy", zero, owner)
+    if kind not in MOVABLE:
+        return Joint(name, kind, ends[0], ends[1], xyz, rpy, zero, {}, None)
+    axis = numbers(element.find("axis"), "xyz", (1.0, 0.0, 0.0), owner)
+    size = math.hypot(*axis)
+    if size < 1e-9:
+        raise DescriptionError(f"{owner} has an axis of zero length")
+    mimics = None
+    if mimic is not None:
+        gear = (*numbers(mimic, "multiplier", (1.0,), owner), *numbers(mimic, "offset", (0.0,), owner))
+        mimics = Coupling(mimic.get("joint", ""), *gear)
+    limits = _read_limits(element.find("limit"), owner)
+    return Joint(name, kind, ends[0], ends[1], xyz, rpy, tuple(a / size for a in axis), limits, mimics)
+
+
+def _named(root: Element, tag: str, most: int) -> dict[str, Element]:
+    elements, found = root.findall(tag), {}
+    if len(elements) > most:
+        raise DescriptionError(f"the description has {len(elements)} {tag}s; {MAX_JOINTS} joints are the most")
+    for element in elements:
+        name = element.get("name")
+        if not name or name in found:
+            raise DescriptionError(f"two {tag}s are named {brief(name)}" if name else f"a {tag} has no name")
+        found[name] = element
+    return found
+
+
+class Description:
+    """A checked tree of links and joints. `joints` is in depth-first order."""
+
+    def __init__(self, text: str, origin: str = "the description", folder: Path | None = None) -> None:
+        self.text, self.folder = without_declaration(text).strip(), folder
+        self.element = parse_xml(text, origin)
+        if self.element.tag != "robot":
+            raise DescriptionError(f"{origin} is not a URDF: its root element is <{self.element.tag[:80]}>")
+        if _has_macros(self.element):
+            raise DescriptionError(f"{origin} is xacro, which runs code and is expanded only from a file")
+        self.name = self.element.get("name", "robot")
+        joint_elements = _named(self.element, "joint", MAX_JOINTS)
+        self.links = _named(self.element, "link", 2 * MAX_JOINTS)
+        if not self.links:
+            raise DescriptionError(f"{origin} has no links")
+        self.joint_above: dict[str, Joint] = {}
+        self.joints_below: dict[str, list[Joint]] = {link: [] for link in self.links}
+        for element in joint_elements.values():
+            joint = _read_joint(element, self.links)
+            if joint.child in self.joint_above:
+                both = f"{brief(self.joint_above[joint.child].name)} and {brief(joint.name)}"
+                raise DescriptionError(f"links form a loop: {brief(joint.child)} is the child of joints {both}")
+            self.joint_above[joint.child] = joint
+            self.joints_below[joint.parent].append(joint)
+        self.root, self.joints = self._walk()
+        self.couplings = {name: self._couple(j) for name, j in self.joints.items() if j.type in MOVABLE}
+
+    def _walk(self) -> tuple[str, dict[str, Joint]]:
+        roots = [link for link in self.links if link not in self.joint_above]
+        if len(roots) > 1:
+            raise DescriptionError(f"links {brief(roots[0])} and {brief(roots[1])} are not joined: both are roots")
+        joints = {}
+        pending = self.joints_below[roots[0]][::-1] if roots else []
+        while pending:
+            joint = pending.pop()
+            joints[joint.name] = joint
+            pending.extend(self.joints_below[joint.child][::-1])
+        for joint in self.joint_above.values():
+            if joint.name not in joints:
+                raise DescriptionError(f"links form a loop, at or above joint {brief(joint.name)}")
+        return roots[0], joints
+
+    def _couple(self, joint: Joint) -> Coupling:
+        coupling, link = Coupling(joint.name), joint
+        for _ in range(len(self.joints)):
+            if link.mimics is None:
+                return coupling
+            leader, multiplier, offset = link.mimics
+            if leader not in self.joints or self.joints[leader].type not in MOVABLE:
+                raise DescriptionError(f"joint {brief(link.name)} mimics {brief(leader)}, which is no movable joint")
+            coupling = Coupling(
+                leader, coupling.multiplier * multiplier, coupling.multiplier * offset + coupling.offset
+            )
+            link = self.joints[leader]
+        raise DescriptionError(f"joint {brief(joint.name)} mimics itself, in a loop")
+
+    def path(self, start: str, end: str) -> list[Joint]:
+        """The joints between two links, in order."""
+        ways: list[list[Joint]] = [[], []]
+        for way, link in zip(ways, (start, end), strict=True):
+            while link in self.joint_above:
+                way.append(self.joint_above[link])
+                link = way[-1].parent
+        up, down = ways
+        while up and down and up[-1] is down[-1]:
+            del up[-1], down[-1]
+        return up + down[::-1]
+
+
+def _has_macros(root: Element) -> bool:
+    return any(element.tag.startswith("xacro:") for element in root.iter())
+
+
+def _expand(text: str, path: Path, arguments: Mapping[str, object]) -> str:
+    import xacro  # slow to import, and most starts do without
+
+    mappings = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in arguments.items()}
+    try:
+        xacro.init_stacks(str(path))
+        document = xacro.parse(without_declaration(text))
+        xacro.process_doc(document, mappings=mappings)
+    except Exception as error:  # the file's own expressions can raise anything
+        raise DescriptionError(f"xacro failed on {brief(str(path))}: {' '.join(str(error).split())[:400]}") from None
+    return document.toxml()
+
+
+def read_description(file: str | os.PathLike[str], xacro_args: Mapping[str, object]) -> Description:
+    text, origin = read_text(file), brief(os.fspath(file))
+    path = Path(os.path.abspath(os.path.expanduser(file)))
+    if _has_macros(parse_xml(text, origin)) or path.suffix.lower() == ".xacro":
+        text = _expand(text, path, xacro_args)
+    return Description(text, origin, path.parent)

@@ -1,0 +1,98 @@
+"""Obstacles. Each is centred on its `pose`: a 4x4 or a position, in the base."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike
+
+from ..errors import CommandError, brief, real_array, real_vector, unknown
+from .poses import as_pose, pose_from_rpy
+from .shapes import Shape
+
+MAX_OBSTACLES = 200
+
+
+class Obstacle:
+    _shape: Shape
+    _kind: ClassVar[str]
+
+    def _check(self, size: Any, count: int, what: str, pose: ArrayLike) -> None:
+        sides = real_vector(size, count, f"a {self._kind}'s {what}")
+        if not (sides.min() > 0.0 and sides.max() <= 1000.0):
+            raise CommandError(f"a {self._kind}'s {what} must be above 0 and at most 1000 m, got {brief(sides)}")
+        placement = as_pose(pose, f"a {self._kind}'s pose")[0]
+        object.__setattr__(self, "_shape", Shape("", self._kind, tuple(sides.tolist()), placement))
+
+
+@dataclass(frozen=True, eq=False)
+class Box(Obstacle):
+    """`size` is the full length of each side."""
+
+    size: ArrayLike
+    pose: ArrayLike = (0.0, 0.0, 0.0)
+    _kind = "box"
+
+    def __post_init__(self) -> None:
+        self._check(self.size, 3, "size", self.pose)
+
+
+@dataclass(frozen=True, eq=False)
+class Sphere(Obstacle):
+    radius: float
+    pose: ArrayLike = (0.0, 0.0, 0.0)
+    _kind = "sphere"
+
+    def __post_init__(self) -> None:
+        self._check([self.radius], 1, "radius", self.pose)
+
+
+@dataclass(frozen=True, eq=False)
+class Capsule(Obstacle):
+    """`length` runs along z, between the centres of the caps."""
+
+    radius: float
+    length: float
+    pose: ArrayLike = (0.0, 0.0, 0.0)
+    _kind = "capsule"
+
+    def __post_init__(self) -> None:
+        self._check([self.radius, self.length], 2, "radius and length", self.pose)
+
+
+class Cylinder(Capsule):
+    _kind = "cylinder"
+
+
+def check_obstacles(obstacles: Any) -> None:
+    if not isinstance(obstacles, Mapping):
+        raise CommandError(f"obstacles must map names to a Box, Sphere or Capsule, got {brief(obstacles)}")
+    if len(obstacles) > MAX_OBSTACLES:
+        raise CommandError(f"{len(obstacles)} obstacles are too many; {MAX_OBSTACLES} is the most")
+    for name, obstacle in obstacles.items():
+        if not isinstance(name, str) or not isinstance(obstacle, Obstacle):
+            raise CommandError(f"obstacle {brief(name)} must be a Box, Sphere or Capsule, got {brief(obstacle)}")
+
+
+_TYPES = {
+    "box": (Box, ("size",)),
+    "sphere": (Sphere, ("radius",)),
+    "capsule": (Capsule, ("radius", "length")),
+    "cylinder": (Cylinder, ("radius", "length")),
+}
+
+
+def obstacle_from_entry(entry: Mapping[str, Any]) -> Obstacle:
+    """From a parameter file's entry: `type`, that type's sizes, `position` and optionally `rpy`."""
+    if not isinstance(entry.get("type"), str) or entry["type"] not in _TYPES:
+        raise CommandError(unknown("type", entry.get("type"), _TYPES))
+    build, sizes = _TYPES[entry["type"]]
+    keys = ("type", *sizes, "position", "rpy")
+    for key in entry:
+        if key not in keys:
+            raise CommandError(unknown("key", key, keys))
+    for key in (*sizes, "position"):
+        if key not in entry:
+            raise CommandError(f"a {entry['type']} needs {key!r}")
+    position, rpy = (real_vector(entry.get(key, (0, 0, 0)), 3, key) for key in ("position", "rpy"))
+    return build(*(real_array(entry[key], key) for key in sizes), pose_from_rpy(position, rpy))

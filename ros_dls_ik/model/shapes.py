@@ -1,0 +1,115 @@
+"""The shapes that a description gives its links, for collisions or for looks."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ..errors import DescriptionError, brief
+from .description import Description, numbers
+from .poses import Matrix, pose_from_rpy
+
+_SIZE_KEYS = {
+    "sphere": ("radius",),
+    "cylinder": ("radius", "length"),
+    "capsule": ("radius", "length"),
+}
+
+
+class Shape(NamedTuple):
+    """`size` is a box's sides, a radius, a radius and a length along z, or a mesh's scale."""
+
+    link: str
+    kind: str
+    size: tuple[float, ...]
+    shape_in_link: Matrix
+    mesh: Path | None = None
+    rgba: tuple[float, ...] | None = None
+
+
+def find_mesh(uri: str, folder: Path | None) -> Path | None:
+    """Resolve `package://` through the ROS search paths, then through the folders above the description."""
+    above = [] if folder is None else [folder, *folder.parents]
+    if uri.startswith("package://"):
+        package, _, rest = uri.removeprefix("package://").partition("/")
+        prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+        roots = [Path(prefix, "share") for prefix in prefixes if prefix]
+        roots += [Path(root) for root in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if root]
+        candidates = [root / package / rest for root in roots + above] + [root / rest for root in above[:2]]
+    else:
+        path = uri.removeprefix("file://")
+        candidates = [(folder or Path()) / name for name in (path, unquote(path))]
+    return next((path for path in candidates if os.path.isfile(path)), None)
+
+
+def _colour(description: Description, element: Element, owner: str) -> tuple[float, ...] | None:
+    material = element.find("material")
+    if material is None:
+        return None
+    shared = [m for m in description.element.findall("material") if m.get("name") == material.get("name")]
+    colours = [colour for m in (material, *shared) for colour in m.findall("color")]
+    return numbers(colours[0], "rgba", (0.8, 0.8, 0.8, 1.0), owner) if colours else None
+
+
+def _read_shape(description: Description, link: str, element: Element) -> Shape:
+    owner, geometry = f"link {brief(link)}", element.find("geometry")
+    if geometry is None or not len(geometry):
+        raise DescriptionError(f"{owner}: <{element.tag}> has no geometry")
+    form, origin, zero = geometry[0], element.find("origin"), (0.0, 0.0, 0.0)
+    kind, mesh = form.tag.rpartition(":")[2], None
+    if kind == "mesh":
+        size, mesh = (
+            numbers(form, "scale", (1.0, 1.0, 1.0), owner),
+            find_mesh(form.get("filename", ""), description.folder),
+        )
+        if mesh is None:
+            raise DescriptionError(f"{owner}: mesh {brief(form.get('filename', ''))} not found")
+    elif kind == "box":
+        size = numbers(form, "size", zero, owner)
+    elif kind in _SIZE_KEYS:
+        size = tuple(numbers(form, key, (0.0,), owner)[0] for key in _SIZE_KEYS[kind])
+    else:
+        raise DescriptionError(f"{owner}: shape {brief(kind)} is not supported")
+    if kind != "mesh" and min(size) <= 0.0:
+        raise DescriptionError(f"{owner}: its {kind} has no size")
+    pose = pose_from_rpy(numbers(origin, "xyz", zero, owner), numbers(origin, "rpy", zero, owner))
+    return Shape(link, kind, size, pose, mesh, _colour(description, element, owner))
+
+
+def _merge_capsules(shapes: list[Shape]) -> list[Shape]:
+    """URDF has no capsule, so people cap a cylinder with two spheres. As one shape it is far cheaper."""
+    merged = dict(enumerate(shapes))
+    for index, shape in enumerate(shapes):
+        if shape.kind == "cylinder":
+            centre, half = shape.shape_in_link[:3, 3], 0.5 * shape.size[1] * shape.shape_in_link[:3, 2]
+            caps = [
+                [
+                    other
+                    for other, sphere in merged.items()
+                    if sphere.kind == "sphere"
+                    and sphere.size[0] == shape.size[0]
+                    and np.linalg.norm(sphere.shape_in_link[:3, 3] - end) < 1e-4
+                ]
+                for end in (centre + half, centre - half)
+            ]
+            if all(caps) and caps[0][0] != caps[1][0]:
+                del merged[caps[0][0]], merged[caps[1][0]]
+                merged[index] = shape._replace(kind="capsule")
+    return list(merged.values())
+
+
+def read_shapes(description: Description, tag: str) -> tuple[list[Shape], dict[str, str]]:
+    """Every link's `collision` or `visual` shapes, and by link the reason why one could not be read."""
+    shapes, problems = [], {}
+    for link, link_element in description.links.items():
+        found = []
+        for element in link_element.findall(tag):
+            try:
+                found.append(_read_shape(description, link, element))
+            except DescriptionError as error:
+                problems[link] = str(error)
+        shapes += _merge_capsules(found)
+    return shapes, problems
