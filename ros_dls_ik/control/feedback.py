@@ -1,0 +1,89 @@
+"""One tip's feedback, as the keys and values of `~/diagnostics` and as a typed object."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import DlsError
+from .status import Status, status_text
+
+_VECTORS = ("requested", "achieved", "residual")
+_COMPONENTS = ("vx", "vy", "vz", "wx", "wy", "wz")
+_NUMBERS = (
+    "sigma_min",
+    "sigma_min_lowest",
+    "damping",
+    "residual_norm",
+    "position_error",
+    "orientation_error",
+    "posture_distance",
+    "distance",
+)
+_FLAGS = ("status", "status_now")
+_NAMES = ("limited_joints", "nearest_pair")
+
+
+def _parse_flags(text: str) -> Status:
+    return Status(sum(Status.__members__.get(name, 0) for name in text.split("|")))
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """`docs/feedback.md` explains the fields."""
+
+    tip: str
+    requested: NDArray[np.float64]
+    achieved: NDArray[np.float64]
+    residual: NDArray[np.float64]
+    sigma_min: float
+    sigma_min_lowest: float
+    damping: float
+    residual_norm: float
+    position_error: float
+    orientation_error: float
+    posture_distance: float
+    distance: float
+    status: Status
+    status_now: Status
+    limited_joints: tuple[str, ...]
+    nearest_pair: tuple[str, ...]
+
+    @classmethod
+    def from_message(cls, message: Any, tip: str | None = None) -> "Feedback":
+        """Read a `DiagnosticArray` from the servo's `~/diagnostics`; by default its first tip."""
+        entries = [entry for entry in message.status if tip in (None, entry.hardware_id)]
+        if not entries:
+            raise DlsError(f"no tip {tip!r} in the message; it has {[e.hardware_id for e in message.status]}")
+        values = {pair.key: pair.value for pair in entries[0].values}
+        try:
+            fields: dict[str, Any] = {key: float(values[key]) for key in _NUMBERS}
+            fields |= {key: np.array([float(values[f"{key}_{c}"]) for c in _COMPONENTS]) for key in _VECTORS}
+            fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
+            fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
+        except (KeyError, ValueError) as error:
+            raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None
+        return cls(tip=entries[0].hardware_id, **fields)
+
+
+KEYS = (
+    *_NUMBERS,
+    *(f"{key}_{component}" for key in _VECTORS for component in _COMPONENTS),
+    "joints_at_limit",
+    *_FLAGS,
+    *_NAMES,
+)
+
+
+def values_of(feedback: Feedback) -> list[str]:
+    """The text for each of `KEYS`."""
+    numbers = [getattr(feedback, key) for key in _NUMBERS]
+    for key in _VECTORS:
+        numbers += getattr(feedback, key).tolist()
+    return [
+        *[f"{number:.9g}" for number in numbers],
+        str(len(feedback.limited_joints)),
+        *[status_text(int(getattr(feedback, key))) for key in _FLAGS],
+        *["|".join(getattr(feedback, key)) for key in _NAMES],
+    ]

@@ -1,0 +1,87 @@
+"""The servo's settings."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import SettingError, unknown
+from ..kernel.damping import METHODS
+from ..spec import Checked, setting
+
+AXES = ("x", "y", "z", "rx", "ry", "rz")
+
+
+def split_axes(name: str, value: Sequence[str]) -> tuple[str, ...]:
+    """Axis names, from a list of them or from text such as "x y rz"."""
+    axes = tuple(word for item in value for word in re.split(r"[\s,]+", item.strip()))
+    for axis in axes:
+        if axis not in AXES:
+            raise SettingError(f"{name}: {unknown('axis', axis, AXES)}")
+    if not axes:
+        raise SettingError(f"{name} must name at least one of {', '.join(AXES)}")
+    return axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Checked):
+    """How a servo behaves. `docs/parameters.md` lists the fields with their units and ranges."""
+
+    method: str = setting("adaptive", str, "How the gain is bounded near a singularity.", choices=METHODS)
+    damping: float = setting(0.05, float, "Lambda, or for `adaptive` its maximum.", "m", 0.0, 10.0)
+    threshold: float = setting(0.05, float, "The sigma_min below which an arm is near singular.", "m", 1e-6, 10.0)
+    gain: float = setting(20.0, float, "Rate at which errors close; at most 1/period is used.", "1/s", 0.01, 1e4)
+    rotation_weight: float = setting(0.3, float, "The length that one radian counts as.", "m", 1e-4, 100.0)
+    axes: Sequence[str] = setting(AXES, [str], "Controlled axes of the base: x y z rx ry rz.")
+    axis_weights: Sequence[float] = setting((), [float], "Six factors on the axes' errors.", "", 1e-3, 1e3)
+    joint_weights: Sequence[float] = setting((), [float], "Cost of each joint's motion.", "", 1e-4, 1e4)
+    priority: str = setting(
+        "auto",
+        str,
+        "`position` ranks position strictly above orientation; `auto` does so if the joints cannot serve both.",
+        choices=("auto", "position", "equal"),
+    )
+    tip_axes: Sequence[str] = setting((), [str], "For each tip, its own axes, such as `x y z`.")
+    tip_weights: Sequence[float] = setting((), [float], "For each tip, a factor on its errors.", "", 1e-3, 1e3)
+    tip_ranks: Sequence[int] = setting((), [int], "For each tip, its strict rank; 0 is first.", "", 0, 1000)
+
+    posture_gain: float = setting(1.0, float, "Pull toward the rest posture; 0 is off.", "1/s", 0.0, 20.0)
+    error_damping: float = setting(0.1, float, "Lambda squared added for each metre of error.", "m", 0.0, 10.0)
+    line_weight: float = setting(100.0, float, "Cost of leaving a twist's line; 1 is off.", "", 1.0, 1e4)
+    escape_speed: float = setting(0.5, float, "Speed out of an exact singularity; 0 is off.", "rad/s", 0.0, 10.0)
+
+    speed_scale: float = setting(1.0, float, "Share of the joints' speed limits.", "", 1e-3, 1.0)
+    acceleration_scale: float = setting(1.0, float, "Share of the acceleration and jerk limits.", "", 1e-3, 1.0)
+    max_linear_speed: float = setting(math.inf, float, "Cap on each tip's speed.", "m/s", 1e-6)
+    max_angular_speed: float = setting(math.inf, float, "Cap on each tip's turning rate.", "rad/s", 1e-6)
+    limit_margin: float = setting(
+        0.01,
+        float,
+        "Distance kept from position limits; a tenth of it, in m, for sliding joints.",
+        "rad",
+        0.0,
+        1.0,
+    )
+    position_tolerance: float = setting(1e-4, float, "Distance that counts as `REACHED`.", "m", 1e-9, 1.0)
+    orientation_tolerance: float = setting(1e-3, float, "Angle that counts as `REACHED`.", "rad", 1e-9, 4.0)
+    following_timeout: float = setting(
+        0.4, float, "How long the joints may disobey before `NOT_FOLLOWING` ends the command.", "s", 0.05
+    )
+
+    self_collision: bool = setting(False, bool, "Keep the robot's links apart.")
+    clearance: float = setting(0.02, float, "Distance kept between shapes.", "m", 1e-3, 1.0)
+    floor: float = setting(-math.inf, float, "Height of a floor, in the base.", "m", -math.inf, 1000.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "axes", split_axes("axes", self.axes))
+        for axes in self.tip_axes:
+            split_axes("tip_axes", [axes])
+
+
+def changed(settings: Settings) -> dict[str, Any]:
+    """The fields that differ from their defaults."""
+    fields = dataclasses.fields(settings)
+    return {f.name: getattr(settings, f.name) for f in fields if getattr(settings, f.name) != f.default}

@@ -1,0 +1,116 @@
+"""Writes a robot and its settings into the kernel's memory."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import SettingError
+from ..kernel.damping import METHODS
+from ..kernel.state import Arm, Tuning
+from ..kernel.tree import Tree
+from ..model.robot import Robot, weakest_gains
+from .settings import AXES, Settings, split_axes
+
+# Stand-ins for "no limit" that keep the kernel's products finite.
+_ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
+
+
+def sizes_of(robot: Robot) -> dict[str, int]:
+    """The dimensions of the kernel's structs, without collision shapes."""
+    kinematics, tips = robot._kinematics, len(robot.tips)
+    counts = {"joints": len(robot.joint_names), "tips": tips, "rows": 6 * tips, "levels": 2 * tips}
+    counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
+    return counts | {"shapes": 0, "pairs": 0, "contacts": 0}
+
+
+def fill_tree(tree: Tree, robot: Robot) -> None:
+    kinematics = robot._kinematics
+    for name in kinematics.nodes[0]._fields:
+        getattr(tree, name)[:] = [getattr(node, name) for node in kinematics.nodes]
+    tree.node_in_base[:] = np.eye(4)
+    tree.position[:] = kinematics.neutral
+    tree.placed = kinematics.chain_nodes
+
+
+def new_arm(robot: Robot, period: float) -> Arm:
+    arm = Arm(**sizes_of(robot))
+    fill_tree(arm.tree, robot)
+    arm.tip_count = len(robot.tips)
+    for tip, name in zip(arm.tips, robot.tips, strict=True):
+        tip.node, tip.tip_in_node[:] = robot._kinematics.attachments[name]
+        tip.target[:] = tip.incoming_pose[:] = np.eye(4)
+        tip.stream.age = math.inf
+    joints = arm.joints
+    joints.period = period
+    joints.lower[:], joints.upper[:] = robot.limits.lower, robot.limits.upper
+    joints.wraps[:] = wrapping_joints(robot)
+    arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.rest[:] = robot.home
+    arm.rest_known = robot._given_home is not None
+    arm.resting, arm.command_age = True, math.inf
+    arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
+    return arm
+
+
+def wrapping_joints(robot: Robot) -> list[bool]:
+    """Which joints turn without end, so that a full turn changes nothing."""
+    joints = zip(robot.joint_names, robot.limits.lower, robot.limits.upper, strict=True)
+    return [
+        robot._description.joints[name].type != "prismatic" and low == -math.inf and high == math.inf
+        for name, low, high in joints
+    ]
+
+
+def robot_defaults(robot: Robot) -> dict[str, Any]:
+    """Defaults that suit this robot: its preset's, and less damping for a mechanism of a finger's size."""
+    typical = float(np.quantile(weakest_gains(robot._samples[1][:, :, :3]), 0.9))
+    scale = round(min(1.0, max(typical / 0.15, 0.02)), 2)
+    lengths = {name: round(scale * getattr(Settings, name), 6) for name in ("damping", "threshold", "error_damping")}
+    return lengths | robot._preset.get("settings", {})
+
+
+def check_lengths(robot: Robot, settings: Settings) -> None:
+    tips, joints = len(robot.tips), len(robot.joint_names)
+    wanted: Mapping[str, tuple[int, str]] = {
+        "axis_weights": (6, "axis"),
+        "joint_weights": (joints, "joint"),
+        **dict.fromkeys(("tip_axes", "tip_weights", "tip_ranks"), (tips, "tip")),
+    }
+    for name, (count, each) in wanted.items():
+        given = len(getattr(settings, name))
+        if given not in (0, count):
+            raise SettingError(f"{name} must have {count} entries, one for each {each}, got {given}")
+
+
+def tip_metrics(robot: Robot, settings: Settings) -> np.ndarray:
+    """tips x 6: 1 on controlled linear axes, `rotation_weight` on controlled angular ones, else 0."""
+    chosen = [split_axes("tip_axes", [axes]) for axes in settings.tip_axes] or [tuple(settings.axes)] * len(robot.tips)
+    controlled = np.array([[axis in axes for axis in AXES] for axes in chosen])
+    return controlled * np.repeat([1.0, settings.rotation_weight], 3)
+
+
+def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
+    for name in Tuning.__annotations__:
+        setattr(arm.tuning, name, getattr(settings, name, 0.05))
+    joints, limits, rule = arm.joints, robot.limits, arm.rule
+    arm.tuning.gain = min(settings.gain, 1.0 / joints.period)
+    rule.method, rule.damping, rule.threshold = (
+        METHODS.index(settings.method),
+        settings.damping,
+        settings.threshold,
+    )
+
+    speed, jerk = np.minimum(limits.velocity, _ANY_SPEED), np.minimum(limits.jerk, _ANY_JERK)
+    reachable = np.minimum(np.sqrt(2.0 * speed * jerk), _ANY_ACCELERATION)
+    joints.max_speed[:] = settings.speed_scale * speed
+    joints.max_acceleration[:] = settings.acceleration_scale * np.minimum(limits.acceleration, reachable)
+    joints.max_jerk[:] = settings.acceleration_scale * jerk
+    slides = [robot._description.joints[name].type == "prismatic" for name in robot.joint_names]
+    joints.margin[:] = np.minimum(settings.limit_margin * np.where(slides, 0.1, 1.0), (limits.upper - limits.lower) / 4)
+    arm.projection.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)
+
+    tip_weights = settings.tip_weights or [1.0] * len(arm.tips)
+    for tip, metric, weight in zip(arm.tips, tip_metrics(robot, settings), tip_weights, strict=True):
+        tip.metric[:] = metric
+        tip.weight[:] = metric * weight * np.array(settings.axis_weights or 1.0)

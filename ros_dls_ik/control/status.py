@@ -1,0 +1,28 @@
+"""The flags that say what shaped a step."""
+
+import enum
+import functools
+
+from ..kernel import status as bits
+
+
+class Status(enum.IntFlag):
+    """What shaped a step; several may hold at once, and none means all is well."""
+
+    DAMPED = bits.DAMPED  # near a singularity
+    JOINT_LIMIT = bits.JOINT_LIMIT
+    SPEED_LIMIT = bits.SPEED_LIMIT  # of a joint or a tip
+    ACCELERATION_LIMIT = bits.ACCELERATION_LIMIT  # or jerk
+    COLLISION = bits.COLLISION  # slowed or turned aside by a shape
+    BLOCKED = bits.BLOCKED  # no lasting progress
+    NOT_FOLLOWING = bits.NOT_FOLLOWING  # the joints do not do as told
+    REACHED = bits.REACHED
+    IDLE = bits.IDLE  # no command stands; the arm may still be braking
+    PAUSED = bits.PAUSED
+    STALE_STATE = bits.STALE_STATE
+    BAD_INPUT = bits.BAD_INPUT
+
+
+@functools.cache
+def status_text(flags: int) -> str:
+    return "|".join(name for name, flag in Status.__members__.items() if flags & flag.value) or "OK"
