@@ -1,0 +1,97 @@
+"""What the servo sends to the controller, and the heartbeat that tells the watchdog about it."""
+
+import time
+
+import numpy as np
+from rclpy.node import Node
+from std_msgs.msg import Bool
+
+from ..control.servo import Servo
+from ..control.setpoint import Setpoint
+from ..errors import SettingError, brief, unknown
+from ..kernel.status import NOT_FOLLOWING
+from ..model.poses import Matrix
+from . import wire
+from .handles import RELIABLE
+from .joint_output import TOPICS, JointOutput
+from .servo_parameters import ServoParameters
+
+_STOP_REPEATED = 0.2  # s
+_HEARTBEAT = 0.02  # s
+
+
+def output_joints(servo: Servo, parameters: ServoParameters) -> list[str]:
+    """The controller's joints: the chain's in any order, and perhaps others, which are held still."""
+    robot, joints = servo.robot, list(parameters.joints or servo.robot.joint_names)
+    for name in joints:
+        if name not in robot._kinematics.sources:
+            raise SettingError(f"joints: {unknown('joint', name, robot._kinematics.sources)}")
+        if joints.count(name) > 1:
+            raise SettingError(f"joints names {brief(name)} twice")
+    for name in robot.joint_names:
+        if name not in joints:
+            raise SettingError(f"joints lacks {brief(name)}, which moves the tip")
+    return joints
+
+
+class ArmOutput:
+    """Sends on every tick while the arm moves, repeats the stop, then leaves the controller to others.
+
+    `names` are the joints whose states it needs: the chain's, then any others that it must hold in place.
+    """
+
+    def __init__(self, node: Node, servo: Servo, parameters: ServoParameters) -> None:
+        self._arm, self.joints, chain = servo._arm, output_joints(servo, parameters), servo.robot.joint_names
+        self._output = JointOutput(node, parameters.output, f"~/{TOPICS[parameters.output]}", self.joints, servo.period)
+        self._heartbeat = node.create_publisher(Bool, "~/heartbeat", RELIABLE)
+        self.topic: str = self._output.publisher.topic_name
+        self._setpoint = None if parameters.output == "velocity" else Setpoint(servo)
+        padded = [*chain, *(name for name in self.joints if name not in chain)]
+        self.names = padded if self._setpoint else chain
+        self._values, self._count = np.zeros(len(padded)), len(chain)
+        self._order = None if self.joints == chain else np.array([padded.index(name) for name in self.joints])
+        self._repeats, self._repeats_left = max(3, round(_STOP_REPEATED / servo.period)), 0
+        self.beaten_at, self._said_moving = time.monotonic(), False
+
+    @property
+    def is_silent(self) -> bool:
+        return self._repeats_left == 0
+
+    def beat(self, now: float) -> None:
+        moving = self._repeats_left > 0
+        if moving != self._said_moving or now - self.beaten_at >= _HEARTBEAT:
+            self._heartbeat.publish(wire.boolean(moving))
+            self.beaten_at, self._said_moving = now, moving
+
+    def anchor(self, positions: Matrix) -> None:
+        """Go on from the measured joints, wherever the setpoint was."""
+        if self._setpoint and np.isfinite(positions[: self._count]).all():
+            self._setpoint.position = positions[: self._count].copy()
+
+    def send(self, positions: Matrix, now: float) -> None:
+        arm, setpoint = self._arm, self._setpoint
+        if not arm.resting:
+            starting, self._repeats_left = self._repeats_left == 0, self._repeats
+            if starting:
+                self.beat(now)  # the watchdog must know before anything moves
+                if setpoint:
+                    setpoint.resume(arm.observer.measured)
+                    self._values[:] = positions[: len(self._values)]
+        elif self._repeats_left == 0:
+            return
+        else:
+            self._repeats_left -= 1
+        values = arm.velocity
+        if setpoint:
+            measured = arm.observer.measured
+            if arm.lasting & NOT_FOLLOWING:
+                setpoint.withdraw(measured)
+            else:
+                setpoint.advance(measured, values)
+            if self._repeats_left == 0:
+                setpoint.suspend(measured)
+            values = setpoint.position
+        if self._order is not None:
+            self._values[: self._count] = values
+            values = self._values[self._order]
+        self._output.send(values)

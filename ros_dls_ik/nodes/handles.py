@@ -1,0 +1,65 @@
+"""The only module that uses undocumented rclpy; its tests run on every supported distribution.
+
+An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from the handles costs a tenth.
+"""
+
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+RELIABLE = QoSProfile(depth=10)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def best_effort(depth: int) -> QoSProfile:
+    """For subscriptions: it connects to publishers of either reliability."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def given_parameters(node: Node) -> dict[str, Any]:
+    """What the command line and parameter files hold for the node, declared or not."""
+    return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+
+
+class _HiddenFromExecutors(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+class Inbox:
+    """A subscription that its owner polls."""
+
+    def __init__(self, node: Node, message_type: Any, topic: str, qos: QoSProfile) -> None:
+        self._node, self._type, self._depth = node, message_type, qos.depth
+        self._group = _HiddenFromExecutors()
+        self._subscription = node.create_subscription(
+            message_type, topic, lambda _: None, qos, callback_group=self._group, raw=True
+        )
+        self.topic: str = self._subscription.topic_name
+        self._handle = self._subscription.handle
+        self._take = self._handle.take_message
+        self._wait_set: Any = None
+
+    def take(self) -> list[tuple[bytes, int]]:
+        """What is queued, oldest first, each with the system time of its arrival in ns. A flood cannot hold it."""
+        messages: list[tuple[bytes, int]] = []
+        while len(messages) < self._depth and (taken := self._take(self._type, True)):
+            messages.append((taken[0], taken[1]["received_timestamp"]))
+        return messages
+
+    def wait(self, seconds: float) -> bool:
+        """Whether a message is queued, or came in time."""
+        if self._wait_set is None:
+            self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, self._node.context.handle)
+        wait_set = self._wait_set
+        wait_set.clear_entities()
+        wait_set.add_subscription(self._handle)
+        wait_set.wait(max(int(seconds * 1e9), 0))
+        return wait_set.is_ready("subscription", 0)
+
+    def close(self) -> None:
+        self._wait_set = None
+        self._node.destroy_subscription(self._subscription)

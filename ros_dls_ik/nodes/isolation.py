@@ -1,0 +1,48 @@
+"""An environment in which ROS processes cannot reach anything beyond this machine's loopback."""
+
+import os
+import random
+import socket
+
+import rclpy
+
+from ..errors import DlsError
+from ..model.files import share_folder
+
+_DOMAINS = range(30, 102)  # higher ones run into Linux's ephemeral ports; people use the lowest
+_REACHES_OUT = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY", "FASTDDS_ENVIRONMENT_FILE")
+
+
+def _is_unused(domain: int) -> bool:
+    """Whether the discovery ports of a domain's first participants are free."""
+    for participant in range(8):
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            try:
+                probe.bind(("127.0.0.1", 7410 + 250 * domain + 2 * participant))
+            except OSError:
+                return False
+    return True
+
+
+def unused_domain() -> int:
+    for domain in random.SystemRandom().sample(_DOMAINS, len(_DOMAINS)):
+        if str(domain) != os.environ.get("ROS_DOMAIN_ID") and _is_unused(domain):
+            return domain
+    raise DlsError("found no unused ROS domain")
+
+
+def isolate(domain: int | None = None) -> int:
+    """Confine this process, and those that it starts from now on. Call it before `rclpy.init`."""
+    domain = unused_domain() if domain is None else domain
+    profile = str(share_folder() / "config" / "loopback.xml")
+    for name in _REACHES_OUT:
+        os.environ.pop(name, None)
+    os.environ.update(
+        ROS_DOMAIN_ID=str(domain),
+        RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+        ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",  # any other value replaces the profile's transports
+        FASTDDS_DEFAULT_PROFILES_FILE=profile,
+    )
+    if not hasattr(rclpy, "InitContextManager"):  # Jazzy, which knows only the name that Kilted warns of
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = profile
+    return domain

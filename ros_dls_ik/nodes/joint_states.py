@@ -1,0 +1,97 @@
+"""Joint positions by name, from any number of publishers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+
+from ..errors import CommandError
+from . import wire
+from .handles import Inbox, best_effort
+
+_MAX_LAYOUTS = 256
+
+
+class _Layout(NamedTuple):
+    """Where one publisher's messages have the positions that matter."""
+
+    dtype: str
+    size: int
+    offset: int
+    source: Any  # indices into the message
+    target: Any  # and into `positions`
+    is_complete: bool  # it has every required joint
+    others: list[int]  # indices into `positions` of the optional joints that it has
+
+
+class JointStates:
+    """`positions` follows `names`, and is NaN until reported. Only the first `required` have an age."""
+
+    def __init__(self, node: Node, topic: str, names: Sequence[str], required: int) -> None:
+        self.inbox = Inbox(node, JointState, topic, best_effort(32))
+        self.positions = np.full(len(names), math.nan)
+        self.oldest = -math.inf  # when the required joint that was heard of longest ago was reported
+        self.others: set[int] = set()  # optional joints reported since the owner last cleared this
+        self.problem = ""
+        self._names, self._required = names, required
+        self._index = {name: index for index, name in enumerate(names)}
+        self._heard = np.full(len(names), -math.inf)
+        self._all_heard = -math.inf
+        self._layouts: dict[bytes, _Layout] = {}
+        self._ends: list[int] = []
+
+    def take(self, now: float) -> bool:
+        """Read what has arrived. True if it concerned a required joint."""
+        fresh = False
+        for data, _ in self.inbox.take():
+            try:
+                dtype, count, offset, source, target, is_complete, others = self._layout(data)
+                self.positions[target] = np.frombuffer(data, dtype, count, offset)[source]
+            except (CommandError, ValueError) as error:
+                self.problem = f"a joint state was ignored: {error}"
+                continue
+            self.others.update(others)
+            if is_complete:
+                self.oldest = self._all_heard = now
+                fresh = True
+            elif len(target) > len(others):
+                self._heard[target] = now
+                self.oldest = max(self._all_heard, self._heard[: self._required].min())
+                fresh = True
+        return fresh
+
+    def missing(self, since: float) -> list[str]:
+        heard = np.maximum(self._heard, self._all_heard)
+        return [name for name, time in zip(self._names[: self._required], heard, strict=False) if time < since]
+
+    def forget(self) -> None:
+        self._heard.fill(-math.inf)
+        self.oldest = self._all_heard = -math.inf
+
+    def _layout(self, data: bytes) -> _Layout:
+        """A publisher's messages start alike after the stamp, so their names are parsed once."""
+        for end in self._ends:
+            layout = self._layouts.get(data[wire.STAMP_END : end])
+            if layout is not None:
+                return layout
+        reader = wire.Reader(data)
+        reader.header()
+        names, count = reader.texts(), reader.count()
+        end = reader.offset
+        reader.doubles(count)
+        if count not in (0, len(names)):
+            raise CommandError(f"it has {len(names)} names and {count} positions")
+        found = {self._index[name]: index for index, name in enumerate(names[:count]) if name in self._index}
+        others = [target for target in found if target >= self._required]
+        source, target = np.array(list(found.values()), dtype=int), np.array(list(found), dtype=int)
+        is_complete = len(found) - len(others) == self._required
+        layout = _Layout(f"{reader.order}f8", count, reader.offset - 8 * count, source, target, is_complete, others)
+        if len(self._layouts) >= _MAX_LAYOUTS:
+            self._layouts, self._ends = {}, []
+        self._layouts[data[wire.STAMP_END : end]] = layout
+        if end not in self._ends:
+            self._ends.append(end)
+        return layout

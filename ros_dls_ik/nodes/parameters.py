@@ -1,0 +1,67 @@
+"""ROS parameters from dataclasses of settings."""
+
+import array
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from ..errors import SettingError, unknown
+from ..spec import Checked, Spec, describe_values, specs
+from .handles import given_parameters
+
+_C = TypeVar("_C", bound=Checked)
+# Parameters that ROS itself reads, or that launch files commonly hand to every node.
+_FOREIGN = ("use_sim_time", "start_type_description_service", "qos_overrides", "robot_description")
+
+
+def check_names(node: Node, *classes: type[Checked], groups: Collection[str] = ()) -> None:
+    """Refuse a given parameter that no class declares and that is not under one of the `groups`."""
+    known = [name for cls in classes for name in specs(cls)]
+    for name in given_parameters(node):
+        if name not in known and not name.startswith((*_FOREIGN, *(f"{group}." for group in groups))):
+            raise SettingError(unknown("parameter", name, known))
+
+
+def from_ros(spec: Spec, value: Any) -> Any:
+    if isinstance(spec.kind, list):
+        return () if value is None else list(value) if isinstance(value, array.array) else value
+    return value
+
+
+def read_given(node: Node, cls: type[_C], defaults: Mapping[str, Any] | None = None) -> _C:
+    """The class, filled from the command line and parameter files over `defaults`."""
+    given = given_parameters(node)
+    values = {name: from_ros(spec, given[name]) for name, spec in specs(cls).items() if name in given}
+    return cls(**{**(defaults or {}), **values})
+
+
+def declare(node: Node, values: Checked, live: Collection[str] = ()) -> None:
+    """Show the values as parameters. Only the `live` ones can be set later."""
+    for name, spec in specs(values).items():
+        value = getattr(values, name)
+        # Typed dynamically, so that 1000 may stand for 1000.0; `Spec.check` does the checking.
+        descriptor = ParameterDescriptor(
+            description=spec.text,
+            additional_constraints=describe_values(spec),
+            dynamic_typing=True,
+            read_only=name not in live,
+        )
+        node.declare_parameter(
+            name, list(value) if isinstance(value, tuple) else value, descriptor, ignore_override=True
+        )
+
+
+def read_parameters(node: Node, cls: type[_C], groups: Collection[str] = ()) -> _C:
+    """All of it, for a node with one class of fixed parameters."""
+    check_names(node, cls, groups=groups)
+    values = read_given(node, cls)
+    declare(node, values)
+    return values
+
+
+def group_of(node: Node, group: str) -> dict[str, Any]:
+    """The given parameters named `group.something`, by that something."""
+    prefix = f"{group}."
+    return {name[len(prefix) :]: value for name, value in given_parameters(node).items() if name.startswith(prefix)}

@@ -1,0 +1,48 @@
+"""Asking the operating system, and Python, not to interrupt the tick."""
+
+import ctypes
+import gc
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+_MCL_CURRENT, _MCL_FUTURE, _PR_SET_TIMERSLACK = 1, 2, 29
+
+
+def _lock_memory() -> None:
+    if ctypes.CDLL(None, use_errno=True).mlockall(_MCL_CURRENT | _MCL_FUTURE):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def prepare_thread(priority: int, cpus: Sequence[int], lock_memory: bool, warn: Callable[[str], None]) -> None:
+    """For the calling thread. What is not permitted is skipped with a warning."""
+    requests = (
+        (
+            priority,
+            lambda: os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority)),
+            "realtime_priority",
+            "raise `rtprio` in /etc/security/limits.conf",
+        ),
+        (cpus, lambda: os.sched_setaffinity(0, cpus), "cpu_affinity", "name CPUs that this process may use"),
+        (lock_memory, _lock_memory, "lock_memory", "raise `memlock` in /etc/security/limits.conf"),
+    )
+    for wanted, request, name, remedy in requests:
+        try:
+            if wanted:
+                request()
+        except (OSError, AttributeError) as error:
+            warn(f"running without {name} ({getattr(error, 'strerror', error)}); {remedy}")
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(1000))  # ns; timers are otherwise 50 us late
+    sys.setswitchinterval(1e-4)  # a callback in another thread must not hold Python for 5 ms
+    # The collector then runs only between ticks, and only over objects made from here on.
+    gc.collect()
+    gc.freeze()
+    gc.disable()
+
+
+def collect_garbage() -> None:
+    """Call just after a tick. Ticks make no cycles, but rclpy's executor does."""
+    young, survived, old = gc.get_count()
+    if young > 300:
+        gc.collect(2 if old >= 10 else 1 if survived >= 10 else 0)

@@ -1,0 +1,112 @@
+"""`dls_watchdog`: stops the arm if the servo dies or freezes, as controllers hold the last command for ever."""
+
+import math
+import sys
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Bool, String
+
+from ..errors import DlsError
+from ..spec import Checked, setting
+from . import wire
+from .configuration import Configuration
+from .handles import LATCHED, RELIABLE, Inbox
+from .joint_output import JointOutput
+from .joint_states import JointStates
+from .parameters import read_parameters
+from .process import Process, run
+
+_SILENCE = 0.12  # s; six heartbeats
+_REPEATED = 0.5  # s
+_POLL = 0.01  # s
+_STATE_AGE = 0.5  # s; an older position may be far from where the arm is
+_LINGER = 3.0  # s that it outstays a signal while the servo is still braking
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchdogParameters(Checked):
+    servo: str = setting("dls_servo", str, "The name of the servo's node.")
+
+
+class _Brake:
+    """Publishes the stop that suits one servo's output."""
+
+    def __init__(self, process: Process, configuration: Configuration) -> None:
+        node, joints = process.node, configuration.joints
+        self._process, self.topic = process, configuration.command_topic
+        self._output = JointOutput(node, configuration.output, self.topic, joints)
+        self._states = None
+        if configuration.output != "velocity":
+            self._states = JointStates(node, configuration.state_topic, joints, len(joints))
+        self._stop: np.ndarray | None = None if self._states else np.zeros(len(joints))
+
+    def watch(self, now: float) -> None:
+        if self._states:
+            self._states.take(now)
+
+    def release(self) -> None:
+        if self._states:
+            self._stop = None
+
+    def apply(self, now: float) -> None:
+        states = self._states
+        # The position is read once: following the measurement would let a loaded arm sink.
+        if self._stop is None and states and now - states.oldest < _STATE_AGE and np.isfinite(states.positions).all():
+            self._stop = states.positions.copy()
+        if self._stop is None:
+            self._process.warn("states", "no joint states to stop at; the controller holds its last position")
+        else:
+            self._output.send(self._stop)
+
+    def close(self) -> None:
+        self._process.node.destroy_publisher(self._output.publisher)
+        if self._states:
+            self._states.inbox.close()
+
+
+def watch(process: Process) -> None:
+    node, servo = process.node, read_parameters(process.node, WatchdogParameters).servo
+    heartbeats = Inbox(node, Bool, f"{servo}/heartbeat", RELIABLE)
+    configurations = Inbox(node, String, f"{servo}/configuration", LATCHED)
+    brake, moving, heard, leave_at = None, False, -math.inf, math.inf
+    process.log.info(f"waiting for {configurations.topic}")
+    with process.spinning():
+        process.ready = True
+        while not process.stopping or (moving and time.monotonic() < leave_at):
+            heartbeats.wait(_POLL)
+            now = time.monotonic()
+            leave_at = min(leave_at, now + _LINGER) if process.stopping else math.inf
+            for data, _ in configurations.take():
+                try:
+                    previous, brake = (
+                        brake,
+                        _Brake(process, Configuration.from_json(deserialize_message(data, String).data)),
+                    )
+                except DlsError as error:
+                    process.log.error(str(error))
+                    continue
+                if previous:
+                    previous.close()
+                process.log.info(f"ready: guarding {brake.topic}")
+            for data, _ in heartbeats.take():
+                moving, heard = wire.read_boolean(data), now
+            if brake is None:
+                continue
+            brake.watch(now)
+            if not moving or now - heard < _SILENCE:
+                brake.release()
+                continue
+            brake.apply(now)
+            process.warn("stop", f"{servo} fell silent while moving: stopping the arm on {brake.topic}")
+            moving = now - heard < _SILENCE + _REPEATED
+
+
+def main() -> int:
+    return run("dls_watchdog", watch)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,159 @@
+"""The few standard messages of the 1 kHz path, read and written as CDR bytes.
+
+Building rclpy's message objects costs several times the whole solve. Tests compare each of these with rclpy.
+"""
+
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..errors import CommandError
+
+_PREAMBLE = b"\x00\x01\x00\x00"  # little-endian CDR; alignment counts from its end
+_COUNT = struct.Struct("<I")
+_STAMP = struct.Struct("<iI")
+_ZEROS = bytes(8)
+STAMP_END = len(_PREAMBLE) + _STAMP.size
+
+
+class Reader:
+    def __init__(self, data: bytes) -> None:
+        if data[:2] not in (b"\x00\x01", b"\x00\x00"):
+            raise CommandError("a message is not in plain CDR")
+        self._data, self.order, self.offset = data, "<" if data[1] else ">", len(_PREAMBLE)
+
+    def _unpack(self, layout: str) -> tuple:
+        try:
+            return struct.unpack_from(self.order + layout, self._data, self.offset)
+        except struct.error:
+            raise CommandError("a message is cut short") from None
+
+    def count(self) -> int:
+        self.offset += -self.offset % 4
+        (value,) = self._unpack("I")
+        self.offset += 4
+        if value > len(self._data):
+            raise CommandError("a message is cut short")
+        return value
+
+    def text(self) -> str:
+        size = self.count()
+        (value,) = self._unpack(f"{size}s")
+        self.offset += size
+        return value[:-1].decode(errors="replace")
+
+    def texts(self) -> list[str]:
+        return [self.text() for _ in range(self.count())]
+
+    def doubles(self, count: int) -> tuple[float, ...]:
+        if count:
+            self.offset += (len(_PREAMBLE) - self.offset) % 8
+        values = self._unpack(f"{count}d")
+        self.offset += 8 * count
+        return values
+
+    def header(self) -> tuple[float, str]:
+        """The stamp in seconds, and the frame."""
+        seconds, nanoseconds = self._unpack("iI")
+        self.offset += _STAMP.size
+        return seconds + 1e-9 * nanoseconds, self.text()
+
+
+class JointValues(NamedTuple):
+    stamp: float
+    names: list[str]
+    positions: tuple[float, ...]
+    velocities: tuple[float, ...]
+
+
+def read_joint_state(data: bytes) -> JointValues:
+    reader = Reader(data)
+    return JointValues(
+        reader.header()[0], reader.texts(), reader.doubles(reader.count()), reader.doubles(reader.count())
+    )
+
+
+def read_array(data: bytes) -> tuple[float, ...]:
+    """The data of a Float64MultiArray."""
+    reader = Reader(data)
+    for _ in range(reader.count()):
+        reader.text()
+        reader.offset += -reader.offset % 4 + 8
+    reader.offset += -reader.offset % 4 + 4
+    return reader.doubles(reader.count())
+
+
+def text(value: str) -> bytes:
+    """A string, padded for the four-byte field that follows every string that is written here."""
+    data = value.encode(errors="replace")
+    return _COUNT.pack(len(data) + 1) + data + _ZEROS[: 4 - len(data) % 4]
+
+
+def _texts(values: Sequence[str]) -> bytes:
+    return _COUNT.pack(len(values)) + b"".join(map(text, values))
+
+
+def _before_doubles(body: bytes) -> bytes:
+    """Pad what lies between a stamp, or the preamble, and a double."""
+    return body + _ZEROS[: -len(body) % 8]
+
+
+def stamp(nanoseconds: int) -> bytes:
+    """The start of a message with a header."""
+    return _PREAMBLE + _STAMP.pack(*divmod(nanoseconds, 1_000_000_000))
+
+
+def frame(name: str) -> bytes:
+    """What stands between the stamp and the doubles of a TwistStamped or PoseStamped."""
+    return _before_doubles(text(name))
+
+
+def float64(value: float) -> bytes:
+    return _PREAMBLE + struct.pack("<d", value)
+
+
+def boolean(value: bool) -> bytes:
+    return _PREAMBLE + bytes([value, 0, 0, 0])
+
+
+def read_boolean(data: bytes) -> bool:
+    return any(data[4:5])
+
+
+def array_envelope(size: int) -> tuple[bytes, bytes]:
+    """What comes before and after the doubles of a Float64MultiArray."""
+    return _PREAMBLE + _before_doubles(struct.pack("<III", 0, 0, size)), b""
+
+
+def trajectory_envelope(names: Sequence[str], time_from_start: float) -> tuple[bytes, bytes]:
+    """Likewise for the positions of a JointTrajectory with one point, stamped zero, which means now."""
+    before = _before_doubles(text("") + _texts(names) + struct.pack("<II", 1, len(names)))
+    return stamp(0) + before, bytes(12) + _STAMP.pack(*divmod(round(time_from_start * 1e9), 1_000_000_000))
+
+
+def joint_state_envelope(names: Sequence[str]) -> tuple[bytes, bytes, bytes]:
+    """What follows a JointState's stamp, its positions and its velocities."""
+    count = _COUNT.pack(len(names))
+    return _before_doubles(text("") + _texts(names) + count), _before_doubles(count), _COUNT.pack(0)
+
+
+class Report(NamedTuple):
+    """A DiagnosticStatus; its keys are already encoded with `text`."""
+
+    level: int
+    name: str
+    message: str
+    hardware_id: str
+    keys: Sequence[bytes]
+    values: Sequence[str]
+
+
+def diagnostic_array(nanoseconds: int, frame_id: str, reports: Sequence[Report]) -> bytes:
+    data = bytearray(stamp(nanoseconds) + text(frame_id) + _COUNT.pack(len(reports)))
+    for level, name, message, hardware_id, keys, values in reports:
+        data.append(level)
+        data += _ZEROS[: -len(data) % 4] + text(name) + text(message) + text(hardware_id) + _COUNT.pack(len(keys))
+        data += b"".join([key + text(value) for key, value in zip(keys, values, strict=True)])
+        # The next level is a single byte, and follows the last string unpadded.
+        del data[len(data) - 3 + len(values[-1].encode(errors="replace")) % 4 :]
+    return bytes(data + _ZEROS[: -len(data) % 4])
