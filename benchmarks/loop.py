@@ -1,0 +1,125 @@
+"""A controller and a plant in closed loop, judged on the plant's joints alone."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+
+from ros_dls_ik import Robot
+
+DT = 0.001
+
+
+class IdealPlant:
+    def __init__(self, robot: Robot, q: np.ndarray) -> None:
+        self.q = np.array(q, dtype=float)
+
+    def measure(self) -> np.ndarray:
+        return self.q
+
+    def apply(self, velocity: np.ndarray) -> None:
+        self.q = self.q + velocity * DT
+
+
+class LaggingPlant(IdealPlant):
+    """5 ms of delay, a 20 ms first-order lag and 2e-5 rad of sensor noise."""
+
+    def __init__(self, robot: Robot, q: np.ndarray) -> None:
+        super().__init__(robot, q)
+        self._velocity = np.zeros_like(self.q)
+        self._queue = deque([self._velocity] * 5)
+        self._random = np.random.default_rng(np.frombuffer(self.q.tobytes(), np.uint32))
+
+    def measure(self) -> np.ndarray:
+        return self.q + self._random.normal(0.0, 2e-5, len(self.q))
+
+    def apply(self, velocity: np.ndarray) -> None:
+        self._queue.append(velocity)
+        self._velocity = self._velocity + (self._queue.popleft() - self._velocity) * (DT / 0.02)
+        super().apply(self._velocity)
+
+
+class Loop:
+    """Records every position and command. A law is anything that is built and called like `Servo`."""
+
+    def __init__(self, law: Callable[[Robot], Any], robot: Robot, q: Any, plant: Any = IdealPlant) -> None:
+        self.robot, self.servo, self.plant = robot, law(robot), plant(robot, q)
+        self.positions, self.velocities = [self.plant.q], [np.zeros(len(q))]
+        self.out: Any = None
+
+    def run(self, seconds: float, command: Callable[[float], Any] | None = None, every: float = 1) -> slice:
+        """Call `command(time)` once in `every` ticks. Returns where this stretch lies in the records."""
+        start, due = len(self.positions), 0.0
+        for tick in range(round(seconds / DT)):
+            if command is not None and tick >= due:
+                command(tick * DT)
+                due += every
+            self.out = self.servo.step(self.plant.measure())
+            self.velocities.append(self.out.velocity.copy())
+            self.plant.apply(self.velocities[-1])
+            self.positions.append(self.plant.q)
+        return slice(start, len(self.positions))
+
+    def poses(self, stretch: slice = slice(None), every: int = 5) -> np.ndarray:
+        return np.array([self.robot.pose(q) for q in self.positions[stretch][::-every][::-1]])
+
+    def error_to(self, target: np.ndarray) -> tuple[float, float]:
+        """Metres and radians from the plant's tip to a pose."""
+        pose = self.robot.pose(self.plant.q)
+        return float(np.linalg.norm(target[:3, 3] - pose[:3, 3])), angle_between(target, pose)
+
+    def peak_acceleration(self, stretch: slice, mean_of: int = 1) -> float:
+        velocities = np.array(self.velocities[stretch])
+        means = velocities[: len(velocities) // mean_of * mean_of].reshape(-1, mean_of, velocities.shape[1]).mean(1)
+        return float(np.abs(np.diff(means, axis=0)).max() / (mean_of * DT))
+
+    def broken_limits(self) -> list[str]:
+        return broken_limits(self.robot, np.array(self.positions), np.array(self.velocities))
+
+
+def broken_limits(robot: Robot, positions: np.ndarray, velocities: np.ndarray, period: float = DT) -> list[str]:
+    """Which kinds of limit were broken. Starting outside a position limit is no fault; going further is."""
+    limits, slack = robot.limits, 1 + 1e-6
+    low, high = np.minimum(limits.lower, positions[0]), np.maximum(limits.upper, positions[0])
+    kept = {
+        "position": (positions >= low - 1e-9) & (positions <= high + 1e-9),
+        "speed": np.abs(velocities) <= limits.velocity * slack,
+        "acceleration": np.abs(np.diff(velocities, axis=0)) <= limits.acceleration * period * slack,
+        "jerk": np.abs(np.diff(velocities, 2, axis=0)) <= limits.jerk * period**2 * slack,
+    }
+    return [kind for kind, holds in kept.items() if not holds.all()]
+
+
+def angle_between(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.linalg.norm(pin.log3(a[:3, :3] @ b[:3, :3].T)))
+
+
+def moved(pose: np.ndarray, displacement: Any) -> np.ndarray:
+    """The pose after a translation and, if given, a rotation vector, both in the base's axes."""
+    result, displacement = pose.copy(), np.asarray(displacement, dtype=float)
+    result[:3, 3] += displacement[:3]
+    if len(displacement) > 3:
+        result[:3, :3] = pin.exp3(displacement[3:]) @ pose[:3, :3]
+    return result
+
+
+def unit_vector(random: np.random.Generator) -> np.ndarray:
+    vector = random.normal(size=3)
+    return vector / np.linalg.norm(vector)
+
+
+def along_and_off(poses: np.ndarray, start: np.ndarray, twist: np.ndarray) -> np.ndarray:
+    """For each pose: seconds of `twist` from `start` to the nearest point of its line; metres and degrees off."""
+    weighted = twist * np.repeat([1.0, 0.09], 3)
+    rows, time = [], 0.0
+    for pose in poses:
+        for _ in range(2):
+            point = moved(start, twist * time)
+            gap = np.r_[pose[:3, 3] - point[:3, 3], pin.log3(pose[:3, :3] @ point[:3, :3].T)]
+            lead = gap @ weighted / (twist @ weighted)
+            time += lead
+        gap -= lead * twist
+        rows.append((time, np.linalg.norm(gap[:3]), np.degrees(np.linalg.norm(gap[3:]))))
+    return np.array(rows)

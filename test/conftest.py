@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import settings
+
+from benchmarks.robots import MissingRobot
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except MissingRobot as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture(scope="session")
+def warm_cache():
+    """Compile once, before any test waits for a node to start."""
+    from ros_dls_ik import Robot, Servo, solve_ik
+
+    robot = Robot.load("2r")
+    Servo(robot)
+    solve_ik(robot, (1.0, 1.0, 0.0))
+
+
+@pytest.fixture
+def ros(warm_cache, tmp_path):
+    """A ROS domain of this test's own, on loopback, with a node in it."""
+    pytest.importorskip("rclpy")
+    from benchmarks.graph import Graph
+
+    with Graph(tmp_path) as graph:
+        yield graph
