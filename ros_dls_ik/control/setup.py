@@ -66,7 +66,10 @@ def robot_defaults(robot: Robot) -> dict[str, Any]:
     """Defaults that suit this robot: its preset's, and less damping for a mechanism of a finger's size."""
     typical = float(np.quantile(weakest_gains(robot._samples[1][:, :, :3]), 0.9))
     scale = round(min(1.0, max(typical / 0.15, 0.02)), 2)
-    lengths = {name: round(scale * getattr(Settings, name), 6) for name in ("damping", "threshold", "error_damping")}
+    lengths = {
+        name: round(scale * getattr(Settings, name), 6)
+        for name in ("damping", "threshold", "error_damping", "passing_tube")
+    }
     return lengths | robot._preset.get("settings", {})
 
 
@@ -92,7 +95,7 @@ def tip_metrics(robot: Robot, settings: Settings) -> np.ndarray:
 
 def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     for name in Tuning.__annotations__:
-        setattr(arm.tuning, name, getattr(settings, name, 0.05))
+        setattr(arm.tuning, name, getattr(settings, name))
     joints, limits, rule = arm.joints, robot.limits, arm.rule
     arm.tuning.gain = min(settings.gain, 1.0 / joints.period)
     rule.method, rule.damping, rule.threshold = (

@@ -1,8 +1,8 @@
 """What the wanted velocity must keep to, so that the limits can still be met without a harsh stop."""
 
 from .compiler import kernel, stage
-from .contacts import REACTION, ask, constrain
-from .limits import BRAKING_SHARE, approach_speed
+from .contacts import ask, constrain
+from .limits import BRAKING_SHARE, REACTION, approach_speed
 from .linear import add, dot, put
 from .projection import project
 from .state import Arm
@@ -10,20 +10,18 @@ from .status import COLLISION, JOINT_LIMIT, SPEED_LIMIT
 from .struct import Floats
 from .task import tip_speed_scale
 
-_LIMIT_GAIN = 20.0  # 1/s; the last stretch to a joint limit is an exponential, which tolerates lag
 _LOOK_AHEAD_FROM = 0.02  # s of stopping time
 
 
 @kernel
 def bound_joints(arm: Arm) -> None:
     joints, qp, q = arm.joints, arm.projection, arm.observer.estimate
-    gain = min(_LIMIT_GAIN, 0.5 / joints.period)
     for joint in range(len(q)):
         above = max(joints.upper[joint] - joints.margin[joint] - q[joint], 0.0)
         below = max(q[joint] - joints.lower[joint] - joints.margin[joint], 0.0)
         top = joints.max_speed[joint]
-        qp.high[joint] = min(top, gain * above, approach_speed(joints, joint, above, BRAKING_SHARE))
-        qp.low[joint] = -min(top, gain * below, approach_speed(joints, joint, below, BRAKING_SHARE))
+        qp.high[joint] = min(top, approach_speed(joints, joint, above, BRAKING_SHARE, REACTION))
+        qp.low[joint] = -min(top, approach_speed(joints, joint, below, BRAKING_SHARE, REACTION))
 
 
 @kernel
@@ -43,7 +41,7 @@ def ask_distances(arm: Arm) -> int:
     asked = 0
     for index in range(2):
         survey = arm.surveys[index]
-        survey.lead, survey.asked_count = index * 0.5 * (stop_time + REACTION), 0
+        survey.lead, survey.asked_count = index * (0.5 * stop_time + 0.7 * REACTION), 0
         if index == 0 or stop_time > _LOOK_AHEAD_FROM:
             put(q, 1.0, arm.observer.estimate)
             add(q, survey.lead, arm.joints.velocity)

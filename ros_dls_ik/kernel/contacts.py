@@ -9,6 +9,7 @@ import math
 from typing import Annotated
 
 from .compiler import kernel
+from .limits import REACTION
 from .linear import dot, fill
 from .spatial import (
     Triple,
@@ -28,7 +29,6 @@ from .struct import Floats, Ints, Pose, Struct, struct
 from .tree import Tree, node_motion, place
 
 WITNESSES = 4  # a face resting on a face needs several points, and coal gives one at a time
-REACTION = 0.05  # s added to the stopping time: the plant's lag, and the time constant of the last millimetres
 _WATCHED = 0.02  # m beyond the clearance within which a pair always counts
 _SAME_POINT = 0.005  # m
 _SAME_PLANE = 0.9999  # cosine

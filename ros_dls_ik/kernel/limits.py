@@ -13,6 +13,7 @@ from .status import ACCELERATION_LIMIT, JOINT_LIMIT
 from .struct import Floats, Ints, PerJoint, Struct, struct
 
 BRAKING_SHARE = 0.5
+REACTION = 0.05  # s that a plant may lag; it also makes the last stretch to a bound an exponential
 _BISECTIONS = 12
 _AT_REST = 1e-12  # rad/s
 
@@ -48,10 +49,10 @@ def offset_to(joints: Joints, joint: int, goal: float, position: float) -> float
 
 
 @kernel
-def approach_speed(joints: Joints, joint: int, distance: float, share: float) -> float:
-    """The speed from which the joint stops within `distance`, on a share of its acceleration limit."""
+def approach_speed(joints: Joints, joint: int, distance: float, share: float, delay: float) -> float:
+    """The speed from which the joint stops within `distance`, braking late and on a share of its limit."""
     braking = share * joints.max_acceleration[joint]
-    delay = joints.period + 1.5 * joints.max_acceleration[joint] / joints.max_jerk[joint]
+    delay += joints.period + 1.5 * joints.max_acceleration[joint] / joints.max_jerk[joint]
     return math.sqrt((braking * delay) ** 2 + 2.0 * braking * max(distance, 0.0)) - braking * delay
 
 
@@ -72,7 +73,7 @@ def arrival_scale(joints: Joints, velocity: Floats, gain: float, share: float) -
     scale = 1.0
     for joint in range(len(velocity)):
         speed = abs(velocity[joint])
-        allowed = approach_speed(joints, joint, speed / gain, share)
+        allowed = approach_speed(joints, joint, speed / gain, share, 0.0)
         if speed > 1e-9 and scale * speed > allowed:
             scale = allowed / speed
     return scale
@@ -105,12 +106,12 @@ def _excursion(speed: float, acceleration: float, braking: float, jerk: float) -
 def _can_stop(joints: Joints, joint: int, position: float, acceleration: float, braking: float, jerk: float) -> bool:
     """Whether the joint can take this acceleration and still stop halfway into the margin, or where it is."""
     period, reserve = joints.period, 0.5 * joints.margin[joint]
-    speed = joints.velocity[joint] + acceleration * period
+    speed, delay = joints.velocity[joint] + acceleration * period, period + 0.6 * REACTION
     above = max(joints.upper[joint] - reserve - position, 0.0)
     below = max(position - joints.lower[joint] - reserve, 0.0)
     return (
-        max(speed, 0.0) * period + _excursion(speed, acceleration, braking, jerk) <= above
-        and max(-speed, 0.0) * period + _excursion(-speed, -acceleration, braking, jerk) <= below
+        max(speed, 0.0) * delay + _excursion(speed, acceleration, braking, jerk) <= above
+        and max(-speed, 0.0) * delay + _excursion(-speed, -acceleration, braking, jerk) <= below
     )
 
 

@@ -4,8 +4,8 @@ import math
 
 from .bounds import cap_tip_speeds, keep_bounds
 from .compiler import kernel, stage
+from .curvature import find_escape, find_leniency
 from .damping import RANK_CUTOFF, direction_cost, lambda_squared, nearness
-from .escape import find_escape
 from .limits import BRAKING_SHARE, arrival_scale, offset_to, speed_scale
 from .linear import add, cholesky, cholesky_solve, dot, fill, norm, put, remove_span
 from .projection import apply_inverse, most_violated
@@ -17,7 +17,9 @@ from .svd import decompose
 _POSTURE_SPEED = 1.0  # rad/s at most
 _NULL_COST = 1e-4  # m^2; what using the null space to get round a bound costs
 _TWIST_DAMPING = 0.2  # of error_damping, in s
-_DETOUR_COST = 0.05  # m^2; on departures from a twist's free solution
+_PASSING_ZONE = 0.4  # of the threshold; a passable singularity is damped only this near
+_PASSING_DAMPING = 0.04  # and by this share of lambda squared
+_DETOUR_COST = 20.0  # thresholds squared; on departures from a twist's free solution
 _LOWER_RANK_SHARE = 0.3  # of the acceleration limits; the rest is kept for the top rank
 
 
@@ -33,10 +35,10 @@ def _aim_posture(arm: Arm) -> None:
 
 
 @kernel
-def _assemble(arm: Arm, level: Level) -> tuple[float, float, bool]:
-    """Fill the level's rows. Returns the size of its pose errors, of its twists, and whether it has a line."""
+def _assemble(arm: Arm, level: Level) -> tuple[float, float, float, bool]:
+    """Fill the level's rows. Returns the sizes of its pose errors, twists and all errors, and if it has a line."""
     work, qp = arm.scratch, arm.projection
-    error = twist = 0.0
+    error = twist = stray = 0.0
     has_line = False
     for row in range(level.size):
         tip, axis = arm.tips[level.row_tip[row]], level.row_axis[row]
@@ -48,17 +50,35 @@ def _assemble(arm: Arm, level: Level) -> tuple[float, float, bool]:
         if qp.locked > 0:
             remove_span(out, qp.basis, qp.locked)
             work.feed[row] -= weight * dot(tip.jacobian[axis], arm.wanted)
+        stray += (weight * tip.error[axis]) ** 2
         if tip.kind == TWIST:
             twist += (weight * tip.feed[axis]) ** 2
             has_line = arm.tuning.line_weight > 1.0
         else:
             error += (weight * tip.error[axis]) ** 2
-    return math.sqrt(error), math.sqrt(twist), has_line
+    return math.sqrt(error), math.sqrt(twist), math.sqrt(stray), has_line
+
+
+@kernel
+def _choose_damping(
+    arm: Arm, level: Level, sigma_min: float, error: float, twist: float, stray: float
+) -> tuple[float, float, float]:
+    """The rule's lambda squared, what the command adds to it, and how near the singularity is."""
+    near, squared = nearness(arm.rule, sigma_min), lambda_squared(arm.rule, sigma_min)
+    level.leniency = lenient = find_leniency(arm, level, stray)
+    very_near = nearness(arm.rule, sigma_min / _PASSING_ZONE)
+    squared *= 1.0 + lenient * (_PASSING_DAMPING * (very_near + 0.05) - 1.0)
+    error *= 1.0 + lenient * (very_near - 1.0)
+    twist *= _TWIST_DAMPING * (near + lenient * (0.5 * very_near - near))
+    return squared, arm.tuning.error_damping * (error + twist), near
 
 
 @kernel
 def _weigh_lines(arm: Arm, level: Level) -> None:
-    """Make errors across each twist's line cost `line_weight` times those along it."""
+    """Make errors across each twist's line cost `line_weight` times those along it.
+
+    While passing a singularity, the direction that it loses is exempt.
+    """
     work, svd, qp = arm.scratch, level.svd, arm.projection
     extra, first = arm.tuning.line_weight - 1.0, 0
     while first < level.size:
@@ -66,12 +86,21 @@ def _weigh_lines(arm: Arm, level: Level) -> None:
         while end < level.size and level.row_tip[end] == level.row_tip[first]:
             end += 1
         if tip.kind == TWIST and not (tip.split and level.row_axis[first] >= 3):
+            lost, overlap, size = work.along, 0.0, 1e-9
+            for row in range(first, end):
+                overlap += svd.left[level.rank - 1, row] * tip.along[level.row_axis[row]]
+            for row in range(first, end):
+                lost[row] = svd.left[level.rank - 1, row] - overlap * tip.along[level.row_axis[row]]
+                size += lost[row] ** 2
+            relaxed = level.leniency / size
             for k in range(qp.size):
-                along = 0.0
+                along = aside = 0.0
                 for row in range(first, end):
                     along += svd.left[k, row] * tip.along[level.row_axis[row]]
+                    aside += svd.left[k, row] * lost[row] * relaxed
                 for row in range(first, end):
-                    across = extra * svd.sigma[k] * (svd.left[k, row] - along * tip.along[level.row_axis[row]])
+                    across = svd.left[k, row] - along * tip.along[level.row_axis[row]] - aside * lost[row]
+                    across *= extra * svd.sigma[k]
                     work.feed_side[k] += across * work.feed[row]
                     work.close_side[k] += across * work.close[row]
                     for other in range(k + 1):
@@ -172,7 +201,7 @@ def _ease_in(arm: Arm, level: Level, step: Floats) -> None:
 def _discourage_detours(arm: Arm, step: Floats) -> None:
     """Add a cost on every motion but `step` itself: at a bound, slowing down then beats flailing."""
     qp, work = arm.projection, arm.scratch
-    cost = arm.tuning.x0
+    cost = _DETOUR_COST * arm.rule.threshold**2
     _factor(arm, cost)
     qp.null_cost += cost
     size = 1e-300
@@ -188,15 +217,14 @@ def _discourage_detours(arm: Arm, step: Floats) -> None:
 def _solve_level(arm: Arm, level: Level, top: bool, last: bool) -> None:
     """Add the level's motion to `arm.wanted`, within what the levels above left free."""
     work, svd, qp, joints, tuning = arm.scratch, level.svd, arm.projection, arm.joints, arm.tuning
-    error, twist, has_line = _assemble(arm, level)
+    error, twist, stray, has_line = _assemble(arm, level)
     decompose(svd, level.size)
     sigma_min = svd.sigma[level.rank - 1] if level.rank > 0 else math.inf
     qp.size = 0
     while qp.size < level.rank and svd.sigma[qp.size] >= RANK_CUTOFF:
         put(qp.basis[qp.locked + qp.size], 1.0, svd.right[qp.size])
         qp.size += 1
-    near, squared = nearness(arm.rule, sigma_min), lambda_squared(arm.rule, sigma_min)
-    extra = tuning.error_damping * (error + _TWIST_DAMPING * twist * near)
+    squared, extra, near = _choose_damping(arm, level, sigma_min, error, twist, stray)
     if top:
         arm.damping = math.sqrt(squared)
         if squared > 0.0 or direction_cost(arm.rule, sigma_min, svd.sigma[0]) > 0.0:

@@ -29,18 +29,13 @@ class Tuning(Struct):
     error_damping: float
     line_weight: float
     escape_speed: float
+    passing_tube: float
     max_linear_speed: float
     max_angular_speed: float
     position_tolerance: float
     orientation_tolerance: float
     following_timeout: float
     clearance: float
-    x0: float
-    x1: float
-    x2: float
-    x3: float
-    x4: float
-    x5: float
 
 
 @struct
@@ -94,6 +89,7 @@ class Level(Struct):
     rank: int  # at a general configuration, after the levels above
     row_tip: Annotated[Ints, "rows"]
     row_axis: Annotated[Ints, "rows"]
+    leniency: float
     last_step: PerJoint
     escape: PerJoint  # unit direction; kept, as the next tick's first guess
 

@@ -6,15 +6,17 @@ interval before it showed the same, so a jump moves the reference at once and fe
 
 from .compiler import kernel
 from .linear import add, clamp, fill, put
-from .spatial import inner, length, triple
+from .spatial import inner, length, minus, triple
 from .struct import Spatial, Struct, struct
 
 _LONGEST_INTERVAL = 0.25  # s; slower samples are separate targets
 _WINDOW = 0.0075  # s; faster samples are pooled, as a tick of jitter would ruin their difference
 _GROWTH = 1.5  # how much faster an interval may be than the one before
 _PLAUSIBLE = (2.0, 6.0)  # m/s^2 and rad/s^2 that a smooth path may show between samples
-_SLOWEST, _FASTEST = 14.0, 80.0  # 1/s, the filter's bandwidth
+_SLOWEST, _FASTEST = 12.0, 80.0  # 1/s, the filter's bandwidth
 _BANDWIDTH_PER_RATE = 0.65
+_HOLD_BACK = 0.1  # of an interval; it pays for the time that noticing a halt takes
+_SPARSE = 0.1  # s between samples, from which the slope's trend is extrapolated too; at half of it, not at all
 
 
 @struct
@@ -47,8 +49,10 @@ def _estimate_slope(stream: Stream) -> None:
     for part in (0, 3):
         now, before = triple(stream.pooled, part), triple(stream.last_slope, part)
         belief = clamp(_GROWTH * inner(now, before) / (inner(now, now) + 1e-300), 0.0, 1.0)
+        steady = length(minus(now, before)) < 0.5 * min(length(now), length(before))
+        trend = clamp(2.0 * stream.pooled_time / _SPARSE - 1.0, 0.0, 1.0) if steady else 0.0
         for i in range(part, part + 3):
-            stream.slope[i] = belief * stream.pooled[i]
+            stream.slope[i] = belief * stream.pooled[i] + trend * (stream.pooled[i] - stream.last_slope[i])
     put(stream.last_slope, 1.0, stream.pooled)
     fill(stream.pooled, 0.0)
     stream.pooled_time = 0.0
@@ -84,7 +88,7 @@ def take_sample(stream: Stream, period: float) -> None:
 
 @kernel
 def is_flowing(stream: Stream, period: float) -> bool:
-    return stream.interval > 0.0 and stream.age <= stream.interval + 2.0 * period + 1.5 * stream.jitter
+    return stream.interval > 0.0 and stream.age <= stream.interval + 0.5 * period + 2.0 * stream.jitter
 
 
 @kernel
@@ -94,7 +98,7 @@ def advance_reference(stream: Stream, period: float) -> None:
         bandwidth = min(clamp(_BANDWIDTH_PER_RATE / stream.interval, _SLOWEST, _FASTEST), 0.4 / period)
         for i in range(6):
             stream.offset[i] += stream.velocity[i] * period
-            gap = stream.slope[i] * stream.age - stream.offset[i]
+            gap = stream.slope[i] * (stream.age - _HOLD_BACK * stream.interval) - stream.offset[i]
             stream.velocity[i] += period * bandwidth * (bandwidth * gap + 2.0 * (stream.slope[i] - stream.velocity[i]))
     else:
         fill(stream.offset, 0.0)

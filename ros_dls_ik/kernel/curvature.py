@@ -1,10 +1,11 @@
-"""Leaving an exact singularity, where the Jacobian shows no way back into the workspace but curvature does."""
+"""What the Jacobian cannot tell at a singularity, but curvature can: the way out, and whether there is one through."""
 
 import math
 
 from .compiler import kernel
+from .damping import ADAPTIVE
 from .limits import offset_to
-from .linear import add, dot, fill, norm, put, remove_span
+from .linear import add, clamp, dot, fill, norm, put, remove_span
 from .spatial import column
 from .state import Arm, Level
 from .struct import Floats
@@ -13,6 +14,7 @@ from .tree import add_curvature
 _ZONE = 0.2  # of the damping threshold
 _ITERATIONS = 6  # a tick; the direction carries over
 _URGENCY = 50.0  # rad/s for each m/s of the command that a square radian would gain
+_FLAT = 0.6  # thresholds that sigma_min may change over a radian of the weakest motion
 _DECISIVE = 0.1  # rad from the rest posture, from which it chooses the side
 
 
@@ -29,6 +31,25 @@ def task_curvature(arm: Arm, level: Level, task: Floats) -> None:
             if level.row_tip[row] == index:
                 wrench[level.row_axis[row]] = tip.weight[level.row_axis[row]] * task[row]
         add_curvature(curvature, arm.tree, tip.node, column(tip.pose, 3), wrench)
+
+
+@kernel
+def find_leniency(arm: Arm, level: Level, stray: float) -> float:
+    """1 near a singularity that a path can pass, such as a wrist's; 0 near an edge of the workspace.
+
+    At an edge, moving along the weakest direction changes its singular value fast. At a wrist it hardly does.
+    Straying from the path ends the leniency.
+    """
+    svd, weakest, size, tube = level.svd, level.rank - 1, arm.rule.threshold, arm.tuning.passing_tube
+    if stray >= tube or arm.rule.method != ADAPTIVE or weakest < 1 or svd.sigma[weakest] >= size:
+        return 0.0
+    task_curvature(arm, level, svd.left[weakest])
+    bend = 0.0
+    for joint in range(len(arm.wanted)):
+        bend += svd.right[weakest, joint] * dot(arm.scratch.curvature[joint], svd.right[weakest])
+    on_path = min(3.0 * (1.0 - stray / tube), 1.0)
+    alone = clamp(svd.sigma[weakest - 1] / size - 1.0, 0.0, 1.0)
+    return on_path * alone * clamp(2.0 - abs(bend) / (_FLAT * size), 0.0, 1.0)
 
 
 @kernel
