@@ -50,11 +50,11 @@
     <xacro:segment name="${prefix}shoulder_lift" parent="${prefix}shoulder_pan_link" xyz="0 0 0.15" axis="0 1 0"
       lower="-1.9" upper="1.9" speed="2" start="0.04" end="0.38" radius="0.048"/>
     <xacro:segment name="${prefix}elbow" parent="${prefix}shoulder_lift_link" xyz="0 0 0.4" axis="0 1 0"
-      lower="-2.5" upper="2.5" speed="2.5" start="0" end="0.07" radius="0.05" colour="trim"/>
+      lower="-2.5" upper="2.5" speed="2.5" start="0" end="0.15" radius="0.05" colour="trim"/>
     <xacro:segment name="${prefix}forearm_roll" parent="${prefix}elbow_link" xyz="0 0 0.15" axis="0 0 1"
-      lower="-3" upper="3" speed="3" start="-0.04" end="0.17" radius="0.036"/>
+      lower="-3" upper="3" speed="3" start="0.04" end="0.15" radius="0.036"/>
     <xacro:segment name="${prefix}wrist_pitch" parent="${prefix}forearm_roll_link" xyz="0 0 0.2" axis="0 1 0"
-      lower="-2" upper="2" speed="3" start="0" end="0.04" radius="0.036" colour="trim"/>
+      lower="-2" upper="2" speed="3" start="-0.01" end="0.045" radius="0.036" colour="trim"/>
     <xacro:segment name="${prefix}wrist_roll" parent="${prefix}wrist_pitch_link" xyz="0 0 0.08" axis="0 0 1"
       lower="-3" upper="3" speed="3" start="0.005" end="0.02" radius="0.026"/>
     <xacro:frame name="${prefix}tool" parent="${prefix}wrist_roll_link" z="0.05"/>

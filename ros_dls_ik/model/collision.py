@@ -147,17 +147,22 @@ class CollisionModel:
         if self._robot._srdf is not None:
             wanted = _srdf_rule(self._robot)
             return [(a, b) for a, b in pairs if wanted(solids[a].name, solids[b].name)]
-        pairs = [(a, b) for a, b in pairs if self._carrier(nodes[a]) != nodes[b]]
-        clear = dict.fromkeys(pairs, 0)
-        random = np.random.default_rng(0)
+        by_links: dict[tuple[str, str], list[tuple[int, int]]] = {}
+        for a, b in pairs:
+            if self._carrier(nodes[a]) != nodes[b]:
+                by_links.setdefault((solids[a].name, solids[b].name), []).append((a, b))
+        clear, random = dict.fromkeys(by_links, 0), np.random.default_rng(0)
         for _ in range(_SAMPLES):
-            doubtful = [pair for pair, count in clear.items() if count < _APART]
+            doubtful = [links for links, count in clear.items() if count < _APART]
             if not doubtful:
                 break
             placed = self._place(random.uniform(*self._robot._span))
-            for a, b in doubtful:
-                clear[a, b] += placed[a].is_clear_of(placed[b], _TOUCHING * min(solids[a].radius, solids[b].radius))
-        return [pair for pair in pairs if clear[pair] >= _APART]
+            for links in doubtful:
+                clear[links] += all(
+                    placed[a].is_clear_of(placed[b], _TOUCHING * min(solids[a].radius, solids[b].radius))
+                    for a, b in by_links[links]
+                )
+        return [pair for links, count in clear.items() if count >= _APART for pair in by_links[links]]
 
     def _place(self, q: Matrix) -> list[_Placed]:
         poses = self._robot._kinematics.poses(q, [solid.name for solid in self.solids])

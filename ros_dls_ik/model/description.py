@@ -124,6 +124,8 @@ class Description:
         self.links = _named(self.element, "link", 2 * MAX_JOINTS)
         if not self.links:
             raise DescriptionError(f"{origin} has no links")
+        if self.element.find("joint/parent[@link='world']") is not None:
+            self.links.setdefault("world", Element("link"))  # Drake leaves it undeclared
         self.joint_above: dict[str, Joint] = {}
         self.joints_below: dict[str, list[Joint]] = {link: [] for link in self.links}
         for element in joint_elements.values():
