@@ -1,6 +1,5 @@
 """A controller and a plant in closed loop, judged on the plant's joints alone."""
 
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -8,44 +7,24 @@ import numpy as np
 import pinocchio as pin
 
 from ros_dls_ik import Robot
+from ros_dls_ik.control.plant import Plant
 
 DT = 0.001
 
 
-class IdealPlant:
-    def __init__(self, robot: Robot, q: np.ndarray) -> None:
-        self.q = np.array(q, dtype=float)
-
-    def measure(self) -> np.ndarray:
-        return self.q
-
-    def apply(self, velocity: np.ndarray) -> None:
-        self.q = self.q + velocity * DT
+def ideal_plant(q: np.ndarray) -> Plant:
+    return Plant(q)
 
 
-class LaggingPlant(IdealPlant):
-    """5 ms of delay, a 20 ms first-order lag and 2e-5 rad of sensor noise."""
-
-    def __init__(self, robot: Robot, q: np.ndarray) -> None:
-        super().__init__(robot, q)
-        self._velocity = np.zeros_like(self.q)
-        self._queue = deque([self._velocity] * 5)
-        self._random = np.random.default_rng(np.frombuffer(self.q.tobytes(), np.uint32))
-
-    def measure(self) -> np.ndarray:
-        return self.q + self._random.normal(0.0, 2e-5, len(self.q))
-
-    def apply(self, velocity: np.ndarray) -> None:
-        self._queue.append(velocity)
-        self._velocity = self._velocity + (self._queue.popleft() - self._velocity) * (DT / 0.02)
-        super().apply(self._velocity)
+def lagging_plant(q: np.ndarray) -> Plant:
+    return Plant(q, delay=0.005, lag=0.02, noise=2e-5, seed=int(1e6 * np.abs(q).sum()))
 
 
 class Loop:
     """Records every position and command. A law is anything that is built and called like `Servo`."""
 
-    def __init__(self, law: Callable[[Robot], Any], robot: Robot, q: Any, plant: Any = IdealPlant) -> None:
-        self.robot, self.servo, self.plant = robot, law(robot), plant(robot, q)
+    def __init__(self, law: Callable[[Robot], Any], robot: Robot, q: Any, plant: Any = ideal_plant) -> None:
+        self.robot, self.servo, self.plant = robot, law(robot), plant(np.array(q, dtype=float))
         self.positions, self.velocities = [self.plant.q], [np.zeros(len(q))]
         self.out: Any = None
 
@@ -58,7 +37,8 @@ class Loop:
                 due += every
             self.out = self.servo.step(self.plant.measure())
             self.velocities.append(self.out.velocity.copy())
-            self.plant.apply(self.velocities[-1])
+            self.plant.command(self.velocities[-1])
+            self.plant.advance(DT)
             self.positions.append(self.plant.q)
         return slice(start, len(self.positions))
 

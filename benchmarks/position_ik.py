@@ -30,11 +30,11 @@ def _toolbox_solver(robot: Robot):
 
 
 def poses(robot: Robot, runs: int, seed: int = 0, with_toolbox: bool = False) -> dict[str, float]:
-    random, limits = np.random.default_rng(seed), robot.limits
-    middle, toolbox = 0.5 * (limits.lower + limits.upper), _toolbox_solver(robot) if with_toolbox else None
+    random, (low, high) = np.random.default_rng(seed), robot._span
+    middle, toolbox = 0.5 * (low + high), _toolbox_solver(robot) if with_toolbox else None
     solve_ik(robot, robot.pose(middle))
     rows = []
-    for q in random.uniform(limits.lower, limits.upper, (runs, len(middle))):
+    for q in random.uniform(low, high, (runs, len(middle))):
         target, started = robot.pose(q), time.perf_counter()
         ours = solve_ik(robot, target, middle)
         between = time.perf_counter()

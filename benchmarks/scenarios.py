@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ros_dls_ik import Robot
+from ros_dls_ik import Robot, solve_ik
 
-from .loop import DT, IdealPlant, LaggingPlant, Loop, along_and_off, angle_between, moved, unit_vector
+from .loop import DT, Loop, along_and_off, angle_between, ideal_plant, lagging_plant, moved, unit_vector
 from .robots import HOME, READY, SHOULDER, corpus_robot, panda
 
 Figures = dict[str, float]
@@ -32,14 +32,14 @@ def reach(law: Any, seed: int, runs: int = 30) -> Figures:
     return {"lost %": 100 * lost / runs, "broken": broken}
 
 
-def hold(law: Any, seed: int, runs: int = 30, plant: Any = IdealPlant) -> Figures:
+def hold(law: Any, seed: int, runs: int = 30, plant: Any = ideal_plant) -> Figures:
     random, robot, shakes, returned, broken = np.random.default_rng(seed), panda(), [], 0, 0
     for _ in range(runs):
         loop, start, direction = Loop(law, robot, READY, plant), robot.pose(READY), unit_vector(random)
         direction[0] = abs(direction[0])
         loop.servo.command_pose(moved(start, SHOULDER + random.uniform(1, 2) * direction - start[:3, 3]))
         loop.run(3.5)
-        shakes.append(loop.peak_acceleration(loop.run(0.5), 1 if plant is IdealPlant else 20))
+        shakes.append(loop.peak_acceleration(loop.run(0.5), 1 if plant is ideal_plant else 20))
         loop.servo.command_pose(start)
         loop.run(5.0)
         returned += loop.error_to(start)[0] <= 1e-3
@@ -47,7 +47,7 @@ def hold(law: Any, seed: int, runs: int = 30, plant: Any = IdealPlant) -> Figure
     return {"worst shake rad/s^2": max(shakes), "returned %": 100 * returned / runs, "broken": broken}
 
 
-def line(law: Any, seed: int, runs: int = 60, plant: Any = IdealPlant) -> Figures:
+def line(law: Any, seed: int, runs: int = 60, plant: Any = ideal_plant) -> Figures:
     """Percentiles are over each run's worst sample."""
     random, robot, rows, broken = np.random.default_rng(seed), panda(), [], 0
     for run in range(runs):
@@ -72,11 +72,11 @@ def line(law: Any, seed: int, runs: int = 60, plant: Any = IdealPlant) -> Figure
 
 
 def lagging_line(law: Any, seed: int, runs: int = 60) -> Figures:
-    return line(law, seed, runs, LaggingPlant)
+    return line(law, seed, runs, lagging_plant)
 
 
 def lagging_hold(law: Any, seed: int, runs: int = 30) -> Figures:
-    return hold(law, seed, runs, LaggingPlant)
+    return hold(law, seed, runs, lagging_plant)
 
 
 def straight(law: Any) -> Figures:
@@ -170,12 +170,7 @@ def _wrist_start(robot: Robot, miss: float) -> tuple[np.ndarray, np.ndarray]:
     twist = np.r_[0.03, 0.03, 0.0, -0.2 * jacobian[3:, 4]]
     lost = np.cross(jacobian[3:, 3], jacobian[3:, 4])  # the axis that the wrist cannot turn about
     start = moved(moved(robot.pose(WRIST_SINGULAR), np.r_[0, 0, 0, miss * lost]), -2.0 * twist)
-    from ros_dls_ik import Servo
-
-    loop = Loop(Servo, robot, WRIST_SINGULAR + 0.4 * np.eye(6)[4])
-    loop.servo.command_pose(start)
-    loop.run(3)
-    return loop.plant.q, twist
+    return solve_ik(robot, start, WRIST_SINGULAR + 0.4 * np.eye(6)[4], restarts=False).q, twist
 
 
 def wrist(law: Any) -> Figures:
@@ -196,3 +191,37 @@ def wrist(law: Any) -> Figures:
     figures = {"poses mm": millimetres, "poses deg": degrees}
     figures |= {f"twist progress at {miss:g} rad %": row[0] for miss, row in as_twists.items()}
     return figures | {"twist mm": worst[1], "twist deg": worst[2], "broken": broken}
+
+
+# The range that each figure must lie in. No scenario may break a limit.
+_HOLD = {"worst shake rad/s^2": (0, 0.5), "returned %": (95, 100)}
+_PROGRESS = dict.fromkeys(("progress out %", "progress back %"), (85, 105))
+BARS = {
+    "reach": {"lost %": (0, 0)},
+    "hold": _HOLD,
+    "line": {"p95 mm": (0, 1), "p95 deg": (0, 0.5), "worst mm": (0, 10), **_PROGRESS},
+    "lagging_line": {"p95 mm": (0, 3), "worst mm": (0, 15)},
+    "lagging_hold": _HOLD,
+    "straight": {"twist travel mm": (250, 300), "pose error at 1.5 s mm": (0, 1)},
+    "step": {"overshoot mm": (0, 1), "settled s": (0, 0.9)},
+    "targets": {"full range %": (80, 100), "within 1 rad %": (99, 100)},
+    "stream": {
+        "1000 Hz mm": (0, 1),
+        "30 Hz mm": (0, 10),
+        "30 Hz rad/s^2": (0, 6),
+        "halt: past allowance mm": (-np.inf, 0),
+        "halt: final error mm": (0, 0.1),
+    },
+    "wrist": {
+        "poses mm": (0, 3),
+        "poses deg": (0, 1.5),
+        **{f"twist progress at {miss} rad %": (90, 105) for miss in (0, 0.01, 0.1)},
+        "twist mm": (0, 5),
+        "twist deg": (0, 2),
+    },
+}
+
+
+def missed_bars(name: str, figures: Figures) -> list[str]:
+    bars = BARS[name] | {"broken": (0, 0)}
+    return [figure for figure, (low, high) in bars.items() if not low <= figures[figure] <= high]

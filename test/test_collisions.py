@@ -1,0 +1,187 @@
+import itertools
+import logging
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from benchmarks.collisions import Referee, among_obstacles
+from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved
+from benchmarks.robots import READY, corpus_robot, panda
+from ros_dls_ik import Box, Capsule, DlsError, Robot, Servo, Sphere, Status, solve_ik
+
+TABLE = {"table": Box(size=(0.5, 1.0, 0.2), pose=(0.45, 0, 0.1))}
+DOWN = np.array([0, 0, -0.3, 0, 0, 0])
+
+
+def among(obstacles, plant=ideal_plant, robot=None, **settings):
+    robot = robot or panda()
+    run = Loop(lambda robot: Servo(robot, **settings), robot, robot.home, plant)
+    run.servo.set_obstacles(obstacles)
+    return run
+
+
+def tip(run):
+    return run.robot.pose(run.plant.q)[:3, 3]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("plant", [ideal_plant, lagging_plant])
+@pytest.mark.parametrize("name", ["panda", "iiwa14_spheres.urdf"])
+def test_random_commands_among_obstacles_touch_nothing(name, plant):
+    figures = among_obstacles(panda() if name == "panda" else corpus_robot(name), plant, runs=5, seed=7)
+    assert (figures["runs"], figures["contacts"], figures["broke a joint limit"]) == (5, 0, 0)
+    assert figures["runs that met a shape"] >= 3
+
+
+@pytest.mark.parametrize("plant", [ideal_plant, lagging_plant])
+def test_pushed_onto_a_table_it_stops_quietly_on_its_line_and_lifts_off_at_full_speed(plant):
+    run, referee = among(TABLE, plant, self_collision=True), Referee(panda())
+    referee.set_obstacles(TABLE)
+    start = tip(run)
+    run.servo.command_twist(DOWN)
+    run.run(2.0)
+    assert run.peak_acceleration(run.run(1.0), 1 if plant is ideal_plant else 20) < 0.1
+    assert_allclose([referee.distance(run.plant.q), run.out.distance], 0.02, atol=1e-3)
+    assert min(map(referee.distance, run.positions[::20])) > 0.018
+    assert run.out.nearest_pair[1] == "table" and Status.COLLISION | Status.BLOCKED in run.out.status
+    assert_allclose(run.out.residual, DOWN, atol=2e-3)
+    assert_allclose(tip(run)[:2], start[:2], atol=1e-3)
+    free = Loop(Servo, panda(), run.plant.q, plant)
+    for each in (run, free):
+        each.servo.command_twist(-DOWN)
+        each.run(0.3)
+    assert tip(run)[2] == pytest.approx(tip(free)[2], abs=1e-3) and run.broken_limits() == []
+
+
+def test_alongside_is_not_slowed_and_a_pose_slides_to_above_its_target():
+    run = among(TABLE)
+    run.servo.command_twist(DOWN)
+    run.run(2.0)
+    run.servo.command_twist([0, 0.2, 0, 0, 0, 0])
+    run.run(0.5)
+    assert run.out.achieved[1] == pytest.approx(0.2, rel=0.02)
+    run.servo.command_pose(moved(panda().pose(READY), (0.2, -0.2, -0.33)))
+    run.run(3.0)
+    assert run.peak_acceleration(run.run(0.5)) < 0.5
+    assert_allclose(tip(run)[:2], panda().pose(READY)[:2, 3] + (0.2, -0.2), atol=5e-3)
+    assert run.out.distance == pytest.approx(0.02, abs=1e-3)
+
+
+def test_the_elbow_gives_way_and_the_tip_keeps_its_course():
+    free, twist = among({}), np.array([0, 0.1, 0, 0, 0, 0])
+    free.servo.command_twist(twist)
+    free.run(3.0)
+    elbow = [panda().pose(q, "panda_link4")[:3, 3] for q in (READY, free.plant.q)]
+    side = np.sign(elbow[1][1])
+    run = among({"post": Sphere(0.05, elbow[0] + (0, side * 0.175, 0))})
+    run.servo.command_twist(twist)
+    run.run(3.0)
+    assert (
+        run.out.status & Status.COLLISION and abs(panda().pose(run.plant.q, "panda_link4")[1, 3] - elbow[1][1]) > 0.02
+    )
+    assert_allclose(tip(run), tip(free), atol=0.015)
+
+
+def test_started_inside_the_clearance_it_can_only_move_out():
+    run = among({})
+    run.servo.set_obstacles({"ball": Sphere(0.05, tip(run) - (0, 0, 0.065))})
+    run.run(0.001)
+    start = run.out.distance
+    run.servo.command_twist(DOWN)
+    run.run(0.5)
+    assert 0 < start < 0.01 and run.out.distance >= start - 1e-6
+    run.servo.command_twist(-DOWN)
+    run.run(0.3)
+    assert run.out.distance > 0.06
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        lambda s: s.command_joint_velocities([0, 2, 0, 0, 0, 0, 0]),
+        lambda s: s.command_joint_positions(READY + 2 * np.eye(7)[1]),
+    ],
+)
+def test_joint_commands_stop_above_a_floor(command):
+    run = among({}, floor=0.0)
+    command(run.servo)
+    run.run(3.0)
+    assert run.out.status & Status.COLLISION and run.out.nearest_pair[1] == "floor"
+    assert run.out.distance == pytest.approx(0.02, abs=2e-3)
+
+
+def test_obstacles_are_added_moved_and_removed_while_running():
+    run, heights = among({}), []
+    run.servo.command_twist(DOWN)
+    for obstacles in (TABLE, {"table": Box((0.5, 1.0, 0.2), (0.45, 0, 0.0))}, {}):
+        run.servo.set_obstacles(obstacles)
+        run.run(1.5)
+        heights.append(tip(run)[2])
+    assert heights[0] - heights[1] == pytest.approx(0.1, abs=1e-3) and heights[2] < 0
+    assert run.out.nearest_pair is None
+
+
+def test_the_other_arm_is_avoided_where_it_is_reported():
+    robot, stops = Robot.load("dual_arm", tip="left_tool"), []
+    for pan in (-1.5, 0.5):
+        run = among({}, robot=robot, self_collision=True)
+        run.servo.set_other_joints({"right_shoulder_pan": pan, "right_shoulder_lift": 0.2, "right_elbow": 1.4})
+        run.servo.command_twist([0, -0.3, 0, 0, 0, 0])
+        run.run(2.0)
+        stops.append(tip(run)[1])
+    assert stops[1] > stops[0] + 0.02 and run.out.nearest_pair[1].startswith("right_")
+
+
+def test_meshes_become_hulls_and_missing_ones_are_named(tmp_path, caplog):
+    (tmp_path / "kit" / "meshes").mkdir(parents=True)
+    corners = "".join(f"v {x} {y} {z}\n" for x, y, z in itertools.product((400, 600), (-50, 50), (-50, 50)))
+    faces = "f 1 2 4 3\nf 5 7 8 6\nf 1 5 6 2\nf 3 4 8 7\n"
+    (tmp_path / "kit" / "meshes" / "bar.obj").write_text(corners + faces)
+    shape = '<link name="{}"><collision><geometry><mesh filename="package://kit/meshes/{}" scale="1e-3 1e-3 1e-3"/>'
+    shape += "</geometry></collision></link>"
+    (tmp_path / "kit" / "arm.urdf").write_text(
+        f'<robot name="r">{shape.format("stand", "gone.stl")}{shape.format("bar", "bar.obj")}'
+        '<joint name="j" type="continuous"><parent link="stand"/><child link="bar"/><axis xyz="0 0 1"/></joint></robot>'
+    )
+    servo = Servo(Robot.load(tmp_path / "kit" / "arm.urdf"))
+    with caplog.at_level(logging.WARNING, "ros_dls_ik"):
+        servo.set_obstacles({"ball": Sphere(0.1, (1, 0, 0))})
+    assert servo.step([0.0]).distance == pytest.approx(0.3, abs=1e-5)
+    assert "link 'stand': mesh 'package://kit/meshes/gone.stl' not found" in caplog.text
+
+
+def test_an_srdf_chooses_the_pairs(tmp_path):
+    srdf, q = tmp_path / "robot.srdf", [0.0, 3.1]
+    assert Servo(Robot.load("2r"), self_collision=True).step(q).nearest_pair == ("link2", "base_link")
+    pairs = itertools.combinations(("base_link", "link1", "link2"), 2)
+    srdf.write_text(
+        "<robot>" + "".join(f'<disable_collisions link1="{a}" link2="{b}"/>' for a, b in pairs) + "</robot>"
+    )
+    assert Servo(Robot.load("2r", srdf=srdf), self_collision=True).step(q).nearest_pair is None
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: {"a": Box((1, 1, -1))}, "size"),
+        (lambda: {"a": Capsule(0.1, np.nan)}, "finite"),
+        (lambda: {"a": Sphere(0.1, np.ones((4, 4)))}, "pose"),
+        (lambda: {"a": "box"}, "Box, Sphere or Capsule"),
+        (lambda: {str(i): Sphere(0.1, (5, i, 0)) for i in range(201)}, "200"),
+    ],
+)
+def test_bad_obstacles_are_refused_and_the_others_stay(make, cause):
+    run = among(TABLE)
+    with pytest.raises(DlsError, match=cause):
+        run.servo.set_obstacles(make())
+    assert run.servo.step(READY).nearest_pair[1] == "table"
+
+
+def test_position_ik_rejects_colliding_solutions():
+    target, referee = panda().pose(READY), Referee(panda())
+    obstacles = {"ball": Sphere(0.05, panda().pose(READY, "panda_link4")[:3, 3] - (0.05, 0, 0))}
+    referee.set_obstacles(obstacles)
+    result = solve_ik(panda(), target, obstacles=obstacles, self_collision=True)
+    assert result.converged and referee.distance(result.q) >= 0.02 > referee.distance(READY)
+    assert not solve_ik(panda(), target, obstacles={"ball": Sphere(0.1, target[:3, 3])}).converged
