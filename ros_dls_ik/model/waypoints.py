@@ -4,17 +4,20 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..errors import SettingError, brief, unknown
 from ..spec import Spec
 from .entries import document, entry, inside
-from .poses import Matrix, as_pose, pose_from_rpy, rigid
+from .poses import Matrix, pose_from_rpy, rigid
 
 _SPEEDS = {
     "speed": Spec(float, "Along the path.", "m/s", 1e-3, 10.0),
     "turn_speed": Spec(float, "Of the orientation.", "rad/s", 1e-3, 30.0),
 }
 _KEYS = ("name", "position", "offset", "orientation", "rpy", "tip", *_SPEEDS)
-_NUMBERS = Spec([float], "", "", -50.0, 50.0)  # the servo refuses what lies much further
+_FURTHEST = 50.0  # m; the servo refuses what lies much further
+_TURN = 6.3  # rad
 
 
 class Waypoint(NamedTuple):
@@ -28,7 +31,7 @@ class Waypoint(NamedTuple):
 
 
 def _numbers(fields: dict[str, Any], key: str, meaning: str) -> tuple[float, ...]:
-    values = _NUMBERS.check(key, fields[key])
+    values = Spec([float], meaning, "", -1e9, 1e9).check(key, fields[key])
     if len(values) != len(meaning.split()):
         raise SettingError(f"{key} must be {len(meaning.split())} numbers ({meaning}), got {brief(fields[key])}")
     return values
@@ -40,7 +43,10 @@ def _rotation(fields: dict[str, Any]) -> Matrix | None:
     if "orientation" in fields:
         return rigid((0, 0, 0), _numbers(fields, "orientation", "x y z w"))[:3, :3]
     if "rpy" in fields:
-        return pose_from_rpy((0, 0, 0), _numbers(fields, "rpy", "roll pitch yaw"))[:3, :3]
+        angles = _numbers(fields, "rpy", "roll pitch yaw")
+        if max(map(abs, angles)) > _TURN:
+            raise SettingError(f"rpy is in rad, got {brief(fields['rpy'])}; write degrees as `!degrees 90`")
+        return pose_from_rpy((0, 0, 0), angles)[:3, :3]
     return None
 
 
@@ -55,7 +61,9 @@ def _waypoint(value: Any, name: str, speeds: dict[str, Any], tips: Sequence[str]
     if ("position" in fields) == ("offset" in fields):
         raise SettingError("give either `position` or `offset`")
     key = "offset" if "offset" in fields else "position"
-    position = as_pose(_numbers(fields, key, "x y z"), key)[0][:3, 3]
+    position = np.array(_numbers(fields, key, "x y z"))
+    if np.abs(position).max() > _FURTHEST:
+        raise SettingError(f"{key} is in m, from {-_FURTHEST:g} to {_FURTHEST:g}; got {brief(fields[key])}")
     tip = Spec(str, "").check("tip", fields["tip"]) if "tip" in fields else None
     if tip is not None and tips is not None and tip not in tips:
         raise SettingError(unknown("tip", tip, tips))

@@ -1,0 +1,75 @@
+"""The planner's strategy against the servo alone, on Panda targets from the joints' full range."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from ros_dls_ik import Feedback, Servo
+from ros_dls_ik.control.planner import Command, JointTarget, Planner, PlannerSettings, TipTarget
+from ros_dls_ik.control.summary import Summary
+from ros_dls_ik.model.waypoints import Waypoint
+
+from .loop import DT, Loop
+from .robots import HOME, panda
+from .scenarios import Figures, is_at, target_poses
+from .table import print_table
+
+FEEDBACK_PERIOD = 0.01  # s, as on ~/diagnostics
+PATIENCE = 60.0  # s of simulated time
+
+
+def drive(loop: Loop, planner: Planner, seconds: float = PATIENCE) -> Iterator[tuple[Feedback, Command | None]]:
+    """Do what the node does, without ROS. Yields what the planner was told and what it answered."""
+    servo, summary = loop.servo, Summary(loop.servo)
+    for _ in range(round(seconds / FEEDBACK_PERIOD)):
+        loop.run(FEEDBACK_PERIOD)
+        summary.add_step()
+        feedback = summary.take()[loop.robot.tips.index(planner.tip)]
+        command = planner.step(len(loop.positions) * DT, loop.plant.measure(), feedback)
+        if planner.is_done:
+            return
+        if isinstance(command, TipTarget):
+            servo.command_pose(command.pose, command.tip)
+        elif isinstance(command, JointTarget):
+            servo.command_joint_positions(command.q)
+        elif command is not None:
+            servo.stop()
+        yield feedback, command
+
+
+def servo_reaches(target: np.ndarray) -> bool:
+    loop = Loop(Servo, panda("home"), HOME)
+    loop.servo.command_pose(target)
+    return any(loop.run(0.5) and is_at(loop, target) for _ in range(10))
+
+
+def planned(seed: int, runs: int = 200) -> Figures:
+    rows = []
+    for target in target_poses(seed, runs, np.inf):
+        loop = Loop(Servo, panda("home"), HOME)
+        waypoint = Waypoint("target", target[:3, 3], target[:3, :3], speed=0.5, turn_speed=1.5)
+        planner = Planner(loop.robot, [waypoint], PlannerSettings(acceleration_scale=1.0))
+        seconds = FEEDBACK_PERIOD * sum(1 for _ in drive(loop, planner))
+        arrived = is_at(loop, target)
+        false, broken = planner.reached and not arrived, bool(loop.broken_limits())
+        rows.append((servo_reaches(target), arrived, planner.detoured, false, broken, seconds))
+    alone, arrived, detoured, false, broken, seconds = np.array(rows, dtype=float).T
+    return {
+        "servo alone %": 100 * alone.mean(),
+        "planner %": 100 * arrived.mean(),
+        "after a joint move %": 100 * detoured.mean(),
+        "falsely reported": false.sum(),
+        "broken": broken.sum(),
+        "median s": np.median(seconds),
+        "longest s": seconds.max(),
+    }
+
+
+def main() -> None:
+    logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)
+    print_table({f"seed {seed}": planned(seed) for seed in range(3)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""`dls_planner`: follows waypoints through the servo's topics. The strategy is in `control/planner.py`."""
+
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Transform
+from sensor_msgs.msg import JointState, MultiDOFJointState
+from std_msgs.msg import Empty, String
+from visualization_msgs.msg import Marker, MarkerArray
+
+from ..control.feedback import Feedback
+from ..control.planner import Command, JointTarget, Planner, PlannerSettings, Stop, TipTarget
+from ..control.setup import robot_defaults
+from ..control.status import status_text
+from ..errors import SettingError
+from ..model.poses import quaternion_of
+from ..model.waypoints import read_waypoints
+from ..spec import like, setting, specs
+from .configuration import Configuration
+from .handles import LATCHED, RELIABLE, best_effort
+from .joint_states import JointStates
+from .obstacle_input import _obstacle_of
+from .parameters import check_names, declare, read_given
+from .process import Process, run
+from .watchdog import WatchdogParameters
+
+_SILENCE = 2.0  # s without feedback that is worth a warning
+_STATE_AGE = 0.2  # s
+_STOPS, _STOP_PERIOD = 5, 0.02  # the servo listens with best effort
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannerParameters(PlannerSettings):
+    waypoints: str = setting("", str, "The YAML file of waypoints.")
+    servo: str = like(WatchdogParameters, "servo")
+
+
+class PlannerNode:
+    def __init__(self, process: Process) -> None:
+        self._process, node = process, process.node
+        check_names(node, PlannerParameters)
+        parameters = read_given(node, PlannerParameters)
+        if not parameters.waypoints:
+            raise SettingError("set the parameter `waypoints` to a YAML file")
+        read_waypoints(parameters.waypoints)  # to refuse a bad file before waiting for a servo
+
+        servo, self._has_yielded = parameters.servo, False
+        node.create_subscription(Empty, "operator_active", self._on_operator, RELIABLE)
+        self._tips = node.create_publisher(MultiDOFJointState, f"{servo}/tip_targets", RELIABLE)
+        self._joints = node.create_publisher(JointState, f"{servo}/joint_cmds", RELIABLE)
+        self._configurations: list[Any] = []
+        self._markers: Any = None
+        self._planner: Planner | None = None
+        self._heard = time.monotonic()
+        node.create_subscription(String, f"{servo}/configuration", self._configurations.append, LATCHED)
+        node.create_subscription(MarkerArray, f"{servo}/known_obstacles", self._on_obstacles, LATCHED)
+        self._servo = servo
+
+    def run(self) -> int:
+        process, node = self._process, self._process.node
+        process.log.info(f"waiting for {self._servo}")
+        process.spin(until=lambda: self._has_yielded or bool(self._configurations and self._markers))
+        if not self._configurations:
+            process.log.info("summary: the operator took over before the first waypoint")
+            return 0
+        self._planner = planner = self._prepare(Configuration.from_json(self._configurations[-1].data))
+        # Only the newest feedback matters: steering by a backlog would make the path lurch.
+        node.create_subscription(DiagnosticArray, f"{self._servo}/diagnostics", self._on_feedback, best_effort(1))
+        process.ready, self._heard = True, time.monotonic()
+        process.log.info(f"ready: leading {self._robot!r}")
+        try:
+            process.spin(until=self._is_over)
+        finally:
+            # After yielding, a stop would cancel the operator's command.
+            for _ in range(0 if self._has_yielded or planner.is_done else _STOPS):
+                self._send(Stop())
+                time.sleep(_STOP_PERIOD)
+        ending = "finished" if planner.is_done else "the operator took over" if self._has_yielded else "interrupted"
+        ending = "gave up, as the joints do not follow" if planner.has_failed else ending
+        process.log.info(f"summary: {ending}; {planner.summary()}")
+        return int(planner.has_failed)
+
+    def _prepare(self, configuration: Configuration) -> Planner:
+        node, self._robot = self._process.node, configuration.load_robot()
+        robot, names = self._robot, self._robot.joint_names
+        defaults = {"self_collision": bool(configuration.preset)} | robot_defaults(robot)
+        known = specs(PlannerParameters)
+        parameters = read_given(node, PlannerParameters, {key: defaults[key] for key in defaults if key in known})
+        declare(node, parameters)
+        self._states = JointStates(node, configuration.state_topic, names, len(names))
+        return Planner(robot, read_waypoints(parameters.waypoints, robot.tips), parameters)
+
+    def _is_over(self) -> bool:
+        if time.monotonic() - self._heard > _SILENCE:
+            self._process.warn("silence", f"waiting for {self._servo}/diagnostics; is its diagnostics_rate 0?")
+        return self._has_yielded or (self._planner is not None and self._planner.is_done)
+
+    def _on_operator(self, _: Any) -> None:
+        self._has_yielded = True
+
+    def _on_obstacles(self, message: Any) -> None:
+        self._markers = message
+
+    def _on_feedback(self, message: Any) -> None:
+        planner, states, self._heard = self._planner, self._states, time.monotonic()
+        states.take(self._heard)
+        if planner is None or self._heard - states.oldest > _STATE_AGE or not np.isfinite(states.positions).all():
+            self._process.warn("states", f"waiting for joint positions on {states.inbox.topic}")
+            return
+        if self._markers is not None:
+            shown = [marker for marker in self._markers.markers if marker.action == Marker.ADD]
+            planner.obstacles, self._markers = {marker.ns: _obstacle_of(marker, np.eye(4)) for marker in shown}, None
+        feedback, stamp = Feedback.from_message(message, planner.tip), message.header.stamp
+        command = planner.step(stamp.sec + 1e-9 * stamp.nanosec, states.positions.copy(), feedback)
+        if command is not None:
+            self._send(command)
+        elif not planner.is_done:
+            self._process.warn("hindered", f"waiting for the servo: {status_text(int(feedback.status_now))}")
+
+    def _send(self, command: Command) -> None:
+        names = self._robot.joint_names
+        if isinstance(command, TipTarget):
+            target = Transform()
+            target.translation.x, target.translation.y, target.translation.z = command.pose[:3, 3].tolist()
+            target.rotation.x, target.rotation.y, target.rotation.z, target.rotation.w = quaternion_of(command.pose)
+            self._tips.publish(MultiDOFJointState(joint_names=[command.tip], transforms=[target]))
+        elif isinstance(command, JointTarget):
+            self._joints.publish(JointState(name=names, position=command.q.tolist()))
+        else:
+            self._joints.publish(JointState(name=names, velocity=[0.0] * len(names)))
+
+
+def main() -> int:
+    return run("dls_planner", lambda process: PlannerNode(process).run())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

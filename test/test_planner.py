@@ -1,0 +1,307 @@
+"""The waypoint reader, the strategy on the library's servo, and the node over ROS."""
+
+import functools
+import signal
+
+import numpy as np
+import pytest
+import yaml
+from damage import damaged
+from hypothesis import given
+
+from benchmarks.loop import IdealPlant, LaggingPlant, Loop
+from benchmarks.planner import drive, planned, servo_reaches
+from benchmarks.robots import HOME, panda
+from benchmarks.scenarios import is_at, target_poses
+from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status
+from ros_dls_ik.control.planner import JointTarget, Planner, PlannerSettings, TipTarget
+from ros_dls_ik.model.files import share_folder
+from ros_dls_ik.model.waypoints import Waypoint, read_waypoints
+from ros_dls_ik.nodes.servo_parameters import GENTLE_SETTINGS
+
+once = pytest.mark.once
+CONFIG = share_folder() / "config"
+PLANNER = "ros_dls_ik.nodes.planner"
+# A loaded machine must not look like a fault of the arm.
+TOLERANT = {"rate": 200.0, "state_timeout": 2.0, "following_timeout": 1000.0}
+
+
+def write(folder, *waypoints, **top):
+    file = folder / "waypoints.yaml"
+    file.write_text(yaml.safe_dump({"version": 1, "waypoints": list(waypoints), **top}))
+    return str(file)
+
+
+def offset(*xyz, name="there", **fields):
+    return Waypoint(name, np.array(xyz, dtype=float), is_offset=True, **fields)
+
+
+def setup(name, waypoints, plant=IdealPlant, servo=None, **settings):
+    robot = Robot.load(name)
+    loop = Loop(functools.partial(Servo, **(servo or {})), robot, robot.home, plant)
+    return loop, Planner(robot, waypoints, PlannerSettings(**settings))
+
+
+@once
+def test_reads_every_key(tmp_path):
+    turned = {"name": "a", "position": [1, 2, 3], "orientation": [0, 0, 2, 2], "tip": "hand", "speed": 0.1}
+    a, b, c = read_waypoints(
+        write(tmp_path, turned, {"offset": [0, 0, 1], "rpy": [0, 0, np.pi / 2]}, {"offset": [0, 0, 0]}, speed=0.4)
+    )
+    assert (a.name, a.tip, a.speed, a.is_offset) == ("waypoint 1 ('a')", "hand", 0.1, False)
+    assert (b.name, b.tip, b.speed, b.is_offset, c.rotation) == ("waypoint 2", None, 0.4, True, None)
+    assert a.position.tolist() == [1, 2, 3]
+    for rotation in (a.rotation, b.rotation):
+        assert rotation == pytest.approx(np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]))
+
+
+@once
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({}, "either `position` or `offset`"),
+        ({"position": [0, 0, 0], "offset": [0, 0, 0]}, "either `position` or `offset`"),
+        ({"postion": [0, 0, 0]}, "did you mean 'position'"),
+        ({"position": [0, 0]}, "3 numbers"),
+        ({"position": [0, True, 0]}, "must be a number"),
+        ({"position": [0, float("nan"), 0]}, "got nan"),
+        ({"position": [400, 0, 300]}, "from -50 to 50"),
+        ({"position": [0, 0, 0], "orientation": [0, 0, 0, 0]}, "is zero"),
+        ({"position": [0, 0, 0], "rpy": [180, 0, 0]}, "!degrees"),
+        ({"position": [0, 0, 0], "rpy": [0, 0, 0], "orientation": [0, 0, 0, 1]}, "not both"),
+        ({"position": [0, 0, 0], "speed": 0}, "speed must be from"),
+        ({"position": [0, 0, 0], "tip": "foot"}, "unknown tip 'foot'"),
+    ],
+)
+def test_a_bad_entry_is_named(tmp_path, fields, cause):
+    with pytest.raises(DlsError, match=r"waypoints.yaml.*waypoint 2 \('bad'\)") as refusal:
+        read_waypoints(write(tmp_path, {"offset": [0, 0, 0]}, {"name": "bad", **fields}), ["hand"])
+    assert cause in str(refusal.value)
+
+
+@once
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "version: 1"), ("version: 2", "version must be 1"), ("version: 1\nwaypoints: []", "at least one")],
+)
+def test_a_bad_file_is_refused(tmp_path, text, cause):
+    (tmp_path / "file.yaml").write_text(text)
+    with pytest.raises(DlsError, match=cause):
+        read_waypoints(tmp_path / "file.yaml")
+
+
+@once
+@given(damaged(CONFIG / "waypoints_panda.yaml"))
+def test_damaged_waypoints_are_usable_or_refused_in_one_line(tmp_path_factory, data):
+    file = tmp_path_factory.getbasetemp() / "damaged_waypoints.yaml"
+    file.write_bytes(data)
+    try:
+        waypoints = read_waypoints(file)
+    except DlsError as error:
+        assert "\n" not in str(error) and file.name in str(error)
+        return
+    for waypoint in waypoints:
+        assert np.isfinite(waypoint.position).all() and waypoint.position.shape == (3,) and waypoint.speed > 0
+        assert waypoint.rotation is None or np.linalg.det(waypoint.rotation) == pytest.approx(1)
+
+
+@once
+@pytest.mark.parametrize(("name", "plant"), [("panda", LaggingPlant), ("2r", IdealPlant)])
+def test_the_shipped_paths_visit_the_singularity_and_return(name, plant):
+    waypoints = read_waypoints(CONFIG / f"waypoints_{name}.yaml")
+    servo = GENTLE_SETTINGS | {"max_linear_speed": 0.5, "max_angular_speed": 2.0, "self_collision": True}
+    loop, planner = setup(name, waypoints, plant, servo, self_collision=True)
+    sigma = np.array([feedback.sigma_min for feedback, _ in drive(loop, planner)])
+    assert planner.is_done and list(planner.unreachable) == [waypoints[0].name]
+    assert (planner.reached, planner.detoured) == (len(waypoints) - 1, 0)
+    assert sigma[:300].min() < 0.02
+    assert loop.error_to(loop.robot.pose(loop.robot.home))[0] < 1e-3
+
+
+@once
+def test_the_path_brakes_as_gently_as_the_servo_can():
+    loop, planner = setup("panda", [offset(0.35, 0, 0, speed=0.5)], servo={"acceleration_scale": 0.25})
+    list(drive(loop, planner))
+    travel = loop.poses()[:, 0, 3] - loop.robot.pose(loop.robot.home)[0, 3]
+    assert planner.reached == 1 and travel.max() < 0.355
+
+
+@once
+def test_the_target_waits_for_a_servo_with_a_low_speed_cap():
+    loop, planner = setup("2r", [offset(-0.4, 0, 0, speed=1.0)], servo={"max_linear_speed": 0.1})
+    assert max(feedback.position_error for feedback, _ in drive(loop, planner)) < 0.15
+    assert (planner.reached, planner.detoured) == (1, 0)
+
+
+@once
+def test_a_slow_path_is_not_taken_for_a_blocked_one():
+    loop, planner = setup("2r", [offset(-0.004, 0, 0, speed=0.001)], detours=0)
+    list(drive(loop, planner))
+    assert planner.reached == 1
+
+
+@once
+def test_a_joint_move_reaches_what_the_servo_alone_does_not():
+    target = next(pose for pose in target_poses(7, 100, np.inf) if not servo_reaches(pose))
+    loop = Loop(Servo, panda("home"), HOME)
+    planner = Planner(loop.robot, [Waypoint("far", target[:3, 3], target[:3, :3], speed=0.5)], PlannerSettings())
+    list(drive(loop, planner))
+    assert is_at(loop, target) and not loop.broken_limits()
+
+
+@once
+def test_the_benchmark_reaches_its_targets():
+    figures = planned(seed=11, runs=4)
+    assert figures["planner %"] == 100 and figures["falsely reported"] == figures["broken"] == 0
+
+
+@once
+def test_a_long_pause_is_not_taken_for_a_block():
+    loop, planner = setup("2r", [offset(-0.2, 0, 0)], detours=0)
+    list(drive(loop, planner, 0.5))
+    loop.servo._arm.imposed = int(Status.PAUSED)
+    assert all(command is None for _, command in drive(loop, planner, 2.0))
+    loop.servo._arm.imposed = 0
+    list(drive(loop, planner))
+    assert planner.reached == 1
+
+
+@once
+@pytest.mark.parametrize("is_told", [True, False])
+def test_configurations_that_collide_are_not_tried(is_told):
+    loop, planner = setup("panda", [offset(0.2, 0, -0.2, name="inside"), offset(0, 0, 0)], detours=1)
+    obstacles = {"crate": Box((0.2, 0.2, 0.2), loop.robot.pose(loop.robot.home)[:3, 3] + (0.2, 0, -0.2))}
+    loop.servo.set_obstacles(obstacles)
+    planner.obstacles = obstacles if is_told else {}
+    moved_joints = JointTarget in {type(command) for _, command in drive(loop, planner)}
+    assert moved_joints != is_told
+    assert list(planner.unreachable) == ["inside"] and planner.reached == 1
+
+
+@once
+def test_several_tips_take_turns():
+    waypoints = [offset(2, 0, 0, name="far", tip="index_tip"), offset(-0.05, 0, 0.05, tip="little_tip")]
+    loop, planner = setup("arm_hand", waypoints)
+    commands = [command for _, command in drive(loop, planner)]
+    assert {command.tip for command in commands if isinstance(command, TipTarget)} == {"index_tip", "little_tip"}
+    assert list(planner.unreachable) == ["far"] and (planner.reached, planner.detoured) == (1, 0)
+    start, end = (loop.robot.pose(q, "little_tip")[:3, 3] for q in (loop.robot.home, loop.plant.q))
+    assert end - start == pytest.approx([-0.05, 0, 0.05], abs=1e-3)
+
+
+@once
+def test_it_does_not_start_again_after_an_emergency_stop():
+    class Stuck(IdealPlant):
+        def apply(self, velocity):
+            pass
+
+    loop, planner = setup("2r", [offset(-0.5, 0, 0)], Stuck, repeat=True)
+    list(drive(loop, planner, 10))
+    assert planner.has_failed and not planner.unreachable
+
+
+class Rig:
+    """A simulated 2R arm, its servo, and what the planner tells it."""
+
+    def __init__(self, ros, **servo):
+        from diagnostic_msgs.msg import DiagnosticArray
+        from sensor_msgs.msg import JointState, MultiDOFJointState
+
+        self.ros, self.robot = ros, Robot.load("2r")
+        self.start = self.robot.pose(self.robot.home)[:3, 3]
+        ros.start("dls_sim", robot="2r", rate=200.0)
+        fast = {"speed_scale": 1.0, "acceleration_scale": 1.0, "max_linear_speed": 1.0, "diagnostics_rate": 50.0}
+        self.servo = ros.start("dls_servo", robot="2r", **TOLERANT | fast | servo)
+        self.states = ros.listen(JointState, "joint_states", 1)
+        self.targets = ros.listen(MultiDOFJointState, "dls_servo/tip_targets")
+        self.joint_commands = ros.listen(JointState, "dls_servo/joint_cmds")
+        self.diagnostics = ros.listen(DiagnosticArray, "dls_servo/diagnostics")
+
+    def plan(self, *waypoints, speed=0.5, **parameters):
+        file = write(self.ros.folder, *waypoints, speed=speed)
+        planner = self.ros.start(PLANNER, waypoints=file, acceleration_scale=1.0, **parameters)
+        self.ros.await_log(planner)
+        self.ros.until(lambda: self.states and self.diagnostics)
+        return planner
+
+    def finish(self, planner):
+        self.ros.until(lambda: planner.poll() is not None, timeout=90.0)
+        assert planner.returncode == 0 and "summary" in planner.log, planner.log
+        count = len(self.states)
+        self.ros.until(lambda: len(self.states) > count + 5)
+
+    @property
+    def tip(self):
+        return self.robot.pose(self.states[-1].position)[:3, 3]
+
+    @property
+    def status(self):
+        return Feedback.from_message(self.diagnostics[-1]).status_now
+
+
+def test_it_slows_at_the_edge_reports_the_waypoint_and_finishes_the_rest(ros):
+    rig = Rig(ros)
+    planner = rig.plan({"name": "outside", "position": [2.6, 0, 0]}, {"name": "inside", "position": [1.7, 0.1, 0]})
+    rig.finish(planner)
+    assert "waypoint 1 ('outside') is unreachable" in planner.log
+    assert "summary: finished; 1 reached" in planner.log and "1 unreachable: waypoint 1 ('outside')" in planner.log
+    assert rig.tip == pytest.approx([1.7, 0.1, 0], abs=5e-3)
+    x = np.array([target.transforms[0].translation.x for target in rig.targets])
+    outward = x[: x.argmax() + 1]
+    steps, at = np.diff(outward), outward[1:]
+    assert 2.0 < x.max() < 2.15
+    assert np.median(steps[at > 2.01]) < 0.3 * np.median(steps[(at > 1.6) & (at < 1.9)])
+
+
+def test_it_takes_obstacles_from_the_servo_and_changes_configuration(ros):
+    # The elbow cannot pass the post, so only the other elbow leads to the first waypoint.
+    post = {"type": "sphere", "radius": 0.1, "position": [0.17, -0.98, 0.0]}
+    ball = {"type": "sphere", "radius": 0.1, "position": [1.5, 0.8, 0.0]}
+    rig = Rig(ros, obstacles={"post": post, "ball": ball})
+    planner = rig.plan(
+        {"name": "past", "position": [1.0, -1.2, 0]}, {"name": "in the post", "position": post["position"]}, speed=1.0
+    )
+    rig.finish(planner)
+    assert "1 reached (1 after a joint move), 1 unreachable: waypoint 2" in planner.log
+    assert "blocked on the way to waypoint 2" not in planner.log
+    assert min(state.position[1] for state in rig.states) < -1.0
+
+
+def test_it_repeats_waits_out_a_pause_and_yields_to_the_operator(ros):
+    from geometry_msgs.msg import PoseStamped
+    from std_msgs.msg import Empty
+    from std_srvs.srv import SetBool
+
+    rig = Rig(ros)
+    planner = rig.plan({"offset": [-0.1, 0, 0]}, {"offset": [0, 0, 0]}, repeat=True)
+    ros.until(lambda: rig.targets)
+    ros.call(SetBool, "dls_servo/pause_servo", data=True)
+    ros.until(lambda: "waiting for the servo: IDLE|PAUSED" in planner.log)
+    ros.call(SetBool, "dls_servo/pause_servo", data=False)
+    ros.until(lambda: planner.log.count("reached waypoint 1") >= 2)
+
+    poses = ros.publisher(PoseStamped, "dls_servo/pose_target_cmds")
+    ros.publisher(Empty, "operator_active").publish(Empty())
+    rig.finish(planner)
+    assert "summary: the operator took over" in planner.log and "0 unreachable" in planner.log
+    assert not [command for command in rig.joint_commands if command.velocity]  # a stop would be the operator's too
+    ros.until(lambda: rig.status & Status.IDLE)
+    target = PoseStamped()
+    target.pose.position.x, target.pose.position.y = 1.5, 0.2
+    ros.until(lambda: np.allclose(rig.tip, [1.5, 0.2, 0], atol=1e-3), lambda: poses.publish(target))
+
+
+def test_a_signal_stops_the_arm(ros):
+    rig = Rig(ros)
+    planner = rig.plan({"offset": [-1.0, 0, 0]}, speed=0.02)
+    ros.until(lambda: rig.tip[0] < rig.start[0] - 0.005)
+    planner.send_signal(signal.SIGINT)
+    rig.finish(planner)
+    ros.until(lambda: rig.status & Status.IDLE and any(command.velocity for command in rig.joint_commands))
+    assert "summary: interrupted; 0 reached" in planner.log
+
+
+def test_a_bad_file_ends_the_node_with_one_line(ros):
+    planner = ros.start(PLANNER, waypoints=write(ros.folder, {"offset": [0, 0, 0]}, {"name": "cup", "offset": [1]}))
+    assert planner.wait(60) == 2
+    assert len(planner.log.splitlines()) == 1 and "waypoint 2 ('cup'): offset must be 3 numbers" in planner.log
