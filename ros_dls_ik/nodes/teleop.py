@@ -1,0 +1,201 @@
+"""`dls_teleop`: a joystick's messages in; twists, and rumble as the residual grows, out."""
+
+import math
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState, Joy, JoyFeedback
+from std_msgs.msg import Empty, String
+from std_srvs.srv import Trigger
+
+from ..control.feedback import Feedback
+from ..control.mapping import read_mapping
+from ..control.rumble import Rumble
+from ..control.sticks import Sticks
+from ..errors import DlsError
+from ..model.poses import Matrix, rigid
+from ..spec import Checked, like, setting
+from .configuration import Configuration
+from .handles import LATCHED, RELIABLE, Inbox, best_effort
+from .parameters import read_parameters
+from .process import Process, run
+from .watchdog import WatchdogParameters
+
+_PERIOD = 0.01  # s; pads repeat too slowly for the servo's command_timeout to be safe
+_STOPS = 8  # repeats of a stop, as the servo listens with best effort
+_RUMBLE_PERIOD = 0.1  # s
+_POSE_AGE = 0.2  # s
+_HOME_PATIENCE = 1.0  # s for the servo's answer
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeleopParameters(Checked):
+    mapping: str = setting("game_controller", str, "`game_controller`, `xbox`, `spacemouse`, or a YAML file.")
+    servo: str = like(WatchdogParameters, "servo")
+    joy_timeout: float = setting(0.25, float, "Silence on `joy` that counts as unplugged.", "s", 0.01, 10.0)
+    rumble: float = setting(1.0, float, "Strength of the rumble; 0 is off.", "", 0.0, 1.0)
+
+
+class _Axes:
+    """Puts a twist into a frame that the servo knows."""
+
+    def __init__(self, process: Process, servo: str) -> None:
+        self._process, self._servo = process, servo
+        self._poses: Inbox | None = None
+        self.tip, self._tip_in_base, self._posed_at = "", np.eye(4), -math.inf
+
+    def update(self, frame: str, now: float) -> None:
+        if frame == "mixed" and self._poses is None:  # not before, as a subscriber costs the servo a message a tick
+            self._poses = Inbox(self._process.node, PoseStamped, f"{self._servo}/tip_pose", best_effort(1))
+        for data, _ in self._poses.take() if self._poses and frame == "mixed" else ():
+            turn = deserialize_message(data, PoseStamped).pose.orientation
+            self._tip_in_base, self._posed_at = rigid((0, 0, 0), (turn.x, turn.y, turn.z, turn.w)), now
+
+    def message(self, twist: Matrix, frame: str, now: float) -> Any:
+        message, linear, angular = TwistStamped(), twist[:3], twist[3:]
+        if (frame == "tool" and not self.tip) or (frame == "mixed" and now - self._posed_at > _POSE_AGE):
+            self._process.warn("axes", f"waiting for {self._servo} to tell the tool's axes")
+            return message
+        if frame == "tool":
+            message.header.frame_id = self.tip
+        elif frame == "mixed":
+            angular = self._tip_in_base[:3, :3] @ angular
+        message.twist.linear.x, message.twist.linear.y, message.twist.linear.z = linear.tolist()
+        message.twist.angular.x, message.twist.angular.y, message.twist.angular.z = angular.tolist()
+        return message
+
+
+class TeleopNode:
+    def __init__(self, process: Process) -> None:
+        self._process, node = process, process.node
+        self._parameters = read_parameters(node, TeleopParameters)
+        self._sticks, servo = Sticks(read_mapping(self._parameters.mapping)), self._parameters.servo
+        self._axes, self._rumble = _Axes(process, servo), Rumble()
+        self._active = node.create_publisher(Empty, "operator_active", RELIABLE)
+        self._twists = node.create_publisher(TwistStamped, f"{servo}/delta_twist_cmds", RELIABLE)
+        self._joints = node.create_publisher(JointState, f"{servo}/joint_cmds", RELIABLE)
+        self._feedback = node.create_publisher(JoyFeedback, "joy/set_feedback", RELIABLE)
+        self._home = node.create_client(Trigger, f"{servo}/home")
+        self._configurations = Inbox(node, String, f"{servo}/configuration", LATCHED)
+        self._diagnostics = Inbox(node, DiagnosticArray, f"{servo}/diagnostics", best_effort(1))
+        self._joy = Inbox(node, Joy, "joy", best_effort(32))
+        self._heard, self._problem = math.inf, ""
+        self._stops_left, self._wants_home = 0, False
+        self._stop_all: Any = None  # for several tips: a twist would leave the others' targets standing
+        self._clearings_left = 0
+        self._homing: Any = None  # the unanswered request
+        self._asked_at = self._rumble_at = self._intensity = 0.0
+
+    def run(self) -> None:
+        process = self._process
+        with process.spinning():
+            process.ready = True
+            process.log.info(f"ready: {self._parameters.mapping} on {self._joy.topic}; hold the dead-man to move")
+            while not process.stopping or self._sticks.is_held or self._stops_left or self._intensity:
+                self._tick(time.monotonic())
+                time.sleep(_PERIOD)
+
+    def _tick(self, now: float) -> None:
+        sticks = self._sticks
+        for data, _ in self._configurations.take():
+            self._configure(Configuration.from_json(deserialize_message(data, String).data))
+        for data, _ in () if self._process.stopping else self._joy.take():
+            self._heard = now
+            self._read(deserialize_message(data, Joy))
+        if self._process.stopping or now - self._heard > self._parameters.joy_timeout:
+            if sticks.is_held:
+                self._stop()
+                if not self._process.stopping:
+                    self._process.log.warning("the pad fell silent: stopping; release the dead-man and press it again")
+            sticks.lose()
+        self._axes.update(sticks.frame, now)
+        self._review_home(now)
+
+        if self._clearings_left and self._stop_all:
+            self._joints.publish(self._stop_all)
+            self._clearings_left -= 1
+        elif sticks.twist.any():
+            self._twists.publish(self._axes.message(sticks.twist, sticks.frame, now))
+            self._stop()  # for when the sticks come back
+        elif self._stops_left:
+            self._twists.publish(TwistStamped())
+            self._stops_left -= 1
+        elif self._wants_home:  # only now, or the stops would cancel it
+            self._go_home(now)
+        if now >= self._rumble_at:
+            self._shake()
+            self._rumble_at = now + _RUMBLE_PERIOD
+
+    def _configure(self, configuration: Configuration) -> None:
+        joints, self._axes.tip = list(configuration.limits), configuration.tips[0]
+        self._stop_all = JointState(name=joints, velocity=[0.0] * len(joints)) if len(configuration.tips) > 1 else None
+        self._clearings_left = 0
+
+    def _stop(self) -> None:
+        self._stops_left, self._wants_home = _STOPS, False
+
+    def _read(self, joy: Any) -> None:
+        sticks, log = self._sticks, self._process.log
+        was_held, pressed = sticks.is_held, set()
+        try:
+            pressed, self._problem = sticks.read(joy.axes, joy.buttons), ""
+        except DlsError as error:
+            if str(error) != self._problem:
+                log.error(str(error))
+            self._problem = str(error)
+        if sticks.is_held != was_held:
+            self._stop()  # on a press too: the arm is now the operator's, whoever was moving it
+            if sticks.is_held:
+                self._active.publish(Empty())
+                self._clearings_left = _STOPS
+        if pressed & {"faster", "slower", "next_frame"}:
+            log.info(f"speed {sticks.speed:.0%}, axes: {sticks.frame}")
+        if "home" in pressed:
+            self._wants_home = sticks.is_held
+            if not sticks.is_held:
+                log.info("hold the dead-man to go home")
+
+    def _go_home(self, now: float) -> None:
+        self._wants_home = False
+        if not self._home.service_is_ready():
+            self._process.log.warning(f"cannot go home: {self._parameters.servo} is not there")
+        elif self._homing is None:
+            self._homing, self._asked_at = self._home.call_async(Trigger.Request()), now
+
+    def _review_home(self, now: float) -> None:
+        if self._homing is None:
+            return
+        if not self._sticks.is_held:
+            self._stop()  # the request may reach the servo after the release did
+        if self._homing.done():
+            answer, self._homing = self._homing.result(), None
+            self._process.log.info(answer.message if answer.success else f"cannot go home: {answer.message}")
+        elif now - self._asked_at > _HOME_PATIENCE:
+            self._home.remove_pending_request(self._homing)
+            self._homing = None
+            self._process.log.warning(f"{self._parameters.servo} did not answer the request to go home")
+
+    def _shake(self) -> None:
+        feedback = None
+        for data, _ in self._diagnostics.take():
+            if self._sticks.twist.any():
+                feedback = Feedback.from_message(deserialize_message(data, DiagnosticArray))
+        intensity = self._parameters.rumble * self._rumble.intensity(feedback)
+        # Drivers play each message for a second, so the end is sent too.
+        if intensity or self._intensity:
+            self._feedback.publish(JoyFeedback(type=JoyFeedback.TYPE_RUMBLE, id=0, intensity=intensity))
+        self._intensity = intensity
+
+
+def main() -> int:
+    return run("dls_teleop", lambda process: TeleopNode(process).run())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
