@@ -82,7 +82,7 @@ def test_a_bad_entry_is_named(tmp_path, fields, cause):
 @once
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "version: 1"), ("version: 2", "version must be 1"), ("version: 1\nwaypoints: []", "at least one")],
+    [("", "version: 1"), ("version: 2", "must be the number 1"), ("version: 1\nwaypoints: []", "at least one")],
 )
 def test_a_bad_file_is_refused(tmp_path, text, cause):
     (tmp_path / "file.yaml").write_text(text)
@@ -219,10 +219,20 @@ class Rig:
 
     def plan(self, *waypoints, speed=0.5, **parameters):
         file = write(self.ros.folder, *waypoints, speed=speed)
+        # The arm is held until this node has found the planner too, or its first commands would go unseen.
+        self.pause(True)
         planner = self.ros.start(PLANNER, waypoints=file, acceleration_scale=1.0, **parameters)
-        self.ros.await_log(planner)
-        self.ros.until(lambda: self.states and self.diagnostics)
+        self.ros.await_log(planner, "PAUSED")
+        self.ros.until(
+            lambda: self.states and self.diagnostics and self.ros.node.count_publishers("dls_servo/joint_cmds")
+        )
+        self.pause(False)
         return planner
+
+    def pause(self, is_paused):
+        from std_srvs.srv import SetBool
+
+        self.ros.call(SetBool, "dls_servo/pause_servo", data=is_paused)
 
     def finish(self, planner):
         self.ros.until(lambda: planner.poll() is not None, timeout=90.0)
@@ -267,17 +277,12 @@ def test_it_takes_obstacles_from_the_servo_and_changes_configuration(ros):
     assert min(state.position[1] for state in rig.states) < -1.0
 
 
-def test_it_repeats_waits_out_a_pause_and_yields_to_the_operator(ros):
+def test_it_repeats_and_yields_to_the_operator(ros):
     from geometry_msgs.msg import PoseStamped
     from std_msgs.msg import Empty
-    from std_srvs.srv import SetBool
 
     rig = Rig(ros)
     planner = rig.plan({"offset": [-0.1, 0, 0]}, {"offset": [0, 0, 0]}, repeat=True)
-    ros.until(lambda: rig.targets)
-    ros.call(SetBool, "dls_servo/pause_servo", data=True)
-    ros.until(lambda: "waiting for the servo: IDLE|PAUSED" in planner.log)
-    ros.call(SetBool, "dls_servo/pause_servo", data=False)
     ros.until(lambda: planner.log.count("reached waypoint 1") >= 2)
 
     poses = ros.publisher(PoseStamped, "dls_servo/pose_target_cmds")
@@ -291,13 +296,15 @@ def test_it_repeats_waits_out_a_pause_and_yields_to_the_operator(ros):
     ros.until(lambda: np.allclose(rig.tip, [1.5, 0.2, 0], atol=1e-3), lambda: poses.publish(target))
 
 
+@once
 def test_a_signal_stops_the_arm(ros):
     rig = Rig(ros)
     planner = rig.plan({"offset": [-1.0, 0, 0]}, speed=0.02)
-    ros.until(lambda: rig.tip[0] < rig.start[0] - 0.005)
+    ros.until(lambda: rig.targets and rig.tip[0] < rig.start[0] - 0.005)
     planner.send_signal(signal.SIGINT)
     rig.finish(planner)
-    ros.until(lambda: rig.status & Status.IDLE and any(command.velocity for command in rig.joint_commands))
+    ros.until(lambda: any(command.velocity for command in rig.joint_commands))
+    ros.until(lambda: rig.status & Status.IDLE)
     assert "summary: interrupted; 0 reached" in planner.log
 
 

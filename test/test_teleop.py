@@ -96,7 +96,7 @@ def test_after_bad_numbers_the_dead_man_must_be_pressed_again():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("version: 1", "version: 3", "version must be 1"),
+        ("version: 1", "version: 3", "must be the number 1"),
         ("curve:", "curves:", "did you mean 'curve'"),
         ("dead_zone: 0.1", "dead_zone: 1", "dead_zone must be from 0 to 0.9"),
         ("0.25, 0.5", "0.5, 0.25", "rising"),
@@ -104,6 +104,7 @@ def test_after_bad_numbers_the_dead_man_must_be_pressed_again():
         ("x: {axis: 1}", "x: {axis: 1, button: 1}", "motion.x: give either"),
         ("axis: 5, rest: 1,", "axis: 5,", "motion.z: a trigger needs"),
         ("axis: 5, rest: 1,", "axis: 5, rest: -1,", "must differ"),
+        ("dead_man: {button: 4}", "dead_man: {axis: 2}", "may count as held at rest"),
         ("dead_man: {button: 4}", "", "must have a `dead_man`"),
         ("dead_man: {button: 4}", "dead_man: 4", "actions.dead_man: expected keys such as axis, button"),
     ],

@@ -93,6 +93,8 @@ def read_mapping(source: str) -> PadMapping:
                 actions[name] = _control(value)
         if "dead_man" not in actions:
             raise SettingError("actions must have a `dead_man`")
+        if actions["dead_man"].axis is not None and actions["dead_man"].rest is None:
+            raise SettingError("a `dead_man` on an axis needs `rest` and `pressed`, or it may count as held at rest")
         if not any(motion.values()):
             raise SettingError("motion must have at least one control")
         return PadMapping(Response(**content), motion, actions)

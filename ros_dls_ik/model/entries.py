@@ -39,5 +39,5 @@ def document(path: str | os.PathLike[str], keys: Collection[str]) -> Iterator[di
             raise SettingError(f"the file must have `version: {VERSION}` at its top level")
         version = content.pop("version")
         if version != VERSION or isinstance(version, bool):
-            raise SettingError(f"version must be {VERSION}, got {brief(version)}")
+            raise SettingError(f"version must be the number {VERSION}, got {brief(version)}")
         yield entry(content, keys)

@@ -135,7 +135,7 @@ class TeleopNode:
     def _configure(self, configuration: Configuration) -> None:
         joints, self._axes.tip = list(configuration.limits), configuration.tips[0]
         self._stop_all = JointState(name=joints, velocity=[0.0] * len(joints)) if len(configuration.tips) > 1 else None
-        self._clearings_left = 0
+        self._clearings_left = _STOPS if self._sticks.is_held else 0
 
     def _stop(self) -> None:
         self._stops_left, self._wants_home = _STOPS, False
