@@ -42,6 +42,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"dls_ik = {PACKAGE}.cli.main:main",
+            f"dls_viewer = {PACKAGE}.viewer.node:main",
             *(f"dls_{node} = {PACKAGE}.nodes.{node}:main" for node in NODES),
         ]
     },

@@ -1,0 +1,1 @@
+"""The browser page. Only `parameters` and `node` can be imported without viser."""

@@ -1,0 +1,117 @@
+"""What the scene shows, as plain shapes and points."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+
+import coal
+import numpy as np
+
+from ..errors import DescriptionError, brief
+from ..model.collision import Solid, _Placed, collision_model, floor_at, solid_of
+from ..model.kinematics import _z_onto
+from ..model.poses import Matrix
+from ..model.robot import Robot
+from ..model.shapes import Shape, read_shapes
+
+Triangles = tuple[Matrix, np.ndarray]  # vertices and faces
+Drawable = tuple[Shape, Triangles | None]
+
+_BONE = 0.025  # radius, as a share of the robot's size
+_JOINT_COLOUR = (0.25, 0.27, 0.31, 1.0)
+
+
+def size_of(robot: Robot) -> float:
+    """How far the tips get from the base, roughly. Every mark in the scene is a share of it."""
+    poses = (pose for q in robot._samples[0] for pose in robot._kinematics.poses(q, robot.tips))
+    return max(0.05, *(float(np.linalg.norm(pose[:3, 3])) for pose in poses))
+
+
+def _read_mesh(shape: Shape) -> Triangles:
+    """coal's loader takes COLLADA too, and places a mesh as the collision check does."""
+    try:
+        mesh = coal.MeshLoader().load(str(shape.mesh), np.array(shape.size))
+    except (ValueError, RuntimeError):
+        raise DescriptionError(f"link {brief(shape.link)}: mesh {brief(str(shape.mesh))} is unreadable") from None
+    triangles = map(mesh.tri_indices, range(mesh.num_tris))
+    return np.array(mesh.vertices()).reshape(-1, 3), np.array([(t[0], t[1], t[2]) for t in triangles])
+
+
+def capsule_mesh(radius: float, length: float) -> Triangles:
+    around, quarter = 28, np.linspace(0.0, 0.5 * math.pi, 8)
+    latitude = np.concatenate([quarter - 0.5 * math.pi, quarter])[:, None]
+    longitude = np.arange(around) * math.tau / around
+    height = radius * np.sin(latitude) + np.repeat([-0.5, 0.5], len(quarter))[:, None] * length
+    ring = radius * np.cos(latitude)
+    vertices = np.stack(np.broadcast_arrays(ring * np.cos(longitude), ring * np.sin(longitude), height), axis=-1)
+    here = np.arange((len(latitude) - 1) * around).reshape(-1, around)
+    beside = np.roll(here, -1, axis=1)
+    faces = np.stack([here, beside, beside + around, here, beside + around, here + around], axis=-1)
+    return vertices.reshape(-1, 3), faces.reshape(-1, 3)
+
+
+def _bones(robot: Robot, link: str, radius: float) -> list[Shape]:
+    """A ball at the link's origin, and a rod to each joint that it carries."""
+    bones = [Shape(link, "sphere", (1.5 * radius,), np.eye(4), rgba=_JOINT_COLOUR)]
+    for joint in robot._description.joints_below[link]:
+        end = np.array(joint.xyz)
+        if (length := float(np.linalg.norm(end))) > 0.0:
+            pose = _z_onto((end / length).tolist())
+            pose[:3, 3] = 0.5 * end
+            bones.append(Shape(link, "capsule", (radius, length), pose))
+    return bones
+
+
+def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:
+    """By link: its visual shapes, else its collision shapes, else bones. Also why any could not be read."""
+    looks: dict[str, list[Drawable]] = {}
+    problems: dict[str, str] = {}
+    for tag in ("visual", "collision"):
+        (shapes, unread), done = read_shapes(robot._description, tag), set(looks)
+        problems = {link: why for link, why in unread.items() if link not in done} | problems
+        for shape in (shape for shape in shapes if shape.link not in done):
+            try:
+                triangles = _read_mesh(shape) if shape.kind == "mesh" else None
+            except DescriptionError as error:
+                problems.setdefault(shape.link, str(error))
+            else:
+                looks.setdefault(shape.link, []).append((shape, triangles))
+    # A bare frame on a body that is drawn, such as a tool point, needs no bones.
+    bodies = {link: node for link, (node, _) in robot._kinematics.attachments.items()}
+    drawn, radius = {bodies[link] for link in looks}, _BONE * size_of(robot)
+    for link, body in bodies.items():
+        if link not in looks and (link in problems or body not in drawn):
+            looks[link] = [(bone, None) for bone in _bones(robot, link, radius)]
+    return looks, list(problems.values())
+
+
+def manipulability(robot: Robot, positions: Matrix, tip: str, controlled: np.ndarray) -> tuple[Matrix, Matrix]:
+    """The tip's linear velocities for joint velocities of norm 1: a rotation into the base, and three radii."""
+    jacobian = robot._kinematics.jacobian(positions, tip)[:3] * controlled[:3, None]
+    axes, radii, _ = np.linalg.svd(jacobian)
+    return axes * np.linalg.det(axes), np.pad(radii, (0, 3 - len(radii)))
+
+
+def nearest_points(
+    robot: Robot, positions: Matrix, pair: Sequence[str], obstacles: Mapping[str, Shape], floor: float
+) -> Matrix | None:
+    """2 x 3, in the base: where a link comes nearest to an obstacle, the floor or another link."""
+
+    def of_link(link: str) -> list[_Placed]:
+        solids = [solid for solid in collision_model(robot).solids if solid.name == link]
+        poses = robot._kinematics.poses(positions, [link] * len(solids))
+        return [_Placed(solid, pose @ solid.placement) for solid, pose in zip(solids, poses, strict=True)]
+
+    if len(pair) != 2:
+        return None
+    outside: Solid | None = floor_at(floor) if pair[1] == "floor" and math.isfinite(floor) else None
+    if pair[1] in obstacles:
+        outside = solid_of(obstacles[pair[1]], pair[1])
+    others = [_Placed(outside, outside.placement)] if outside else of_link(pair[1])
+    least, points = math.inf, None
+    for a, b in itertools.product(of_link(pair[0]), others):
+        result = coal.DistanceResult()
+        shapes = (a.solid.geometry, a.transform, b.solid.geometry, b.transform)
+        if (distance := coal.distance(*shapes, coal.DistanceRequest(), result)) < least:
+            least, points = distance, np.array([result.getNearestPoint1(), result.getNearestPoint2()])
+    return points

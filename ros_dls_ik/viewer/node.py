@@ -1,0 +1,43 @@
+"""`dls_viewer`: a browser page that shows servos at work and, if allowed, commands them."""
+
+import importlib.util
+import sys
+import time
+
+from ..errors import DlsError
+from ..nodes.parameters import read_parameters
+from ..nodes.process import Process, run
+from .parameters import ViewerParameters
+
+_PERIOD = 1.0 / 30.0  # s
+_LEAST_REST = 0.01  # s; frames that run long must not take a whole core from the servo
+
+
+def view(process: Process) -> None:
+    parameters = read_parameters(process.node, ViewerParameters)
+    if importlib.util.find_spec("viser") is None:
+        raise DlsError("the page needs viser: pip install 'ros_dls_ik[viewer]'")
+    from .page import Page
+    from .server import serving
+
+    with serving(parameters.host, parameters.port, process.log.warning) as (server, address):
+        page = Page(process, server, parameters)
+        with process.spinning():
+            process.ready = True
+            process.log.info(f"ready: {address} ({'commanding' if parameters.commanding else 'watching only'})")
+            try:
+                while not process.stopping:
+                    now = time.monotonic()
+                    page.update(now)
+                    time.sleep(max(now + _PERIOD - time.monotonic(), _LEAST_REST))
+            finally:
+                while not page.stop(time.monotonic()):
+                    time.sleep(_PERIOD)
+
+
+def main() -> int:
+    return run("dls_viewer", view)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

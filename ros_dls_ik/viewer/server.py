@@ -1,0 +1,83 @@
+"""viser's server, made fit to stand next to a robot."""
+
+import contextlib
+import errno
+import http
+import io
+import ipaddress
+import socket
+from collections.abc import Callable, Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import viser
+import websockets.asyncio.server
+
+from ..errors import SettingError, brief
+
+
+class _Unshared(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """A page can ask for a public tunnel even with the button hidden."""
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _is_own_page(headers: Any, host: str) -> bool:
+    """Browsers let any site open a WebSocket to this machine, directly or by pointing its own name here."""
+    asked = headers.get("Host", "")
+    if _is_loopback(host) and not _is_loopback(urlsplit(f"//{asked}").hostname):
+        return False
+    return "Origin" not in headers or urlsplit(headers["Origin"]).netloc == asked
+
+
+@contextlib.contextmanager
+def _refusing_other_sites(host: str) -> Iterator[None]:
+    """viser has no hook for requests, so the call that it starts its server with is wrapped meanwhile."""
+    serve = websockets.asyncio.server.serve
+
+    def guarded(*arguments: Any, process_request: Any, **options: Any) -> Any:
+        def check(connection: Any, request: Any) -> Any:
+            if _is_own_page(request.headers, host):
+                return process_request(connection, request)
+            return connection.respond(http.HTTPStatus.FORBIDDEN, "Open the address that dls_viewer printed.\n")
+
+        return serve(*arguments, process_request=check, **options)
+
+    vars(websockets.asyncio.server)["serve"] = guarded
+    try:
+        yield
+    finally:
+        vars(websockets.asyncio.server)["serve"] = serve
+
+
+def _usable_port(host: str, port: int, warn: Callable[[str], None]) -> int:
+    """Try the address first: viser waits for ever on one that it cannot have."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) != errno.EADDRINUSE:
+            raise SettingError(f"cannot serve on host {brief(host)}, port {port}: {error}") from None
+        warn(f"port {port} is taken: using a free one")
+        return 0
+    return port
+
+
+@contextlib.contextmanager
+def serving(host: str, port: int, warn: Callable[[str], None]) -> Iterator[tuple[viser.ViserServer, str]]:
+    """The running server, and its address."""
+    port = _usable_port(host, port, warn)
+    # viser prints a banner whatever `verbose` says.
+    with _refusing_other_sites(host), contextlib.redirect_stdout(io.StringIO()):
+        server = _Unshared(host, port, verbose=False)
+    try:
+        yield server, f"http://{f'[{host}]' if ':' in host else host}:{server.get_port()}"
+    finally:
+        with contextlib.redirect_stdout(io.StringIO()):
+            server.stop()
