@@ -15,9 +15,10 @@ from ..nodes.process import Process
 from . import palette, readout
 from .panel import Panel
 from .parameters import ViewerParameters
-from .scene import Body, Marks, add_ground, aim_camera, base_in_root
+from .scene import Body, Marks, base_in_root
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
+from .stage import BACKDROP, add_ground, aim_camera
 from .targets import Targets
 
 _HANDOVER = 0.5  # s for a program that listens to `operator_active` to fall silent, as its commands would end homing
@@ -92,20 +93,22 @@ class Page:
         scene.reset()
         gui.reset()
         gui.configure_theme(control_layout="fixed", show_logo=False, show_share_button=False)
-        gui.add_html(readout.STYLE)
+        gui.add_html(readout.STYLE + BACKDROP)
         if missing := [servo.name for servo in self._servos if not servo.is_known]:
             gui.add_html(readout.note(f"Waiting for {', '.join(missing)}", palette.WARNING))
         if not known:
             return
-        for number, servo in enumerate(known):
-            self._add_servo(servo, f"/servo{number}")
+        paths = {f"/servo{number}": servo for number, servo in enumerate(known)}
+        for path, servo in paths.items():
+            self._add_servo(servo, path)
         size = max(marks.size for marks in self._marks.values())
-        add_ground(scene, "/servo0/ground", size, known[0].settings.floor)
+        poses = [pose for body in self._bodies.values() for pose in body.poses()]
+        poses += [base_in_root(servo) @ pose for servo in known for pose in servo.tip_poses()]
+        points = np.array(poses)[:, :3, 3]
+        add_ground(scene, {path: servo.settings.floor for path, servo in paths.items()}, points, size)
         self._panel = Panel(gui, known, self._queued(self._on_request) if self._outputs else None)
         if is_new_robot:
-            poses = [pose for body in self._bodies.values() for pose in body.poses()]
-            poses += [base_in_root(s) @ p for s in known for p in s.robot._kinematics.poses(s.positions, s.robot.tips)]
-            aim_camera(self._server, np.array(poses)[:, :3, 3], size)
+            aim_camera(self._server, points, size)
             self._process.log.info(f"showing {', '.join(repr(servo.robot) for servo in known)}")
 
     def _add_servo(self, servo: ServoInput, path: str) -> None:

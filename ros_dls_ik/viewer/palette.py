@@ -2,8 +2,8 @@
 
 Colour = tuple[int, int, int]
 
-REQUESTED: Colour = (240, 120, 20)
-ACHIEVED: Colour = (20, 160, 90)
+REQUESTED: Colour = (245, 105, 0)
+ACHIEVED: Colour = (10, 150, 75)
 ELLIPSOID: Colour = (40, 120, 235)
 DAMPING: Colour = (130, 80, 220)
 OBSTACLE: Colour = (205, 175, 130)

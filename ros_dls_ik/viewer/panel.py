@@ -27,12 +27,12 @@ class Panel:
         self._histories = {label: readout.History() for label in self._tips}
         settings, watching = servos[0].settings, on_request is None
         gui.set_panel_label(", ".join(dict.fromkeys(servo.robot.name for servo in servos)))
+        self._choice: Any = gui.add_dropdown("Tip", list(self._tips), visible=len(self._tips) > 1)
         self._status = gui.add_html("")
-        self._choice = gui.add_dropdown("Tip", list(self._tips), visible=len(self._tips) > 1)
         self._plots = gui.add_html("")
-        self._method = gui.add_dropdown("Method", METHODS, initial_value=settings.method, disabled=watching)
+        self._method: Any = gui.add_dropdown("Method", METHODS, initial_value=settings.method, disabled=watching)
         most = float(f"{min(max(4.0 * settings.threshold, 2.0 * settings.damping), 10.0):.2g}")
-        self._damping = gui.add_slider("Damping", 0.0, most, most / 200.0, settings.damping, disabled=watching)
+        self._damping: Any = gui.add_slider("Damping", 0.0, most, most / 200.0, settings.damping, disabled=watching)
         self._pause = gui.add_button("Pause", visible=not watching)
         home = gui.add_button("Home", color="gray", visible=not watching)
         if watching:
@@ -81,4 +81,4 @@ class Panel:
             self._damping.max = max(self._damping.max, settings.damping)
             for control, value in ((self._method, settings.method), (self._damping, settings.damping)):
                 if control.value != value:
-                    control.value = value  # type: ignore[assignment]
+                    control.value = value

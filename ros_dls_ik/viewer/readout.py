@@ -78,7 +78,7 @@ def status(feedback: Feedback | None) -> str:
 def _plot(label: str, unit: str, colour: Colour, ages: Matrix, values: Matrix, least: float, mark: float = 0.0) -> str:
     """The scale runs from zero to at least `least`; `mark` gets a dashed line."""
     values = np.nan_to_num(values, posinf=0.0)
-    highest = max(least, 1.1 * float(values.max()), 1e-6)
+    highest = max(least, 1.3 * float(values.max()), 1e-6)
     decade = 10.0 ** math.floor(math.log10(highest))
     top = next(step * decade for step in (1, 1.5, 2, 3, 5, 7, 10, 15) if step * decade >= highest)
     xs, ys = (300.0 * (1.0 - ages / SPAN)).tolist(), (45.0 - 44.0 * values / top).tolist()
@@ -121,7 +121,7 @@ class History:
 
 def joints(robot: Robot, positions: Matrix, limited: tuple[str, ...]) -> str:
     """Each joint as a dot between its limits; one without limits goes round."""
-    rows = []
+    rows: list[str] = []
     for name, value, low, high in zip(robot.joint_names, positions, *robot._span, strict=False):
         index = len(rows)
         share = (value - low) / (high - low) if high > low else 0.5

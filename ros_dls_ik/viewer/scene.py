@@ -1,6 +1,5 @@
 """The 3D view. viser reads a node's name as a path, so nodes are numbered and never named after a link."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -45,7 +44,7 @@ def _add_shape(scene: viser.SceneApi, path: str, shape: Shape, triangles: Triang
 def base_in_root(servo: ServoInput) -> Matrix:
     """The scene's frame is the description's root, which servos with different bases have in common."""
     robot = servo.robot
-    return np.linalg.inv(robot._kinematics.poses(servo.positions, [robot._description.root])[0])
+    return np.linalg.inv(robot._kinematics.poses(servo.positions, [robot._description.root])[0]).astype(float)
 
 
 class Body:
@@ -81,14 +80,17 @@ class Marks:
         self._controlled = tip_metrics(servo.robot, servo.settings) > 0.0
         self._base = scene.add_frame(path, show_axes=False)
         self._obstacles: dict[str, tuple[Shape, Any]] = {}
-        self._shown, self._added = {}, 0
-        unlit: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False, "visible": False}
-        self._ellipsoid = scene.add_icosphere(f"{path}/ellipsoid", color=palette.ELLIPSOID, opacity=0.22, **unlit)
+        self._shown: dict[str, Shape] = {}
+        self._added = 0
+        mark: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False, "visible": False}
+        self._ellipsoid = scene.add_icosphere(
+            f"{path}/ellipsoid", color=palette.ELLIPSOID, opacity=0.3, subdivisions=4, **mark
+        )
         self._gap = scene.add_line_segments(
             f"{path}/nearest", np.zeros((1, 2, 3)), palette.NEAREST, thickness=0.005 * size, visible=False
         )
         self._ends = [
-            scene.add_icosphere(f"{path}/end{end}", radius=0.007 * size, color=palette.NEAREST, **unlit)
+            scene.add_icosphere(f"{path}/end{end}", radius=0.007 * size, color=palette.NEAREST, **mark)
             for end in range(2)
         ]
         # The achieved arrow is the thicker, so that it covers the requested one as far as the two agree.
@@ -103,7 +105,7 @@ class Marks:
                     head_length=0.04 * size,
                     visible=False,
                 )
-                for name, colour, width in (("asked", palette.REQUESTED, 0.005), ("got", palette.ACHIEVED, 0.007))
+                for name, colour, width in (("asked", palette.REQUESTED, 0.006), ("got", palette.ACHIEVED, 0.008))
             ]
             for number in range(len(servo.robot.tips))
         ]
@@ -115,7 +117,7 @@ class Marks:
         self._update_obstacles()
         self._update_nearest()
         self._ellipsoid.visible = selected is not None
-        for number, pose in enumerate(robot._kinematics.poses(servo.positions, robot.tips)):
+        for number, pose in enumerate(servo.tip_poses()):
             self._update_arrows(number, pose[:3, 3])
             if robot.tips[number] == selected:
                 pose[:3, :3], radii = manipulability(robot, servo.positions, selected, self._controlled[number])
@@ -160,33 +162,3 @@ class Marks:
             path = f"{self._path}/obstacle{self._added}"
             handle = _add_shape(self._scene, path, wanted[name], None, color=palette.OBSTACLE, opacity=0.85)
             self._obstacles[name] = (wanted[name], handle)
-
-
-def add_ground(scene: viser.SceneApi, path: str, size: float, floor: float) -> None:
-    """A grid in the base's xy plane; with a floor, at its height and tinted as an obstacle."""
-    cell = 10.0 ** round(math.log10(size / 8.0))
-    scene.add_grid(
-        path,
-        infinite_grid=True,
-        cell_size=cell,
-        section_size=5 * cell,
-        cell_color=(222, 226, 232),
-        section_color=(196, 203, 213),
-        fade_distance=2.5 * size,
-        fade_from="origin",
-        plane_color=palette.OBSTACLE,
-        plane_opacity=0.15 if math.isfinite(floor) else 0.0,
-        position=(0.0, 0.0, floor if math.isfinite(floor) else 0.0),
-    )
-
-
-def aim_camera(server: viser.ViserServer, points: Matrix, size: float) -> None:
-    """Frame the points with room to move; a flat mechanism is seen from above."""
-    low, high = points.min(axis=0), points.max(axis=0)
-    is_flat = high[2] - low[2] < 0.05 * size
-    direction = np.array([0.0, -0.55, 0.85] if is_flat else [0.5, -0.8, 0.36])
-    centre = 0.5 * (low + high)
-    distance = 1.5 * max(float(np.linalg.norm(high - low)), 0.7 * size) + 0.7 * size
-    cameras: list[Any] = [server.initial_camera, *(client.camera for client in server.get_clients().values())]
-    for camera in cameras:
-        camera.fov, camera.position, camera.look_at = math.radians(35.0), centre + distance * direction, centre

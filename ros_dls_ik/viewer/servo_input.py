@@ -71,6 +71,9 @@ class ServoInput:
             except DlsError as error:
                 self._process.warn(f"{self.name} {read.__name__}", f"{self.name}: {error}")
 
+    def tip_poses(self) -> list[Matrix]:
+        return self.robot._kinematics.poses(self.positions, self.robot.tips)
+
     def _read_configuration(self, now: float) -> None:
         if (message := _newest(self._configurations, String)) is None:
             return

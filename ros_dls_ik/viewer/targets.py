@@ -1,5 +1,6 @@
 """One servo's draggable targets."""
 
+import itertools
 import math
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ import viser
 
 from ..control.setup import tip_metrics
 from ..model.poses import Matrix, rigid
+from . import palette
 from .scene import place
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
@@ -27,19 +29,20 @@ class Targets:
         self, scene: viser.SceneApi, path: str, servo: ServoInput, output: ServoOutput, size: float, on_drag: Drag
     ) -> None:
         self._servo, self._output, self._on_drag = servo, output, on_drag
-        self._grabbed = self._tip_poses()
+        self._grabbed = self._servo.tip_poses()
         self._targets: dict[str, Matrix] = {}  # empty while the handles ride
         self._holder: int | None = None
         self._due = math.inf
         self._handles = []
+        # Fingertips lie close together, and their handles must not hide each other.
+        gaps = [math.dist(a[:3, 3], b[:3, 3]) for a, b in itertools.combinations(self._grabbed, 2)]
+        scale = max(min([0.12 * size, *gaps]), 0.035 * size)
         for number, controlled in enumerate(tip_metrics(servo.robot, servo.settings) > 0.0):
             x, y, z = controlled[:3].tolist()
             slides, origin = x or y or z, self._grabbed[number][:3, 3]
-            # Fingertips lie close together, and their handles must not hide each other.
-            gaps = [math.dist(origin, pose[:3, 3]) for other, pose in enumerate(self._grabbed) if other != number]
             handle = scene.add_transform_controls(
                 f"{path}/target{number}",
-                scale=max(min([0.14 * size, *gaps]), 0.035 * size),
+                scale=scale,
                 line_width=3.0,
                 active_axes=(x, y, z) if slides else (True, True, True),
                 disable_axes=not slides,
@@ -48,6 +51,7 @@ class Targets:
                 depth_test=False,
                 position=origin,
             )
+            scene.add_icosphere(f"{handle.name}/centre", radius=0.1 * scale, color=palette.REQUESTED, cast_shadow=False)
             handle.on_update(self._listener(number))
             self._handles.append(handle)
 
@@ -60,16 +64,12 @@ class Targets:
 
         return listen
 
-    def _tip_poses(self) -> list[Matrix]:
-        robot = self._servo.robot
-        return robot._kinematics.poses(self._servo.positions, robot.tips)
-
     def drag(self, number: int, phase: str, handle_pose: Matrix, tab: int) -> None:
         tips = self._servo.robot.tips
         if phase == "start":
             self._holder = tab
             if not self._targets:
-                self._grabbed = self._tip_poses()
+                self._grabbed = self._servo.tip_poses()
                 self._targets = dict(zip(tips, self._grabbed, strict=True))
         if tab != self._holder:
             return
@@ -94,6 +94,6 @@ class Targets:
             self._output.send_targets(self._targets, tab, now)
             self._due = math.inf if self._holder is None else now + _REPEAT
         if not self._targets:
-            for handle, pose in zip(self._handles, self._tip_poses(), strict=True):
+            for handle, pose in zip(self._handles, self._servo.tip_poses(), strict=True):
                 pose[:3, :3] = np.eye(3)
                 place(handle, pose)
