@@ -18,7 +18,7 @@ def view(process: Process) -> None:
     if importlib.util.find_spec("viser") is None:
         raise DlsError("the page needs viser: pip install 'ros_dls_ik[viewer]'")
     from .page import Page
-    from .server import serving
+    from .server import in_server_thread, serving
 
     with serving(parameters.host, parameters.port, process.log.warning) as (server, address):
         page = Page(process, server, parameters)
@@ -28,7 +28,7 @@ def view(process: Process) -> None:
             try:
                 while not process.stopping:
                     now = time.monotonic()
-                    page.update(now)
+                    in_server_thread(server, lambda: page.update(time.monotonic()))
                     time.sleep(max(now + _PERIOD - time.monotonic(), _LEAST_REST))
             finally:
                 while not page.stop(time.monotonic()):

@@ -26,7 +26,7 @@ _COMPLAINT = 6.0  # s on show
 
 
 class Page:
-    """viser's threads only queue events; all else happens in the thread that calls `update`."""
+    """Tabs only queue events. `update` carries them out, and must run in the server's thread."""
 
     def __init__(self, process: Process, server: viser.ViserServer, parameters: ViewerParameters) -> None:
         self._process, self._server, node = process, server, process.node

@@ -1,5 +1,6 @@
 """viser's server, made fit to stand next to a robot."""
 
+import asyncio
 import contextlib
 import errno
 import http
@@ -67,6 +68,15 @@ def _usable_port(host: str, port: int, warn: Callable[[str], None]) -> int:
         warn(f"port {port} is taken: using a free one")
         return 0
     return port
+
+
+def in_server_thread(server: viser.ViserServer, work: Callable[[], None]) -> None:
+    """Run `work` and wait for it. A change from any other thread races with viser's sender, and may raise."""
+
+    async def run() -> None:
+        work()
+
+    asyncio.run_coroutine_threadsafe(run(), server.get_event_loop()).result()
 
 
 @contextlib.contextmanager
