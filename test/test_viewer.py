@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import math
+import os
 import re
 import shutil
 import socket
@@ -62,7 +63,9 @@ def browser():
     api = pytest.importorskip("playwright.sync_api")
     with api.sync_playwright() as playwright:
         flags = ["--enable-unsafe-swiftshader", "--disable-background-networking", "--disable-quic"]
-        with contextlib.closing(playwright.chromium.launch(executable_path=program, args=flags)) as chromium:
+        sandbox = os.geteuid() != 0  # Chromium has none for root
+        chromium = playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=sandbox)
+        with contextlib.closing(chromium):
             yield chromium
 
 
