@@ -1,8 +1,10 @@
 """What the wanted velocity must keep to, so that the limits can still be met without a harsh stop."""
 
+import math
+
 from .compiler import kernel, stage
 from .contacts import ask, constrain
-from .limits import BRAKING_SHARE, REACTION, approach_speed
+from .limits import BRAKING_SHARE, REACTION, Joints, approach_speed
 from .linear import add, dot, put
 from .projection import project
 from .state import Arm
@@ -10,18 +12,29 @@ from .status import COLLISION, JOINT_LIMIT, SPEED_LIMIT
 from .struct import Floats
 from .task import tip_speed_scale
 
+_RETURN_SHARE = 0.05  # of the speed limit
 _LOOK_AHEAD_FROM = 0.02  # s of stopping time
+
+
+@kernel
+def _speed_toward(joints: Joints, joint: int, room: float) -> float:
+    if room < 0.0:
+        return max(room / (REACTION + joints.period), -_RETURN_SHARE * joints.max_speed[joint])
+    return min(joints.max_speed[joint], approach_speed(joints, joint, room, BRAKING_SHARE, REACTION))
 
 
 @kernel
 def bound_joints(arm: Arm) -> None:
     joints, qp, q = arm.joints, arm.projection, arm.observer.estimate
     for joint in range(len(q)):
-        above = max(joints.upper[joint] - joints.margin[joint] - q[joint], 0.0)
-        below = max(q[joint] - joints.lower[joint] - joints.margin[joint], 0.0)
-        top = joints.max_speed[joint]
-        qp.high[joint] = min(top, approach_speed(joints, joint, above, BRAKING_SHARE, REACTION))
-        qp.low[joint] = -min(top, approach_speed(joints, joint, below, BRAKING_SHARE, REACTION))
+        # A joint found inside its margin may stay where it is, but is brought back if it creeps further.
+        highest = math.inf if arm.resting else joints.highest[joint]
+        lowest = -math.inf if arm.resting else joints.lowest[joint]
+        joints.highest[joint] = max(joints.upper[joint] - joints.margin[joint], min(highest, q[joint]))
+        joints.lowest[joint] = min(joints.lower[joint] + joints.margin[joint], max(lowest, q[joint]))
+        high = _speed_toward(joints, joint, joints.highest[joint] - q[joint])
+        low = -_speed_toward(joints, joint, q[joint] - joints.lowest[joint])
+        qp.low[joint], qp.high[joint] = min(low, high), max(low, high)
 
 
 @kernel

@@ -27,6 +27,8 @@ class Joints(Struct):
     lower: PerJoint
     upper: PerJoint
     margin: PerJoint
+    lowest: PerJoint  # where the margins begin, or where the joint was found beyond that
+    highest: PerJoint
     max_speed: PerJoint
     max_acceleration: PerJoint
     max_jerk: PerJoint

@@ -20,6 +20,7 @@ _TWIST_DAMPING = 0.2  # of error_damping, in s
 _PASSING_ZONE = 0.4  # of the threshold; a passable singularity is damped only this near
 _PASSING_DAMPING = 0.04  # and by this share of lambda squared
 _DETOUR_COST = 20.0  # thresholds squared; on departures from a twist's free solution
+_NULL_DETOUR = 0.3  # of that, for detours that leave the tip alone
 _LOWER_RANK_SHARE = 0.3  # of the acceleration limits; the rest is kept for the top rank
 
 
@@ -203,12 +204,17 @@ def _discourage_detours(arm: Arm, step: Floats) -> None:
     qp, work = arm.projection, arm.scratch
     cost = _DETOUR_COST * arm.rule.threshold**2
     _factor(arm, cost)
-    qp.null_cost += cost
-    size = 1e-300
+    qp.null_cost += _NULL_DETOUR * cost
     for joint in range(len(step)):
-        work.vector[joint] = step[joint] / qp.freedom[joint] ** 2
+        work.escape[joint] = step[joint] / qp.freedom[joint]
+    put(work.vector, cost, work.escape)
+    remove_span(work.escape, qp.basis, qp.locked + qp.size)
+    add(work.vector, (_NULL_DETOUR - 1.0) * cost, work.escape)
+    size = 1e-300  # the added cost of `step`, which a rank-one term takes off again
+    for joint in range(len(step)):
+        work.vector[joint] /= qp.freedom[joint]
         size += work.vector[joint] * step[joint]
-    put(work.vector, math.sqrt(cost / size), work.vector)
+    put(work.vector, 1.0 / math.sqrt(size), work.vector)
     apply_inverse(qp, work.closing, work.vector)
     put(qp.relief, 1.0 / math.sqrt(max(1.0 - dot(work.vector, work.closing), 1e-9)), work.closing)
 

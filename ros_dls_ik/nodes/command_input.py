@@ -13,7 +13,7 @@ from ..errors import CommandError, brief, unknown
 from ..model.poses import rigid
 from . import wire
 from .clock import Clock
-from .handles import Inbox, best_effort
+from .handles import EitherInbox, Inbox, best_effort
 
 _OLDEST = 1.0  # s
 _ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
@@ -35,14 +35,13 @@ class CommandInput:
         self._expiring: dict[str, float] = {}  # twists by tip, or a jog, with their arrival
         self.arrived = -math.inf
         # Only the newest command counts, except that each tip's may come in a message of its own.
-        topics: list[tuple[type, str, int, Callable[[bytes], None]]] = [
-            (TwistStamped, "~/delta_twist_cmds", 1, self._twist_stamped),
-            (Twist, "~/cmd_vel", 1, self._twist),
-            (PoseStamped, "~/pose_target_cmds", 1, self._pose),
-            (MultiDOFJointState, "~/tip_targets", len(servo.robot.tips), self._tip_targets),
-            (JointState, "~/joint_cmds", 1, self._joints),
+        self._inputs: list[tuple[Inbox | EitherInbox, Callable[[bytes], None]]] = [
+            (Inbox(node, TwistStamped, "~/delta_twist_cmds", best_effort(1)), self._twist_stamped),
+            (Inbox(node, Twist, "~/cmd_vel", best_effort(1)), self._twist),
+            (EitherInbox(node, PoseStamped, "~/pose_target_cmds", 1), self._pose),
+            (EitherInbox(node, MultiDOFJointState, "~/tip_targets", len(servo.robot.tips)), self._tip_targets),
+            (EitherInbox(node, JointState, "~/joint_cmds", 1), self._joints),
         ]
-        self._inputs = [(Inbox(node, kind, topic, best_effort(depth)), obey) for kind, topic, depth, obey in topics]
 
     def take(self) -> list[tuple[int, bytes, Callable[[bytes], None]]]:
         """Waiting commands in order of arrival, each with the function that obeys it or raises."""

@@ -3,6 +3,7 @@
 An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from the handles costs a tenth.
 """
 
+from collections import deque
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -63,3 +64,27 @@ class Inbox:
     def close(self) -> None:
         self._wait_set = None
         self._node.destroy_subscription(self._subscription)
+
+
+class EitherInbox:
+    """For commands that may be sent just once, by a publisher of either reliability.
+
+    A best-effort subscription can lose a new publisher's first message; a reliable one does not connect to
+    best-effort publishers. This has both, and gives each message once.
+    """
+
+    def __init__(self, node: Node, message_type: Any, topic: str, depth: int) -> None:
+        self._inboxes = [Inbox(node, message_type, topic, qos) for qos in (best_effort(depth), QoSProfile(depth=depth))]
+        self._recent: deque[int] = deque(maxlen=64)
+
+    def take(self) -> list[tuple[bytes, int]]:
+        messages = []
+        for inbox in self._inboxes:
+            for _ in range(inbox._depth):
+                taken = inbox._take(inbox._type, True)
+                if taken is None:
+                    break
+                if taken[1]["source_timestamp"] not in self._recent:
+                    self._recent.append(taken[1]["source_timestamp"])
+                    messages.append((taken[0], taken[1]["received_timestamp"]))
+        return messages

@@ -36,6 +36,7 @@ class JointStates:
         self.oldest = -math.inf  # when the required joint that was heard of longest ago was reported
         self.others: set[int] = set()  # optional joints reported since the owner last cleared this
         self.problem = ""
+        self.arrival = 0  # system time of the newest message, in ns
         self._names, self._required = names, required
         self._index = {name: index for index, name in enumerate(names)}
         self._heard = np.full(len(names), -math.inf)
@@ -46,7 +47,8 @@ class JointStates:
     def take(self, now: float) -> bool:
         """Read what has arrived. True if it concerned a required joint."""
         fresh = False
-        for data, _ in self.inbox.take():
+        for data, arrival in self.inbox.take():
+            self.arrival = arrival
             try:
                 dtype, count, offset, source, target, is_complete, others = self._layout(data)
                 self.positions[target] = np.frombuffer(data, dtype, count, offset)[source]

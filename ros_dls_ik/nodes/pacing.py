@@ -8,7 +8,7 @@ _WINDOW = 0.7  # how long a slot waits for its joint state
 _USUAL = 0.2  # where in the slot that state should fall; they are often late and seldom early
 _SPACING = 0.4  # the least time between two ticks
 
-_OUT_OF_STEP = 20  # ticks in a row that began with a state left over from before their slot
+_OUT_OF_STEP = 20  # ticks in a row whose state came before their slot
 _REALIGN_AFTER = 500  # ticks; realigning costs up to one, and is futile if states come faster than the rate
 
 
@@ -26,14 +26,16 @@ class Pacer:
         period, clock = self.period, self._clock
         expected = self._without_state < 2
         deadline = max(self._opens + (_WINDOW if expected else _USUAL) * period, self._earliest)
-        arrived, now = None, clock()
+        arrived, heard, now = None, False, clock()
         while True:
             if wait_for_state((deadline if arrived is None else self._earliest) - now) and take_state():
-                arrived = clock()
+                # One that just missed the previous slot must not start this one, or every tick would be late.
+                heard, now = True, clock()
+                arrived = now if now >= self._opens - (1.0 - _WINDOW) * period else arrived
             now = clock()
             if now >= (deadline if arrived is None else self._earliest):
                 break
-        self._without_state = self._without_state + 1 if arrived is None else 0
+        self._without_state = 0 if heard else self._without_state + 1
         if arrived is not None:
             self._early = self._early + 1 if arrived < self._opens else 0
         missed = int((now - self._opens) / period)

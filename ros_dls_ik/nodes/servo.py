@@ -1,6 +1,7 @@
 """`dls_servo`: commands and joint states in; joint commands, and what they achieve, out."""
 
 import math
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -62,7 +63,8 @@ class ServoNode:
         self._requests = Requests(node, servo, parameters, self._commands.go_home)
         self._pacer = Pacer(servo.period)
         self._blocked_since, self._others_at, self._last_fault = math.inf, 0.0, ""
-        self._health_at, self._ticks = time.monotonic(), 0
+        self._health_at = time.monotonic()
+        self._latencies: list[int] = []  # one for each tick since then
 
         folder, home = robot._description.folder, robot._given_home
         configuration = Configuration(
@@ -122,6 +124,7 @@ class ServoNode:
 
         servo.step(self._q)
         self._output.send(self._states.positions, now)
+        self._latencies.append(time.time_ns() - self._states.arrival)
 
         self._output.beat(now)
         self._review(now)
@@ -196,7 +199,7 @@ class ServoNode:
         if status & NOT_FOLLOWING:
             self._explain("the joints do not follow: is the controller active, and the emergency stop released?")
         elif self._requests.hindrance and (
-            self._arm.observer.started or self._ticks > self._requests.parameters.rate / 2
+            self._arm.observer.started or len(self._latencies) > self._requests.parameters.rate / 2
         ):
             self._explain(self._requests.hindrance)
         elif self._arm.observer.refused:
@@ -204,16 +207,16 @@ class ServoNode:
         if states.problem:
             self._explain(states.problem)
             states.problem = ""
-        self._ticks += 1
         if now - self._health_at >= _HEALTH:
             figures = {
-                "rate": self._ticks / (now - self._health_at),
+                "rate": len(self._latencies) / (now - self._health_at),
+                "latency": 1e-9 * statistics.median(self._latencies[::8]) if states.arrival else math.inf,
                 "overruns": self._pacer.overruns,
                 "state_age": clock.now - states.oldest,
                 "command_age": clock.now - self._commands.arrived,
             }
             self._feedback.publish_health(status, self._last_fault, figures)
-            self._health_at, self._ticks, self._last_fault = now, 0, ""
+            self._health_at, self._latencies, self._last_fault = now, [], ""
 
     def _brake_blind(self) -> None:
         """After an exception, bring the arm to rest with as little of this node as possible."""
