@@ -1,3 +1,5 @@
+import importlib.util
+
 import pytest
 from hypothesis import settings
 
@@ -5,6 +7,9 @@ from benchmarks.robots import MissingRobot
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+if importlib.util.find_spec("rclpy") is None:
+    collect_ignore = ["test_node.py", "test_node_faults.py", "test_wire.py"]
 
 
 @pytest.hookimpl(wrapper=True)

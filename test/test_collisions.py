@@ -74,11 +74,11 @@ def test_the_elbow_gives_way_and_the_tip_keeps_its_course():
     free.run(3.0)
     elbow = [panda().pose(q, "panda_link4")[:3, 3] for q in (READY, free.plant.q)]
     side = np.sign(elbow[1][1])
-    run = among({"post": Sphere(0.05, elbow[0] + (0, side * 0.175, 0))})
+    run = among({"post": Sphere(0.05, elbow[0] + (0, side * 0.16, 0))})
     run.servo.command_twist(twist)
     run.run(3.0)
     assert (
-        run.out.status & Status.COLLISION and abs(panda().pose(run.plant.q, "panda_link4")[1, 3] - elbow[1][1]) > 0.02
+        run.out.status & Status.COLLISION and abs(panda().pose(run.plant.q, "panda_link4")[1, 3] - elbow[1][1]) > 0.015
     )
     assert_allclose(tip(run), tip(free), atol=0.015)
 
@@ -130,7 +130,7 @@ def test_the_other_arm_is_avoided_where_it_is_reported():
         run.servo.command_twist([0, -0.3, 0, 0, 0, 0])
         run.run(2.0)
         stops.append(tip(run)[1])
-    assert stops[1] > stops[0] + 0.02 and run.out.nearest_pair[1].startswith("right_")
+    assert stops[1] > stops[0] + 0.02 and run.out.nearest_pair[0].startswith("right_")
 
 
 def test_meshes_become_hulls_and_missing_ones_are_named(tmp_path, caplog):

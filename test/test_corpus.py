@@ -15,9 +15,9 @@ from ros_dls_ik import DlsError, Robot, Servo, Status
 SMALL = ["rrbot.xacro", "scara.urdf", "so101.urdf"]
 FILES = [
     *SMALL,
-    *["abb_irb5400.urdf", "abb_irb6640.urdf", "allegro_right.urdf", "baxter.urdf", "g1_29dof.urdf", "iiwa14_spheres.urdf"],
+    *["abb_irb5400.urdf", "abb_irb6640.urdf", "allegro_right.urdf", "baxter.urdf", "g1_29dof.urdf"],
     *["iiwa7_allegro.urdf", "kinova_gen3.urdf", "panda_hand.urdf", "pr2_drake.urdf", "puma560.urdf", "stretch3.urdf"],
-    *["ur5.urdf", "ur5e.urdf", "xarm6_gripper.urdf"],
+    *["iiwa14_spheres.urdf", "ur5.urdf", "ur5e.urdf", "xarm6_gripper.urdf"],
 ]
 
 

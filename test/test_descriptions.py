@@ -69,7 +69,7 @@ def test_xacro_takes_arguments_from_a_file_and_is_never_expanded_from_text(tmp_p
     with pytest.raises(DlsError, match="reach"):
         Robot.load(tmp_path / "arm.xacro")
     with pytest.raises(DlsError, match="only from a file"):
-        Robot.load(text)
+        Robot.load(text.replace("<link", '<xacro:property name="a" value="1"/><link', 1))
 
 
 BOMB = '<!DOCTYPE robot [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><robot name="&b;"/>'

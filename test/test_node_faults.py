@@ -1,0 +1,192 @@
+"""Every fault ends with the arm at rest and a cause given, and no old command comes back to life."""
+
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from geometry_msgs.msg import TwistStamped
+from rig import FORWARD, Rig, pose_message, twist_message
+from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool, Trigger
+
+from benchmarks.loop import moved
+from ros_dls_ik import Status
+
+POSES = "pose_target_cmds"
+
+
+def head_for_a_far_target(rig):
+    """A target stands without being repeated, so only the fault can end it."""
+    start = rig.pose
+    rig.get_moving(pose_message(moved(start, (0, -0.4 * np.sign(start[1, 3] + 1e-6), 0))), POSES, 0.001)
+
+
+def test_commands_expire_by_arrival_whatever_their_stamps(ros):
+    rig = Rig(ros)
+    for stamp in (0, time.time() + 3600):
+        rig.get_moving(twist_message(0.05, stamp=stamp))
+        rig.await_rest()
+    rig.await_log("commands stopped")
+    rig.await_log("do the clocks", twist_message(0.05, stamp=time.time() - 5))
+    rig.assert_stays_at_rest()
+    rig.assert_braked_within_limits()
+
+
+def test_bad_commands_are_refused_and_brake(ros):
+    rig = Rig(ros, max_linear_speed=0.05)
+    bad = [
+        (twist_message(np.nan), "delta_twist_cmds", "a twist must be finite"),
+        (twist_message(0, 1e300).twist, "cmd_vel", "a twist must be finite"),
+        (twist_message(0.1, frame="nowhere"), "delta_twist_cmds", "unknown frame 'nowhere'"),
+        (twist_message(0.1, frame="panda_leftfinger"), "delta_twist_cmds", "'panda_finger_joint1', which was not"),
+        (pose_message(np.eye(4), scale=0.0), POSES, "quaternion"),
+        (pose_message(moved(np.eye(4), (1e9, 0, 0))), POSES, "a position must be"),
+        (JointState(velocity=[0.1] * 6), "joint_cmds", "6 values for 7"),
+        (JointState(name=["knee"], position=[0.1]), "joint_cmds", "unknown joint 'knee'"),
+    ]
+    for message, topic, cause in bad:
+        head_for_a_far_target(rig)
+        rig.await_flags(Status.BAD_INPUT, message, topic)
+        rig.await_log(cause)
+        rig.await_rest()
+    rig.assert_stays_at_rest()
+    rig.assert_braked_within_limits()
+
+
+def test_a_command_before_any_joint_state_is_not_kept(ros):
+    rig = Rig(ros, states=False)
+    rig.await_log("ignored a command: waiting for panda_joint1", pose_message(moved(rig.pose, (0.1, 0, 0))), POSES)
+    rig.idle_for(5)
+    rig.report = rig.report_all
+    rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
+    rig.idle_for(30)
+    assert rig.commands == []
+
+
+def test_joint_states_that_stop_lose_a_joint_turn_nan_or_jump(ros):
+    rig = Rig(ros, max_linear_speed=0.05)
+    names = rig.robot.joint_names
+    faults = [
+        (lambda q: None, Status.STALE_STATE, "waiting for panda_joint1"),
+        (
+            lambda q: rig.states.publish(JointState(name=names[:6], position=q[:6].tolist())),
+            Status.STALE_STATE,
+            "waiting for panda_joint7 on",
+        ),
+        (lambda q: rig.report_all(q * [1, 1, np.nan, 1, 1, 1, 1]), Status.BAD_INPUT, "not finite"),
+        (lambda q: rig.report_all(q + np.eye(7)[4]), Status.BAD_INPUT, "jumped"),
+    ]
+    for report, flag, cause in faults:
+        head_for_a_far_target(rig)
+        rig.report = report
+        rig.await_flags(flag)
+        rig.await_log(cause)
+        rig.await_rest()
+        rig.report = rig.report_all
+        rig.await_flags(Status.IDLE, without=flag)
+        rig.assert_stays_at_rest()
+    rig.assert_braked_within_limits()
+
+
+def test_an_emergency_stop(ros):
+    rig = Rig(ros)
+    rig.get_moving()
+    rig.held = True
+    rig.await_flags(Status.NOT_FOLLOWING, FORWARD)
+    rig.await_rest(FORWARD)
+    rig.await_log("do not follow")
+    rig.held = False
+    rig.assert_stays_at_rest()
+    rig.get_moving()
+
+
+def test_pause(ros):
+    rig = Rig(ros, max_linear_speed=0.05)
+    head_for_a_far_target(rig)
+    assert ros.call(SetBool, "dls_servo/pause_servo", data=True).success
+    rig.await_flags(Status.PAUSED, FORWARD)
+    rig.await_rest(FORWARD)
+    assert ros.call(Trigger, "dls_servo/home").message == "paused"
+    rig.idle_for(5)
+    ros.call(SetBool, "dls_servo/pause_servo", data=False)
+    rig.assert_stays_at_rest()
+    rig.assert_braked_within_limits()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+def test_signals_and_an_exception_in_the_loop(ros, number):
+    crashes = number == signal.SIGUSR1
+    rig = Rig(ros, program=str(Path(__file__).with_name("crashing_servo.py")) if crashes else "dls_servo")
+    rig.get_moving(twist_message(0.2), distance=0.03)
+    rig.servo.send_signal(number)
+    rig.until(lambda: rig.servo.poll() is not None, FORWARD)
+    rig.await_rest()
+    rig.assert_braked_within_limits()
+    assert rig.servo.returncode == crashes
+    assert ("error in the loop" if crashes else "stopped on request") in rig.servo.log
+
+
+def guarded(ros, *ros_args, **parameters):
+    watchdog = ros.start("dls_watchdog")
+    rig = Rig(ros, *ros_args, **parameters)
+    ros.await_log(watchdog)
+    topic = parameters.get("topic", "dls_servo/joint_velocities")
+    rig.until(lambda: ros.node.count_publishers(topic) == 2)
+    return rig, watchdog
+
+
+@pytest.mark.parametrize("output", ["velocity", "position", "trajectory"])
+def test_the_watchdog_stops_a_killed_servo_on_its_remapped_topic(ros, output):
+    topic = {"velocity": "joint_velocities", "position": "joint_positions", "trajectory": "joint_trajectory"}[output]
+    joints = [f"panda_joint{i}" for i in (7, 1, 2, 3, 4, 5, 6)]
+    rig, watchdog = guarded(ros, "-r", f"~/{topic}:=/arm/commands", topic="/arm/commands", output=output, joints=joints)
+    rig.get_moving(distance=0.02)
+    rig.servo.kill()
+    ros.await_log(watchdog, "fell silent while moving")
+    seen = len(rig.commands)
+    rig.until(lambda: len(rig.commands) > seen + 5)
+    assert np.array_equal(rig.commands[-1], rig.commands[-3])
+    if output == "velocity":
+        assert not rig.commands[-1].any()
+    else:
+        assert np.abs(rig.commands[-1] - rig.commands[seen - 5]).max() < 0.01
+
+
+def test_a_frozen_servo_is_stopped_and_resumes_from_rest(ros):
+    rig, _ = guarded(ros)
+    head_for_a_far_target(rig)
+    rig.servo.send_signal(signal.SIGSTOP)
+    rig.await_rest()
+    rig.send(twist_message(0.2))  # it is old by the time that the servo reads it
+    seen = len(rig.commands)
+    rig.until(lambda: len(rig.commands) > seen + 5)
+    rig.servo.send_signal(signal.SIGCONT)
+    rig.await_log("stalled")
+    rig.idle_for(30)
+    assert not np.any(rig.commands[seen:])
+    rig.get_moving()
+
+
+def test_no_burst_of_ticks_follows_a_stall(ros):
+    rig = Rig(ros)
+    residuals = ros.listen(TwistStamped, "dls_servo/residual")
+    rig.until(lambda: residuals)
+    rig.servo.send_signal(signal.SIGSTOP)
+    frozen, start = time.monotonic(), len(residuals)
+    rig.until(lambda: time.monotonic() > frozen + 0.3)
+    rig.servo.send_signal(signal.SIGCONT)
+    rig.until(lambda: len(residuals) > start + 60)
+    stamps = np.array([message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec for message in residuals])
+    after = stamps[np.argmax(np.diff(stamps)) + 2 :]
+    assert after[40] - after[0] > 30 / 200
+
+
+def test_the_watchdog_is_silent_if_the_servo_was_idle(ros):
+    rig, watchdog = guarded(ros)
+    rig.idle_for(10)
+    rig.servo.kill()
+    killed = time.monotonic()
+    rig.until(lambda: time.monotonic() > killed + 0.6)
+    assert rig.commands == [] and "fell silent" not in watchdog.log and watchdog.poll() is None

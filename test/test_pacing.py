@@ -1,0 +1,46 @@
+"""The pacer, on a clock of the test's own."""
+
+import numpy as np
+import pytest
+
+from ros_dls_ik.nodes.pacing import Pacer
+
+
+def ticks_for(arrivals, seconds=3.0, stall_at=np.inf):
+    """When the ticks fall, and how long the newest joint state had waited at each."""
+    now, pending, newest, ticks = 0.0, list(arrivals)[::-1], -np.inf, []
+
+    def wait(timeout):
+        nonlocal now
+        now = max(now, min(now + timeout, pending[-1] if pending else np.inf)) + 1e-6
+        return bool(pending) and pending[-1] <= now
+
+    def take():
+        nonlocal newest
+        while pending and pending[-1] <= now:
+            newest = pending.pop()
+        return True
+
+    pacer = Pacer(0.001, lambda: now)
+    while now < seconds:
+        ticks.append((pacer.wait(wait, take), newest))
+        now += 0.05 if stall_at <= now < stall_at + 0.001 else 5e-5
+    times, states = np.array(ticks).T
+    return times, times - states
+
+
+@pytest.mark.parametrize("phase", np.arange(0, 1, 0.125))
+def test_it_locks_on_to_states_at_its_own_rate(phase):
+    times, waits = ticks_for((np.arange(3100) + phase + np.random.default_rng(0).exponential(0.05, 3100)) * 1e-3)
+    assert 2995 <= len(times) <= 3002 and np.median(waits[1000:]) < 1e-5
+
+
+@pytest.mark.parametrize("rate", [0.1, 50, 250, 1013, 4000])
+def test_it_keeps_its_rate_whatever_that_of_the_states(rate):
+    times, _ = ticks_for(np.arange(0, 3.1, 1 / rate))
+    assert 2990 <= len(times) <= 3002 and 0.39e-3 < np.diff(times).min() < np.diff(times).max() < 2.1e-3
+
+
+def test_a_stall_is_not_caught_up():
+    times, _ = ticks_for(np.arange(0, 3.1, 1e-3), stall_at=1.0)
+    assert len(times) <= 2953

@@ -1,0 +1,82 @@
+"""The hand-written message bytes, against rclpy's own."""
+
+import contextlib
+import struct
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TwistStamped
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import JointState, MultiDOFJointState
+from std_msgs.msg import Bool, Float64, Float64MultiArray, MultiArrayDimension
+from trajectory_msgs.msg import JointTrajectory
+
+from ros_dls_ik import DlsError, Robot, Servo
+from ros_dls_ik.nodes import wire
+from ros_dls_ik.nodes.clock import Clock
+from ros_dls_ik.nodes.command_input import CommandInput, OldCommand
+from ros_dls_ik.nodes.joint_states import JointStates
+
+words = st.text("abé_|7", max_size=9)
+names = st.lists(words, min_size=1, max_size=5)
+numbers = st.lists(st.floats(allow_nan=False), max_size=5)
+
+
+@given(words, names, numbers, numbers)
+def test_reading(frame, joints, positions, velocities):
+    message = JointState(name=joints, position=positions, velocity=velocities)
+    message.header.frame_id, message.header.stamp.sec = frame, 7
+    assert wire.read_joint_state(serialize_message(message)) == (7, joints, tuple(positions), tuple(velocities))
+    array = Float64MultiArray(data=positions)
+    array.layout.dim = [MultiArrayDimension(label=label, size=3) for label in joints]
+    assert wire.read_array(serialize_message(array)) == tuple(positions)
+
+
+@given(words, names)
+def test_writing(frame, joints):
+    values = np.arange(len(joints)) + 0.5
+    data, listed = values.tobytes(), values.tolist()
+    assert deserialize_message(data.join(wire.array_envelope(len(joints))), Float64MultiArray).data.tolist() == listed
+    path = deserialize_message(data.join(wire.trajectory_envelope(joints, 0.01)), JointTrajectory)
+    assert (path.joint_names, path.points[0].positions.tolist()) == (joints, listed)
+    assert path.points[0].time_from_start.nanosec == 10**7
+    state = deserialize_message(wire.stamp(3 * 10**9 + 4) + data.join(wire.joint_state_envelope(joints)), JointState)
+    assert (state.name, state.position.tolist(), state.velocity.tolist()) == (joints, listed, listed)
+    assert (state.header.stamp.sec, state.header.stamp.nanosec) == (3, 4)
+    twist = deserialize_message(wire.stamp(0) + wire.frame(frame) + struct.pack("<6d", *range(6)), TwistStamped)
+    assert (twist.header.frame_id, twist.twist.angular.z) == (frame, 5)
+    assert deserialize_message(wire.float64(0.25), Float64).data == 0.25
+    assert deserialize_message(wire.boolean(True), Bool).data and not wire.read_boolean(serialize_message(Bool()))
+
+
+@given(words, st.lists(names, min_size=1, max_size=3))
+def test_writing_diagnostics(word, tables):
+    reports = [wire.Report(2, word, word, word, [wire.text(key) for key in table], table[::-1]) for table in tables]
+    message = deserialize_message(wire.diagnostic_array(0, word, reports), DiagnosticArray)
+    for status, table in zip(message.status, tables, strict=True):
+        assert (status.level, status.name, status.hardware_id) == (b"\x02", word, word)
+        assert [(pair.key, pair.value) for pair in status.values] == list(zip(table, table[::-1], strict=True))
+
+
+@pytest.fixture
+def readers(ros):
+    servo = Servo(Robot.load("2r"))
+    commands, states = CommandInput(ros.node, servo, Clock(ros.node, 0.001)), JointStates(ros.node, "q", ["joint1"], 1)
+    joints, tips = JointState(name=["joint1"], position=[0.1]), MultiDOFJointState(joint_names=["tip"])
+    tips.twist = [TwistStamped().twist]
+    samples = [serialize_message(message) for message in (joints, tips, TwistStamped())]
+    return servo, [*(obey for _, obey in commands._inputs), states._layout], samples
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, 2), st.integers(0, 90), st.binary(max_size=8), st.integers(0, 200))
+def test_damaged_messages_are_refused_or_harmless(readers, sample, at, junk, length):
+    servo, functions, samples = readers
+    data = (samples[sample][:at] + junk + samples[sample][at + len(junk) :])[:length]
+    for read in functions:
+        with contextlib.suppress(DlsError, OldCommand):
+            read(data)
+        assert np.abs(servo.step([0.0, 1.0]).velocity).max() <= 2
