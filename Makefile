@@ -4,7 +4,7 @@ UV := .venv-uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 
-.PHONY: demo test lint bench soak lock
+.PHONY: demo test lint bench lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)

@@ -72,10 +72,12 @@ class Graph:
         return self.children[-1]
 
     def start(self, node: str, *ros_args: str, **parameters: Any) -> Child:
-        """Start an executable of the package, such as "dls_servo", or any module with a dotted name."""
+        """Start an executable of the package, such as "dls_servo", a module with a dotted name, or a script."""
         file = self.folder / f"parameters{len(self.children)}.yaml"
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
         program = [sys.executable, "-m", node] if "." in node else [str(Path(sys.executable).with_name(node))]
+        if node.endswith(".py"):
+            program.remove("-m")
         given = ["--params-file", str(file)] if parameters else []
         return self.run(*program, "--ros-args", *given, *ros_args, cwd=Path(__file__).parents[1])
 

@@ -56,7 +56,8 @@ class Loop:
         return float(np.abs(np.diff(means, axis=0)).max() / (mean_of * DT))
 
     def broken_limits(self) -> list[str]:
-        return broken_limits(self.robot, np.array(self.positions), np.array(self.velocities))
+        kinds = broken_limits(self.robot, np.array(self.positions), np.array(self.velocities))
+        return [kind for kind in kinds if kind != "jerk" or getattr(self.servo, "limits_jerk", True)]
 
 
 def broken_limits(robot: Robot, positions: np.ndarray, velocities: np.ndarray, period: float = DT) -> list[str]:

@@ -1,0 +1,20 @@
+import argparse
+import importlib
+import logging
+
+from .robots import MissingRobot
+
+USUAL = ("speed", "node", "laws", "violence", "dynamics", "position_ik", "collisions", "planner")
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)} (the default is all these), or soak")
+names = parser.parse_args().names or USUAL
+if set(names) - {*USUAL, "soak"}:
+    parser.error(f"choose from {', '.join(USUAL)}, soak")
+logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)
+for name in names:
+    print(f"\n## {name}", flush=True)
+    try:
+        importlib.import_module(f".{name}", __package__).main()
+    except MissingRobot as reason:
+        print(f"skipped: {reason}")

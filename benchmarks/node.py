@@ -1,0 +1,166 @@
+"""`dls_servo` as a process, against an outside plant over Fast DDS."""
+
+import contextlib
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Transform
+from rclpy.serialization import serialize_message
+from sensor_msgs.msg import MultiDOFJointState
+
+from ros_dls_ik import Robot
+
+from .collisions import Referee, scatter
+from .graph import Child, Graph
+from .outside_plant import OutsidePlant, cpu_seconds, resident_megabytes, swaying
+from .robots import READY, panda
+from .table import print_table
+
+SECONDS = 4 * 2 * np.pi / 1.5  # whole swings
+
+
+@contextlib.contextmanager
+def servo_on_plant(robot: str = "panda", **parameters: Any) -> Iterator[tuple[Graph, Child, OutsidePlant]]:
+    with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
+        servo, plant = graph.start("dls_servo", robot=robot, **parameters), OutsidePlant(graph, Robot.load(robot))
+        graph.await_log(servo)
+        plant.run(1.5)
+        yield graph, servo, plant
+
+
+def _periods(times_ns: Any) -> dict[str, float]:
+    periods = np.diff(times_ns) / 1e3
+    return {f"period p{share:g} us": np.percentile(periods, share) for share in (1, 50, 99, 99.9)}
+
+
+def measure(
+    servo: Child, plant: OutsidePlant, command: Callable[[float], None] | None = None, seconds: float = SECONDS
+) -> dict[str, float]:
+    before = cpu_seconds(servo.pid)
+    plant.run(seconds, command or (lambda time: plant.send_sideways(swaying(time))))
+    arrivals, sent = np.array(plant.arrivals), np.array(plant.sent)
+    round_trips = arrivals[5:] - sent[np.searchsorted(sent, arrivals[5:]) - 1]
+    return {
+        "commands a second": len(arrivals) / seconds,
+        "% of a core": 100 * (cpu_seconds(servo.pid) - before) / seconds,
+        "resident MB": resident_megabytes(servo.pid),
+        "state to command, median us": 1e6 * plant.reported("latency"),
+        "round trip, median us": np.median(round_trips) / 1e3,
+        **_periods(arrivals),
+    }
+
+
+def empty_loop() -> dict[str, float]:
+    times, due = [], time.monotonic()
+    for _ in range(round(1000 * SECONDS)):
+        times.append(time.time_ns())
+        due += 0.001 * (1 + int((time.monotonic() - due) / 0.001))
+        time.sleep(max(due - time.monotonic(), 0.0))
+    return {"commands a second": 1e9 * (len(times) - 1) / (times[-1] - times[0]), **_periods(times)}
+
+
+def _panda(**parameters: Any) -> dict[str, float]:
+    with servo_on_plant(**parameters) as (_, servo, plant):
+        return measure(servo, plant)
+
+
+def _five_boxes() -> dict[str, Any]:
+    from pinocchio.rpy import matrixToRpy
+
+    boxes = scatter(panda(), Referee(panda()), READY, np.random.default_rng(0), 5, boxes=True)
+    return {
+        f"box{index}": {
+            "type": "box",
+            "size": box.size.tolist(),
+            "position": box.pose[:3, 3].tolist(),
+            "rpy": matrixToRpy(box.pose[:3, :3].copy()).tolist(),
+        }
+        for index, box in enumerate(boxes.values())
+    }
+
+
+def _arm_hand() -> dict[str, float]:
+    robot, messages = Robot.load("arm_hand"), []
+    for tick in range(400):
+        q, message = robot.home + 0.1 * np.sin(2 * np.pi * tick / 400), MultiDOFJointState(joint_names=robot.tips)
+        for tip in robot.tips:
+            message.transforms.append(Transform())
+            place = message.transforms[-1].translation
+            place.x, place.y, place.z = robot.pose(q, tip)[:3, 3].tolist()
+        messages.append(serialize_message(message))
+    with servo_on_plant("arm_hand") as (graph, servo, plant):
+        targets = graph.publisher(MultiDOFJointState, "dls_servo/tip_targets")
+        return measure(servo, plant, lambda time: targets.publish(messages[round(100 * time) % 400]))
+
+
+def _with_viewer() -> dict[str, float]:
+    """The viewer's whole work, for a client that receives everything and draws nothing."""
+    import re
+    import threading
+
+    import viser
+    from websockets.sync.client import connect
+
+    with servo_on_plant() as (graph, servo, plant):
+        viewer = graph.start("dls_viewer", port=0)
+        graph.await_log(viewer, "showing")
+        address = re.search(r"ready: http(\S+)", viewer.log).group(1)
+        with connect(f"ws{address}", subprotocols=[f"viser-v{viser.__version__}"], max_size=None, proxy=None) as page:
+            received = []
+            threading.Thread(target=lambda: received.extend(map(len, page)), daemon=True).start()
+            plant.run(2.0)
+            figures = measure(servo, plant)
+        assert len(received) > 100, "the viewer sent next to nothing"
+        return figures
+
+
+def travel_and_watchdog() -> dict[str, float]:
+    with servo_on_plant() as (graph, servo, plant):
+        graph.await_log(graph.start("dls_watchdog"))
+        plant.run(1.0)
+        plant.run(4.0, lambda _: plant.send_sideways(0.05))
+        plant.send_sideways(0.0)
+        plant.run(0.5)
+        travel = np.linalg.norm((panda().pose(plant.plant.q) - panda().pose(READY))[:3, 3])
+        plant.run(0.5, lambda _: plant.send_sideways(-0.05))
+        servo.kill()
+        killed = time.monotonic()
+        while plant.plant.velocity.any() and time.monotonic() < killed + 1.0:
+            plant.run(0.002)
+        return {"0.05 m/s for 4 s, mm": 1e3 * travel, "SIGKILL to stop, s": time.monotonic() - killed}
+
+
+def highest_rate() -> dict[str, float]:
+    """The highest of these rates at which 99% of the commands reach the plant."""
+    held = 0
+    for rate in (1000, 2000, 3000, 4000, 6000, 8000):
+        with servo_on_plant(rate=rate) as (_, servo, plant):
+            if measure(servo, plant, seconds=4.0)["commands a second"] < 0.99 * rate:
+                break
+        held = rate
+    return {"highest rate Hz": held}
+
+
+def start_up() -> dict[str, float]:
+    figures, usual = {}, dict(os.environ)
+    with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
+        os.environ["NUMBA_CACHE_DIR"] = folder
+        for name in ("first start s", "later start s"):
+            started, servo = time.monotonic(), graph.start("dls_servo", robot="panda")
+            graph.await_log(servo)
+            figures[name] = time.monotonic() - started
+            servo.end()
+    os.environ.clear()
+    os.environ.update(usual)
+    return figures
+
+
+def main() -> None:
+    columns = {"Panda": _panda(), "Panda, 5 boxes": _panda(obstacles=_five_boxes()), "Panda, viewer": _with_viewer()}
+    print_table(columns | {"arm_hand": _arm_hand(), "Empty loop": empty_loop()})
+    print_table({"Panda": travel_and_watchdog() | highest_rate() | start_up()})
