@@ -1,0 +1,1 @@
+"""The `dls_ik` command line: one module for each command."""

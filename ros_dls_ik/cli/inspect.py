@@ -1,0 +1,82 @@
+"""`dls_ik inspect`: what the servo would make of a description."""
+
+import argparse
+import math
+from collections.abc import Iterator
+
+from ..errors import DescriptionError, brief, unknown
+from ..model.chain import chain_joints, likely_tips
+from ..model.description import Description
+from ..model.robot import Robot, _open
+from .options import ROBOT_HELP, add_robot_options, robot_parameters
+from .starter import write_starter
+from .text import printable, table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("robot", metavar="FILE", help=ROBOT_HELP)
+    parser.add_argument("--write", metavar="YAML", help="write a starter parameter file for dls_servo")
+    parser.add_argument("--force", action="store_true", help="let --write replace an existing file")
+    add_robot_options(parser)
+
+
+def _chain_row(description: Description, base: str, tip: str) -> tuple[object, ...]:
+    try:
+        joints = chain_joints(description, base, [tip])
+    except DescriptionError as error:
+        return tip, None, str(error)
+    return tip, len(joints), " ... ".join(dict.fromkeys((joints[0], joints[-1])))
+
+
+def _limits_table(robot: Robot) -> str:
+    limits, joints = robot.limits, robot._description.joints
+    columns = (limits.lower, limits.upper, limits.velocity, limits.acceleration, limits.jerk, robot.home)
+    rows = [
+        (name, joints[name].type, *(value if math.isfinite(value) else None for value in values))
+        for name, *values in zip(robot.joint_names, *columns, strict=True)
+    ]
+    return table(("joint", "type", "lower", "upper", "speed", "acceleration", "jerk", "home"), rows)
+
+
+def _doubts(robot: Robot) -> Iterator[str]:
+    yield from robot._doubts
+    description = robot._description
+    on_chain = {joint.name: joint for tip in robot.tips for joint in description.path(robot.base, tip)}
+    for name, joint in on_chain.items():
+        if joint.mimics:
+            yield f"joint {brief(name)} mimics {brief(joint.mimics.leader)}, so it gets no command of its own"
+    if len(robot.joint_names) < 6 and "axes" not in robot._preset.get("settings", {}):
+        yield f"{len(robot.joint_names)} joints cannot serve all six axes: position comes before orientation"
+    if robot._given_home is None:
+        yield "no home was given: the one shown is a guess far from singularities, and `~/home` is refused"
+
+
+def _report(robot: Robot) -> str:
+    others = [name for name in robot._kinematics.sources if name not in robot.joint_names]
+    lines = [printable(f"Servoed: {', '.join(robot.tips)} in {robot.base}"), _limits_table(robot)]
+    if others:
+        lines.append(printable(f"Not moved: {', '.join(others)}"))
+    doubts = [f"- {printable(doubt)}" for doubt in _doubts(robot)]
+    return "\n".join([*lines, "", "Doubts:" if doubts else "No doubts.", *doubts])
+
+
+def run(given: argparse.Namespace) -> int:
+    description, preset = _open(given.robot, dict(given.xacro_arg))
+    base = given.base or preset.get("base", description.root)
+    if base not in description.links:
+        raise DescriptionError(unknown("base link", base, description.links))
+    likely = likely_tips(description, base)
+    # Several likely tips are a finding here, unless a file is to name one.
+    undecided = len(likely) > 1 and not (given.tip or "tip" in preset or given.write)
+    robot = None if undecided else Robot(description, preset, given.tip, base, given.home, given.limits, given.srdf)
+    if robot and given.write:
+        write_starter(given.write, robot, robot_parameters(given), replace=given.force)
+
+    counts = f"{len(description.links)} links, {len(description.couplings)} movable joints"
+    print(printable(f"Robot {description.name}: {counts}, root {description.root}"))
+    print(f"\nLikely tips, and their chains from {printable(base)}:")
+    print(table(("tip", "joints", "chain"), (_chain_row(description, base, tip) for tip in likely)), end="\n\n")
+    print(_report(robot) if robot else "No tip is obvious. Choose with --tip to see its limits and doubts.")
+    if given.write:
+        print(f"\nWrote {brief(given.write)}: pass it to servo.launch.py as params_file.")
+    return 0

@@ -1,0 +1,48 @@
+"""A first parameter file for a robot: `config/servo.yaml`, with the robot filled in."""
+
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from ..errors import DlsError, brief
+from ..model.files import read_text, share_folder
+from ..model.robot import PRESETS, Robot
+
+_SECTION = "  ros__parameters:\n"
+
+
+def _line(name: str, value: Any) -> str:
+    """Text is quoted, so that a link named `on` or `1e3` stays text."""
+    style = "" if name == "home" else '"'
+    text = yaml.safe_dump(value, default_style=style, default_flow_style=True, width=math.inf, allow_unicode=True)
+    return f"{name}: {text.strip()}"
+
+
+def _robot_lines(robot: Robot, parameters: Mapping[str, Any]) -> list[str]:
+    values = {**parameters, "tip": list(robot.tips), "base": robot.base}
+    for name in {"robot", "limits", "srdf"} & values.keys():
+        if name != "robot" or values[name] not in PRESETS:
+            values[name] = os.path.abspath(os.path.expanduser(values[name]))
+    lines = [_line(name, value) for name, value in values.items()]
+    lines += ["# Put these in the order of your controller's `joints`.", _line("joints", robot.joint_names)]
+    if robot._given_home is None:
+        lines += ["# A guess. `~/home` moves there, so check it against your cell before you switch it on."]
+        lines += [f"# {_line('home', robot.home.round(3).tolist())}"]
+    if robot._doubts and "limits" not in values:
+        lines += ["# The description's limits are incomplete: give MoveIt's file.", "# limits: joint_limits.yaml"]
+    return lines
+
+
+def write_starter(path: str, robot: Robot, parameters: Mapping[str, Any], replace: bool) -> None:
+    settings = read_text(share_folder() / "config" / "servo.yaml").partition(_SECTION)[2]
+    own = "".join(f"    {line}\n" for line in _robot_lines(robot, parameters))
+    try:
+        with open(path, "w" if replace else "x", encoding="utf-8") as stream:
+            stream.write(f"/**/dls_servo:\n{_SECTION}{own}\n{settings}")
+    except FileExistsError:
+        raise DlsError(f"{brief(path)} exists; add --force to replace it") from None
+    except OSError as error:
+        raise DlsError(f"cannot write {brief(path)}: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""The computations of `dls_ik study`, one module for each."""

@@ -1,0 +1,77 @@
+"""The task of the closed-loop studies: the tip leaves home on the ray from the shoulder, its orientation held."""
+
+import argparse
+
+import numpy as np
+import pinocchio as pin
+
+from ...control.formula import dls
+from ...control.settings import AXES
+from ...control.setup import robot_defaults
+from ...errors import DlsError
+from ...model.poses import Matrix
+from ...model.robot import Robot, general_rank
+from ..options import ROBOT_HELP, add_robot_options, load_robot
+
+PERIOD = 0.002  # s
+GAIN = 10.0  # 1/s
+_PROBES = 1500  # steps in the search for the edge, to three times the starting radius
+
+
+def add_robot(parser: argparse.ArgumentParser, default: str | None) -> None:
+    parser.add_argument("--robot", default=default, help=ROBOT_HELP)
+    add_robot_options(parser)
+
+
+def load_arm(given: argparse.Namespace) -> Robot:
+    robot = load_robot(given)
+    if len(robot.tips) > 1:
+        raise DlsError(f"a study follows one tip: choose with --tip among {', '.join(robot.tips)}")
+    return robot
+
+
+def _servable_rows(robot: Robot) -> list[int]:
+    """The robot's axes if its joints can serve them all, else the linear ones along which the tip moves."""
+    jacobians, axes = robot._samples[1][:, 0], robot_defaults(robot).get("axes", AXES)
+    rows = [AXES.index(axis) for axis in axes]
+    if general_rank(np.linalg.svd(jacobians[:, rows], compute_uv=False)) == len(rows):
+        return rows
+    return [row for row in rows if row < 3 and np.abs(jacobians[:, row]).max() > 1e-6]
+
+
+class Reach:
+    def __init__(self, robot: Robot, rotation_weight: float) -> None:
+        self.robot, self.start, self.rows = robot, robot.pose(robot.home), _servable_rows(robot)
+        self._weights = np.repeat([1.0, rotation_weight], 3)[self.rows]
+        shoulder = robot.pose(robot.home, robot._description.joints[robot.joint_names[0]].child)
+        ray = np.where(np.isin(range(3), self.rows), (self.start - shoulder)[:3, 3], 0.0)
+        self.radius = float(np.linalg.norm(ray))
+        if self.radius < 1e-6:
+            raise DlsError("at home the tip lies on the first joint, so there is no way outward; give another --home")
+        self._direction = ray / self.radius
+
+    def target(self, radius: float) -> Matrix:
+        pose = self.start.copy()
+        pose[:3, 3] += (radius - self.radius) * self._direction
+        return pose
+
+    def linearise(self, q: Matrix, radius: float) -> tuple[Matrix, Matrix, float]:
+        """The weighted Jacobian and error, and the distance to the target in m."""
+        pose, target = self.robot.pose(q), self.target(radius)
+        error = np.concatenate(((target - pose)[:3, 3], pin.log3(target[:3, :3] @ pose[:3, :3].T)))
+        jacobian = self._weights[:, None] * self.robot.jacobian(q)[self.rows]
+        return jacobian, self._weights * error[self.rows], float(np.linalg.norm(error[:3]))
+
+    def velocity(self, speed: float) -> Matrix:
+        """The weighted task velocity for a speed along the ray."""
+        return self._weights * np.concatenate((speed * self._direction, np.zeros(3)))[self.rows]
+
+    def edge(self) -> float:
+        """The radius at which the arm, free of its joint limits, stops following: a singularity."""
+        q, step = self.robot.home, 2 * self.radius / _PROBES
+        for radius in self.radius + step * np.arange(_PROBES):
+            jacobian, error, distance = self.linearise(q, radius)
+            if distance > 5 * step:
+                return float(radius - distance)
+            q += dls(jacobian, error, "fixed", 0.05 * self.radius).velocity
+        raise DlsError("this arm meets no singularity on the way outward; a sliding joint may carry it, so set --base")
