@@ -72,8 +72,8 @@ def run(given: argparse.Namespace, progress: Progress) -> Findings:
         rows=[row for rows in runs.values() for row in rows],
         x=("sigma_min", "sigma_min (m)"),
         panels={
-            "joint_speed_rad_s": ("joint speed (rad/s), from 0.01", 0.01),
-            "error_mm": ("error (mm), from 0.001", 1e-3),
+            "joint_speed_rad_s": ("joint speed (rad/s)", 0.01),
+            "error_mm": ("error (mm)", 1e-3),
         },
         falling=True,
         plotted=[row for rows in runs.values() for row in _way_in(rows)],

@@ -33,6 +33,8 @@ def draw(findings: Findings, path: Path) -> None:
                 marker="o" if len(rows) <= _MARKED_UP_TO else "",
                 markersize=4,
             )
+        if any(row[y] < least for rows in curves.values() for row in rows):
+            label += f", floored at {least:g}"
         axes.set(xlabel=x_label, ylabel=label)
         axes.xaxis.set_inverted(findings.falling)
         axes.grid(alpha=0.3)

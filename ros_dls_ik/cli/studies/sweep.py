@@ -110,8 +110,8 @@ def run(given: argparse.Namespace, progress: Progress) -> Findings:
         rows=rows,
         x=("damping", "damping (m)"),
         panels={
-            "final_error_mm": ("final error (mm), from 0.001", 1e-3),
+            "final_error_mm": ("final error (mm)", 1e-3),
             "rms_error_mm": ("RMS error (mm)", 1e-3),
-            "posture_drift_rad": ("posture drift (rad), from 0.0001", 1e-4),
+            "posture_drift_rad": ("posture drift (rad)", 1e-4),
         },
     )

@@ -43,7 +43,7 @@ def run(given: argparse.Namespace, progress: Progress) -> Findings:
         x=("elbow_deg", "elbow angle (degrees)"),
         panels={
             "joint_speed_rad_s": ("joint speed (rad/s)", 0.0),
-            "residual_percent": ("residual (%), from 0.01", 0.01),
+            "residual_percent": ("residual (%)", 0.01),
         },
         falling=True,
     )

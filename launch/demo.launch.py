@@ -1,0 +1,30 @@
+"""The servo and its watchdog on a simulated robot. Unlike `dls_ik demo`, this runs in your own ROS domain."""
+
+from launch import LaunchDescription
+from launch.actions import OpaqueFunction
+
+from ros_dls_ik.nodes.sim import SimParameters
+from ros_dls_ik.spec import Spec
+from ros_dls_ik.stack.demo import Demo
+from ros_dls_ik.stack.launching import PLACE, SERVO, actions, chosen, declare, given, log_folder, place
+
+ROBOT = SERVO | {"robot": Spec(str, "A preset, or a URDF or xacro file. Empty: `panda`.")}
+SIMULATOR = chosen(SimParameters, "delay", "lag", "noise")
+EXTRAS = {
+    "planner": Spec(bool, "Drive the arm through the edge of its workspace. Empty: false."),
+    "viewer": Spec(bool, "Serve the live view, with commanding on. Empty: false."),
+}
+
+
+def start(context):
+    demo, extras = Demo(*place(context), given(context, ROBOT), given(context, SIMULATOR)), given(context, EXTRAS)
+    programs = demo.core()
+    if extras.get("planner"):
+        programs += demo.planners(log_folder())
+    if extras.get("viewer"):
+        programs.append(demo.viewer({}))
+    return actions(programs)
+
+
+def generate_launch_description():
+    return LaunchDescription([*declare(ROBOT, SIMULATOR, EXTRAS, PLACE), OpaqueFunction(function=start)])

@@ -1,0 +1,1 @@
+"""What the launch files and `dls_ik demo` share: which executables run, with which parameters."""

@@ -1,0 +1,82 @@
+"""The processes of the demo: a simulator, with a servo and a watchdog for each arm, and what drives them."""
+
+import os
+import posixpath
+import tempfile
+from typing import Any
+
+import yaml
+
+from ..model.files import share_folder
+from ..model.robot import PRESETS, Robot
+from ..nodes.arguments import _Dumper
+from ..nodes.robot_source import RobotParameters, load_robot
+from ..spec import specs
+from .parameter_file import ParameterFile, Parameters
+from .programs import Program, guarded, program
+from .tour import shared_joints, tour
+
+_DUAL_ARM = {"left": "left_tool", "right": "right_tool"}
+_SIMULATED = (*specs(RobotParameters), "output", "joints", "rate")  # what the simulator and a servo must agree on
+_ARM_WEIGHT = 100.0  # or a fingertip is carried by the arm, whose levers are longer, and the finger hardly bends
+
+
+def _load(parameters: Parameters) -> Robot:
+    source = RobotParameters(**{name: parameters[name] for name in specs(RobotParameters) if name in parameters})
+    no_process: Any = None  # only needed to wait for a description
+    return load_robot(no_process, source)
+
+
+class Demo:
+    """`given` is for the servo, and `simulator` for the simulator alone. A bad robot is refused here."""
+
+    def __init__(self, namespace: str, file: ParameterFile, given: Parameters, simulator: Parameters) -> None:
+        self._namespace, self._file = namespace, file
+        defaults = ParameterFile(share_folder() / "config" / "demo.yaml").of("/dls_servo")
+        whole = program("dls_servo", namespace, file, given, defaults, is_main=True)
+        if not whole.parameters.get("robot_description"):
+            whole.parameters["robot"] = whole.parameters.get("robot") or "panda"
+        robot = _load(whole.parameters)
+        shared = {name: whole.parameters[name] for name in _SIMULATED if name in whole.parameters}
+        if shared.get("robot") == "dual_arm" and robot.tips == tuple(_DUAL_ARM.values()):
+            self._arms = [self._one_of_two(side, robot, shared | given, defaults) for side in _DUAL_ARM]
+        else:
+            if len(robot.tips) > 1:
+                arm = shared_joints(robot)
+                weights = [_ARM_WEIGHT if joint in arm else 1.0 for joint in range(len(robot.joint_names))]
+                whole.parameters.setdefault("joint_weights", weights)
+            self._arms = [(whole, robot)]
+        self.servos = [servo.node for servo, _ in self._arms]
+        self._sim = program("dls_sim", namespace, file, simulator | {"servos": self.servos}, shared)
+        file.require(*self.servos, whole.node, self._sim.node)
+
+    def _one_of_two(self, side: str, both: Robot, given: Parameters, defaults: Parameters) -> tuple[Program, Robot]:
+        own = {name: value for name, value in given.items() if name not in ("home", "joints")}
+        own["tip"] = [_DUAL_ARM[side]]
+        home = dict(zip(both.joint_names, both.home.tolist(), strict=True))
+        own["home"] = [home[name] for name in _load(own).joint_names]
+        servo = program("dls_servo", posixpath.join(self._namespace, side), self._file, own, defaults, is_main=True)
+        return servo._replace(remappings=self._common("joint_states")), _load(own)
+
+    def _common(self, *topics: str) -> dict[str, str]:
+        return {topic: posixpath.join(self._namespace, topic) for topic in topics}
+
+    def core(self) -> list[Program]:
+        return [self._sim, *(each for servo, _ in self._arms for each in guarded(servo, self._file))]
+
+    def planners(self, folder: str | os.PathLike[str]) -> list[Program]:
+        """Waypoints that have to be generated are written to `folder`."""
+        planners = []
+        for servo, robot in self._arms:
+            preset = servo.parameters.get("robot")
+            path = str(share_folder() / "config" / f"waypoints_{preset}.yaml")
+            if preset not in PRESETS or {"tip", "base"} & servo.parameters.keys() or not os.path.exists(path):
+                handle, path = tempfile.mkstemp(".yaml", "waypoints_", folder)
+                with open(handle, "w", encoding="utf-8") as stream:
+                    yaml.dump(tour(robot), stream, _Dumper, allow_unicode=True)
+            planner = program("dls_planner", servo.namespace, self._file, {}, {"waypoints": path, "repeat": True})
+            planners.append(planner._replace(remappings=self._common("operator_active")))
+        return planners
+
+    def viewer(self, given: Parameters) -> Program:
+        return program("dls_viewer", self._namespace, self._file, given, {"servo": self.servos, "commanding": True})

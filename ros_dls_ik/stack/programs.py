@@ -1,0 +1,96 @@
+"""The processes of a real robot's stack. Given parameters beat the parameter file's."""
+
+import os
+import posixpath
+import tempfile
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import yaml
+
+from ..nodes.arguments import _Dumper
+from ..nodes.joint_output import TOPICS
+from ..nodes.servo_parameters import ServoParameters
+from .parameter_file import ParameterFile, Parameters
+
+_PATHS = ("robot", "limits", "srdf", "waypoints", "mapping")
+# What can publish `joy`: its package and executable.
+DRIVERS = {
+    "game_controller": ("joy", "game_controller_node"),
+    "joy": ("joy", "joy_node"),
+    "sdl": ("ros_dls_ik", "dls_pad"),
+}
+
+
+class Program(NamedTuple):
+    executable: str  # and the name of its node
+    namespace: str  # absolute
+    parameters: Parameters
+    remappings: Mapping[str, str] = {}
+    package: str = "ros_dls_ik"
+
+    @property
+    def node(self) -> str:
+        return posixpath.join(self.namespace, self.executable)
+
+    def ros_arguments(self, folder: str | os.PathLike[str]) -> list[str]:
+        """Its parameters, written to a new file in `folder`, and its remappings."""
+        arguments = [word for pair in self.remappings.items() for word in ("-r", ":=".join(pair))]
+        if self.parameters:
+            handle, path = tempfile.mkstemp(".yaml", f"{self.executable}_", folder)
+            with open(handle, "w", encoding="utf-8") as stream:
+                # This dumper quotes all text, so that a link named `1e3` stays a name.
+                yaml.dump({"/**": {"ros__parameters": self.parameters}}, stream, _Dumper, allow_unicode=True)
+            arguments += ["--params-file", path]
+        return arguments
+
+
+def program(
+    executable: str,
+    namespace: str,
+    file: ParameterFile,
+    given: Parameters,
+    defaults: Parameters | None = None,
+    is_main: bool = False,
+) -> Program:
+    values = (defaults or {}) | file.of(posixpath.join(namespace, executable), is_main) | given
+    for name in _PATHS:
+        path = values.get(name)
+        # A bare word may be a preset, and the node says best what is wrong with it.
+        if isinstance(path, str) and set(path) & set("./") and not path.lstrip().startswith("<"):
+            values[name] = os.path.abspath(os.path.expanduser(path))
+    return Program(executable, namespace, values)
+
+
+def _clock_of(main: Program) -> Parameters:
+    return {name: value for name, value in main.parameters.items() if name == "use_sim_time"}
+
+
+def guarded(servo: Program, file: ParameterFile) -> list[Program]:
+    """The servo and its watchdog, which learns all else from the servo."""
+    return [servo, program("dls_watchdog", servo.namespace, file, _clock_of(servo))]
+
+
+def servo_stack(
+    namespace: str, file: ParameterFile, given: Parameters, command_topic: str = "", state_topic: str = ""
+) -> list[Program]:
+    servo = program("dls_servo", namespace, file, given, is_main=True)
+    file.require(servo.node)
+    output = ServoParameters(output=servo.parameters.get("output", ServoParameters.output)).output
+    topics = {f"~/{TOPICS[output]}": command_topic, "joint_states": state_topic}
+    return guarded(servo._replace(remappings={name: topic for name, topic in topics.items() if topic}), file)
+
+
+def teleop_stack(
+    namespace: str, file: ParameterFile, given: Parameters, driver: str = "", is_main: bool = True
+) -> list[Program]:
+    """`driver` is one of `DRIVERS`, or "none"; by default the one whose layout the mapping expects."""
+    teleop = program("dls_teleop", namespace, file, given, is_main=is_main)
+    driver = driver or (
+        "game_controller" if teleop.parameters.get("mapping", "game_controller") == "game_controller" else "joy"
+    )
+    if driver == "none":
+        return [teleop]
+    package, executable = DRIVERS[driver]
+    reader = program(executable, namespace, file, _clock_of(teleop))
+    return [teleop, reader._replace(package=package)]

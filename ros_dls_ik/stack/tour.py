@@ -1,0 +1,54 @@
+"""The demo's waypoints, for a robot that has no file of its own."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.poses import Matrix
+from ..model.robot import Robot
+
+_BEYOND = 1.15  # times the longest reach seen
+_SAMPLES = 300
+_SWING = 0.5  # rad, or the share of its half range that a shorter joint moves
+_LEG = 1.5  # s for a way as long as the reach
+
+
+def shared_joints(robot: Robot) -> set[int]:
+    """The joints that move every tip."""
+    return set.intersection(*(robot._kinematics.sources_moving(tip) for tip in robot.tips))
+
+
+def _swung(robot: Robot, joints: set[int], sign: float) -> Matrix:
+    low, high = robot._span
+    swing = sign * _SWING * np.minimum(1.0, high - low) * np.isin(range(len(low)), list(joints))
+    return np.clip(robot.home + swing, low + 0.05 * (high - low), high - 0.05 * (high - low))
+
+
+def tour(robot: Robot) -> dict[str, Any]:
+    """Each finger, if there are any, bends; then the first tip goes out of reach, back, and to either side."""
+    first, shared, home = robot.tips[0], shared_joints(robot), robot.home
+
+    def offset(q: Matrix, tip: str) -> Matrix:
+        return (robot.pose(q, tip) - robot.pose(home, tip))[:3, 3]
+
+    shoulder = robot.pose(home, robot._description.joints[robot.joint_names[0]].child)[:3, 3]
+    ray = robot.pose(home, first)[:3, 3] - shoulder
+    postures = np.random.default_rng(0).uniform(*robot._span, (_SAMPLES, len(home)))
+    rays = [ray + offset(q, first) for q in postures]
+    longest = max(rays, key=lambda way: float(np.linalg.norm(way)))
+    reach, radius = float(np.linalg.norm(longest)), float(np.linalg.norm(ray))
+    outward = ray * reach / radius if radius > 0.1 * reach else longest
+
+    legs: list[tuple[str, str, Matrix]] = []
+    for tip in robot.tips if len(robot.tips) > 1 else ():
+        own = robot._kinematics.sources_moving(tip) - shared
+        legs += [(f"bend {tip}", tip, offset(_swung(robot, own, 1.0), tip)), (f"release {tip}", tip, np.zeros(3))]
+    legs += [("beyond reach", first, _BEYOND * outward - ray), ("back inside", first, np.zeros(3))]
+    for name, sign in (("one side", 1.0), ("other side", -1.0)):
+        legs.append((name, first, offset(_swung(robot, {0, 1}, sign), first)))
+    legs.append(("start", first, np.zeros(3)))
+    return {
+        "version": 1,
+        "speed": round(min(max(reach / _LEG, 0.01), 0.5), 3),
+        "waypoints": [{"name": name, "tip": tip, "offset": way.round(4).tolist()} for name, tip, way in legs],
+    }
