@@ -9,7 +9,10 @@ from ros_dls_ik.stack.launching import CLOCK, PLACE, actions, chosen, declare, g
 from ros_dls_ik.stack.programs import DRIVERS, teleop_stack
 
 TELEOP = chosen(TeleopParameters, "mapping", "servo")
-DRIVER = {"driver": Spec(str, "What publishes `joy`. Empty: what suits the mapping.", choices=(*DRIVERS, "none"))}
+DRIVER = {
+    "driver": Spec(str, "What reads the device. Empty: what suits the mapping.", choices=(*DRIVERS, "none")),
+    "joy_topic": Spec(str, "Where the Joy messages are. Empty: the driver's own topic."),
+}
 
 
 def start(context):

@@ -14,12 +14,14 @@ from ..nodes.servo_parameters import ServoParameters
 from .parameter_file import ParameterFile, Parameters
 
 _PATHS = ("robot", "limits", "srdf", "waypoints", "mapping")
-# What can publish `joy`: its package and executable.
+# What can publish Joy messages: its package, executable and topic.
 DRIVERS = {
-    "game_controller": ("joy", "game_controller_node"),
-    "joy": ("joy", "joy_node"),
-    "sdl": ("ros_dls_ik", "dls_pad"),
+    "game_controller": ("joy", "game_controller_node", "joy"),
+    "joy": ("joy", "joy_node", "joy"),
+    "spacenav": ("spacenav", "spacenav_node", "spacenav/joy"),
+    "sdl": ("ros_dls_ik", "dls_pad", "joy"),
 }
+_DRIVER_OF = {"game_controller": "game_controller", "spacemouse": "spacenav"}
 
 
 class Program(NamedTuple):
@@ -82,15 +84,16 @@ def servo_stack(
 
 
 def teleop_stack(
-    namespace: str, file: ParameterFile, given: Parameters, driver: str = "", is_main: bool = True
+    namespace: str, file: ParameterFile, given: Parameters, driver: str = "", joy_topic: str = "", is_main: bool = True
 ) -> list[Program]:
     """`driver` is one of `DRIVERS`, or "none"; by default the one whose layout the mapping expects."""
     teleop = program("dls_teleop", namespace, file, given, is_main=is_main)
-    driver = driver or (
-        "game_controller" if teleop.parameters.get("mapping", "game_controller") == "game_controller" else "joy"
-    )
+    driver = driver or _DRIVER_OF.get(str(teleop.parameters.get("mapping", "game_controller")), "joy")
     if driver == "none":
-        return [teleop]
-    package, executable = DRIVERS[driver]
+        return [teleop._replace(remappings={"joy": joy_topic} if joy_topic else {})]
+    package, executable, topic = DRIVERS[driver]
     reader = program(executable, namespace, file, _clock_of(teleop))
-    return [teleop, reader._replace(package=package)]
+    return [
+        teleop._replace(remappings={"joy": joy_topic or topic}),
+        reader._replace(package=package, remappings={topic: joy_topic or topic}),
+    ]
