@@ -5,7 +5,7 @@ from setuptools import Distribution, find_packages, setup
 PACKAGE = "ros_dls_ik"
 MESSAGES = ("diagnostic-msgs", "geometry-msgs", "sensor-msgs", "std-srvs", "trajectory-msgs")
 MESSAGES += ("visualization-msgs",)
-NODES = ("servo", "sim", "watchdog")
+NODES = ("servo", "sim", "watchdog", "teleop", "planner")
 
 
 class ColconReadable(Distribution):
@@ -42,6 +42,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"dls_ik = {PACKAGE}.cli.main:main",
+            f"dls_viewer = {PACKAGE}.viewer.node:main",
             *(f"dls_{node} = {PACKAGE}.nodes.{node}:main" for node in NODES),
         ]
     },
