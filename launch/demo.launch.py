@@ -1,7 +1,7 @@
 """The servo and its watchdog on a simulated robot. Unlike `dls_ik demo`, this runs in your own ROS domain."""
 
-from launch import LaunchDescription
 from launch.actions import OpaqueFunction
+from launch.launch_description import LaunchDescription
 
 from ros_dls_ik.nodes.sim import SimParameters
 from ros_dls_ik.spec import Spec

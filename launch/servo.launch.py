@@ -1,7 +1,7 @@
 """The servo and its watchdog, for a robot whose driver and controllers are already running."""
 
-from launch import LaunchDescription
 from launch.actions import OpaqueFunction
+from launch.launch_description import LaunchDescription
 
 from ros_dls_ik.spec import Spec
 from ros_dls_ik.stack.launching import CLOCK, PLACE, SERVO, actions, declare, given, place

@@ -1,7 +1,7 @@
 """A joystick driver and `dls_teleop`, for a servo that is already running."""
 
-from launch import LaunchDescription
 from launch.actions import OpaqueFunction
+from launch.launch_description import LaunchDescription
 
 from ros_dls_ik.nodes.teleop import TeleopParameters
 from ros_dls_ik.spec import Spec

@@ -22,8 +22,8 @@ _COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, *args: Any, **named: Any) -> None:
-        super().__init__(*args, allow_abbrev=False, **named)
+    def __init__(self, **named: Any) -> None:
+        super().__init__(allow_abbrev=False, **named)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # argparse's own takes -1e-3 for an option
 
     def error(self, message: str) -> NoReturn:

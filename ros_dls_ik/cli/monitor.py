@@ -9,7 +9,7 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
 from ..control.feedback import Feedback
-from ..control.status import status_text
+from ..control.status import Status, status_text
 from ..nodes import wire
 from ..nodes.handles import RELIABLE, Inbox, best_effort
 
@@ -30,7 +30,9 @@ class Monitor:
 
     @property
     def hears_all(self) -> bool:
-        return self._start is not None and len(self._feedback) == len(self._diagnostics)
+        """Whether every servo reports, and has itself heard the simulator."""
+        able = [tip for tip in self._feedback.values() if not tip.status_now & Status.STALE_STATE]
+        return self._start is not None and len(able) == len(self._diagnostics)
 
     def update(self) -> None:
         for data, _ in self._states.take():
@@ -40,7 +42,8 @@ class Monitor:
                 self.travel = max(self.travel, float(np.abs(q - self._start).max()))
         for data, _ in self._health.take():
             for status in deserialize_message(data, DiagnosticArray).status:
-                self._rates |= {status.name: float(pair.value) for pair in status.values if pair.key == "rate"}
+                if status.name in self._diagnostics:
+                    self._rates[status.name] = next(float(pair.value) for pair in status.values if pair.key == "rate")
         for servo, inbox in self._diagnostics.items():
             for data, _ in inbox.take():
                 message = deserialize_message(data, DiagnosticArray)

@@ -74,7 +74,7 @@ class _Session:
                 self._ready_at = now
                 self._screen.say("ready; Ctrl-C ends the demo")
             elif now - starting_at > _SILENCE:
-                raise _Failure("heard no feedback from the servo; is its diagnostics_rate 0?")
+                raise _Failure("the servo reports no joint states; is its diagnostics_rate 0?")
             time.sleep(_POLL)
 
     def _relay(self, child: Child) -> None:
@@ -84,7 +84,7 @@ class _Session:
             raise DlsError(lines[-1])
         for line in lines:
             if executable == "dls_viewer" and line.startswith("ready: "):
-                self._screen.say(f"Open {line.removeprefix('ready: ')} and drag the target to take over.")
+                self._screen.say(f"Open {line.split()[1]} and drag the target to take over.")
             elif self._is_news(line) or code:
                 self._screen.say(f"{child.name}: {line}")
         if code is None:
@@ -99,7 +99,7 @@ class _Session:
         """While they start, the nodes wait for each other and repeat each other's doubts."""
         if self._ready_at is not None:
             return True
-        is_new = line not in self._said and not line.startswith(("waiting for", "ready"))
+        is_new = line not in self._said and not line.startswith(("waiting for", "ready", "showing"))
         self._said.add(line)
         return is_new
 

@@ -1,0 +1,188 @@
+"""`dls_ik demo` as real processes, and the stack that it shares with the launch files."""
+
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Empty
+
+from ros_dls_ik import DlsError
+from ros_dls_ik.stack.demo import Demo
+from ros_dls_ik.stack.parameter_file import ParameterFile
+from ros_dls_ik.stack.programs import servo_stack, teleop_stack
+
+ROOT = Path(__file__).parents[1]
+DLS_IK = str(Path(sys.executable).with_name("dls_ik"))
+FIGURES = r"rate +\d+ Hz +sigma_min ([\d.]+) +damping ([\d.]+) +residual ([\d.]+)"
+once = pytest.mark.once
+
+
+def start(ros, *options, **how):
+    demo = ros.run(DLS_IK, "demo", "--domain", str(ros.domain), *options, cwd=ros.folder, **how)
+    ros.until(lambda: "ready;" in demo.log or demo.poll() is not None, timeout=120)
+    assert demo.poll() is None, demo.log
+    return demo
+
+
+def children_of(process):
+    """Process ids, by node name."""
+    pids = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return {re.search(r"__node:=(\w+)", Path(f"/proc/{pid}/cmdline").read_text())[1]: int(pid) for pid in pids}
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def exit_code(ros, demo):
+    ros.until(lambda: demo.poll() is not None, timeout=60)
+    return demo.returncode
+
+
+def await_motion(ros, joints, by=0.05):
+    states = ros.listen(JointState, "joint_states", 1)
+    first = ros.until(lambda: states)[0]
+    columns = [first.name.index(name) for name in joints]
+    ros.until(lambda: np.abs(np.subtract(states[-1].position, first.position))[columns].min() > by, timeout=60)
+
+
+def test_the_panda_reaches_its_edge_and_ctrl_c_leaves_nothing(ros):
+    demo = start(ros, "--headless", start_new_session=True)
+    children = children_of(demo)
+    assert set(children) == {"dls_sim", "dls_servo", "dls_watchdog", "dls_planner"}
+    ros.until(lambda: any(float(d) > 0 and float(r) > 0.01 for _, d, r in re.findall(FIGURES, demo.log)), timeout=60)
+    os.killpg(demo.pid, signal.SIGINT)  # as a terminal does
+    assert exit_code(ros, demo) == 0, demo.log
+    assert not any(map(is_running, children.values()))
+    assert f"ROS_DOMAIN_ID={ros.domain}" in demo.log and "\x1b" not in demo.log and "Traceback" not in demo.log
+
+
+@once
+def test_the_hand_bends_its_fingers_and_sigkill_leaves_nothing(ros):
+    demo = start(ros, "--headless", "--robot", "arm_hand", env=os.environ | {"TMPDIR": str(ros.folder)})
+    children = children_of(demo)
+    await_motion(ros, ["index_knuckle"], by=0.2)
+    demo.kill()
+    ros.until(lambda: not any(map(is_running, children.values())))
+
+
+@once
+def test_both_arms_move_until_the_operator_takes_over(ros):
+    demo = start(ros, "--headless", "--robot", "dual_arm")
+    await_motion(ros, ["left_elbow", "right_elbow"])
+    operator = ros.publisher(Empty, "operator_active")
+    ros.until(lambda: "dls_planner" not in children_of(demo), each=lambda: operator.publish(Empty()))
+    ros.until(lambda: demo.log.count("the operator took over") == 2)
+    demo.terminate()
+    assert exit_code(ros, demo) == 0, demo.log
+
+
+@once
+def test_a_dead_servo_fails_the_demo(ros):
+    (ros.folder / "my arm.urdf").write_text((ROOT / "urdf" / "2r.urdf").read_text())
+    demo = start(ros, "--headless", "--robot", "my arm.urdf", "--tip", "tip")
+    await_motion(ros, ["joint2"])
+    children = children_of(demo)
+    os.kill(children["dls_servo"], signal.SIGKILL)
+    assert exit_code(ros, demo) == 1 and "dls_servo ended with signal 9" in demo.log
+    assert not any(map(is_running, children.values()))
+
+
+@once
+def test_an_arm_that_stands_still_fails_the_demo_and_missing_extras_do_not(ros):
+    (ros.folder / "still.yaml").write_text("/**: {ros__parameters: {max_linear_speed: 1e-6, posture_gain: 0}}")
+    script = (
+        "import sys; sys.modules.update(viser=None, pygame=None); from ros_dls_ik.cli.main import main; exit(main())"
+    )
+    options = ["--robot", "2r", "--duration", "0.5", "--params-file", "still.yaml", "--domain", str(ros.domain)]
+    demo = ros.run(sys.executable, "-c", script, "demo", *options, cwd=ros.folder)
+    assert exit_code(ros, demo) == 1 and "the arm did not move" in demo.log, demo.log
+    assert "ros_dls_ik[viewer]" in demo.log and "ros_dls_ik[joystick]" in demo.log
+
+
+@once
+def test_on_a_terminal_it_prints_the_address_and_redraws_the_figures(warm_cache):
+    ours, theirs = pty.openpty()
+    command, seen = [DLS_IK, "demo", "--robot", "2r"], ""
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as demo:
+        os.close(theirs)
+        try:
+            while not re.search(rf"\x1b\[1A\x1b\[J.*{FIGURES}", seen):
+                assert select.select([ours], [], [], 120)[0], seen
+                seen += os.read(ours, 4096).decode()
+            assert re.search(r"http://127\.0\.0\.1:\d+", seen) and "has ended" not in seen
+            assert {"dls_viewer", "dls_teleop", "dls_pad"} <= set(children_of(demo))
+        finally:
+            demo.terminate()
+    os.close(ours)
+
+
+@pytest.fixture
+def parameter_file(tmp_path):
+    def write(text):
+        (tmp_path / "parameters.yaml").write_text(text)
+        return ParameterFile(tmp_path / "parameters.yaml")
+
+    return write
+
+
+@once
+def test_given_parameters_beat_the_file_and_wildcards_go_to_the_servo(parameter_file):
+    file = parameter_file("""
+/**: {ros__parameters: {gain: 5, use_sim_time: true}}
+arm: {dls_servo: {ros__parameters: {tip: a, base: b, output: position, limits: ./l.yaml}}}
+/other/dls_servo: {ros__parameters: {base: c}}
+""")
+    servo, watchdog = servo_stack("/arm", file, {"tip": ["d"]}, "/commands")
+    from_file = {"gain": 5, "use_sim_time": True, "base": "b", "output": "position"}
+    assert servo.parameters == from_file | {"tip": ["d"], "limits": os.path.abspath("l.yaml")}
+    assert servo.remappings == {"~/joint_positions": "/commands"}
+    assert (watchdog.node, watchdog.parameters) == ("/arm/dls_watchdog", {"use_sim_time": True})
+
+
+@once
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("dls_servo: {ros__parameters: {gain: 5}}", "no section for /arm/dls_servo"),
+        ("gain: 5", "ros__parameters"),
+        ("ros__parameters: {gain: 5}", "node's name"),
+        ("/**: {ros__parameters: {output: speed}}", "unknown output"),
+    ],
+)
+def test_a_file_that_would_not_work_is_refused(parameter_file, text, cause):
+    with pytest.raises(DlsError, match=cause):
+        servo_stack("/arm", parameter_file(text), {})
+
+
+@once
+def test_the_simulator_gets_what_it_must_share_with_the_servo(parameter_file):
+    file = parameter_file("dls_servo: {ros__parameters: {robot: 2r, output: position, speed_scale: 0.3}}")
+    sim, servo, _ = Demo("/", file, {}, {"lag": 0.02}).core()
+    assert sim.parameters == {"robot": "2r", "output": "position", "lag": 0.02, "servos": ["/dls_servo"]}
+    assert (servo.parameters["speed_scale"], servo.parameters["acceleration_scale"]) == (0.3, 1.0)
+
+
+@once
+@pytest.mark.parametrize(
+    ("given", "executable", "topic"),
+    [
+        ({}, "game_controller_node", "joy"),
+        ({"mapping": "xbox"}, "joy_node", "joy"),
+        ({"mapping": "spacemouse"}, "spacenav_node", "spacenav/joy"),
+    ],
+)
+def test_each_mapping_gets_the_driver_that_it_was_written_for(given, executable, topic):
+    teleop, driver = teleop_stack("/", ParameterFile(), given)
+    assert (driver.executable, teleop.remappings) == (executable, {"joy": topic})
