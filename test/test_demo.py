@@ -82,8 +82,9 @@ def test_both_arms_move_until_the_operator_takes_over(ros):
     demo = start(ros, "--headless", "--robot", "dual_arm")
     await_motion(ros, ["left_elbow", "right_elbow"])
     operator = ros.publisher(Empty, "operator_active")
-    ros.until(lambda: "dls_planner" not in children_of(demo), each=lambda: operator.publish(Empty()))
-    ros.until(lambda: demo.log.count("the operator took over") == 2)
+    ros.until(lambda: demo.log.count("the operator took over") == 2, each=lambda: operator.publish(Empty()))
+    shown = demo.log.count("sigma_min")
+    ros.until(lambda: demo.log.count("sigma_min") > shown + 4)  # it goes on without its planners
     demo.terminate()
     assert exit_code(ros, demo) == 0, demo.log
 

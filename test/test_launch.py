@@ -65,7 +65,13 @@ def test_the_watchdog_stops_the_remapped_topic_of_a_killed_servo(ros, launch):
         "/**: {ros__parameters: {gain: 7}}\n"
         "/cell/dls_servo: {ros__parameters: {tip: wrong, joints: [joint2, joint1], rate: 500, axes: [x, y]}}"
     )
-    ros.start("dls_sim", "-r", "dls_servo/joint_velocities:=/arm/commands", robot="2r", joints=["joint2", "joint1"])
+    ros.start(
+        "ros_dls_ik.nodes.sim",
+        "-r",
+        "dls_servo/joint_velocities:=/arm/commands",
+        robot="2r",
+        joints=["joint2", "joint1"],
+    )
     topics = ("command_topic:=/arm/commands", "state_topic:=/joint_states", "namespace:=cell")
     child = launch("servo", "robot:=my arm.urdf", "tip:=tip", "home:=[-0.7, 1]", "params_file:=arm.yaml", *topics)
     await_ready(ros, child, 2)
