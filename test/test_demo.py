@@ -113,6 +113,13 @@ def test_an_arm_that_stands_still_fails_the_demo_and_missing_extras_do_not(ros):
 
 
 @once
+def test_a_refused_setting_ends_the_demo_with_the_reason(ros):
+    (ros.folder / "bad.yaml").write_text("dls_servo: {ros__parameters: {gian: 3}}")
+    demo = ros.run(DLS_IK, "demo", "--headless", "--params-file", "bad.yaml", cwd=ros.folder)
+    assert exit_code(ros, demo) == 2 and "did you mean 'gain'" in demo.log.splitlines()[-1]
+
+
+@once
 def test_on_a_terminal_it_prints_the_address_and_redraws_the_figures(warm_cache):
     ours, theirs = pty.openpty()
     command, seen = [DLS_IK, "demo", "--robot", "2r"], ""
@@ -185,5 +192,5 @@ def test_the_simulator_gets_what_it_must_share_with_the_servo(parameter_file):
     ],
 )
 def test_each_mapping_gets_the_driver_that_it_was_written_for(given, executable, topic):
-    teleop, driver = teleop_stack("/", ParameterFile(), given)
+    driver, teleop = teleop_stack("/", ParameterFile(), given)
     assert (driver.executable, teleop.remappings) == (executable, {"joy": topic})

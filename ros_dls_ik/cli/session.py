@@ -21,11 +21,11 @@ from .children import Child, end
 from .monitor import Monitor
 from .options import robot_parameters
 from .screen import Screen
+from .text import printable
 
 _POLL = 0.1  # s
 _MOVED = 1e-3  # rad or m
 _SILENCE = 30.0  # s without feedback, once every process has said that it is ready
-_REFUSED = 2  # a node's exit code for bad input
 _PAD = ("dls_teleop", "dls_pad")
 _OPTIONAL = ("dls_viewer", *_PAD)
 # Whatever commands goes first; the servo then brakes on a simulator that is still there.
@@ -79,10 +79,11 @@ class _Session:
 
     def _relay(self, child: Child) -> None:
         code, executable = child.process.poll(), child.program.executable
-        lines = child.new_lines()
-        if code == _REFUSED and lines and executable not in _OPTIONAL:
-            raise DlsError(lines[-1])
-        for line in lines:
+        for line in child.new_lines():
+            if line.startswith(f"{executable}: "):  # how a node refuses bad input
+                if executable not in _OPTIONAL:
+                    raise DlsError(printable(line))
+                line = line.removeprefix(f"{executable}: ")
             if executable == "dls_viewer" and line.startswith("ready: "):
                 self._screen.say(f"Open {line.split()[1]} and drag the target to take over.")
             elif self._is_news(line) or code:

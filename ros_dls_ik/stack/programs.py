@@ -93,7 +93,8 @@ def teleop_stack(
         return [teleop._replace(remappings={"joy": joy_topic} if joy_topic else {})]
     package, executable, topic = DRIVERS[driver]
     reader = program(executable, namespace, file, _clock_of(teleop))
+    # The driver comes first: if its package is missing, launch abandons whatever it has just started.
     return [
-        teleop._replace(remappings={"joy": joy_topic or topic}),
         reader._replace(package=package, remappings={topic: joy_topic or topic}),
+        teleop._replace(remappings={"joy": joy_topic or topic}),
     ]
