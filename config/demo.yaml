@@ -5,5 +5,3 @@
     acceleration_scale: 1.0
     max_linear_speed: 0.8
     max_angular_speed: 2.0
-    # It has no emergency stop either, and on a busy machine missed ticks would look like disobedience.
-    following_timeout: .inf

@@ -124,8 +124,9 @@ def test_position_output_neither_sags_runs_away_nor_jumps(ros, output):
     rig = Rig(ros, output=output)
     rig.bias = np.array([0, 0.01, 0, 0, 0, 0, 0])
     for _ in range(3):
+        count = len(rig.commands)
         rig.until(
-            lambda count=len(rig.commands): len(rig.commands) > count + 20,
+            lambda count=count: len(rig.commands) > count + 20,
             JointState(name=["panda_joint1"], velocity=[0.1]),
             "joint_cmds",
         )
@@ -246,6 +247,7 @@ def test_a_parameter_file_as_windows_saves_it(ros, tmp_path):
     text = (
         "dls_servo:\r\n  ros__parameters:\r\n    robot: 2r\r\n    rate: 5e2\r\n    home: [0, 1.5]\r\n    joints: []\r\n"
     )
+    text += "    axes: !!python/tuple [x, y]\r\n"  # as launch_ros writes a list
     file.write_bytes(text.encode("utf-16"))
     ros.await_log(ros.start("dls_servo", "--params-file", str(file)), "at 500 Hz")
 

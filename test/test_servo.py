@@ -321,3 +321,13 @@ def test_a_refusal_names_its_cause_and_leaves_the_command_in_place(command, caus
 def test_bad_settings_are_refused_by_name(fields):
     with pytest.raises(DlsError, match=next(iter(fields))):
         Settings(**fields)
+
+
+def test_missed_ticks_are_not_taken_for_an_arm_that_does_not_follow():
+    servo, q = Servo(panda()), READY
+    servo.command_twist(FORWARD)
+    servo._arm.observer.elapsed = 4 * DT
+    for _ in range(600):
+        out = servo.step(q)
+        q = q + 4 * DT * out.velocity
+    assert out.achieved[0] == pytest.approx(0.1, abs=1e-3)

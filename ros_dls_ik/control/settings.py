@@ -49,7 +49,7 @@ class Settings(Checked):
 
     posture_gain: float = setting(1.0, float, "Pull toward the rest posture; 0 is off.", "1/s", 0.0, 20.0)
     error_damping: float = setting(0.1, float, "Lambda squared added for each metre of error.", "m", 0.0, 10.0)
-    line_weight: float = setting(100.0, float, "Cost of leaving a twist's line; 1 is off.", "", 1.0, 1e4)
+    line_weight: float = setting(300.0, float, "Cost of leaving a twist's line; 1 is off.", "", 1.0, 1e4)
     escape_speed: float = setting(0.5, float, "Speed out of an exact singularity; 0 is off.", "rad/s", 0.0, 10.0)
     passing_tube: float = setting(
         0.01, float, "How far a path may stray to pass a wrist singularity; 0 is off.", "m", 0.0, 0.1

@@ -43,7 +43,7 @@ def new_arm(robot: Robot, period: float) -> Arm:
         tip.target[:] = tip.incoming_pose[:] = np.eye(4)
         tip.stream.age = math.inf
     joints = arm.joints
-    joints.period = period
+    joints.period = arm.observer.elapsed = period
     joints.lower[:], joints.upper[:] = robot.limits.lower, robot.limits.upper
     joints.wraps[:] = wrapping_joints(robot)
     arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.rest[:] = robot.home

@@ -37,19 +37,22 @@ def task_curvature(arm: Arm, level: Level, task: Floats) -> None:
 def find_leniency(arm: Arm, level: Level, stray: float) -> float:
     """1 near a singularity that a path can pass, such as a wrist's; 0 near an edge of the workspace.
 
-    At an edge, moving along the weakest direction changes its singular value fast. At a wrist it hardly does.
+    At an edge, motions that hardly move the tip change sigma_min fast. At a wrist they do not.
     Straying from the path ends the leniency.
     """
     svd, weakest, size, tube = level.svd, level.rank - 1, arm.rule.threshold, arm.tuning.passing_tube
     if stray >= tube or arm.rule.method != ADAPTIVE or weakest < 1 or svd.sigma[weakest] >= size:
         return 0.0
+    if dot(arm.in_use, arm.in_use) > arm.projection.locked + level.rank:
+        return 0.0  # an arm with a joint to spare gets round without straying
     task_curvature(arm, level, svd.left[weakest])
-    bend = 0.0
-    for joint in range(len(arm.wanted)):
-        bend += svd.right[weakest, joint] * dot(arm.scratch.curvature[joint], svd.right[weakest])
+    change = arm.scratch.vector  # the gradient of sigma_min, over the motions that hardly move the tip
+    for joint in range(len(change)):
+        change[joint] = dot(arm.scratch.curvature[joint], svd.right[weakest])
+    remove_span(change, svd.right, weakest)
     on_path = min(3.0 * (1.0 - stray / tube), 1.0)
     alone = clamp(svd.sigma[weakest - 1] / size - 1.0, 0.0, 1.0)
-    return on_path * alone * clamp(2.0 - abs(bend) / (_FLAT * size), 0.0, 1.0)
+    return on_path * alone * clamp(2.0 - norm(change) / (_FLAT * size), 0.0, 1.0)
 
 
 @kernel

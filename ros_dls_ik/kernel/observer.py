@@ -25,6 +25,7 @@ class Observer(Struct):
     slip: PerJoint  # mean of commanded less measured speed
     commanded_speed: float
     slipping_for: float
+    elapsed: float  # s since the last step: the period, unless the caller missed some
     started: bool
     refused: bool  # the last measurement was not finite, or jumped
     readings_move: bool  # until they do, the caller's q is taken as it is
@@ -52,9 +53,9 @@ def restart(observer: Observer) -> None:
 def coast(observer: Observer, joints: Joints) -> None:
     """Go on without a measurement."""
     for joint in range(len(observer.estimate)):
-        observer.reckoned[joint] += joints.velocity[joint] * joints.period
-        observer.estimate[joint] += joints.velocity[joint] * joints.period
-        observer.age[joint] += joints.period
+        observer.reckoned[joint] += joints.velocity[joint] * observer.elapsed
+        observer.estimate[joint] += joints.velocity[joint] * observer.elapsed
+        observer.age[joint] += observer.elapsed
     put(observer.measured, 1.0, observer.estimate)
     observer.exact = True
 
@@ -62,7 +63,7 @@ def coast(observer: Observer, joints: Joints) -> None:
 @kernel
 def update(observer: Observer, joints: Joints) -> bool:
     """Take in `measured`. False if it jumped further than the joints can have moved."""
-    period, exact = joints.period, True
+    period, exact = observer.elapsed, True
     follow, average = min(1.0, _BANDWIDTH * period), min(1.0, period / _AVERAGING)
     for joint in range(len(observer.measured)):
         reading, speed = observer.measured[joint], joints.velocity[joint]

@@ -68,14 +68,14 @@ def floor_at(height: float) -> Solid:
     return Solid("floor", coal.Halfspace(np.array([0.0, 0.0, 1.0]), 0.0), math.inf, placement)
 
 
-class _Placed:
+class Placed:
     """A solid somewhere in the base."""
 
     def __init__(self, solid: Solid, pose: Matrix) -> None:
         self.solid, self.centre = solid, pose[:3, 3].tolist()
         self.transform = coal.Transform3s(pose[:3, :3].copy(), pose[:3, 3].copy())
 
-    def is_clear_of(self, other: "_Placed", clearance: float) -> bool:
+    def is_clear_of(self, other: "Placed", clearance: float) -> bool:
         if math.dist(self.centre, other.centre) - self.solid.radius - other.solid.radius >= clearance:
             return True
         shapes = (self.solid.geometry, self.transform, other.solid.geometry, other.transform)
@@ -164,9 +164,9 @@ class CollisionModel:
                 )
         return [pair for links, count in clear.items() if count >= _APART for pair in by_links[links]]
 
-    def _place(self, q: Matrix) -> list[_Placed]:
+    def _place(self, q: Matrix) -> list[Placed]:
         poses = self._robot._kinematics.poses(q, [solid.name for solid in self.solids])
-        return [_Placed(solid, pose @ solid.placement) for solid, pose in zip(self.solids, poses, strict=True)]
+        return [Placed(solid, pose @ solid.placement) for solid, pose in zip(self.solids, poses, strict=True)]
 
     def warn_of_gaps(self) -> None:
         """Name, once, the links whose shapes are missing."""
@@ -181,7 +181,7 @@ class CollisionModel:
         self.warn_of_gaps()
         solids = [solid_of(obstacle._shape, name) for name, obstacle in obstacles.items()]
         solids += [floor_at(floor)] if math.isfinite(floor) else []
-        outside = [_Placed(solid, solid.placement) for solid in solids]
+        outside = [Placed(solid, solid.placement) for solid in solids]
         # A shape that only spins on the base stays as near to the floor as it was mounted.
         start = self._place(self._robot.home)
         exposed = [

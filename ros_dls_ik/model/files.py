@@ -98,6 +98,7 @@ _Loader.add_implicit_resolver(
     re.compile(r"^[-+]?((\d+\.?\d*|\.\d+)[eE][-+]?\d+|\.\d+)$"),
     list("-+0123456789."),
 )
+_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_yaml_seq)  # launch_ros writes lists so
 _Loader.add_constructor("!degrees", lambda loader, node: math.radians(float(loader.construct_scalar(node))))
 _Loader.add_constructor("!radians", lambda loader, node: float(loader.construct_scalar(node)))
 

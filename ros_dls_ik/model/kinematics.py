@@ -36,7 +36,7 @@ def _skeleton(description: Description, link_ids: dict[str, str]) -> str:
     return f'<robot name="skeleton">{"".join(parts)}</robot>'
 
 
-def _z_onto(axis: Sequence[float]) -> Matrix:
+def z_onto(axis: Sequence[float]) -> Matrix:
     z = np.array(axis)
     x = np.cross(np.eye(3)[np.argmin(np.abs(z))], z)
     x /= np.linalg.norm(x)
@@ -119,7 +119,7 @@ class Kinematics:
                 child = index_of.get(joint.name)
                 if child is None or (child in bodies and model.parents[child] in bodies):
                     continue
-                turn, placement = _z_onto(joint.axis), model.jointPlacements[child].homogeneous
+                turn, placement = z_onto(joint.axis), model.jointPlacements[child].homogeneous
                 if child in bodies:
                     known, new, sign = child, model.parents[child], -1.0
                     before, after = turn, np.linalg.inv(placement @ turn)

@@ -13,7 +13,7 @@ class Clock:
 
     def __init__(self, node: Node, period: float) -> None:
         self._simulated = node.get_clock() if node.get_parameter("use_sim_time").value else None
-        self._period = period
+        self._period = self.elapsed = period  # the latter from the previous tick to this one
         self.now = self._ticked_to = self._advanced_at = 0.0
         self.jumped_back, self.fault = False, ""
 
@@ -25,8 +25,9 @@ class Clock:
         """`now`, between two updates."""
         return time.monotonic() if self._simulated is None else 1e-9 * self.stamp()
 
-    def update(self, monotonic: float) -> bool:
+    def update(self, monotonic: float, slots: int) -> bool:
         """Whether to tick. A slow simulator gets as many ticks as its clock has periods."""
+        self.elapsed = slots * self._period
         if self._simulated is None:
             self.now = monotonic
             return True
@@ -41,5 +42,6 @@ class Clock:
             return True  # to brake, in case the arm does not share the pause
         if self.now - self._ticked_to < 0.5 * self._period:
             return False
+        self.elapsed = min(max(self._period, self.now - _BACKLOG - self._ticked_to), _BACKLOG)
         self._ticked_to = max(self._ticked_to + self._period, self.now - _BACKLOG)
         return True

@@ -1,6 +1,7 @@
 """`~/configuration`: what a servo tells its watchdog, planner and viewer, so that they need no set-up."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import DlsError
@@ -23,6 +24,7 @@ class Configuration(NamedTuple):
     output: str
     command_topic: str  # after remapping, as is the next
     state_topic: str
+    settings: dict[str, Any]  # the fields of `Settings`, as they stand
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())
@@ -36,10 +38,13 @@ class Configuration(NamedTuple):
             raise DlsError(f"not a servo's configuration: {error!r}") from None
 
     def load_robot(self) -> "Robot":
-        """The servo's robot. Nothing that the message names is opened or expanded."""
+        """The servo's robot. Its description is never expanded; only its meshes are looked for on disk."""
         from ..model.robot import PRESETS, Robot
 
         if self.preset not in PRESETS and not self.urdf.startswith("<"):
             raise DlsError("the servo's configuration holds no URDF")
         source = self.preset if self.preset in PRESETS else self.urdf
-        return Robot.load(source, self.tips, self.base, self.home, dict(self.limits))
+        robot = Robot.load(source, self.tips, self.base, self.home, dict(self.limits))
+        if self.folder:
+            robot._description.folder = Path(self.folder)
+        return robot

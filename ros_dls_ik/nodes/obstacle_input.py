@@ -23,7 +23,7 @@ _TYPES = {
 }
 
 
-def _obstacle_of(marker: Any, frame_in_base: Matrix) -> Obstacle:
+def obstacle_of(marker: Any, frame_in_base: Matrix) -> Obstacle:
     position, turn, scale = marker.pose.position, marker.pose.orientation, marker.scale
     pose = frame_in_base @ rigid((position.x, position.y, position.z), (turn.x, turn.y, turn.z, turn.w))
     sides = (scale.x, scale.y, scale.z)
@@ -113,4 +113,4 @@ class ObstacleInput:
             raise CommandError("obstacles change faster than the servo can take them")
         else:
             frame = marker.header.frame_id or self._servo.robot.base
-            self._change(name, _obstacle_of(marker, self._servo._frame_in_base(frame)))
+            self._change(name, obstacle_of(marker, self._servo._frame_in_base(frame)))

@@ -17,6 +17,7 @@ class Pacer:
 
     def __init__(self, period: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.period, self.overruns, self._clock = period, 0, clock
+        self.slots = 1  # from the previous tick to the last
         self._opens = self._earliest = clock()
         self._early = self._without_state = 0
         self._since_realigned = _REALIGN_AFTER
@@ -38,9 +39,9 @@ class Pacer:
         self._without_state = 0 if heard else self._without_state + 1
         if arrived is not None:
             self._early = self._early + 1 if arrived < self._opens else 0
-        missed = int((now - self._opens) / period)
-        self.overruns += missed
-        self._opens += (1 + missed) * period
+        self.slots = 1 + int((now - self._opens) / period)
+        self.overruns += self.slots - 1
+        self._opens += self.slots * period
         self._since_realigned += 1
         if arrived is not None and self._early >= _OUT_OF_STEP and self._since_realigned >= _REALIGN_AFTER:
             self._opens += (arrived - _USUAL * period - self._opens) % period

@@ -13,24 +13,25 @@ from std_msgs.msg import Empty, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ..control.feedback import Feedback
+from ..control.ik import solve_ik
 from ..control.planner import Command, JointTarget, Planner, PlannerSettings, Stop, TipTarget
-from ..control.setup import robot_defaults
 from ..control.status import status_text
 from ..errors import SettingError
 from ..model.poses import quaternion_of
 from ..model.waypoints import read_waypoints
-from ..spec import like, setting, specs
+from ..spec import like, setting
 from .configuration import Configuration
 from .handles import LATCHED, RELIABLE, best_effort
 from .joint_states import JointStates
-from .obstacle_input import _obstacle_of
+from .obstacle_input import obstacle_of
 from .parameters import check_names, declare, read_given
 from .process import Process, run
 from .watchdog import WatchdogParameters
 
 _SILENCE = 2.0  # s without feedback that is worth a warning
+_AS_THE_SERVO = ("acceleration_scale", "self_collision", "clearance", "floor")
 _STATE_AGE = 0.2  # s
-_STOPS, _STOP_PERIOD = 5, 0.02  # the servo listens with best effort
+_STOPS, _STOP_PERIOD = 5, 0.02  # a stop is worth repeating
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +88,8 @@ class PlannerNode:
     def _prepare(self, configuration: Configuration) -> Planner:
         node, self._robot = self._process.node, configuration.load_robot()
         robot, names = self._robot, self._robot.joint_names
-        defaults = {"self_collision": bool(configuration.preset)} | robot_defaults(robot)
-        known = specs(PlannerParameters)
-        parameters = read_given(node, PlannerParameters, {key: defaults[key] for key in defaults if key in known})
+        parameters = read_given(node, PlannerParameters, {key: configuration.settings[key] for key in _AS_THE_SERVO})
+        solve_ik(robot, {robot.tips[0]: robot.pose(robot.home, robot.tips[0])})  # compiles now, not in mid-path
         declare(node, parameters)
         self._states = JointStates(node, configuration.state_topic, names, len(names))
         return Planner(robot, read_waypoints(parameters.waypoints, robot.tips), parameters)
@@ -113,7 +113,7 @@ class PlannerNode:
             return
         if self._markers is not None:
             shown = [marker for marker in self._markers.markers if marker.action == Marker.ADD]
-            planner.obstacles, self._markers = {marker.ns: _obstacle_of(marker, np.eye(4)) for marker in shown}, None
+            planner.obstacles, self._markers = {marker.ns: obstacle_of(marker, np.eye(4)) for marker in shown}, None
         feedback, stamp = Feedback.from_message(message, planner.tip), message.header.stamp
         command = planner.step(stamp.sec + 1e-9 * stamp.nanosec, states.positions.copy(), feedback)
         if command is not None:

@@ -11,6 +11,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from ..control.layout import Layouts
 from ..control.servo import Servo
+from ..control.settings import Settings
 from ..control.setup import check_lengths
 from ..errors import DlsError, SettingError
 from ..spec import specs
@@ -19,11 +20,19 @@ from .servo_parameters import LIVE, ServoParameters
 
 
 class Requests:
-    def __init__(self, node: Node, servo: Servo, parameters: ServoParameters, go_home: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        node: Node,
+        servo: Servo,
+        parameters: ServoParameters,
+        go_home: Callable[[], None],
+        announce: Callable[[Settings], None],
+    ) -> None:
         self.parameters, self.paused = parameters, False
         self.hindrance = "starting"  # why the arm cannot move now, set by the tick
         self.pending: deque[Callable[[], None]] = deque()
         self._servo, self._settings, self._go_home = servo, servo.settings, go_home
+        self._announce = announce
         declare(node, parameters, LIVE)
         declare(node, self._settings, specs(self._settings))
         node.add_on_set_parameters_callback(self._on_parameters)
@@ -63,5 +72,6 @@ class Requests:
             layouts = Layouts(self._servo.robot, settings)
             layouts.for_kinds(self._servo._kinds())
             self.pending.append(lambda: self._servo._apply(settings, layouts))
+            self._announce(settings)
         self.parameters, self._settings = parameters, settings
         return SetParametersResult(successful=True)

@@ -47,7 +47,7 @@ class ServoNode:
         defaults = GENTLE_SETTINGS | {"self_collision": bool(preset)} | robot_defaults(robot)
         self._servo = servo = Servo(robot, 1.0 / parameters.rate, **vars(read_given(node, Settings, defaults)))
         servo._guarded()  # reading meshes later would stall the tick
-        self._arm = servo._arm
+        self._arm, self._observer = servo._arm, servo._arm.observer
         self._arm.ends_when_reached = True
         declare(node, source)
 
@@ -60,27 +60,32 @@ class ServoNode:
         self._obstacles = ObstacleInput(process, servo)
         self._commands = CommandInput(node, servo, self._clock)
         self._feedback = FeedbackOutput(node, servo, self._clock)
-        self._requests = Requests(node, servo, parameters, self._commands.go_home)
+        self._requests = Requests(node, servo, parameters, self._commands.go_home, self._announce)
         self._pacer = Pacer(servo.period)
         self._blocked_since, self._others_at, self._last_fault = math.inf, 0.0, ""
         self._health_at = time.monotonic()
         self._latencies: list[int] = []  # one for each tick since then
+        self._preset, self._announcer = preset, node.create_publisher(String, "~/configuration", LATCHED)
+        self._announce(servo.settings)
 
+    def _announce(self, settings: Settings) -> None:
+        robot = self._servo.robot
         folder, home = robot._description.folder, robot._given_home
         configuration = Configuration(
             urdf=robot._description.text,
-            preset=preset,
+            preset=self._preset,
             folder=str(folder or ""),
             base=robot.base,
             tips=list(robot.tips),
             limits=limits_table(robot.joint_names, robot.limits),
             home=None if home is None else home.tolist(),
             joints=self._output.joints,
-            output=parameters.output,
+            output=self._requests.parameters.output,
             command_topic=self._output.topic,
             state_topic=self._states.inbox.topic,
+            settings=vars(settings),
         )
-        node.create_publisher(String, "~/configuration", LATCHED).publish(String(data=configuration.to_json()))
+        self._announcer.publish(String(data=configuration.to_json()))
 
     def run(self) -> None:
         process, parameters = self._process, self._requests.parameters
@@ -108,7 +113,7 @@ class ServoNode:
         commands = self._commands.take()
         if now - self._output.beaten_at > _STALLED:
             commands = self._recover_from_stall(now)
-        elif not (self._clock.update(now) or commands or self._process.stopping):
+        elif not (self._clock.update(now, self._pacer.slots) or commands or self._process.stopping):
             self._output.beat(now)
             return
         while requests.pending:
@@ -122,6 +127,7 @@ class ServoNode:
         if self._commands.expire(requests.parameters.command_timeout):
             self._explain("commands stopped: braking")
 
+        self._observer.elapsed = self._clock.elapsed
         servo.step(self._q)
         self._output.send(self._states.positions, now)
         self._latencies.append(time.time_ns() - self._states.arrival)
@@ -141,7 +147,7 @@ class ServoNode:
         """The watchdog may have stopped the arm meanwhile, and whatever is queued is old."""
         if not self._output.is_silent:
             self._explain(f"stalled for {now - self._output.beaten_at:.2f} s: starting from rest")
-        self._clock.update(now)
+        self._clock.update(now, self._pacer.slots)
         self._states.take(self._clock.now)
         self._servo._abort(0)
         self._servo._assume_rest()
@@ -199,10 +205,10 @@ class ServoNode:
         if status & NOT_FOLLOWING:
             self._explain("the joints do not follow: is the controller active, and the emergency stop released?")
         elif self._requests.hindrance and (
-            self._arm.observer.started or len(self._latencies) > self._requests.parameters.rate / 2
+            self._observer.started or len(self._latencies) > self._requests.parameters.rate / 2
         ):
             self._explain(self._requests.hindrance)
-        elif self._arm.observer.refused:
+        elif self._observer.refused:
             self._explain("joint states jumped or are not finite")
         if states.problem:
             self._explain(states.problem)

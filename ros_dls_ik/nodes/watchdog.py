@@ -31,12 +31,17 @@ class WatchdogParameters(Checked):
     servo: str = setting("dls_servo", str, "The name of the servo's node.")
 
 
+def _wiring(configuration: Configuration) -> tuple:
+    return configuration.output, configuration.joints, configuration.command_topic, configuration.state_topic
+
+
 class _Brake:
     """Publishes the stop that suits one servo's output."""
 
     def __init__(self, process: Process, configuration: Configuration) -> None:
         node, joints = process.node, configuration.joints
         self._process, self.topic = process, configuration.command_topic
+        self.wiring = _wiring(configuration)
         self._output = JointOutput(node, configuration.output, self.topic, joints)
         self._states = None
         if configuration.output != "velocity":
@@ -71,7 +76,8 @@ def watch(process: Process) -> None:
     node, servo = process.node, read_parameters(process.node, WatchdogParameters).servo
     heartbeats = Inbox(node, Bool, f"{servo}/heartbeat", RELIABLE)
     configurations = Inbox(node, String, f"{servo}/configuration", LATCHED)
-    brake, moving, heard, leave_at = None, False, -math.inf, math.inf
+    brake: _Brake | None = None
+    moving, heard, leave_at = False, -math.inf, math.inf
     process.log.info(f"waiting for {configurations.topic}")
     with process.spinning():
         process.ready = True
@@ -81,15 +87,15 @@ def watch(process: Process) -> None:
             leave_at = min(leave_at, now + _LINGER) if process.stopping else math.inf
             for data, _ in configurations.take():
                 try:
-                    previous, brake = (
-                        brake,
-                        _Brake(process, Configuration.from_json(deserialize_message(data, String).data)),
-                    )
+                    configuration = Configuration.from_json(deserialize_message(data, String).data)
                 except DlsError as error:
                     process.log.error(str(error))
                     continue
-                if previous:
-                    previous.close()
+                if brake and brake.wiring == _wiring(configuration):
+                    continue  # a new publisher would have to be discovered again
+                if brake:
+                    brake.close()
+                brake = _Brake(process, configuration)
                 process.log.info(f"ready: guarding {brake.topic}")
             for data, _ in heartbeats.take():
                 moving, heard = wire.read_boolean(data), now

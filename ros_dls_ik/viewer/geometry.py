@@ -8,8 +8,8 @@ import coal
 import numpy as np
 
 from ..errors import DescriptionError, brief
-from ..model.collision import Solid, _Placed, collision_model, floor_at, solid_of
-from ..model.kinematics import _z_onto
+from ..model.collision import Placed, Solid, collision_model, floor_at, solid_of
+from ..model.kinematics import z_onto
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.shapes import Shape, read_shapes
@@ -56,7 +56,7 @@ def _bones(robot: Robot, link: str, radius: float) -> list[Shape]:
     for joint in robot._description.joints_below[link]:
         end = np.array(joint.xyz)
         if (length := float(np.linalg.norm(end))) > 0.0:
-            pose = _z_onto((end / length).tolist())
+            pose = z_onto((end / length).tolist())
             pose[:3, 3] = 0.5 * end
             bones.append(Shape(link, "capsule", (radius, length), pose))
     return bones
@@ -97,17 +97,17 @@ def nearest_points(
 ) -> Matrix | None:
     """2 x 3, in the base: where a link comes nearest to an obstacle, the floor or another link."""
 
-    def of_link(link: str) -> list[_Placed]:
+    def of_link(link: str) -> list[Placed]:
         solids = [solid for solid in collision_model(robot).solids if solid.name == link]
         poses = robot._kinematics.poses(positions, [link] * len(solids))
-        return [_Placed(solid, pose @ solid.placement) for solid, pose in zip(solids, poses, strict=True)]
+        return [Placed(solid, pose @ solid.placement) for solid, pose in zip(solids, poses, strict=True)]
 
     if len(pair) != 2:
         return None
     outside: Solid | None = floor_at(floor) if pair[1] == "floor" and math.isfinite(floor) else None
     if pair[1] in obstacles:
         outside = solid_of(obstacles[pair[1]], pair[1])
-    others = [_Placed(outside, outside.placement)] if outside else of_link(pair[1])
+    others = [Placed(outside, outside.placement)] if outside else of_link(pair[1])
     least, points = math.inf, None
     for a, b in itertools.product(of_link(pair[0]), others):
         result = coal.DistanceResult()
