@@ -25,11 +25,16 @@ SECONDS = 4 * 2 * np.pi / 1.5  # whole swings
 
 
 @contextlib.contextmanager
-def servo_on_plant(robot: str = "panda", **parameters: Any) -> Iterator[tuple[Graph, Child, OutsidePlant]]:
+def servo_on_plant(
+    robot: str = "panda", listens: bool = True, **parameters: Any
+) -> Iterator[tuple[Graph, Child, OutsidePlant]]:
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
-        servo, plant = graph.start("dls_servo", robot=robot, **parameters), OutsidePlant(graph, Robot.load(robot))
+        servo, plant = (
+            graph.start("dls_servo", robot=robot, **parameters),
+            OutsidePlant(graph, Robot.load(robot), listens),
+        )
         graph.await_log(servo)
-        plant.run(1.5)
+        plant.await_servo()
         yield graph, servo, plant
 
 
@@ -122,7 +127,7 @@ def _with_viewer() -> dict[str, float]:
 def travel_and_watchdog() -> dict[str, float]:
     with servo_on_plant() as (graph, servo, plant):
         graph.await_log(graph.start("dls_watchdog"))
-        plant.run(1.0)
+        plant.run(4.0)
         plant.run(4.0, lambda _: plant.send_sideways(0.05))
         plant.send_sideways(0.0)
         plant.run(0.5)
@@ -160,7 +165,19 @@ def start_up() -> dict[str, float]:
     return figures
 
 
+def messaging_alone() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
+        echo, plant = graph.start("benchmarks.echo"), OutsidePlant(graph, panda())
+        plant.await_servo()
+        return measure(echo, plant)
+
+
 def main() -> None:
-    columns = {"Panda": _panda(), "Panda, 5 boxes": _panda(obstacles=_five_boxes()), "Panda, viewer": _with_viewer()}
-    print_table(columns | {"arm_hand": _arm_hand(), "Empty loop": empty_loop()})
+    columns = {
+        "Panda": _panda(),
+        "Panda, no feedback": _panda(listens=False),
+        "Panda, 5 boxes": _panda(obstacles=_five_boxes()),
+        "Panda, viewer": _with_viewer(),
+    }
+    print_table(columns | {"arm_hand": _arm_hand(), "Messaging alone": messaging_alone(), "Empty loop": empty_loop()})
     print_table({"Panda": travel_and_watchdog() | highest_rate() | start_up()})

@@ -43,19 +43,17 @@ def swaying(seconds: float) -> float:
 
 
 class OutsidePlant:
-    """Publishes joint states at 1 kHz, holds the last command, and subscribes to residual and diagnostics."""
+    """Publishes joint states at 1 kHz, holds the last command, and if it `listens` subscribes to residual and diagnostics."""
 
-    def __init__(self, graph: Graph, robot: Robot) -> None:
+    def __init__(self, graph: Graph, robot: Robot, listens: bool = True) -> None:
         node, deep = graph.node, QoSProfile(depth=100)
         self.plant, self._envelope = Plant(robot.home), wire.joint_state_envelope(robot.joint_names)
         self._states = node.create_publisher(JointState, "joint_states", RELIABLE)
         self._twists = node.create_publisher(Twist, "dls_servo/cmd_vel", RELIABLE)
         self._commands = Inbox(node, Float64MultiArray, "dls_servo/joint_velocities", deep)
         self._health = Inbox(node, DiagnosticArray, "/diagnostics", RELIABLE)
-        self._feedback = [
-            Inbox(node, TwistStamped, "dls_servo/residual", RELIABLE),
-            Inbox(node, DiagnosticArray, "dls_servo/diagnostics", RELIABLE),
-        ]
+        topics = {"dls_servo/residual": TwistStamped, "dls_servo/diagnostics": DiagnosticArray} if listens else {}
+        self._feedback = [Inbox(node, kind, topic, deep) for topic, kind in topics.items()]
         self.arrivals: list[int] = []
         self.sent: list[int] = []
 
@@ -84,7 +82,16 @@ class OutsidePlant:
             last, due = now, due + _PERIOD * (1 + int((now - due) / _PERIOD))
             time.sleep(max(due - time.monotonic(), 0.0))
 
+    def await_servo(self) -> None:
+        """Discovery takes its time: ask for a crawl until commands come back, then let the rest settle."""
+        for _ in range(100):
+            self.run(0.2, lambda _: self._twists.publish(twist_bytes(1e-6, 0, 0, 0, 0, 0)))
+            if self.arrivals:
+                return self.run(3.0)
+        raise TimeoutError("the servo never answered")
+
     def reported(self, key: str) -> float:
         """The median, over the last run, of a figure in the servo's health messages."""
         statuses = [deserialize_message(data, DiagnosticArray).status[0] for data, _ in self._health_messages]
-        return float(np.median([float(p.value) for status in statuses for p in status.values if p.key == key]))
+        values = [float(pair.value) for status in statuses for pair in status.values if pair.key == key]
+        return float(np.median(values)) if values else math.nan

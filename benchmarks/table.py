@@ -6,6 +6,8 @@ from collections.abc import Mapping
 def _cell(value: object) -> str:
     if isinstance(value, str):
         return value
+    if value != value:
+        return ""
     return f"{value:.0f}" if abs(value) >= 1000 else f"{round(float(value), 3) + 0:.4g}"
 
 

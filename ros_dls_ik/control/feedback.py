@@ -82,7 +82,7 @@ def values_of(feedback: Feedback) -> list[str]:
     for key in _VECTORS:
         numbers += getattr(feedback, key).tolist()
     return [
-        *[f"{number:.9g}" for number in numbers],
+        *[f"{number:.9g}" if number else "0" for number in numbers],
         str(len(feedback.limited_joints)),
         *[status_text(int(getattr(feedback, key))) for key in _FLAGS],
         *["|".join(getattr(feedback, key)) for key in _NAMES],

@@ -30,6 +30,7 @@ from .tree import Tree, node_motion, place
 
 WITNESSES = 4  # a face resting on a face needs several points, and coal gives one at a time
 _WATCHED = 0.02  # m beyond the clearance within which a pair always counts
+_PRECISION = 5e-4  # m by which the least distance may be understated, beyond that
 _SAME_POINT = 0.005  # m
 _SAME_PLANE = 0.9999  # cosine
 _REMEMBERED = 0.5  # s
@@ -56,7 +57,6 @@ class Contacts(Struct):
     must_brake: bool
     nearest_pair: int
     distance: float
-    nearest_points: Annotated[Floats, 6]
 
 
 @struct
@@ -130,9 +130,9 @@ def ask(contacts: Contacts, survey: Survey, q: Floats, clearance: float, horizon
         least = min(least, survey.at_most[pair])
     survey.asked_count = 0
     for pair in range(contacts.pair_count):
-        if survey.at_least[pair] > max(survey.distance[pair], least if nearest else 0.0):
-            continue
-        if survey.at_least[pair] == math.inf:
+        bound = survey.at_least[pair]
+        is_vague = nearest and bound <= least and survey.at_most[pair] - bound > _PRECISION
+        if bound == math.inf or not (is_vague or bound <= survey.distance[pair]):
             continue
         slot = survey.asked_count
         survey.asked[slot] = pair
@@ -185,11 +185,6 @@ def constrain(contacts: Contacts, survey: Survey, velocity: Floats, clearance: f
         first, second = contacts.pairs[pair, 0], contacts.pairs[pair, 1]
         a, b = survey.shape_in_base[first], survey.shape_in_base[second]
         nearest, normal = _out_of(b, triple(survey.point[slot], 0)), rotate(b, triple(survey.normal[slot], 0))
-        if survey.lead == 0.0 and distance < contacts.distance:
-            contacts.distance, contacts.nearest_pair = distance, pair
-            for i in range(3):
-                contacts.nearest_points[i] = nearest[i]
-                contacts.nearest_points[3 + i] = nearest[i] + distance * normal[i]
         _remember(
             survey,
             pair,
@@ -216,3 +211,10 @@ def constrain(contacts: Contacts, survey: Survey, velocity: Floats, clearance: f
             regain = _DRIFT_SHARE * math.sqrt(dot(row, row) * dot(velocity, velocity))
             contacts.bounds[contacts.count] = max(allowed, -regain)
             contacts.count += 1
+
+
+@kernel
+def find_nearest(contacts: Contacts, survey: Survey) -> None:
+    for pair in range(contacts.pair_count):
+        if survey.at_least[pair] < contacts.distance:
+            contacts.distance, contacts.nearest_pair = survey.at_least[pair], pair

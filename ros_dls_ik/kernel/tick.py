@@ -6,6 +6,7 @@ from . import observer
 from .bounds import ask_distances, bound_contacts, bound_joints, cap_tip_speeds
 from .commands import end_commands
 from .compiler import stage
+from .contacts import find_nearest
 from .damping import lambda_squared
 from .joint_motion import remaining_travel, solve_joints
 from .limits import advance
@@ -111,6 +112,8 @@ def tick(arm: Arm, phase: int) -> int:
             return asked
     else:
         bound_contacts(arm)
+    if arm.guards_collisions:
+        find_nearest(contacts, arm.surveys[0])
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
     place(arm.tree, arm.observer.estimate)

@@ -12,7 +12,7 @@ from ..errors import SettingError, brief, unknown
 from ..kernel.status import NOT_FOLLOWING
 from ..model.poses import Matrix
 from . import wire
-from .handles import RELIABLE
+from .handles import STREAM
 from .joint_output import TOPICS, JointOutput
 from .servo_parameters import ServoParameters
 
@@ -43,7 +43,7 @@ class ArmOutput:
     def __init__(self, node: Node, servo: Servo, parameters: ServoParameters) -> None:
         self._arm, self.joints, chain = servo._arm, output_joints(servo, parameters), servo.robot.joint_names
         self._output = JointOutput(node, parameters.output, f"~/{TOPICS[parameters.output]}", self.joints, servo.period)
-        self._heartbeat = node.create_publisher(Bool, "~/heartbeat", RELIABLE)
+        self._heartbeat = node.create_publisher(Bool, "~/heartbeat", STREAM)
         self.topic: str = self._output.publisher.topic_name
         self._setpoint = None if parameters.output == "velocity" else Setpoint(servo)
         padded = [*chain, *(name for name in self.joints if name not in chain)]

@@ -17,6 +17,7 @@ from .handles import EitherInbox, Inbox, best_effort
 
 _OLDEST = 1.0  # s
 _ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
+_SWEEP = 0.0035  # s between looks at the topics that are not in use; each look costs as much as a solve
 _JOINTS = ""  # in place of a tip's name
 
 
@@ -42,10 +43,18 @@ class CommandInput:
             (EitherInbox(node, MultiDOFJointState, "~/tip_targets", len(servo.robot.tips)), self._tip_targets),
             (EitherInbox(node, JointState, "~/joint_cmds", 1), self._joints),
         ]
+        self._busy, self._sweep_at = self._inputs[0], 0.0
 
-    def take(self) -> list[tuple[int, bytes, Callable[[bytes], None]]]:
+    def take(self, now: float) -> list[tuple[int, bytes, Callable[[bytes], None]]]:
         """Waiting commands in order of arrival, each with the function that obeys it or raises."""
-        waiting = [(arrival, data, obey) for inbox, obey in self._inputs for data, arrival in inbox.take()]
+        inbox, obey = self._busy
+        waiting = [(arrival, data, obey) for data, arrival in inbox.take()]
+        if waiting or now >= self._sweep_at:
+            self._sweep_at = now + _SWEEP
+            for source in self._inputs:
+                if source[0] is not inbox and (messages := source[0].take()):
+                    waiting += [(arrival, data, source[1]) for data, arrival in messages]
+                    self._busy = source
         if len(waiting) > 1:
             waiting.sort(key=lambda command: command[0])
         return waiting

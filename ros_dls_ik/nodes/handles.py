@@ -4,6 +4,7 @@ An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from
 """
 
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -12,6 +13,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 RELIABLE = QoSProfile(depth=10)
+# For topics at the loop's rate: a reader that is 0.1 s behind still misses nothing.
+STREAM = QoSProfile(depth=100)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -23,6 +26,11 @@ def best_effort(depth: int) -> QoSProfile:
 def given_parameters(node: Node) -> dict[str, Any]:
     """What the command line and parameter files hold for the node, declared or not."""
     return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+
+
+def sender(publisher: Any) -> Callable[[bytes], None]:
+    """A publisher's `publish`, for bytes alone and without its checks."""
+    return publisher.handle.publish_raw
 
 
 class _HiddenFromExecutors(ReentrantCallbackGroup):
@@ -50,6 +58,10 @@ class Inbox:
         while len(messages) < self._depth and (taken := self._take(self._type, True)):
             messages.append((taken[0], taken[1]["received_timestamp"]))
         return messages
+
+    def take_one(self) -> tuple[bytes, int] | None:
+        taken = self._take(self._type, True)
+        return taken and (taken[0], taken[1]["received_timestamp"])
 
     def wait(self, seconds: float) -> bool:
         """Whether a message is queued, or came in time."""

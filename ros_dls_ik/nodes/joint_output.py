@@ -9,7 +9,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from . import wire
-from .handles import RELIABLE
+from .handles import STREAM, sender
 
 TOPICS = {"velocity": "joint_velocities", "position": "joint_positions", "trajectory": "joint_trajectory"}
 _TIME_FROM_START = 0.01  # s; a trajectory controller rejects a point that is not ahead
@@ -21,11 +21,12 @@ def message_type(output: str) -> type:
 
 class JointOutput:
     def __init__(self, node: Node, output: str, topic: str, joints: Sequence[str], period: float = 0.0) -> None:
-        self.publisher = node.create_publisher(message_type(output), topic, RELIABLE)
+        self.publisher = node.create_publisher(message_type(output), topic, STREAM)
+        self._send = sender(self.publisher)
         if output == "trajectory":
             self._before, self._after = wire.trajectory_envelope(joints, max(_TIME_FROM_START, period))
         else:
             self._before, self._after = wire.array_envelope(len(joints))
 
     def send(self, values: NDArray[np.float64]) -> None:
-        self.publisher.publish(self._before + values.tobytes() + self._after)
+        self._send(self._before + values.tobytes() + self._after)

@@ -1,6 +1,7 @@
 """Joint positions by name, from any number of publishers."""
 
 import math
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,9 @@ from . import wire
 from .handles import Inbox, best_effort
 
 _MAX_LAYOUTS = 256
+_DEPTH = 32
+_BYTES = ""  # in place of a dtype: the indices are slices of bytes, which copy several times faster
+_JUST_NOW = 150_000  # ns
 
 
 class _Layout(NamedTuple):
@@ -24,6 +28,7 @@ class _Layout(NamedTuple):
     source: Any  # indices into the message
     target: Any  # and into `positions`
     is_complete: bool  # it has every required joint
+    is_partial: bool  # it has some
     others: list[int]  # indices into `positions` of the optional joints that it has
 
 
@@ -31,11 +36,11 @@ class JointStates:
     """`positions` follows `names`, and is NaN until reported. Only the first `required` have an age."""
 
     def __init__(self, node: Node, topic: str, names: Sequence[str], required: int) -> None:
-        self.inbox = Inbox(node, JointState, topic, best_effort(32))
+        self.inbox = Inbox(node, JointState, topic, best_effort(_DEPTH))
         self.positions = np.full(len(names), math.nan)
         self.oldest = -math.inf  # when the required joint that was heard of longest ago was reported
         self.others: set[int] = set()  # optional joints reported since the owner last cleared this
-        self.problem = ""
+        self.problem, self._bytes = "", self.positions.data.cast("B")
         self.arrival = 0  # system time of the newest message, in ns
         self._names, self._required = names, required
         self._index = {name: index for index, name in enumerate(names)}
@@ -47,11 +52,16 @@ class JointStates:
     def take(self, now: float) -> bool:
         """Read what has arrived. True if it concerned a required joint."""
         fresh = False
-        for data, arrival in self.inbox.take():
-            self.arrival = arrival
+        for _ in range(_DEPTH):
+            if (message := self.inbox.take_one()) is None:
+                break
+            data, self.arrival = message
             try:
-                dtype, count, offset, source, target, is_complete, others = self._layout(data)
-                self.positions[target] = np.frombuffer(data, dtype, count, offset)[source]
+                dtype, count, offset, source, target, is_complete, is_partial, others = self._layout(data)
+                if dtype == _BYTES:
+                    self._bytes[target] = data[source]
+                else:
+                    self.positions[target] = np.frombuffer(data, dtype, count, offset)[source]
             except (CommandError, ValueError) as error:
                 self.problem = f"a joint state was ignored: {error}"
                 continue
@@ -59,7 +69,9 @@ class JointStates:
             if is_complete:
                 self.oldest = self._all_heard = now
                 fresh = True
-            elif len(target) > len(others):
+                if time.time_ns() - self.arrival < _JUST_NOW:
+                    break  # looking for a newer one would only delay the tick
+            elif is_partial:
                 self._heard[target] = now
                 self.oldest = max(self._all_heard, self._heard[: self._required].min())
                 fresh = True
@@ -89,8 +101,26 @@ class JointStates:
         found = {self._index[name]: index for index, name in enumerate(names[:count]) if name in self._index}
         others = [target for target in found if target >= self._required]
         source, target = np.array(list(found.values()), dtype=int), np.array(list(found), dtype=int)
-        is_complete = len(found) - len(others) == self._required
-        layout = _Layout(f"{reader.order}f8", count, reader.offset - 8 * count, source, target, is_complete, others)
+        required = len(found) - len(others)
+        layout = _Layout(
+            f"{reader.order}f8",
+            count,
+            reader.offset - 8 * count,
+            source,
+            target,
+            required == self._required,
+            required > 0,
+            others,
+        )
+        if (
+            required == self._required
+            and reader.order == "<"
+            and list(found) == list(found.values()) == list(range(len(found)))
+        ):
+            size = 8 * len(found)
+            layout = layout._replace(
+                dtype=_BYTES, source=slice(layout.offset, layout.offset + size), target=slice(size)
+            )
         if len(self._layouts) >= _MAX_LAYOUTS:
             self._layouts, self._ends = {}, []
         self._layouts[data[wire.STAMP_END : end]] = layout

@@ -1,5 +1,6 @@
 """When to tick: as a joint state arrives, else at a deadline, and never faster than the rate."""
 
+import statistics
 import time
 from collections.abc import Callable
 
@@ -8,8 +9,10 @@ _WINDOW = 0.7  # how long a slot waits for its joint state
 _USUAL = 0.2  # where in the slot that state should fall; they are often late and seldom early
 _SPACING = 0.4  # the least time between two ticks
 
-_OUT_OF_STEP = 20  # ticks in a row whose state came before their slot
-_REALIGN_AFTER = 500  # ticks; realigning costs up to one, and is futile if states come faster than the rate
+_IN_STEP = 0.17  # how far from there the states may fall
+
+# Realigning costs up to one tick, and is futile if states come faster than the rate; so it is done rarely.
+_OBSERVED = 400  # states
 
 
 class Pacer:
@@ -19,8 +22,8 @@ class Pacer:
         self.period, self.overruns, self._clock = period, 0, clock
         self.slots = 1  # from the previous tick to the last
         self._opens = self._earliest = clock()
-        self._early = self._without_state = 0
-        self._since_realigned = _REALIGN_AFTER
+        self._without_state = 0
+        self._phases: list[float] = []
 
     def wait(self, wait_for_state: Callable[[float], bool], take_state: Callable[[], bool]) -> float:
         """Block until the next tick is due, taking joint states as they come. Returns the time."""
@@ -38,13 +41,13 @@ class Pacer:
                 break
         self._without_state = 0 if heard else self._without_state + 1
         if arrived is not None:
-            self._early = self._early + 1 if arrived < self._opens else 0
+            self._phases.append((arrived - self._opens) / period)
         self.slots = 1 + int((now - self._opens) / period)
         self.overruns += self.slots - 1
         self._opens += self.slots * period
-        self._since_realigned += 1
-        if arrived is not None and self._early >= _OUT_OF_STEP and self._since_realigned >= _REALIGN_AFTER:
-            self._opens += (arrived - _USUAL * period - self._opens) % period
-            self._early = self._since_realigned = 0
+        if len(self._phases) >= _OBSERVED:
+            drift = statistics.median(self._phases[-15:]) - _USUAL
+            self._opens += drift % 1.0 * period if abs(drift) > _IN_STEP else 0.0
+            self._phases.clear()
         self._earliest = max(self._opens, now + _SPACING * period)
         return now

@@ -33,6 +33,7 @@ def prepare_thread(priority: int, cpus: Sequence[int], lock_memory: bool, warn: 
         except (OSError, AttributeError) as error:
             warn(f"running without {name} ({getattr(error, 'strerror', error)}); {remedy}")
     if sys.platform == "linux":
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # what compiling left behind
         ctypes.CDLL(None).prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(1000))  # ns; timers are otherwise 50 us late
     sys.setswitchinterval(1e-4)  # a callback in another thread must not hold Python for 5 ms
     # The collector then runs only between ticks, and only over objects made from here on.

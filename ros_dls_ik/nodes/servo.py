@@ -34,7 +34,7 @@ from .servo_parameters import GENTLE_SETTINGS, ServoParameters
 
 _STALLED = 0.1  # s without a heartbeat; less than the watchdog waits, so its stop never goes unnoticed
 _HEALTH = 1.0  # s
-_OTHERS = 0.004  # s between updates of the joints off the chain
+_OTHERS = 0.009  # s between updates of the joints off the chain
 
 
 class ServoNode:
@@ -110,7 +110,7 @@ class ServoNode:
 
     def tick(self, now: float) -> None:
         servo, arm, requests = self._servo, self._arm, self._requests
-        commands = self._commands.take()
+        commands = self._commands.take(now)
         if now - self._output.beaten_at > _STALLED:
             commands = self._recover_from_stall(now)
         elif not (self._clock.update(now, self._pacer.slots) or commands or self._process.stopping):

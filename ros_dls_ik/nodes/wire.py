@@ -3,6 +3,8 @@
 Building rclpy's message objects costs several times the whole solve. Tests compare each of these with rclpy.
 """
 
+import functools
+import operator
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -83,6 +85,7 @@ def read_array(data: bytes) -> tuple[float, ...]:
     return reader.doubles(reader.count())
 
 
+@functools.lru_cache(maxsize=256)
 def text(value: str) -> bytes:
     """A string, padded for the four-byte field that follows every string that is written here."""
     data = value.encode(errors="replace")
@@ -153,7 +156,7 @@ def diagnostic_array(nanoseconds: int, frame_id: str, reports: Sequence[Report])
     for level, name, message, hardware_id, keys, values in reports:
         data.append(level)
         data += _ZEROS[: -len(data) % 4] + text(name) + text(message) + text(hardware_id) + _COUNT.pack(len(keys))
-        data += b"".join([key + text(value) for key, value in zip(keys, values, strict=True)])
+        data += b"".join(map(operator.add, keys, map(text, values)))
         # The next level is a single byte, and follows the last string unpadded.
         del data[len(data) - 3 + len(values[-1].encode(errors="replace")) % 4 :]
     return bytes(data + _ZEROS[: -len(data) % 4])
