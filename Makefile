@@ -4,7 +4,7 @@ UV := .venv-uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
@@ -20,6 +20,9 @@ lint: .venv/.ready
 
 bench: .venv-bench/.ready .venv-placo/.ready
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+docs: .venv/.ready
+	.venv/bin/python docs/write_parameters.py > docs/parameters.md
 
 lock: $(UV)
 	$(LOCK) pyproject.toml requirements/dev.in -o requirements/dev.txt \

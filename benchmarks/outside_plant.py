@@ -43,7 +43,7 @@ def swaying(seconds: float) -> float:
 
 
 class OutsidePlant:
-    """Publishes joint states at 1 kHz, holds the last command, and if it `listens` subscribes to residual and diagnostics."""
+    """Publishes joint states at 1 kHz, holds the last command, and `listens` to the residual and diagnostics."""
 
     def __init__(self, graph: Graph, robot: Robot, listens: bool = True) -> None:
         node, deep = graph.node, QoSProfile(depth=100)

@@ -9,7 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 if importlib.util.find_spec("rclpy") is None:
-    collect_ignore = ["test_node.py", "test_node_faults.py", "test_wire.py"]
+    collect_ignore = ["test_docs.py", "test_node.py", "test_node_faults.py", "test_wire.py"]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,7 +9,7 @@ import yaml
 from damage import damaged
 from hypothesis import given
 
-from benchmarks.loop import IdealPlant, LaggingPlant, Loop
+from benchmarks.loop import Loop, ideal_plant, lagging_plant
 from benchmarks.planner import drive, planned, servo_reaches
 from benchmarks.robots import HOME, panda
 from benchmarks.scenarios import is_at, target_poses
@@ -36,7 +36,7 @@ def offset(*xyz, name="there", **fields):
     return Waypoint(name, np.array(xyz, dtype=float), is_offset=True, **fields)
 
 
-def setup(name, waypoints, plant=IdealPlant, servo=None, **settings):
+def setup(name, waypoints, plant=ideal_plant, servo=None, **settings):
     robot = Robot.load(name)
     loop = Loop(functools.partial(Servo, **(servo or {})), robot, robot.home, plant)
     return loop, Planner(robot, waypoints, PlannerSettings(**settings))
@@ -106,7 +106,7 @@ def test_damaged_waypoints_are_usable_or_refused_in_one_line(tmp_path_factory, d
 
 
 @once
-@pytest.mark.parametrize(("name", "plant"), [("panda", LaggingPlant), ("2r", IdealPlant)])
+@pytest.mark.parametrize(("name", "plant"), [("panda", lagging_plant), ("2r", ideal_plant)])
 def test_the_shipped_paths_visit_the_singularity_and_return(name, plant):
     waypoints = read_waypoints(CONFIG / f"waypoints_{name}.yaml")
     servo = GENTLE_SETTINGS | {"max_linear_speed": 0.5, "max_angular_speed": 2.0, "self_collision": True}
@@ -191,7 +191,7 @@ def test_several_tips_take_turns():
 
 @once
 def test_it_does_not_start_again_after_an_emergency_stop():
-    class Stuck(IdealPlant):
+    class Stuck(ideal_plant):
         def apply(self, velocity):
             pass
 

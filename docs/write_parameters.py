@@ -1,0 +1,54 @@
+"""Prints `parameters.md` from the declarations of the settings. Run by `make docs`."""
+
+from ros_dls_ik.control.ik import IkOptions
+from ros_dls_ik.control.settings import Settings
+from ros_dls_ik.nodes.robot_source import RobotParameters
+from ros_dls_ik.nodes.servo_parameters import GENTLE_SETTINGS, LIVE, ServoParameters
+from ros_dls_ik.nodes.sim import SimParameters
+from ros_dls_ik.nodes.watchdog import WatchdogParameters
+from ros_dls_ik.spec import describe_values, specs
+
+INTRODUCTION = """# Parameters
+
+<!-- Written by `make docs`; change the declarations, not this page. -->
+
+A misspelt name or a value out of range ends the start-up, or is refused while running. Whole numbers may stand for
+real ones. `dls_servo` also takes [`obstacles`](collisions.md#in-the-node) and ROS's `use_sim_time`.
+[Teleoperation](teleoperation.md), [the planner](planner.md) and [the viewer](viewer.md) list their own."""
+IN_THE_NODE = GENTLE_SETTINGS | {"self_collision": "true for presets"}
+
+
+def shown(value):
+    if isinstance(value, tuple):
+        return " ".join(value)
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+
+
+def section(title, text, cls, without=(), in_the_node=()):
+    lines = [f"## {title}", "", text, "", "| Name | Default | Values | Meaning |", "|---|---|---|---|"]
+    for name, spec in specs(cls).items():
+        default = shown(getattr(cls, name)) + (f"; node: {shown(in_the_node[name])}" if name in in_the_node else "")
+        if name not in without:
+            lines.append(f"| `{name}` | {default} | {describe_values(spec)} | {spec.text} |")
+    return "\n".join(lines)
+
+
+def page():
+    live = ", ".join(f"`{name}`" for name in LIVE)
+    settings = (
+        "Keywords of `Servo`, and parameters of `dls_servo` that may change while it runs. Presets and "
+        "[small arms](own-robot.md#arms-with-few-joints) adjust some defaults."
+    )
+    sections = [
+        section("Settings", settings, Settings, in_the_node=IN_THE_NODE),
+        section("The robot", "For `dls_servo` and `dls_sim`.", RobotParameters),
+        section("dls_servo", f"These may change while it runs: {live}.", ServoParameters),
+        section("dls_sim", "Besides the robot's.", SimParameters, without=specs(RobotParameters)),
+        section("dls_watchdog", "It learns the rest from the servo.", WatchdogParameters),
+        section("solve_ik", "Keywords, besides `obstacles`.", IkOptions),
+    ]
+    return "\n\n".join([INTRODUCTION, *sections])
+
+
+if __name__ == "__main__":
+    print(page())

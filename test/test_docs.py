@@ -1,0 +1,120 @@
+"""The manual's examples run, and nothing public is missing from it."""
+
+import ast
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from rig import Rig
+from std_msgs.msg import String
+
+import ros_dls_ik
+from benchmarks.robots import corpus_file
+from ros_dls_ik import Status
+from ros_dls_ik.control.feedback import KEYS
+from ros_dls_ik.nodes.handles import LATCHED
+from ros_dls_ik.nodes.pad import PadParameters
+from ros_dls_ik.nodes.planner import PlannerParameters
+from ros_dls_ik.nodes.teleop import TeleopParameters
+from ros_dls_ik.spec import specs
+from ros_dls_ik.viewer.parameters import ViewerParameters
+
+pytestmark = pytest.mark.once
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+
+
+def text_of(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
+EXAMPLES = {
+    f"{page} {number}": code
+    for page in PAGES
+    for number, code in enumerate(re.findall(r"```python\n(.*?)```", text_of(page), re.DOTALL), start=1)
+}
+
+
+@pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" not in code])
+def test_library_examples(name):
+    assert "assert " in EXAMPLES[name], "an example should check its own claim"
+    exec(EXAMPLES[name], {})
+
+
+@pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" in code])
+def test_ros_examples(ros, name):
+    ros.start("dls_sim", robot="panda")
+    ros.start("dls_servo")
+    example = ros.run(sys.executable, "-c", EXAMPLES[name])
+    ros.until(lambda: example.poll() is not None, timeout=60)
+    assert example.returncode == 0, example.log
+
+
+def test_the_parameter_reference_is_current():
+    assert text_of("parameters.md") == runpy.run_path(ROOT / "docs" / "write_parameters.py")["page"]() + "\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("teleoperation.md", [*specs(TeleopParameters), *specs(PadParameters)]),
+        ("planner.md", specs(PlannerParameters)),
+        ("viewer.md", specs(ViewerParameters)),
+        ("library.md", ros_dls_ik.__all__),
+        ("feedback.md", [*Status.__members__, *(key for key in KEYS if not re.search("_(vy|vz|wx|wy)$", key))]),
+    ],
+)
+def test_names_are_documented(page, names):
+    assert [name for name in names if f"`{name}`" not in text_of(page)] == []
+
+
+def test_the_running_servos_topics_services_and_parameters_are_documented(ros):
+    from rcl_interfaces.srv import ListParameters
+
+    Rig(ros)
+    node, name = ros.node, ("dls_servo", "/")
+    lists = (node.get_publisher_names_and_types_by_node, node.get_subscriber_names_and_types_by_node)
+    ros.until(
+        lambda: (
+            "dls_servo" in node.get_node_names()
+            and "/dls_servo/home" in dict(node.get_service_names_and_types_by_node(*name))
+        )
+    )
+    ends = [end for listed in (*lists, node.get_service_names_and_types_by_node) for end, _ in listed(*name)]
+    ours = [end.replace("/dls_servo/", "~/") for end in ends if not re.search("parameter|rosout|type_description", end)]
+    assert len(ours) > 15
+    assert [end for end in ours if not re.search(f"`/?{end.lstrip('/')}`", text_of("ros-interface.md"))] == []
+    parameters = set(ros.call(ListParameters, "dls_servo/list_parameters").result.names)
+    missing = {parameter for parameter in parameters if f"`{parameter}`" not in text_of("parameters.md")}
+    assert missing <= {"start_type_description_service"} and "gain" in parameters
+
+
+@pytest.mark.parametrize("arm", ["panda", "ur"])
+def test_the_ros2_control_files_start_the_servo(ros, arm):
+    if arm == "ur":
+        description = String(data=corpus_file("ur5e.urdf").read_text())
+        ros.node.create_publisher(String, "robot_description", LATCHED).publish(description)
+    ros.await_log(ros.start("dls_servo", "--params-file", str(ROOT / "config" / f"{arm}_ros2_control.yaml")))
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for page, path in PAGES.items():
+        assert page == "README.md" or f"docs/{page}" in text_of("README.md")
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
+            target = path.parent / file if file else path
+            assert target.exists(), f"{page}: {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], f"{page}: {anchor}"
+
+
+def test_imports_point_one_way():
+    layers = ["errors", "spec", "kernel", "model", "control", "nodes", "viewer", "stack", "cli"]
+    for layer in layers[2:]:
+        for path in (ROOT / "ros_dls_ik" / layer).rglob("*.py"):
+            depth = len(path.relative_to(ROOT / "ros_dls_ik").parts)
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.ImportFrom) and node.level == depth:
+                    assert layers.index(node.module.split(".")[0]) < layers.index(layer), path
