@@ -11,7 +11,7 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)
 names = parser.parse_args().names or USUAL
 if set(names) - {*USUAL, "soak"}:
     parser.error(f"choose from {', '.join(USUAL)}, soak")
-logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)
+logging.disable(logging.WARNING)  # about guessed limits, and pink's on every step beyond one
 for name in names:
     print(f"\n## {name}", flush=True)
     try:

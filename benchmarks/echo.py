@@ -7,7 +7,7 @@ from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import JointState
 
 from ros_dls_ik.nodes import wire
-from ros_dls_ik.nodes.handles import STREAM, Inbox, best_effort, sender
+from ros_dls_ik.nodes.handles import RELIABLE, Inbox, best_effort, sender
 from ros_dls_ik.nodes.joint_output import JointOutput
 from ros_dls_ik.nodes.process import Process, run
 
@@ -15,7 +15,7 @@ from ros_dls_ik.nodes.process import Process, run
 def echo(process: Process) -> None:
     states = Inbox(process.node, JointState, "joint_states", best_effort(1))
     commands, still = JointOutput(process.node, "velocity", "~/joint_velocities", "1234567"), np.zeros(7)
-    send_residual = sender(process.node.create_publisher(TwistStamped, "~/residual", STREAM))
+    send_residual = sender(process.node.create_publisher(TwistStamped, "~/residual", RELIABLE))
     process.ready, body = True, wire.frame("base") + bytes(48)
     while not process.stopping:
         if states.wait(0.002) and states.take_one():

@@ -14,6 +14,7 @@ from ros_dls_ik import Robot
 from .loop import DT, moved
 
 GAIN, ROTATION_WEIGHT, POSTURE_COST = 20.0, 0.3, 1e-2
+_TOLERANCE = 1e-12  # rad; daqp's own is a tenth of what the acceleration limit allows in a step
 
 
 def chain_urdf(robot: Robot) -> str:
@@ -125,7 +126,9 @@ class Pink(Peer):
         self._tasks[0].set_target(pin.SE3(target))
         self._limits[2].set_last_integration(self.out.velocity, DT)
         try:
-            return self._pink.solve_ik(self._state, self._tasks, DT, "daqp", limits=self._limits, safety_break=False)
+            return self._pink.solve_ik(
+                self._state, self._tasks, DT, "daqp", limits=self._limits, safety_break=False, primal_tol=_TOLERANCE
+            )
         except self._pink.exceptions.NoSolutionFound:
             return self.ramp_to(0.0 * q)
 
@@ -156,7 +159,9 @@ class Mink(Peer):
             self._tasks[0].gain = 1.0
         self._tasks[0].set_target(self._mink.SE3.from_matrix(target))
         try:
-            velocity = self._mink.solve_ik(self._state, self._tasks, DT, "daqp", limits=self._limits)
+            velocity = self._mink.solve_ik(
+                self._state, self._tasks, DT, "daqp", limits=self._limits, primal_tol=_TOLERANCE
+            )
         except self._mink.NoSolutionFound:
             velocity = 0.0 * q
         return self.ramp_to(velocity) if self._ramped else velocity

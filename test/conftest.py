@@ -23,10 +23,11 @@ def pytest_runtest_call():
 @pytest.fixture(scope="session")
 def warm_cache():
     """Compile once, before any test waits for a node to start."""
-    from ros_dls_ik import Robot, Servo, solve_ik
+    from ros_dls_ik import Robot, Servo, dls, solve_ik
 
     robot = Robot.load("2r")
     Servo(robot)
+    dls([[1.0]], [1.0])
     solve_ik(robot, (1.0, 1.0, 0.0))
 
 

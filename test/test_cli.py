@@ -167,7 +167,7 @@ def test_the_seed_chooses_the_branch(capsys):
         ("demo --params-file missing.yaml", "cannot read"),
     ],
 )
-def test_bad_input_gets_one_line(command, cause, capsys, tmp_path, monkeypatch):
+def test_bad_input_gets_one_line(command, cause, capsys, tmp_path, monkeypatch, warm_cache):
     monkeypatch.chdir(tmp_path)
     assert main(command.split()) == 2
     out, err = capsys.readouterr()

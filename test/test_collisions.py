@@ -9,6 +9,7 @@ from benchmarks.collisions import Referee, among_obstacles
 from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved
 from benchmarks.robots import READY, corpus_robot, panda
 from ros_dls_ik import Box, Capsule, DlsError, Robot, Servo, Sphere, Status, solve_ik
+from ros_dls_ik.model.obstacles import net_changes
 
 TABLE = {"table": Box(size=(0.5, 1.0, 0.2), pose=(0.45, 0, 0.1))}
 DOWN = np.array([0, 0, -0.3, 0, 0, 0])
@@ -185,3 +186,25 @@ def test_position_ik_rejects_colliding_solutions():
     result = solve_ik(panda(), target, obstacles=obstacles, self_collision=True)
     assert result.converged and referee.distance(result.q) >= 0.02 > referee.distance(READY)
     assert not solve_ik(panda(), target, obstacles={"ball": Sphere(0.1, target[:3, 3])}).converged
+
+
+@pytest.mark.parametrize("height", [0.27, 0.30, 0.34])
+def test_lowering_the_acceleration_on_the_way_down_keeps_the_clearance(height):
+    run = among(TABLE)
+    run.servo.command_twist(DOWN * 5 / 3)
+    while tip(run)[2] > height:
+        run.run(0.002)
+    run.servo.configure(acceleration_scale=0.1)
+    assert run.poses(run.run(3.0))[:, 2, 3].min() > 0.2 + 0.009 + 0.015  # the fingers reach 9 mm past the tip
+    run.servo.command_twist(-DOWN)
+    assert run.peak_acceleration(run.run(0.3)) <= 0.1 * 20
+
+
+def test_a_scene_that_is_sent_again_is_never_absent():
+    def scene(names, height):
+        return {str(name): Sphere(0.1, (1, 0, height)) for name in names}
+
+    assert net_changes(scene("ab", 0), scene("ab", 0)) == []
+    steps = net_changes(scene("ab", 0), scene("bc", 1))
+    assert [(name, obstacle is None) for name, obstacle in steps] == [("b", False), ("c", False), ("a", True)]
+    among(scene(range(200), 0)).servo.set_obstacles(scene(range(150, 350), 0))

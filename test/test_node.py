@@ -27,11 +27,13 @@ def test_the_simulator_and_the_servo_find_each_other_and_report_the_truth(ros):
     ros.start("dls_sim", robot="2r", delay=0.005, lag=0.02)
     ros.await_log(ros.start("dls_servo", "-p", "axes:=[x, y]", "-p", "home:=[0, 1.5]", "-p", "rate:=1000"))
     topics = {"residual": TwistStamped, "achieved_twist": TwistStamped, "sigma_min": Float64, "tip_pose": PoseStamped}
-    heard = {name: ros.listen(kind, f"dls_servo/{name}", 1) for name, kind in topics.items()}
+    heard = {name: ros.listen(kind, f"dls_servo/{name}", best_effort(1)) for name, kind in topics.items()}
     reports, health = (ros.listen(DiagnosticArray, topic, 1) for topic in ("dls_servo/diagnostics", "/diagnostics"))
     commands = ros.publisher(TwistStamped, "dls_servo/delta_twist_cmds")
 
     def blocked():
+        if not (heard["tip_pose"] and heard["tip_pose"][-1].pose.position.x > 1.999):
+            return False
         return health and all(heard.values()) and reports and Feedback.from_message(reports[-1]).status & Status.BLOCKED
 
     ros.until(blocked, lambda: commands.publish(twist_message(0.25)))
@@ -267,3 +269,11 @@ def test_bad_start_up_ends_with_one_line(ros, parameters, cause):
     servo = ros.start("dls_servo", **parameters)
     ros.until(lambda: servo.poll() is not None)
     assert servo.returncode == 2 and cause in servo.log and len(servo.log.splitlines()) == 1
+
+
+def test_a_brief_push_on_a_held_arm_leaves_no_setpoint_wound_up(ros):
+    rig = Rig(ros, output="position", following_timeout=100)
+    rig.held = True
+    rig.until(lambda: rig.commands and np.abs(rig.commands[-1] - rig.plant.q).max() > 0.035, twist_message(0.02))
+    rig.await_flags(Status.NOT_FOLLOWING)
+    rig.until(lambda: np.abs(rig.commands[-1] - rig.plant.q).max() < 1e-9)

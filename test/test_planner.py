@@ -15,6 +15,7 @@ from benchmarks.robots import HOME, panda
 from benchmarks.scenarios import is_at, target_poses
 from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status
 from ros_dls_ik.control.planner import JointTarget, Planner, PlannerSettings, TipTarget
+from ros_dls_ik.control.plant import Plant
 from ros_dls_ik.model.files import share_folder
 from ros_dls_ik.model.waypoints import Waypoint, read_waypoints
 from ros_dls_ik.nodes.servo_parameters import GENTLE_SETTINGS
@@ -191,8 +192,8 @@ def test_several_tips_take_turns():
 
 @once
 def test_it_does_not_start_again_after_an_emergency_stop():
-    class Stuck(ideal_plant):
-        def apply(self, velocity):
+    class Stuck(Plant):
+        def advance(self, seconds):
             pass
 
     loop, planner = setup("2r", [offset(-0.5, 0, 0)], Stuck, repeat=True)

@@ -331,3 +331,26 @@ def test_missed_ticks_are_not_taken_for_an_arm_that_does_not_follow():
         out = servo.step(q)
         q = q + 4 * DT * out.velocity
     assert out.achieved[0] == pytest.approx(0.1, abs=1e-3)
+
+
+@pytest.mark.parametrize("in_joints", [False, True])
+def test_a_target_that_ends_when_reached_does_not_end_in_passing(in_joints):
+    run = loop(acceleration_scale=0.25)
+    run.servo._arm.ends_when_reached = True
+    run.servo.command_twist(2.5 * FORWARD)
+    run.run(0.4)
+    here = run.plant.q
+    run.servo.command_joint_positions(here) if in_joints else run.servo.command_pose(panda().pose(here))
+    run.run(2.0)
+    assert run.out.status == Status.REACHED | Status.IDLE and run.error_to(panda().pose(here))[0] < 3e-4
+    assert run.servo.step(here + 0.3).status == Status.IDLE
+
+
+def test_a_stopped_stream_lends_no_velocity_to_the_next_target():
+    run, start = loop(), panda().pose(READY)
+    run.run(1.0, lambda time: run.servo.command_pose(moved(start, FORWARD * time)), every=33)
+    run.servo.stop()
+    run.run(0.09)
+    target = moved(panda().pose(run.plant.q), (0.004, 0, 0))
+    run.servo.command_pose(target)
+    assert run.poses(run.run(0.5))[:, 0, 3].max() < target[0, 3] + 1e-4

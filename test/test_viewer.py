@@ -179,7 +179,7 @@ def test_watching_changes_nothing_and_names_stay_text(tab, ros, tmp_path):
     assert tab.get_by_role("button", name=re.compile("Home|Pause")).count() == 0
     topics = {name for name, _ in ros.node.get_publisher_names_and_types_by_node("dls_viewer", "/")}
     services = {name for name, _ in ros.node.get_client_names_and_types_by_node("dls_viewer", "/")}
-    assert topics <= {"/rosout", "/parameter_events"} and services == {"/dls_servo/get_parameters"}
+    assert topics <= {"/rosout", "/parameter_events"} and services == set()
 
     change = Parameter("method", value="jparse").to_parameter_msg()
     ros.call(SetParameters, "dls_servo/set_parameters", parameters=[change])

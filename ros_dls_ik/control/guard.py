@@ -11,7 +11,7 @@ import numpy as np
 from ..kernel.contacts import Contacts, Survey
 from ..kernel.state import Arm
 from ..model.collision import Solid, collision_model, floor_at, solid_of
-from ..model.obstacles import MAX_OBSTACLES, Obstacle
+from ..model.obstacles import MAX_OBSTACLES, Obstacle, net_changes
 from ..model.robot import Robot
 from .setup import fill_tree, sizes_of
 
@@ -70,11 +70,8 @@ class Guard:
         self._count()
 
     def set_obstacles(self, obstacles: Mapping[str, Obstacle]) -> None:
-        for name in [name for name in self._obstacles if name not in obstacles]:
-            self.change_obstacle(name, None)
-        for name, obstacle in obstacles.items():
-            if name not in self._obstacles or self._obstacles[name][1] is not obstacle:
-                self.change_obstacle(name, obstacle)
+        for change in net_changes({name: obstacle for name, (_, obstacle) in self._obstacles.items()}, obstacles):
+            self.change_obstacle(*change)
 
     def change_obstacle(self, name: str, obstacle: Obstacle | None) -> None:
         """Add or move one, or with None remove it."""

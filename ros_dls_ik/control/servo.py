@@ -141,10 +141,10 @@ class Servo:
         if obstacles or self._guard:
             self._guarded().set_obstacles(obstacles)
 
-    def _abort(self, flags: int) -> None:
+    def _abort(self, flags: int, holdoff: float = 0.0) -> None:
         """End every command, and keep saying why."""
         self.stop()
-        self._arm.lasting = flags
+        self._arm.lasting, self._arm.holdoff = flags, holdoff
 
     def _assume_rest(self) -> None:
         """Forget the last velocity: something else has stopped the arm."""

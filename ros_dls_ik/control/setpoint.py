@@ -7,6 +7,7 @@ from .servo import Servo
 
 _LEASH = 0.1  # rad or m that the setpoint may lead a joint at rest
 _LAG = 0.15  # s of motion that it may lead on top of that
+_LEFT_BEHIND = 0.03  # rad or m that it may still lead a settled joint
 _DISTURBED = 0.002  # rad or m
 
 
@@ -19,6 +20,7 @@ class Setpoint:
         self.position = servo.robot.home
         self._left_at = np.full_like(self.position, np.inf)  # the measurement when output last fell silent
         self._bias = np.zeros_like(self.position)
+        self._retreat: Matrix | None = None
 
     def _ahead_of(self, measured: Matrix, position: Matrix) -> Matrix:
         lead = position - measured
@@ -33,15 +35,25 @@ class Setpoint:
     def suspend(self, measured: Matrix) -> None:
         self._left_at = measured.copy()
 
-    def advance(self, measured: Matrix, velocity: Matrix) -> None:
-        step, leash = velocity * self._servo.period, _LEASH + _LAG * np.abs(velocity)
-        moved = self.position + step
-        outward = self._ahead_of(measured, moved) * np.sign(step) > leash
-        joints = self._joints
-        outward |= np.where(step > 0, moved > joints.upper, moved < joints.lower)
-        self.position = np.where(outward, self.position, moved)
+    def advance(self, measured: Matrix, velocity: Matrix) -> bool:
+        """False if a joint has fallen so far behind that the setpoint waits for it."""
+        step = velocity * self._servo.period
+        self._retreat = None if step.any() else self._retreat
+        moved, joints = self.position + step, self._joints
+        leashed = self._ahead_of(measured, moved) * np.sign(step) > _LEASH + _LAG * np.abs(velocity)
+        outside = np.where(step > 0, moved > joints.upper, moved < joints.lower)
+        self.position = np.where(leashed | outside, self.position, moved)
+        return not leashed.any()
 
-    def withdraw(self, measured: Matrix) -> None:
-        """Return, within the speed limits, to a joint that did not follow, so that it does not leap when freed."""
+    def is_followed(self, measured: Matrix) -> bool:
+        """For an arm that has had time to settle. After a withdrawal there is nothing more to do."""
+        lead = self._ahead_of(measured, self.position) - self._bias
+        return self._retreat is not None or np.abs(lead).max() <= _LEFT_BEHIND
+
+    def withdraw(self, measured: Matrix) -> bool:
+        """Return, within the speed limits, to joints that did not follow, lest they leap. True once there."""
+        if self._retreat is None:  # chosen once, or a sagging joint would be chased downward
+            self._retreat = self.position - self._ahead_of(measured, self.position) + self._bias
         most = self._joints.max_speed * self._servo.period
-        self.position = self.position - np.clip(self._ahead_of(measured, self.position) - self._bias, -most, most)
+        self.position = np.clip(self._retreat, self.position - most, self.position + most)
+        return bool((self.position == self._retreat).all())

@@ -107,8 +107,8 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     speed, jerk = np.minimum(limits.velocity, _ANY_SPEED), np.minimum(limits.jerk, _ANY_JERK)
     reachable = np.minimum(np.sqrt(2.0 * speed * jerk), _ANY_ACCELERATION)
     joints.max_speed[:] = settings.speed_scale * speed
-    joints.max_acceleration[:] = settings.acceleration_scale * np.minimum(limits.acceleration, reachable)
-    joints.max_jerk[:] = settings.acceleration_scale * jerk
+    joints.set_acceleration[:] = settings.acceleration_scale * np.minimum(limits.acceleration, reachable)
+    joints.set_jerk[:], joints.is_changing = settings.acceleration_scale * jerk, True
     slides = [robot._description.joints[name].type == "prismatic" for name in robot.joint_names]
     joints.margin[:] = np.minimum(settings.limit_margin * np.where(slides, 0.1, 1.0), (limits.upper - limits.lower) / 4)
     arm.projection.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)

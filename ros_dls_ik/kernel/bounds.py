@@ -4,7 +4,7 @@ import math
 
 from .compiler import kernel, stage
 from .contacts import ask, constrain
-from .limits import BRAKING_SHARE, REACTION, Joints, approach_speed
+from .limits import BRAKING_SHARE, REACTION, Joints, approach_speed, time_to_stop
 from .linear import add, dot, put
 from .projection import project
 from .state import Arm
@@ -37,19 +37,10 @@ def bound_joints(arm: Arm) -> None:
         qp.low[joint], qp.high[joint] = min(low, high), max(low, high)
 
 
-@kernel
-def _stop_time(arm: Arm) -> float:
-    joints, longest = arm.joints, 0.0
-    for joint in range(len(joints.velocity)):
-        speed, braking = abs(joints.velocity[joint]), joints.max_acceleration[joint]
-        longest = max(longest, speed / braking + min(3.0 * braking / joints.max_jerk[joint], 10.0 * speed))
-    return longest
-
-
 @stage
 def ask_distances(arm: Arm) -> int:
     """Returns how many distances the caller must supply."""
-    stop_time, q = _stop_time(arm), arm.scratch.vector
+    stop_time, q = time_to_stop(arm.joints), arm.scratch.vector
     horizon = (0.5 * stop_time + REACTION) / arm.joints.period
     asked = 0
     for index in range(2):
@@ -68,7 +59,7 @@ def bound_contacts(arm: Arm) -> None:
     contacts = arm.contacts
     contacts.clock += arm.joints.period
     for index in range(2):
-        constrain(contacts, arm.surveys[index], arm.joints.velocity, arm.tuning.clearance, _stop_time(arm))
+        constrain(contacts, arm.surveys[index], arm.joints.velocity, arm.tuning.clearance, time_to_stop(arm.joints))
 
 
 @kernel

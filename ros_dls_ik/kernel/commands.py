@@ -30,6 +30,14 @@ def end_commands(arm: Arm) -> None:
 
 
 @kernel
+def abandon(arm: Arm) -> None:
+    """End the commands before their time: what they showed of a stream says nothing about the next."""
+    end_commands(arm)
+    for index in range(arm.tip_count):
+        arm.tips[index].stream.age = math.inf
+
+
+@kernel
 def _admit(arm: Arm) -> bool:
     """False for the rest of a stream that was running when the arm stopped following."""
     arm.command_gap, arm.command_age = arm.command_age, 0.0
@@ -60,10 +68,10 @@ def accept(arm: Arm, index: int, kind: int) -> int:
             return REFUSED
         if kind == STOP or (kind == JOG and norm(arm.scratch.vector) == 0.0):
             arm.holdoff = 0.0
-            end_commands(arm)
+            abandon(arm)
         elif _admit(arm):
             if arm.mode != kind or arm.command_gap >= _SAME_STREAM:
-                end_commands(arm)
+                abandon(arm)
             arm.mode = JOG if kind == JOG else MOVE
             put(arm.joint_command, 1.0, arm.scratch.vector)
         return ACCEPTED

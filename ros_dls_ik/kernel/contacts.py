@@ -35,7 +35,8 @@ _SAME_POINT = 0.005  # m
 _SAME_PLANE = 0.9999  # cosine
 _REMEMBERED = 0.5  # s
 _TELEPORT = 0.03  # m or rad in one tick, past which small-motion bounds do not hold
-_LAST_RESORT = 0.85  # of the clearance; a stop that would end nearer than this begins at once
+_AHEAD = 0.9  # of the clearance, for the end of a stop: its path curves a little even when passing by
+_LAST_RESORT = 0.8  # of the clearance; a stop that would end nearer than this begins at once
 _DRIFT_SHARE = 0.1  # of the sliding speed, spent on regaining lost clearance
 
 
@@ -207,7 +208,7 @@ def constrain(contacts: Contacts, survey: Survey, velocity: Floats, clearance: f
             predicted = survey.lead * dot(row, velocity)
             contacts.must_brake |= gap < _LAST_RESORT * clearance and predicted > 5e-4
             # Braking straight to rest covers half of speed * stop_time, so this keeps a factor of two.
-            allowed = (gap + predicted - clearance) / (stop_time + REACTION)
+            allowed = (gap + predicted - (_AHEAD if survey.lead > 0.0 else 1.0) * clearance) / (stop_time + REACTION)
             regain = _DRIFT_SHARE * math.sqrt(dot(row, row) * dot(velocity, velocity))
             contacts.bounds[contacts.count] = max(allowed, -regain)
             contacts.count += 1

@@ -21,6 +21,7 @@ def remaining_travel(arm: Arm, out: Floats, q: Floats) -> bool:
         goal = clamp(asked, min(low, q[joint]), max(high, q[joint]))
         out[joint] = offset_to(joints, joint, goal, q[joint])
         arrived &= abs(out[joint]) <= _ARRIVED and joints.lower[joint] <= asked <= joints.upper[joint]
+        arrived &= joints.velocity[joint] ** 2 <= _ARRIVED * joints.max_acceleration[joint]  # not passing through
         if abs(goal - asked) > _ARRIVED:
             arm.status |= JOINT_LIMIT
             joints.at_limit[joint] = 1

@@ -14,6 +14,7 @@ from .struct import Floats, Ints, PerJoint, Struct, struct
 
 BRAKING_SHARE = 0.5
 REACTION = 0.05  # s that a plant may lag; it also makes the last stretch to a bound an exponential
+_EASING = 0.3  # s that the stopping time may grow in a second
 _BISECTIONS = 12
 _AT_REST = 1e-12  # rad/s
 
@@ -30,6 +31,9 @@ class Joints(Struct):
     lowest: PerJoint  # where the margins begin, or where the joint was found beyond that
     highest: PerJoint
     max_speed: PerJoint
+    set_acceleration: PerJoint
+    set_jerk: PerJoint
+    is_changing: bool  # the next two have yet to reach the two above
     max_acceleration: PerJoint
     max_jerk: PerJoint
     # The two limits in force. A lowered limit waits until the joint can stop in time under it.
@@ -56,6 +60,26 @@ def approach_speed(joints: Joints, joint: int, distance: float, share: float, de
     braking = share * joints.max_acceleration[joint]
     delay += joints.period + 1.5 * joints.max_acceleration[joint] / joints.max_jerk[joint]
     return math.sqrt((braking * delay) ** 2 + 2.0 * braking * max(distance, 0.0)) - braking * delay
+
+
+@kernel
+def time_to_stop(joints: Joints) -> float:
+    longest = 0.0
+    for joint in range(len(joints.velocity)):
+        speed, braking = abs(joints.velocity[joint]), joints.max_acceleration[joint]
+        longest = max(longest, speed / braking + min(3.0 * braking / joints.max_jerk[joint], 10.0 * speed))
+    return longest
+
+
+@kernel
+def adopt_limits(joints: Joints, gradually: bool) -> None:
+    """Take on changed settings. Among shapes, the stopping time must grow more slowly than the arm can adapt."""
+    least = 1.0 - _EASING * joints.period / (time_to_stop(joints) + REACTION) if gradually else 0.0
+    joints.is_changing = False
+    for joint in range(len(joints.velocity)):
+        joints.max_acceleration[joint] = max(joints.set_acceleration[joint], least * joints.max_acceleration[joint])
+        joints.max_jerk[joint] = max(joints.set_jerk[joint], least * joints.max_jerk[joint])
+        joints.is_changing |= joints.max_acceleration[joint] != joints.set_acceleration[joint]
 
 
 @kernel

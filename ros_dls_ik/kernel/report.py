@@ -4,13 +4,14 @@ import math
 
 from .compiler import kernel
 from .joint_motion import remaining_travel
+from .limits import time_to_stop
 from .linear import dot, fill, norm, put
 from .spatial import length, triple
-from .state import FREE, JOG, MOVE, POSITION, TIPS, TWIST, Arm, Progress, Tip
+from .state import FREE, JOG, MOVE, TIPS, TWIST, Arm, Progress, Tip
 from .status import BLOCKED, REACHED
 from .stream import is_flowing
 from .svd import decompose
-from .task import measure_error
+from .task import is_controlled, measure_error
 
 _AVERAGING = 0.05  # s
 _LASTING = 0.2  # s
@@ -32,11 +33,17 @@ def measure_sigma_min(arm: Arm, solved: bool) -> None:
 
 @kernel
 def has_arrived(arm: Arm, tip: Tip) -> bool:
-    return (
-        length(triple(tip.pose_error, 0)) <= arm.tuning.position_tolerance
-        and length(triple(tip.pose_error, 3)) <= arm.tuning.orientation_tolerance
-        and not is_flowing(tip.stream, arm.joints.period)
-    )
+    """Within tolerance of a target at rest, and not merely passing through."""
+    for part in (0, 3):
+        tolerance = arm.tuning.orientation_tolerance if part else arm.tuning.position_tolerance
+        if length(triple(tip.pose_error, part)) > tolerance:
+            return False
+        speed = 0.0
+        for axis in range(part, part + 3):
+            speed += tip.achieved[axis] ** 2 if is_controlled(tip, axis) else 0.0
+        if math.sqrt(speed) * time_to_stop(arm.joints) > tolerance:
+            return False
+    return not is_flowing(tip.stream, arm.joints.period)
 
 
 @kernel
@@ -83,7 +90,7 @@ def report(arm: Arm) -> None:
             measure_error(tip)
         for axis in range(6):
             tip.achieved[axis] = dot(tip.jacobian[axis], velocity)
-            controlled = tip.metric[axis] != 0.0 and not (tip.kind == POSITION and axis >= 3)
+            controlled = is_controlled(tip, axis)
             # A tip that joint commands or other tips carry along was asked for nothing, and misses nothing.
             if tip.kind == FREE and arm.mode in (TIPS, JOG, MOVE):
                 tip.requested[axis] = tip.achieved[axis] if controlled else 0.0

@@ -143,6 +143,7 @@ class Arm(Struct):
     holdoff: float  # s for which the stream that ran into a fault stays refused
     imposed: int  # flags from outside that stop the arm
     lasting: int  # flags that outlive the command that they ended
+    left_at: PerJoint  # where the joints were then
     resting: bool
 
     wanted: PerJoint

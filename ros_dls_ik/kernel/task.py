@@ -33,17 +33,20 @@ def tip_speed_scale(tuning: Tuning, twist: Floats) -> float:
 
 
 @kernel
+def is_controlled(tip: Tip, axis: int) -> bool:
+    return tip.metric[axis] != 0.0 and (axis < 3 or tip.kind != POSITION)
+
+
+@kernel
 def mask(out: Floats, tip: Tip) -> None:
     for axis in range(6):
-        if tip.metric[axis] == 0.0:
+        if not is_controlled(tip, axis):
             out[axis] = 0.0
 
 
 @kernel
 def measure_error(tip: Tip) -> None:
     difference(tip.pose_error, tip.target, tip.pose)
-    if tip.kind == POSITION:
-        store(tip.pose_error, 3, (0.0, 0.0, 0.0))
     mask(tip.pose_error, tip)
 
 
@@ -52,7 +55,7 @@ def pose_task(arm: Arm, tip: Tip) -> None:
     advance_reference(tip.stream, arm.joints.period)
     measure_error(tip)
     for axis in range(6):
-        used = tip.metric[axis] != 0.0 and (axis < 3 or tip.kind != POSITION)
+        used = is_controlled(tip, axis)
         tip.feed[axis] = tip.stream.velocity[axis] if used else 0.0
         tip.error[axis] = tip.pose_error[axis] + tip.stream.offset[axis] if used else 0.0
         tip.requested[axis] = tip.feed[axis] + arm.tuning.gain * tip.error[axis]

@@ -4,22 +4,23 @@ import math
 
 from . import observer
 from .bounds import ask_distances, bound_contacts, bound_joints, cap_tip_speeds
-from .commands import end_commands
+from .commands import abandon, end_commands
 from .compiler import stage
 from .contacts import find_nearest
 from .damping import lambda_squared
 from .joint_motion import remaining_travel, solve_joints
-from .limits import advance
+from .limits import adopt_limits, advance, offset_to
 from .linear import all_finite, fill, norm, put
 from .report import has_arrived, measure_sigma_min, report
 from .solver import solve_tips
 from .state import FREE, MOVE, STOP, TIPS, TWIST, Arm
-from .status import BAD_INPUT, COLLISION, DAMPED, IDLE, NOT_FOLLOWING, REACHED, STALE_STATE
+from .status import BAD_INPUT, BLOCKED, COLLISION, DAMPED, IDLE, NOT_FOLLOWING, REACHED, STALE_STATE
 from .task import locate_tips, pose_task, twist_task
 from .tree import place
 
 BEGIN, RESUME = range(2)
-_HOLDOFF = 1.0  # s
+HOLDOFF = 1.0  # s
+_MOVED = 0.02  # rad or m
 
 
 @stage
@@ -41,13 +42,19 @@ def _observe(arm: Arm) -> None:
         observer.restart(seen)
         seen.refused = True
         fault |= BAD_INPUT
-        arm.lasting, arm.holdoff = BAD_INPUT, _HOLDOFF
+        arm.lasting, arm.holdoff = BAD_INPUT, HOLDOFF
     elif arm.mode != STOP and seen.slipping_for > arm.tuning.following_timeout:
         fault |= NOT_FOLLOWING
-        arm.lasting, arm.holdoff = NOT_FOLLOWING, _HOLDOFF
+        arm.lasting, arm.holdoff = NOT_FOLLOWING, HOLDOFF
     if fault:
-        end_commands(arm)
+        abandon(arm)
     arm.status = fault
+    if not arm.resting:
+        put(arm.left_at, 1.0, seen.estimate)
+    elif arm.lasting & (REACHED | BLOCKED):
+        for joint in range(len(arm.left_at)):
+            if abs(offset_to(joints, joint, seen.estimate[joint], arm.left_at[joint])) > _MOVED:
+                arm.lasting &= ~(REACHED | BLOCKED)  # something else has moved the arm
 
 
 @stage
@@ -72,6 +79,7 @@ def _set_tasks(arm: Arm) -> None:
     if not busy:
         end_commands(arm)
         arm.lasting |= REACHED if targets else 0
+        put(arm.left_at, 1.0, arm.observer.estimate)
 
 
 @stage
@@ -105,6 +113,8 @@ def tick(arm: Arm, phase: int) -> int:
     joints, contacts = arm.joints, arm.contacts
     if phase == BEGIN:
         _observe(arm)
+        if joints.is_changing:
+            adopt_limits(joints, arm.guards_collisions and not arm.resting)
         contacts.count, contacts.must_brake = 0, False
         contacts.distance, contacts.nearest_pair = math.inf, -1
         asked = ask_distances(arm) if arm.guards_collisions else 0

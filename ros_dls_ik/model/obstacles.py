@@ -74,6 +74,22 @@ def check_obstacles(obstacles: Any) -> None:
             raise CommandError(f"obstacle {brief(name)} must be a Box, Sphere or Capsule, got {brief(obstacle)}")
 
 
+def net_changes(before: Mapping[str, Obstacle], after: Mapping[str, Obstacle]) -> list[tuple[str, Obstacle | None]]:
+    """Steps from one set to the other, with None for a removal.
+
+    Removals come as late as there is room for, so that nothing is unguarded while the steps are under way.
+    """
+
+    def is_known(name: str, obstacle: Obstacle) -> bool:
+        old, new = before[name]._shape, obstacle._shape
+        return old is new or (old[:3] == new[:3] and bool((old.shape_in_link == new.shape_in_link).all()))
+
+    placed = [(name, obstacle) for name, obstacle in after.items() if not (name in before and is_known(name, obstacle))]
+    removed = [(name, None) for name in before if name not in after]
+    surplus = max(len(after) + len(removed) - MAX_OBSTACLES, 0)
+    return [*removed[:surplus], *placed, *removed[surplus:]]
+
+
 _TYPES = {
     "box": (Box, ("size",)),
     "sphere": (Sphere, ("radius",)),

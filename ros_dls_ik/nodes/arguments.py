@@ -23,12 +23,12 @@ def _plain(value: Any) -> Any:
     return value
 
 
-class _Dumper(yaml.SafeDumper):
+class QuotingDumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
 
-_Dumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
+QuotingDumper.add_representer(str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"'))
 
 
 def _plain_file(path: str, copy: str) -> str:
@@ -36,7 +36,7 @@ def _plain_file(path: str, copy: str) -> str:
     if not isinstance(content, dict) or (content and "ros__parameters" not in repr(content)):
         raise SettingError(f"{brief(path)} must hold a node's name, then 'ros__parameters:', then the parameters")
     with open(copy, "w", encoding="utf-8") as stream:
-        yaml.dump(_plain(content), stream, _Dumper, width=math.inf, allow_unicode=True, sort_keys=False)
+        yaml.dump(_plain(content), stream, QuotingDumper, width=math.inf, allow_unicode=True, sort_keys=False)
     return copy
 
 

@@ -10,9 +10,10 @@ from ..control.servo import Servo
 from ..control.setpoint import Setpoint
 from ..errors import SettingError, brief, unknown
 from ..kernel.status import NOT_FOLLOWING
+from ..kernel.tick import HOLDOFF
 from ..model.poses import Matrix
 from . import wire
-from .handles import STREAM
+from .handles import RELIABLE
 from .joint_output import TOPICS, JointOutput
 from .servo_parameters import ServoParameters
 
@@ -43,7 +44,8 @@ class ArmOutput:
     def __init__(self, node: Node, servo: Servo, parameters: ServoParameters) -> None:
         self._arm, self.joints, chain = servo._arm, output_joints(servo, parameters), servo.robot.joint_names
         self._output = JointOutput(node, parameters.output, f"~/{TOPICS[parameters.output]}", self.joints, servo.period)
-        self._heartbeat = node.create_publisher(Bool, "~/heartbeat", STREAM)
+        self._servo = servo
+        self._heartbeat = node.create_publisher(Bool, "~/heartbeat", RELIABLE)
         self.topic: str = self._output.publisher.topic_name
         self._setpoint = None if parameters.output == "velocity" else Setpoint(servo)
         padded = [*chain, *(name for name in self.joints if name not in chain)]
@@ -63,10 +65,23 @@ class ArmOutput:
             self._heartbeat.publish(wire.boolean(moving))
             self.beaten_at, self._said_moving = now, moving
 
-    def anchor(self, positions: Matrix) -> None:
-        """Go on from the measured joints, wherever the setpoint was."""
-        if self._setpoint and np.isfinite(positions[: self._count]).all():
-            self._setpoint.position = positions[: self._count].copy()
+    def let_go(self) -> None:
+        """After a stall. The controller holds a position that may be the watchdog's, so send none of our own."""
+        if self._setpoint and not self.is_silent:
+            self._repeats_left = 0
+            self._setpoint.suspend(np.full(self._count, np.inf))
+
+    def _integrate(self, setpoint: Setpoint) -> Matrix:
+        arm, measured = self._arm, self._arm.observer.measured
+        if arm.lasting & NOT_FOLLOWING:
+            if not setpoint.withdraw(measured):
+                self._repeats_left = self._repeats
+        elif not setpoint.advance(measured, arm.velocity) or (self.is_silent and not setpoint.is_followed(measured)):
+            self._servo._abort(NOT_FOLLOWING, holdoff=HOLDOFF)
+            self._repeats_left = self._repeats
+        if self.is_silent:
+            setpoint.suspend(measured)
+        return setpoint.position
 
     def send(self, positions: Matrix, now: float) -> None:
         arm, setpoint = self._arm, self._setpoint
@@ -81,16 +96,7 @@ class ArmOutput:
             return
         else:
             self._repeats_left -= 1
-        values = arm.velocity
-        if setpoint:
-            measured = arm.observer.measured
-            if arm.lasting & NOT_FOLLOWING:
-                setpoint.withdraw(measured)
-            else:
-                setpoint.advance(measured, values)
-            if self._repeats_left == 0:
-                setpoint.suspend(measured)
-            values = setpoint.position
+        values = self._integrate(setpoint) if setpoint else arm.velocity
         if self._order is not None:
             self._values[: self._count] = values
             values = self._values[self._order]

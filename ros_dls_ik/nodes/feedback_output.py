@@ -15,7 +15,7 @@ from ..control.summary import Summary
 from ..model.poses import quaternion_of
 from . import wire
 from .clock import Clock
-from .handles import STREAM, sender
+from .handles import RELIABLE, sender
 
 _RECOUNT = 0.05  # s between looks at who subscribes
 _ERRORS = int(Status.NOT_FOLLOWING | Status.STALE_STATE | Status.BAD_INPUT)
@@ -31,12 +31,12 @@ class FeedbackOutput:
     def __init__(self, node: Node, servo: Servo, clock: Clock) -> None:
         self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
         self._summary, self._out, self._frame = Summary(servo), servo._result, wire.frame(servo.robot.base)
-        self._residual = node.create_publisher(TwistStamped, "~/residual", STREAM)
-        self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", STREAM)
-        self._sigma_min = node.create_publisher(Float64, "~/sigma_min", STREAM)
-        self._pose = node.create_publisher(PoseStamped, "~/tip_pose", STREAM)
-        self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", STREAM)
-        self._health = node.create_publisher(DiagnosticArray, "/diagnostics", STREAM)
+        self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
+        self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)
+        self._sigma_min = node.create_publisher(Float64, "~/sigma_min", RELIABLE)
+        self._pose = node.create_publisher(PoseStamped, "~/tip_pose", RELIABLE)
+        self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
+        self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._send_residual = sender(self._residual)
         self._wanted = (False,) * 5
         self._recount_at = self._report_at = 0.0

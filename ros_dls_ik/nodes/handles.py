@@ -13,8 +13,6 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 RELIABLE = QoSProfile(depth=10)
-# For topics at the loop's rate: a reader that is 0.1 s behind still misses nothing.
-STREAM = QoSProfile(depth=100)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -96,7 +94,10 @@ class EitherInbox:
                 taken = inbox._take(inbox._type, True)
                 if taken is None:
                     break
-                if taken[1]["source_timestamp"] not in self._recent:
-                    self._recent.append(taken[1]["source_timestamp"])
+                sent = taken[1]["source_timestamp"]
+                # The reliable one may be catching up on commands that have long been replaced.
+                is_late = inbox is self._inboxes[1] and self._recent and sent < self._recent[-1]
+                if not (is_late or sent in self._recent):
+                    self._recent.append(sent)
                     messages.append((taken[0], taken[1]["received_timestamp"]))
         return messages

@@ -1,13 +1,14 @@
 """Obstacles from the parameter file and from `~/obstacles`."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ..control.servo import Servo
 from ..errors import CommandError, DlsError, SettingError, brief
-from ..model.obstacles import MAX_OBSTACLES, Box, Cylinder, Obstacle, Sphere, obstacle_from_entry
+from ..model.obstacles import MAX_OBSTACLES, Box, Cylinder, Obstacle, Sphere, net_changes, obstacle_from_entry
 from ..model.poses import Matrix, quaternion_of, rigid
 from .handles import LATCHED, RELIABLE
 from .parameters import group_of
@@ -66,9 +67,10 @@ class ObstacleInput:
                 raise SettingError(f"obstacle {brief(name)}: {error}") from None
         servo.set_obstacles(self._fixed)
         self.changes: deque[tuple[str, Obstacle | None]] = deque()
-        self._markers = {name: _marker_of(name, obstacle, servo.robot.base) for name, obstacle in self._fixed.items()}
+        self._obstacles = dict(self._fixed)
+        self._markers: dict[str, Any] = {}
         self._publisher = node.create_publisher(MarkerArray, "~/known_obstacles", LATCHED)
-        self._show()
+        self._show(self._fixed.items())
         node.create_subscription(MarkerArray, "~/obstacles", self._on_markers, RELIABLE)
 
     def apply(self) -> None:
@@ -76,18 +78,19 @@ class ObstacleInput:
         for _ in range(min(len(self.changes), _PER_TICK)):
             guard.change_obstacle(*self.changes.popleft())
 
-    def _show(self) -> None:
+    def _show(self, changes: Iterable[tuple[str, Obstacle | None]]) -> None:
+        for name, obstacle in changes:
+            if obstacle is None:
+                del self._markers[name]
+            else:
+                self._markers[name] = _marker_of(name, obstacle, self._servo.robot.base)
         self._publisher.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *self._markers.values()]))
 
-    def _change(self, name: str, obstacle: Obstacle | None) -> None:
-        if obstacle is None:
-            del self._markers[name]
-        else:
-            self._markers[name] = _marker_of(name, obstacle, self._servo.robot.base)
-        self.changes.append((name, obstacle))
-
     def _on_markers(self, message: Any) -> None:
-        refusals = []
+        if len(self.changes) > _BACKLOG:
+            self._process.warn("backlog", "refused obstacles: they change faster than the servo can take them")
+            return
+        before, refusals = dict(self._obstacles), []
         for marker in message.markers:
             name = f"{marker.ns}/{marker.id}"
             try:
@@ -97,20 +100,21 @@ class ObstacleInput:
         if refusals:
             more = f" (and {len(refusals) - 5} more)" if len(refusals) > 5 else ""
             self._process.warn(refusals[0], f"refused obstacle {'; '.join(refusals[:5])}{more}")
-        self._show()
+        if changes := net_changes(before, self._obstacles):
+            self.changes.extend(changes)
+            self._show(changes)
 
     def _on_marker(self, name: str, marker: Any) -> None:
+        obstacles = self._obstacles
         if marker.action in (Marker.DELETE, Marker.DELETEALL):
             prefix = f"{marker.ns}/" if marker.ns else ""
-            for known in [name] if marker.action == Marker.DELETE else list(self._markers):
-                if known in self._markers and known not in self._fixed and known.startswith(prefix):
-                    self._change(known, None)
+            for known in [name] if marker.action == Marker.DELETE else list(obstacles):
+                if known not in self._fixed and known.startswith(prefix):
+                    obstacles.pop(known, None)
         elif marker.action != Marker.ADD:
             raise CommandError(f"action {marker.action} is not add, delete or delete all")
-        elif name not in self._markers and len(self._markers) >= MAX_OBSTACLES:
+        elif name not in obstacles and len(obstacles) >= MAX_OBSTACLES:
             raise CommandError(f"{MAX_OBSTACLES} obstacles are the most")
-        elif len(self.changes) > _BACKLOG:
-            raise CommandError("obstacles change faster than the servo can take them")
         else:
             frame = marker.header.frame_id or self._servo.robot.base
-            self._change(name, obstacle_of(marker, self._servo._frame_in_base(frame)))
+            obstacles[name] = obstacle_of(marker, self._servo._frame_in_base(frame))

@@ -21,9 +21,12 @@ class Pacer:
     def __init__(self, period: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.period, self.overruns, self._clock = period, 0, clock
         self.slots = 1  # from the previous tick to the last
-        self._opens = self._earliest = clock()
+        self.restart()
         self._without_state = 0
         self._phases: list[float] = []
+
+    def restart(self) -> None:
+        self._opens = self._earliest = self._clock()
 
     def wait(self, wait_for_state: Callable[[float], bool], take_state: Callable[[], bool]) -> float:
         """Block until the next tick is due, taking joint states as they come. Returns the time."""
@@ -40,7 +43,9 @@ class Pacer:
             if now >= (deadline if arrived is None else self._earliest):
                 break
         self._without_state = 0 if heard else self._without_state + 1
-        if arrived is not None:
+        if not expected:
+            self._phases.clear()
+        elif arrived is not None:
             self._phases.append((arrived - self._opens) / period)
         self.slots = 1 + int((now - self._opens) / period)
         self.overruns += self.slots - 1

@@ -33,6 +33,7 @@ from .robot_source import RobotParameters, load_robot
 from .servo_parameters import GENTLE_SETTINGS, ServoParameters
 
 _STALLED = 0.1  # s without a heartbeat; less than the watchdog waits, so its stop never goes unnoticed
+_DRAINING = 0.1  # s after a stall in which old commands may still come out of the network's buffers
 _HEALTH = 1.0  # s
 _OTHERS = 0.009  # s between updates of the joints off the chain
 
@@ -63,7 +64,7 @@ class ServoNode:
         self._requests = Requests(node, servo, parameters, self._commands.go_home, self._announce)
         self._pacer = Pacer(servo.period)
         self._blocked_since, self._others_at, self._last_fault = math.inf, 0.0, ""
-        self._health_at = time.monotonic()
+        self._health_at = self._deaf_until = 0.0
         self._latencies: list[int] = []  # one for each tick since then
         self._preset, self._announcer = preset, node.create_publisher(String, "~/configuration", LATCHED)
         self._announce(servo.settings)
@@ -98,7 +99,8 @@ class ServoNode:
             )
             process.ready = True
             process.log.info(f"ready: {self._servo.robot!r} at {parameters.rate:g} Hz, to {self._output.topic}")
-            self._output.beaten_at = time.monotonic()
+            self._output.beaten_at = self._health_at = time.monotonic()
+            self._pacer.restart()
             try:
                 while not (process.stopping and self._output.is_silent):
                     self.tick(self._pacer.wait(self._states.inbox.wait, self._take_states))
@@ -110,10 +112,10 @@ class ServoNode:
 
     def tick(self, now: float) -> None:
         servo, arm, requests = self._servo, self._arm, self._requests
-        commands = self._commands.take(now)
+        is_due = self._clock.update(now, self._pacer.slots)
         if now - self._output.beaten_at > _STALLED:
-            commands = self._recover_from_stall(now)
-        elif not (self._clock.update(now, self._pacer.slots) or commands or self._process.stopping):
+            self._recover_from_stall(now)
+        elif not (is_due or self._process.stopping):
             self._output.beat(now)
             return
         while requests.pending:
@@ -121,9 +123,10 @@ class ServoNode:
         if self._obstacles.changes:
             self._obstacles.apply()
 
-        arm.imposed = self._check_inputs(now)
-        for _, data, obey in commands:
-            self._obey(obey, data)
+        was_stale, arm.imposed = arm.imposed & STALE_STATE, self._check_inputs(now)
+        if arm.imposed or not was_stale:  # commands refer to the joints, so fresh ones are stepped on first
+            for _, data, obey in self._commands.take(now):
+                self._obey(obey, data, now)
         if self._commands.expire(requests.parameters.command_timeout):
             self._explain("commands stopped: braking")
 
@@ -143,16 +146,14 @@ class ServoNode:
         self._last_fault = cause
         self._process.warn("".join(filter(str.isalpha, cause[:60])), cause)  # figures make no new subject
 
-    def _recover_from_stall(self, now: float) -> list:
+    def _recover_from_stall(self, now: float) -> None:
         """The watchdog may have stopped the arm meanwhile, and whatever is queued is old."""
         if not self._output.is_silent:
             self._explain(f"stalled for {now - self._output.beaten_at:.2f} s: starting from rest")
-        self._clock.update(now, self._pacer.slots)
-        self._states.take(self._clock.now)
-        self._servo._abort(0)
+        self._requests.pending.append(self._servo.stop)  # after any request to go home
         self._servo._assume_rest()
-        self._output.anchor(self._states.positions)
-        return []
+        self._output.let_go()
+        self._deaf_until = now + _DRAINING
 
     def _check_inputs(self, now: float) -> int:
         """The flags that forbid motion on this tick."""
@@ -177,7 +178,10 @@ class ServoNode:
             self._others_at = now + _OTHERS
         return flags | (PAUSED if requests.paused or self._process.stopping else 0)
 
-    def _obey(self, obey: Callable[[bytes], None], data: bytes) -> None:
+    def _obey(self, obey: Callable[[bytes], None], data: bytes, now: float) -> None:
+        if now < self._deaf_until:
+            self._process.warn("ignored", "ignored a command that arrived during a stall")
+            return
         if self._arm.imposed:
             self._process.warn("ignored", f"ignored a command: {self._requests.hindrance or 'paused'}")
             return

@@ -17,7 +17,7 @@ from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..spec import like, setting
 from . import wire
-from .handles import LATCHED, RELIABLE, STREAM, Inbox
+from .handles import LATCHED, RELIABLE, Inbox
 from .joint_output import TOPICS, message_type
 from .parameters import read_parameters
 from .process import Process, run
@@ -84,7 +84,7 @@ def simulate(process: Process) -> None:
         indices = np.array([names.index(name) for name in joints])
         controllers.append((indices, _Controller(process, parameters, servo, joints, q[indices])))
     node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot._description.text))
-    publisher = node.create_publisher(JointState, "joint_states", STREAM)
+    publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
     before, between, after = wire.joint_state_envelope(names)
 
     with process.spinning():

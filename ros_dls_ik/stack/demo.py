@@ -9,7 +9,7 @@ import yaml
 
 from ..model.files import share_folder
 from ..model.robot import PRESETS, Robot
-from ..nodes.arguments import _Dumper
+from ..nodes.arguments import QuotingDumper
 from ..nodes.robot_source import RobotParameters, load_robot
 from ..spec import specs
 from .parameter_file import ParameterFile, Parameters
@@ -73,7 +73,7 @@ class Demo:
             if preset not in PRESETS or {"tip", "base"} & servo.parameters.keys() or not os.path.exists(path):
                 handle, path = tempfile.mkstemp(".yaml", "waypoints_", folder)
                 with open(handle, "w", encoding="utf-8") as stream:
-                    yaml.dump(tour(robot), stream, _Dumper, allow_unicode=True)
+                    yaml.dump(tour(robot), stream, QuotingDumper, allow_unicode=True)
             planner = program("dls_planner", servo.namespace, self._file, {}, {"waypoints": path, "repeat": True})
             planners.append(planner._replace(remappings=self._common("operator_active")))
         return planners

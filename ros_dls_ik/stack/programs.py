@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import yaml
 
-from ..nodes.arguments import _Dumper
+from ..nodes.arguments import QuotingDumper
 from ..nodes.joint_output import TOPICS
 from ..nodes.servo_parameters import ServoParameters
 from .parameter_file import ParameterFile, Parameters
@@ -42,7 +42,7 @@ class Program(NamedTuple):
             handle, path = tempfile.mkstemp(".yaml", f"{self.executable}_", folder)
             with open(handle, "w", encoding="utf-8") as stream:
                 # This dumper quotes all text, so that a link named `1e3` stays a name.
-                yaml.dump({"/**": {"ros__parameters": self.parameters}}, stream, _Dumper, allow_unicode=True)
+                yaml.dump({"/**": {"ros__parameters": self.parameters}}, stream, QuotingDumper, allow_unicode=True)
             arguments += ["--params-file", path]
         return arguments
 
