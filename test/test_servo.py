@@ -354,3 +354,11 @@ def test_a_stopped_stream_lends_no_velocity_to_the_next_target():
     target = moved(panda().pose(run.plant.q), (0.004, 0, 0))
     run.servo.command_pose(target)
     assert run.poses(run.run(0.5))[:, 0, 3].max() < target[0, 3] + 1e-4
+
+
+@pytest.mark.parametrize("position", [(0.16, 0.48, 2.03), (0.01, 1.51, 1.27), (0.21, 0.43, 1.75)])
+def test_a_stretched_arm_does_not_mistake_its_self_motion_for_a_way_out(position):
+    run, start = loop(), panda().pose(READY)
+    run.servo.command_pose(moved(start, position - start[:3, 3]))
+    run.run(4.0)
+    assert run.peak_acceleration(run.run(2.0)) < 0.5 and np.abs(run.out.velocity).max() < 0.1

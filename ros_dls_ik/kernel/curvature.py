@@ -15,6 +15,7 @@ _ZONE = 0.2  # of the damping threshold
 _ITERATIONS = 6  # a tick; the direction carries over
 _URGENCY = 50.0  # rad/s for each m/s of the command that a square radian would gain
 _FLAT = 0.6  # thresholds that sigma_min may change over a radian of the weakest motion
+_SLIGHT = 0.015  # of the curvature's size; a stretched arm's self-motion seems to gain less, and is no way out
 _DECISIVE = 0.1  # rad from the rest posture, from which it chooses the side
 
 
@@ -104,5 +105,5 @@ def find_escape(arm: Arm, level: Level, sigma_min: float) -> None:
         add(direction, 1.0 / shift, work.vector)
     put(direction, 1.0, work.escape)
     _choose_side(arm, direction, is_new)
-    speed = min(arm.tuning.escape_speed, _URGENCY * max(gain, 0.0)) * (1.0 - (sigma_min / zone) ** 2)
+    speed = min(arm.tuning.escape_speed, _URGENCY * max(gain - _SLIGHT * shift, 0.0)) * (1.0 - (sigma_min / zone) ** 2)
     put(work.escape, speed, direction)
