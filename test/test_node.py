@@ -32,15 +32,17 @@ def test_the_simulator_and_the_servo_find_each_other_and_report_the_truth(ros):
     commands = ros.publisher(TwistStamped, "dls_servo/delta_twist_cmds")
 
     def blocked():
-        if not (heard["tip_pose"] and heard["tip_pose"][-1].pose.position.x > 1.999):
+        if not (health and reports and all(heard.values())):
             return False
-        return health and all(heard.values()) and reports and Feedback.from_message(reports[-1]).status & Status.BLOCKED
+        # Each topic may lag the others, so each must show the end.
+        straight = heard["tip_pose"][-1].pose.position.x > 1.999 and heard["sigma_min"][-1].data < 0.01
+        stopped = heard["residual"][-1].twist.linear.x > 0.24 and abs(heard["achieved_twist"][-1].twist.linear.x) < 0.01
+        return straight and stopped and Feedback.from_message(reports[-1]).status_now & Status.BLOCKED
 
     ros.until(blocked, lambda: commands.publish(twist_message(0.25)))
     report, position = Feedback.from_message(reports[-1]), heard["tip_pose"][-1].pose.position
     assert_allclose([position.x, position.y], [2, 0], atol=5e-3)
     assert_allclose([heard["residual"][-1].twist.linear.x, report.residual[0], report.residual_norm], 0.25, atol=0.02)
-    assert abs(heard["achieved_twist"][-1].twist.linear.x) < 0.02 and heard["sigma_min"][-1].data < 0.02
     assert report.tip == "tip" and report.damping > 0.04 and heard["residual"][-1].header.frame_id == "base_link"
     assert {"rate", "overruns", "state_age"} <= {pair.key for pair in health[-1].status[0].values}
 

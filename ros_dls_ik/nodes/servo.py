@@ -132,6 +132,8 @@ class ServoNode:
 
         self._observer.elapsed = self._clock.elapsed
         servo.step(self._q)
+        if now <= self._output.beaten_at + _STALLED < time.monotonic():
+            return  # frozen within this very tick; the next one recovers
         self._output.send(self._states.positions, now)
         self._latencies.append(time.time_ns() - self._states.arrival)
 
