@@ -1,10 +1,12 @@
 """Violent random commands of every kind, to break a limit if one can be broken."""
 
+from typing import Any
+
 import numpy as np
 
 from ros_dls_ik import Robot, Servo
 
-from .loop import Loop, moved
+from .loop import Loop, ideal_plant, lagging_plant, moved
 from .robots import corpus_robot, panda
 from .table import print_table
 
@@ -26,10 +28,10 @@ def command_at_random(loop: Loop, random: np.random.Generator) -> None:
         servo.stop()
 
 
-def assault(robot: Robot, steps: int, seed: int = 0, **settings: object) -> dict[str, float]:
+def assault(robot: Robot, steps: int, seed: int = 0, plant: Any = ideal_plant, **settings: object) -> dict[str, float]:
     random, done, broken, non_finite = np.random.default_rng(seed), 0, 0, 0
     while done < steps:
-        loop = Loop(lambda robot: Servo(robot, **settings), robot, random.uniform(*robot._span))
+        loop = Loop(lambda robot: Servo(robot, **settings), robot, random.uniform(*robot._span), plant)
         while len(loop.positions) < min(20_000, steps):
             command_at_random(loop, random)
             loop.run(10 ** random.uniform(-3, 0.3))
@@ -55,4 +57,5 @@ def main() -> None:
         "UR5": corpus_robot("ur5.urdf"),
         "arm_hand": Robot.load("arm_hand"),
     }
-    print_table({name: assault(robot, 1_000_000) for name, robot in robots.items()})
+    columns = {name: assault(robot, 1_000_000) for name, robot in robots.items()}
+    print_table(columns | {"Panda, lagging": assault(panda(), 1_000_000, plant=lagging_plant)})

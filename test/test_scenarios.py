@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks import scenarios
+from benchmarks.loop import lagging_plant
 from benchmarks.robots import panda
 from benchmarks.violence import assault, with_soft_jerk
 from ros_dls_ik import Robot, Servo
@@ -28,6 +29,10 @@ def test_nearby_targets_are_reached():
 def test_the_bars_catch_a_law_without_its_extras():
     figures = scenarios.line(lambda robot: Servo(robot, line_weight=1), seed=7, runs=6)
     assert "worst mm" in scenarios.missed_bars("line", figures)
+
+
+def test_violent_commands_break_no_limit_on_a_lagging_plant():
+    assert assault(panda(), 150_000, seed=7, plant=lagging_plant)["runs that broke a limit"] == 0
 
 
 @pytest.mark.parametrize("method", ["adaptive", "pinv"])

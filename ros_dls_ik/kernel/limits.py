@@ -14,6 +14,7 @@ from .struct import Floats, Ints, PerJoint, Struct, struct
 
 BRAKING_SHARE = 0.5
 REACTION = 0.05  # s that a plant may lag; it also makes the last stretch to a bound an exponential
+_LAG = 0.03  # s that the last check allows for
 _EASING = 0.3  # s that the stopping time may grow in a second
 _BISECTIONS = 12
 _AT_REST = 1e-12  # rad/s
@@ -41,6 +42,7 @@ class Joints(Struct):
     granted_jerk: PerJoint
     velocity: PerJoint
     acceleration: PerJoint
+    owed: PerJoint  # travel that was sent, and that a lagging joint has yet to make
     at_limit: Annotated[Ints, "joints"]
     change: PerJoint
 
@@ -129,15 +131,23 @@ def _excursion(speed: float, acceleration: float, braking: float, jerk: float) -
 
 
 @kernel
+def _has_room(
+    room: float, speed: float, acceleration: float, owed: float, braking: float, jerk: float, period: float
+) -> bool:
+    """In one direction. What is owed cannot be taken back, so it never forbids moving away."""
+    excursion = _excursion(speed, acceleration, braking, jerk)
+    return excursion == 0.0 or max(speed, 0.0) * period + max(speed * _LAG, owed, 0.0) + excursion <= room
+
+
+@kernel
 def _can_stop(joints: Joints, joint: int, position: float, acceleration: float, braking: float, jerk: float) -> bool:
     """Whether the joint can take this acceleration and still stop halfway into the margin, or where it is."""
     period, reserve = joints.period, 0.5 * joints.margin[joint]
-    speed, delay = joints.velocity[joint] + acceleration * period, period + 0.6 * REACTION
+    speed, owed = joints.velocity[joint] + acceleration * period, joints.owed[joint]
     above = max(joints.upper[joint] - reserve - position, 0.0)
     below = max(position - joints.lower[joint] - reserve, 0.0)
-    return (
-        max(speed, 0.0) * delay + _excursion(speed, acceleration, braking, jerk) <= above
-        and max(-speed, 0.0) * delay + _excursion(-speed, -acceleration, braking, jerk) <= below
+    return _has_room(above, speed, acceleration, owed, braking, jerk, period) and _has_room(
+        below, -speed, -acceleration, -owed, braking, jerk, period
     )
 
 
@@ -212,4 +222,5 @@ def advance(joints: Joints, q: Floats, wanted: Floats) -> int:
         speed = clamp(speed + chosen * period, -top, top)
         joints.velocity[joint] = 0.0 if abs(speed) < _AT_REST else speed
         joints.acceleration[joint] = chosen
+        joints.owed[joint] += (speed * _LAG - joints.owed[joint]) * period / (_LAG + period)
     return status
