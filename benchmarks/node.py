@@ -2,16 +2,22 @@
 
 import contextlib
 import os
+import re
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
+import viser
 from geometry_msgs.msg import Transform
+from pinocchio.rpy import matrixToRpy
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import MultiDOFJointState
+from websockets.sync.client import connect
 
 from ros_dls_ik import Robot
 
@@ -21,7 +27,7 @@ from .outside_plant import OutsidePlant, cpu_seconds, resident_megabytes, swayin
 from .robots import READY, panda
 from .table import print_table
 
-SECONDS = 4 * 2 * np.pi / 1.5  # whole swings
+SECONDS = 2 * 2 * np.pi / 1.5  # whole swings
 
 
 @contextlib.contextmanager
@@ -75,8 +81,6 @@ def _panda(**parameters: Any) -> dict[str, float]:
 
 
 def _five_boxes() -> dict[str, Any]:
-    from pinocchio.rpy import matrixToRpy
-
     boxes = scatter(panda(), Referee(panda()), READY, np.random.default_rng(0), 5, boxes=True)
     return {
         f"box{index}": {
@@ -105,17 +109,14 @@ def _arm_hand() -> dict[str, float]:
 
 def _with_viewer() -> dict[str, float]:
     """The viewer's whole work, for a client that receives everything and draws nothing."""
-    import re
-    import threading
-
-    import viser
-    from websockets.sync.client import connect
-
     with servo_on_plant() as (graph, servo, plant):
         viewer = graph.start("dls_viewer", port=0)
         graph.await_log(viewer, "showing")
         address = re.search(r"ready: http(\S+)", viewer.log).group(1)
         with connect(f"ws{address}", subprotocols=[f"viser-v{viser.__version__}"], max_size=None, proxy=None) as page:
+            camera = {"wxyz": (1.0, 0.0, 0.0, 0.0), "position": (2.0, 0.0, 1.0), "fov": 1.0, "near": 0.01, "far": 99.0}
+            camera |= {"image_height": 800, "image_width": 1200, "look_at": (0.0,) * 3, "up_direction": (0.0, 0.0, 1.0)}
+            page.send(msgspec.msgpack.encode({"type": "ViewerCameraMessage", **camera}))  # now it counts as a tab
             received = []
             threading.Thread(target=lambda: received.extend(map(len, page)), daemon=True).start()
             plant.run(2.0)

@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose
 
 from ros_dls_ik import DlsError, dls
 
+pytestmark = pytest.mark.once
+
 METHODS = ("adaptive", "fixed", "truncated", "pinv", "jparse")
 
 

@@ -5,6 +5,8 @@ import pytest
 
 from ros_dls_ik.nodes.pacing import Pacer
 
+pytestmark = pytest.mark.once
+
 
 def ticks_for(arrivals, seconds=3.0, stall_at=np.inf):
     """When the ticks fall, and how long the newest joint state had waited at each."""

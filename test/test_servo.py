@@ -10,6 +10,8 @@ from benchmarks.scenarios import circle
 from ros_dls_ik import DlsError, Robot, Servo, Settings, Status, dls
 from ros_dls_ik.control.plant import Plant
 
+pytestmark = pytest.mark.once
+
 FORWARD = np.array([0.1, 0, 0, 0, 0, 0])
 METRIC = np.repeat([1.0, 0.3], 3)
 EXTRAS_OFF = {"posture_gain": 0, "error_damping": 0, "line_weight": 1, "escape_speed": 0, "passing_tube": 0}
