@@ -3,13 +3,14 @@ PYTHON ?= python3
 UV := .venv-uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
+OLDEST := --override requirements/oldest.in
 
 .PHONY: demo test lint bench docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
 
-test: lint .venv-jazzy/.ready
+test: lint .venv-jazzy/.ready .venv-system/.ready
 	.venv/bin/pytest
 	.venv-jazzy/bin/pytest -m "not once"
 
@@ -27,7 +28,8 @@ docs: .venv/.ready
 lock: $(UV)
 	$(LOCK) pyproject.toml requirements/dev.in -o requirements/dev.txt \
 		--extra ros --extra viewer --extra joystick --extra study
-	$(LOCK) pyproject.toml requirements/jazzy.in -o requirements/jazzy.txt --extra ros-jazzy
+	$(LOCK) pyproject.toml requirements/jazzy.in -o requirements/jazzy.txt --extra ros-jazzy $(OLDEST)
+	$(LOCK) requirements/system.in -o requirements/system.txt $(OLDEST)
 	$(LOCK) pyproject.toml requirements/bench.in -o requirements/bench.txt --extra ros --extra viewer
 	$(LOCK) pyproject.toml requirements/placo.in -o requirements/placo.txt
 
@@ -37,13 +39,21 @@ $(UV):
 
 define environment
 	$(UV) venv --quiet --clear --python .venv-uv/bin/python $(@D)
-	$(UV) pip install --quiet --compile-bytecode --python $(@D) -r $<
+	$(UV) pip install --quiet --compile-bytecode --python $(@D) --no-deps -r $<
+endef
+
+define with_this_package
+	$(environment)
 	$(UV) pip install --quiet --python $(@D) --no-deps --editable .
 	touch $@
 endef
 
 .venv/.ready: requirements/dev.txt setup.py | $(UV)
+	$(with_this_package)
+
+.venv-system/.ready: requirements/system.txt | $(UV)
 	$(environment)
+	touch $@
 
 .venv-%/.ready: requirements/%.txt setup.py | $(UV)
-	$(environment)
+	$(with_this_package)

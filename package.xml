@@ -6,17 +6,23 @@
   <maintainer email="maintainers@example.invalid">The ros_dls_ik maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <build_depend>python3-venv</build_depend>
+
+  <exec_depend>coal</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>joy</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>pinocchio</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
+  <!-- Ubuntu 24.04 has no Numba, and that of 22.04 is too old. There the README's install takes it from PyPI. -->
+  <exec_depend condition="$ROS_DISTRO != humble and $ROS_DISTRO != jazzy and $ROS_DISTRO != kilted">python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -24,7 +30,11 @@
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-matplotlib</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-tqdm</test_depend>
+  <test_depend>rosgraph_msgs</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -5,7 +5,7 @@ from setuptools import Distribution, find_packages, setup
 PACKAGE = "ros_dls_ik"
 MESSAGES = ("diagnostic-msgs", "geometry-msgs", "sensor-msgs", "std-srvs", "trajectory-msgs")
 MESSAGES += ("visualization-msgs",)
-NODES = ("servo", "sim", "watchdog", "teleop", "pad", "planner")
+NODES = ("servo", "sim", "watchdog", "teleop", "pad", "planner", "viewer")
 
 
 class ColconReadable(Distribution):
@@ -38,12 +38,12 @@ setup(
         "viewer": ["viser>=1.1,<2"],
         "joystick": ["pygame-ce>=2.5"],
         "study": ["matplotlib>=3.6", "tqdm>=4.60"],
+        "test": ["pytest", "hypothesis"],  # without pytest here, `colcon test` runs nothing
     },
     entry_points={
         "console_scripts": [
             f"dls_ik = {PACKAGE}.cli.main:main",
-            f"dls_viewer = {PACKAGE}.viewer.node:main",
-            *(f"dls_{node} = {PACKAGE}.nodes.{node}:main" for node in NODES),
+            *(f"dls_{node} = {PACKAGE}.executables:{node}" for node in NODES),
         ]
     },
 )

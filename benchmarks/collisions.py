@@ -2,51 +2,16 @@
 
 from typing import Any
 
-import coal
 import numpy as np
-import pinocchio as pin
 
 from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status
-from ros_dls_ik.model.collision import collision_model
 
 from .loop import Loop, ideal_plant, lagging_plant, moved, unit_vector
+from .referee import Referee
 from .robots import corpus_robot, panda
 from .table import print_table
 
 CLEARANCE = 0.02
-
-
-class Referee:
-    """Shares with the servo only the choice of which links may touch each other."""
-
-    def __init__(self, robot: Robot) -> None:
-        self._model = model = pin.buildModelFromXML(robot._description.text)
-        self._shapes = pin.buildGeomFromUrdfString(model, robot._description.text, pin.GeometryType.COLLISION)
-        self._indices = [model.idx_qs[model.getJointId(name)] for name in robot.joint_names]
-        ours, links = collision_model(robot), [model.frames[g.parentFrame].name for g in self._shapes.geometryObjects]
-        checked = {(ours.solids[a].name, ours.solids[b].name) for a, b in ours.self_pairs}
-        for a, b in np.ndindex(len(links), len(links)):
-            if (links[a], links[b]) in checked:
-                self._shapes.addCollisionPair(pin.CollisionPair(a, b))
-        self._moving = [i for i, shape in enumerate(self._shapes.geometryObjects) if shape.parentJoint > 0]
-        self._data = model.createData()
-        self.set_obstacles({})
-
-    def set_obstacles(self, obstacles: dict[str, Any]) -> None:
-        self._scene = self._shapes.copy()
-        for name, obstacle in obstacles.items():
-            shape = obstacle._shape
-            solid = {"box": coal.Box, "sphere": coal.Sphere, "capsule": coal.Capsule}[shape.kind](*shape.size)
-            index = self._scene.addGeometryObject(pin.GeometryObject(name, 0, pin.SE3(shape.shape_in_link), solid))
-            for link in self._moving:
-                self._scene.addCollisionPair(pin.CollisionPair(link, index))
-        self._results = self._scene.createData()
-
-    def distance(self, q: np.ndarray) -> float:
-        full = pin.neutral(self._model)
-        full[self._indices] = q
-        nearest = pin.computeDistances(self._model, self._data, self._scene, self._results, full)
-        return self._results.distanceResults[nearest].min_distance
 
 
 def scatter(

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +18,13 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from ros_dls_ik.nodes.isolation import isolate
+
+
+def executable(name: str) -> str:
+    """One of the package's: beside this Python, or where colcon has put it."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    folders = [Path(sys.executable).parent, *(Path(prefix, "lib", "ros_dls_ik") for prefix in prefixes)]
+    return shutil.which(name, path=os.pathsep.join(map(str, folders))) or name
 
 
 class Child(subprocess.Popen):
@@ -75,7 +83,7 @@ class Graph:
         """Start an executable of the package, such as "dls_servo", a module with a dotted name, or a script."""
         file = self.folder / f"parameters{len(self.children)}.yaml"
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
-        program = [sys.executable, "-m", node] if "." in node else [str(Path(sys.executable).with_name(node))]
+        program = [sys.executable, "-m", node] if "." in node else [executable(node)]
         if node.endswith(".py"):
             program.remove("-m")
         given = ["--params-file", str(file)] if parameters else []

@@ -23,7 +23,10 @@ def lagging_plant(q: np.ndarray) -> Plant:
 class Loop:
     """Records every position and command. A law is anything that is built and called like `Servo`."""
 
-    def __init__(self, law: Callable[[Robot], Any], robot: Robot, q: Any, plant: Any = ideal_plant) -> None:
+    def __init__(
+        self, law: Callable[[Robot], Any], robot: Robot, q: Any, plant: Any = ideal_plant, period: float = DT
+    ) -> None:
+        self.period = period
         self.robot, self.servo, self.plant = robot, law(robot), plant(np.array(q, dtype=float))
         self.positions, self.velocities = [self.plant.q], [np.zeros(len(q))]
         self.out: Any = None
@@ -31,14 +34,14 @@ class Loop:
     def run(self, seconds: float, command: Callable[[float], Any] | None = None, every: float = 1) -> slice:
         """Call `command(time)` once in `every` ticks. Returns where this stretch lies in the records."""
         start, due = len(self.positions), 0.0
-        for tick in range(round(seconds / DT)):
+        for tick in range(round(seconds / self.period)):
             if command is not None and tick >= due:
-                command(tick * DT)
+                command(tick * self.period)
                 due += every
             self.out = self.servo.step(self.plant.measure())
             self.velocities.append(self.out.velocity.copy())
             self.plant.command(self.velocities[-1])
-            self.plant.advance(DT)
+            self.plant.advance(self.period)
             self.positions.append(self.plant.q)
         return slice(start, len(self.positions))
 
@@ -53,10 +56,10 @@ class Loop:
     def peak_acceleration(self, stretch: slice, mean_of: int = 1) -> float:
         velocities = np.array(self.velocities[stretch])
         means = velocities[: len(velocities) // mean_of * mean_of].reshape(-1, mean_of, velocities.shape[1]).mean(1)
-        return float(np.abs(np.diff(means, axis=0)).max() / (mean_of * DT))
+        return float(np.abs(np.diff(means, axis=0)).max() / (mean_of * self.period))
 
     def broken_limits(self) -> list[str]:
-        kinds = broken_limits(self.robot, np.array(self.positions), np.array(self.velocities))
+        kinds = broken_limits(self.robot, np.array(self.positions), np.array(self.velocities), self.period)
         return [kind for kind in kinds if kind != "jerk" or getattr(self.servo, "limits_jerk", True)]
 
 

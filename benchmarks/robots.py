@@ -4,6 +4,7 @@ import functools
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,29 @@ def corpus_robot(name: str, acceleration: float | None = None) -> Robot:
         return robot
     limits = {joint: {"max_acceleration": acceleration} for joint in robot.joint_names}
     return Robot.load(corpus_file(name), tip=entry["tips"], base=entry["base"], limits=limits)
+
+
+def vendor_files() -> dict[str, Any]:
+    """A UR5e as its maker ships it, as parameters. Puts its packages on `ROS_PACKAGE_PATH`."""
+    share = corpus_file("vendor") / "share"
+    os.environ["ROS_PACKAGE_PATH"] = str(share)
+    return {
+        "robot": str(share / "ur_description/urdf/ur.urdf.xacro"),
+        "srdf": str(share / "ur_moveit_config/srdf/ur.srdf.xacro"),
+        "limits": str(share / "ur_moveit_config/config/joint_limits.yaml"),
+        "xacro_args": ["ur_type:=ur5e", "name:=ur", "safety_limits:=true"],
+        "base": "base_link",
+        "tip": "tool0",
+        "home": [0.0, -1.57, 1.57, -1.57, -1.57, 0.0],
+    }
+
+
+@functools.cache
+def vendor_ur5e(srdf: bool = True) -> Robot:
+    files = vendor_files()
+    chain = (files[name] for name in ("robot", "tip", "base", "home", "limits"))
+    arguments = dict(argument.split(":=") for argument in files["xacro_args"])
+    return Robot.load(*chain, srdf=files["srdf"] if srdf else None, xacro_args=arguments)
 
 
 @functools.cache

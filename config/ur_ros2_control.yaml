@@ -1,5 +1,13 @@
-# A UR e-Series arm under ros2_control. Give this file to the controller manager and, as `params_file`, to the
-# servo, which reads the URDF from the driver's `robot_description`. A CB3 arm runs at 125 Hz, not 500.
+# A UR e-Series arm under its ROS 2 driver, which loads `forward_velocity_controller` and publishes the URDF.
+# Give this file to the servo as `params_file`. A CB3 arm runs at 125 Hz, not 500.
+dls_servo:
+  ros__parameters:
+    base: base_link
+    tip: tool0
+    rate: 500.0
+    joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
+
+# For a controller manager that lacks the controller: give this file to it, or to the spawner.
 controller_manager:
   ros__parameters:
     update_rate: 500
@@ -8,12 +16,6 @@ controller_manager:
 
 forward_velocity_controller:
   ros__parameters:
+    type: forward_command_controller/ForwardCommandController
     interface_name: velocity
-    joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
-
-dls_servo:
-  ros__parameters:
-    base: base_link
-    tip: tool0
-    rate: 500.0
     joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]

@@ -1,9 +1,9 @@
 """Prints `parameters.md` from the declarations of the settings. Run by `make docs`."""
 
 from ros_dls_ik.control.ik import IkOptions
-from ros_dls_ik.control.settings import Settings
+from ros_dls_ik.control.settings import GENTLE_SETTINGS, Settings
 from ros_dls_ik.nodes.robot_source import RobotParameters
-from ros_dls_ik.nodes.servo_parameters import GENTLE_SETTINGS, LIVE, ServoParameters
+from ros_dls_ik.nodes.servo_parameters import LIVE, ServoParameters
 from ros_dls_ik.nodes.sim import SimParameters
 from ros_dls_ik.nodes.watchdog import WatchdogParameters
 from ros_dls_ik.spec import describe_values, specs
@@ -13,7 +13,8 @@ INTRODUCTION = """# Parameters
 <!-- Written by `make docs`; change the declarations, not this page. -->
 
 A misspelt name or a value out of range ends the start-up, or is refused while running. Whole numbers may stand for
-real ones. `dls_servo` also takes [`obstacles`](collisions.md#in-the-node) and ROS's `use_sim_time`.
+real ones, and `inf` for no limit. The output of `ros2 param dump` is a parameter file that starts the same servo again.
+`dls_servo` also takes [`obstacles`](collisions.md#in-the-node) and ROS's `use_sim_time`.
 [Teleoperation](teleoperation.md), [the planner](planner.md) and [the viewer](viewer.md) list their own."""
 IN_THE_NODE = GENTLE_SETTINGS | {"self_collision": "true for presets"}
 

@@ -45,6 +45,12 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in ("Feedback", "Status", "DlsError"):
+        from .installation import require_numba, require_pinocchio
+
+        require_pinocchio()
+        if _MODULES[name].startswith("control."):
+            require_numba()
     globals()[name] = getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
     return globals()[name]
 

@@ -91,7 +91,8 @@ def test_the_servo_accepts_the_starter_file(ros, fork):
 
 @once
 def test_servo_yaml_holds_the_defaults():
-    from ros_dls_ik.nodes.servo_parameters import GENTLE_SETTINGS, ServoParameters
+    from ros_dls_ik.control.settings import GENTLE_SETTINGS
+    from ros_dls_ik.nodes.servo_parameters import ServoParameters
 
     values = yaml.safe_load((ROOT / "config" / "servo.yaml").read_text())["/**/dls_servo"]["ros__parameters"]
     assert values.items() <= (vars(ServoParameters()) | GENTLE_SETTINGS).items()

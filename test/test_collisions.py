@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from benchmarks.collisions import Referee, among_obstacles
+from benchmarks.collisions import among_obstacles
 from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved
-from benchmarks.robots import READY, corpus_robot, panda
+from benchmarks.referee import Referee
+from benchmarks.robots import READY, corpus_robot, panda, snake
 from ros_dls_ik import Box, Capsule, DlsError, Robot, Servo, Sphere, Status, solve_ik
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
 from ros_dls_ik.model.obstacles import net_changes
 
 TABLE = {"table": Box(size=(0.5, 1.0, 0.2), pose=(0.45, 0, 0.1))}
@@ -70,17 +72,16 @@ def test_alongside_is_not_slowed_and_a_pose_slides_to_above_its_target():
 
 
 def test_the_elbow_gives_way_and_the_tip_keeps_its_course():
-    free, twist = among({}), np.array([0, 0.1, 0, 0, 0, 0])
-    free.servo.command_twist(twist)
-    free.run(3.0)
-    elbow = [panda().pose(q, "panda_link4")[:3, 3] for q in (READY, free.plant.q)]
-    side = np.sign(elbow[1][1])
-    run = among({"post": Sphere(0.05, elbow[0] + (0, side * 0.16, 0))})
-    run.servo.command_twist(twist)
-    run.run(3.0)
-    assert (
-        run.out.status & Status.COLLISION and abs(panda().pose(run.plant.q, "panda_link4")[1, 3] - elbow[1][1]) > 0.015
-    )
+    def elbow(run):
+        return panda().pose(run.plant.q, "panda_link4")[:3, 3]
+
+    free = among({})
+    run = among({"post": Sphere(0.05, np.add(elbow(free), (0.05, 0.178, 0.02)))})
+    for each in (free, run):
+        each.servo.command_twist([0, 0.1, 0, 0, 0, 0])
+        each.run(3.0)
+    assert run.out.status & Status.COLLISION and run.out.distance > 0.0199
+    assert elbow(free)[1] - elbow(run)[1] > 0.015
     assert_allclose(tip(run), tip(free), atol=0.015)
 
 
@@ -132,6 +133,90 @@ def test_the_other_arm_is_avoided_where_it_is_reported():
         run.run(2.0)
         stops.append(tip(run)[1])
     assert stops[1] > stops[0] + 0.02 and run.out.nearest_pair[0].startswith("right_")
+
+
+def standing_over_a_table(gap):
+    """The fingers reach 9 mm past the tip."""
+    start = moved(panda().pose(READY), (0.1, 0, 0))
+    start[2, 3] = 0.2 + 0.009 + gap
+    return solve_ik(panda(), start, seed=READY).q
+
+
+@pytest.mark.parametrize("plant", [ideal_plant, lagging_plant])
+@pytest.mark.parametrize("rise", [0.0, 1e-3, 1e-2])
+def test_inside_the_clearance_a_twist_keeps_its_own_speed(plant, rise):
+    run = Loop(lambda robot: Servo(robot, **GENTLE_SETTINGS), panda(), standing_over_a_table(0.005), plant)
+    run.servo.set_obstacles(TABLE)
+    run.servo.command_twist([0.05, 0, rise, 0, 0, 0])
+    path = run.poses(run.run(2.0), every=20)[:, :3, 3]
+    assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() / 0.02 < 0.055
+    assert path[-1, 0] - path[0, 0] == pytest.approx(0.097, abs=0.004) and run.out.distance > 0.0045
+
+
+@pytest.mark.parametrize("plant", [ideal_plant, lagging_plant])
+@pytest.mark.parametrize("period", [0.001, 0.02])
+def test_sliding_to_and_fro_over_a_ball_does_not_wear_the_clearance_down(plant, period):
+    ball, referee = {"ball": Sphere(0.15, (0.4, 0, 0.2))}, Referee(panda())
+    referee.set_obstacles(ball)
+    run = Loop(lambda robot: Servo(robot, period), panda(), READY, plant, period)
+    run.servo.set_obstacles(ball)
+    for side in (1, -1) * 8:
+        run.servo.command_pose(moved(panda().pose(READY), (0.1, 0.08 * side, -0.17)))
+        run.run(1.0)
+    assert min(map(referee.distance, run.positions[:: round(0.04 / period)])) > 0.015
+    assert abs(tip(run)[1]) > 0.05
+
+
+def test_sliding_to_and_fro_inside_the_clearance_does_not_creep_in():
+    run = Loop(lambda robot: Servo(robot, **GENTLE_SETTINGS), panda(), standing_over_a_table(0.005), lagging_plant)
+    run.servo.set_obstacles(TABLE)
+    for direction in np.tile([(1, 0), (0, 1), (-1, 0), (0, -1)], (8, 1)):
+        run.servo.command_twist([*0.2 * direction, 0, 0, 0, 0])
+        run.run(0.5)
+        assert run.out.distance > 0.0035
+
+
+def test_an_arm_that_holds_still_inside_the_clearance_says_so():
+    for gap, flags in (
+        (0.03, Status.IDLE),
+        (0.01, Status.IDLE | Status.COLLISION),
+        (-0.02, Status.IDLE | Status.COLLISION),
+    ):
+        servo, q = among(TABLE).servo, standing_over_a_table(gap)
+        out = servo.step(q)
+        assert out.status == flags and not out.velocity.any()
+    servo.command_pose(panda().pose(q))
+    assert Status.REACHED | Status.COLLISION in servo.step(q).status
+
+
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_turret_that_is_mounted_close_above_its_table_turns_freely(turn):
+    robot = Robot.load(
+        '<robot name="r"><link name="a"/><link name="b"><collision><origin xyz="0.03 0 0.055" rpy="0 3.1416 0"/>'
+        '<geometry><cylinder radius="0.05" length="0.1"/></geometry></collision></link><link name="tool0"/>'
+        '<joint name="j" type="continuous"><parent link="a"/><child link="b"/><axis xyz="0 0 1"/></joint>'
+        '<joint name="m" type="fixed"><parent link="b"/><child link="tool0"/><origin xyz="0.2 0 0"/></joint></robot>'
+    )
+    table = {"table": Box((1, 1, 0.1), (0.1, 0, -0.05))}
+    run = among(table, robot=robot)
+    run.servo.command_joint_velocities([turn])
+    run.run(2.0)
+    assert run.plant.q[0] - robot.home[0] == pytest.approx(1.9 * turn, abs=0.01)
+    assert not run.out.status & Status.COLLISION
+    assert solve_ik(robot, robot.pose([2.0]), obstacles=table).converged
+
+
+def test_checks_without_shapes_are_flagged_for_as_long_as_they_are_asked_for():
+    servo, q = Servo(snake(3)), np.zeros(3)
+    assert not servo.step(q).status & Status.UNPROTECTED
+    for change in ({"self_collision": True}, {"self_collision": False, "floor": 0.0}):
+        servo.configure(**change)
+        assert servo.step(q).status & Status.UNPROTECTED
+    servo.configure(floor=-np.inf)
+    assert not servo.step(q).status & Status.UNPROTECTED
+    servo.set_obstacles(TABLE)
+    assert servo.step(q).status & Status.UNPROTECTED
+    assert not among(TABLE).servo.step(READY).status & Status.UNPROTECTED
 
 
 def test_meshes_become_hulls_and_missing_ones_are_named(tmp_path, caplog):

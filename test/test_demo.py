@@ -14,13 +14,14 @@ import pytest
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty
 
+from benchmarks.graph import executable
 from ros_dls_ik import DlsError
 from ros_dls_ik.stack.demo import Demo
 from ros_dls_ik.stack.parameter_file import ParameterFile
 from ros_dls_ik.stack.programs import servo_stack, teleop_stack
 
 ROOT = Path(__file__).parents[1]
-DLS_IK = str(Path(sys.executable).with_name("dls_ik"))
+DLS_IK = executable("dls_ik")
 FIGURES = r"rate +\d+ Hz +sigma_min ([\d.]+) +damping ([\d.]+) +residual ([\d.]+)"
 once = pytest.mark.once
 

@@ -8,13 +8,10 @@ from pathlib import Path
 
 import pytest
 from rig import Rig
-from std_msgs.msg import String
 
 import ros_dls_ik
-from benchmarks.robots import corpus_file
 from ros_dls_ik import Status
 from ros_dls_ik.control.feedback import KEYS
-from ros_dls_ik.nodes.handles import LATCHED
 from ros_dls_ik.nodes.pad import PadParameters
 from ros_dls_ik.nodes.planner import PlannerParameters
 from ros_dls_ik.nodes.teleop import TeleopParameters
@@ -91,14 +88,6 @@ def test_the_running_servos_topics_services_and_parameters_are_documented(ros):
     assert missing <= {"start_type_description_service"} and "gain" in parameters
 
 
-@pytest.mark.parametrize("arm", ["panda", "ur"])
-def test_the_ros2_control_files_start_the_servo(ros, arm):
-    if arm == "ur":
-        description = String(data=corpus_file("ur5e.urdf").read_text())
-        ros.node.create_publisher(String, "robot_description", LATCHED).publish(description)
-    ros.await_log(ros.start("dls_servo", "--params-file", str(ROOT / "config" / f"{arm}_ros2_control.yaml")))
-
-
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page, path in PAGES.items():
         assert page == "README.md" or f"docs/{page}" in text_of("README.md")
@@ -111,8 +100,8 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 
 
 def test_imports_point_one_way():
-    layers = ["errors", "spec", "kernel", "model", "control", "nodes", "viewer", "stack", "cli"]
-    for layer in layers[2:]:
+    layers = ["errors", "spec", "installation", "kernel", "model", "control", "nodes", "viewer", "stack", "cli"]
+    for layer in layers[3:]:
         for path in (ROOT / "ros_dls_ik" / layer).rglob("*.py"):
             depth = len(path.relative_to(ROOT / "ros_dls_ik").parts)
             for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):

@@ -1,6 +1,7 @@
 """One tree builds with colcon and as a wheel, and both work away from the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,14 +9,16 @@ from pathlib import Path
 
 import pytest
 
+from ros_dls_ik.installation import OLDEST_NUMBA, UNTESTED_NUMBA
+
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parents[1]
 DATA = ("config", "launch", "urdf")
 EXECUTABLES = {"dls_ik", "dls_servo", "dls_sim", "dls_watchdog", "dls_teleop", "dls_planner", "dls_viewer", "dls_pad"}
 
 
-def run(*command, cwd, **environment):
-    done = subprocess.run(command, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, timeout=600)
+def run(*command, cwd, env=os.environ, **more):
+    done = subprocess.run(command, cwd=cwd, env=env | more, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -24,7 +27,7 @@ def run(*command, cwd, **environment):
 def source(tmp_path):
     """A copy, as builds leave files behind."""
     leave = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "install", "log")
-    return shutil.copytree(ROOT, tmp_path / "src", ignore=leave)
+    return shutil.copytree(ROOT, tmp_path / "src" / "ros_dls_ik", ignore=leave)
 
 
 def check_files(executables, share):
@@ -34,15 +37,67 @@ def check_files(executables, share):
     assert (share / "ament_index" / "resource_index" / "packages" / "ros_dls_ik").exists()
 
 
-def test_colcon_installs_executables_and_data(source, tmp_path):
-    run(sys.executable, "-m", "colcon", "build", cwd=tmp_path)
-    shutil.rmtree(source)
+@pytest.fixture
+def ubuntu(tmp_path):
+    """The environment of a shell in which ROS is sourced. Its Python has NumPy 1 and no Numba."""
+    system = ROOT / ".venv-system"
+    if not (system / ".ready").exists() or sys.version_info >= (3, 13):
+        pytest.skip("needs the stand-in for Ubuntu that `make test` installs, on Python 3.12 or older")
+    plain = {
+        name: value for name, value in os.environ.items() if not re.match("_ROS_WHEELS|LD_LIB|PYTHON|VIRTUAL", name)
+    }
+    where = "import os, sys; print(os.environ['LD_LIBRARY_PATH'], os.path.realpath(sys.executable), sep='\\n')"
+    libraries, python = subprocess.check_output(
+        [system / "bin" / "python", "-c", where], env=plain, text=True
+    ).splitlines()
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "python3").symlink_to(python)
+    # As the user's own packages, they are seen by a virtual environment just as the system's would be.
+    own = {"PYTHONUSERBASE": str(system), "LD_LIBRARY_PATH": libraries, "PATH": f"{tmp_path / 'bin'}:{plain['PATH']}"}
+    return plain | own | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+
+def test_the_readmes_install_on_numpy_1(source, tmp_path, ubuntu):
+    def shell(*lines):
+        return run("bash", "-ec", "\n".join(lines), cwd=tmp_path, env=ubuntu)
+
+    lines = next(block for block in (ROOT / "README.md").read_text().split("```") if "rosdep install" in block)
+    steps = [line for line in lines.splitlines()[1:] if not line.startswith("rosdep ")]
+    doctor = shell(*(re.sub(r"^ros2 run (\S+) ", r"install/\1/lib/\1/", step) for step in steps))
+    assert "with NumPy 1.26" in doctor and "A servo can start here" in doctor
     prefix = tmp_path / "install" / "ros_dls_ik"
     check_files(prefix / "lib" / "ros_dls_ik", prefix / "share")
-    where = "from ros_dls_ik.model.files import share_folder; print(share_folder())"
-    script = 'source install/setup.bash && "$0" -c "$1" && install/ros_dls_ik/lib/ros_dls_ik/dls_ik inspect dual_arm'
-    out = run("bash", "-c", script, sys.executable, where, cwd=tmp_path)
-    assert str(prefix / "share") in out and "left_tool" in out
+
+    chosen = "--pytest-args test/test_node.py -k find_each_other"  # it runs the installed dls_sim and dls_servo
+    colcon = ".venv/bin/python -m colcon"
+    assert "1 test, 0 errors, 0 failures, 0 skipped" in shell(f"{colcon} test {chosen}", f"{colcon} test-result")
+
+    shutil.rmtree(source)
+    sourced = "source install/setup.bash"
+    assert "left_tool" in shell(sourced, f"{prefix}/lib/ros_dls_ik/dls_ik inspect dual_arm")
+    # `ros2 launch` runs on the system's Python, so what the launch files import must do without Numba.
+    files = [*(ROOT / "launch").glob("*.py"), ROOT / "ros_dls_ik" / "stack" / "launching.py"]
+    imported = {
+        name for file in files for name in re.findall(r"from (?:ros_dls_ik|\.)\.(\S+) import", file.read_text())
+    }
+    modules = ", ".join(f"ros_dls_ik.{name}" for name in imported - {"stack.launching"})
+    program = f"import sys; sys.modules['numba'] = None; import {modules}; print(ros_dls_ik.model.files.share_folder())"
+    assert str(prefix / "share") in shell(sourced, f'python3 -c "{program}"')
+
+
+def test_the_manifests_agree():
+    manifest, project = (ROOT / "package.xml").read_text(), (ROOT / "pyproject.toml").read_text()
+    numba = "numba>={}.{},<{}.{}".format(*OLDEST_NUMBA, *UNTESTED_NUMBA)
+    assert numba in project and numba in (ROOT / "README.md").read_text()
+    assert "numba=={}.{}.0".format(*OLDEST_NUMBA) in (ROOT / "requirements" / "jazzy.txt").read_text()
+    assert f"numba==0.{UNTESTED_NUMBA[1] - 1}." in (ROOT / "requirements" / "dev.txt").read_text()
+    sources = "".join(file.read_text() for file in (ROOT / "ros_dls_ik").rglob("*.py"))
+    outside = set(
+        re.findall(r"^ *(?:from (\w+)[\w.]* import|import (\w+)[\w.]*(?: as \w+)?(?:  #.*)?$)", sources, re.M)
+    )
+    optional = {"matplotlib", "msgspec", "pygame", "tqdm", "viser", "websockets"}
+    needed = {"".join(name) for name in outside} - sys.stdlib_module_names - optional
+    assert needed <= set(re.findall(r"<exec_depend[^>]*>(?:python3-)?(\w+)<", manifest)) and "scipy" in needed
 
 
 def test_the_demo_runs_from_a_wheel(source, tmp_path):

@@ -1,10 +1,13 @@
 """Short seeded runs of the benchmark's scenarios, held to the same bars."""
 
+from pathlib import Path
+
 import pytest
 
-from benchmarks import scenarios
+from benchmarks import scenarios, shapes
 from benchmarks.loop import lagging_plant
-from benchmarks.robots import panda
+from benchmarks.referee import SelfReferee
+from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.violence import assault, with_soft_jerk
 from ros_dls_ik import Robot, Servo
 
@@ -41,3 +44,25 @@ def test_violent_commands_break_no_limit(name, method):
     robot = with_soft_jerk(panda(), 0.2) if name == "soft jerk" else Robot.load(name)
     figures = assault(robot, 20_000, seed=7, method=method)
     assert (figures["runs that broke a limit"], figures["non-finite values"]) == (0, 0)
+
+
+def shaped(name):
+    if name == "arm6":
+        return Robot.load(Path(__file__).with_name("arm6.urdf"), home=[0, -1.57, 1.57, -1.57, -1.57, 0])
+    return {"panda": panda, "ur5e": vendor_ur5e, "ur5e alone": lambda: vendor_ur5e(srdf=False)}[name]()
+
+
+@pytest.mark.parametrize("name", ["panda", "ur5e", "so101.urdf"])
+def test_restraint(name):
+    figures = shapes.restraint(corpus_robot(name) if name == "so101.urdf" else shaped(name), seed=7, runs=20)
+    assert (figures["too fast"], figures["moved unasked"], figures["broken"]) == (0, 0, 0)
+    assert figures["twists"] > 40 and figures["runs held back"] > 3
+
+
+@pytest.mark.parametrize("name", ["panda", "ur5e", "ur5e alone", "arm6"])
+def test_free_space_is_free_and_a_folded_arm_does_not_touch_itself(name):
+    robot = shaped(name)
+    referee = SelfReferee(robot)
+    free, folded = shapes.free(robot, 7, 20, referee), shapes.fold(robot, lagging_plant, 7, 10, referee)
+    assert (free["runs"], free["over 1 mm apart"], free["refused by solve_ik"], free["broken"]) == (20, 0, 0, 0)
+    assert (folded["contacts"], folded["broken"]) == (0, 0) and folded["runs held back"] > 3

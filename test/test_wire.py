@@ -39,10 +39,12 @@ def test_reading(frame, joints, positions, velocities):
 def test_writing(frame, joints):
     values = np.arange(len(joints)) + 0.5
     data, listed = values.tobytes(), values.tolist()
-    assert deserialize_message(data.join(wire.array_envelope(len(joints))), Float64MultiArray).data.tolist() == listed
-    path = deserialize_message(data.join(wire.trajectory_envelope(joints, 0.01)), JointTrajectory)
-    assert (path.joint_names, path.points[0].positions.tolist()) == (joints, listed)
-    assert path.points[0].time_from_start.nanosec == 10**7
+    assert deserialize_message(wire.array_start(len(joints)) + data, Float64MultiArray).data.tolist() == listed
+    path = deserialize_message(data.join(wire.trajectory_envelope(joints, 0.01, 2.0)), JointTrajectory)
+    assert (path.joint_names, [point.positions.tolist() for point in path.points]) == (joints, [listed, listed])
+    assert (path.points[0].time_from_start.nanosec, path.points[1].time_from_start.sec) == (10**7, 2)
+    path.points[0].velocities = listed
+    assert wire.read_trajectory(serialize_message(path)) == (joints, [pytest.approx(0.01), 2.0], [tuple(listed)] * 2)
     state = deserialize_message(wire.stamp(3 * 10**9 + 4) + data.join(wire.joint_state_envelope(joints)), JointState)
     assert (state.name, state.position.tolist(), state.velocity.tolist()) == (joints, listed, listed)
     assert (state.header.stamp.sec, state.header.stamp.nanosec) == (3, 4)

@@ -4,10 +4,15 @@ import argparse
 import math
 from collections.abc import Iterator
 
+from ..control.settings import Settings
 from ..errors import DescriptionError, brief, unknown
 from ..model.chain import chain_joints, likely_tips
+from ..model.collision import collision_model
 from ..model.description import Description
+from ..model.packages import HOW_TO_POINT
 from ..model.robot import Robot, _open
+from ..model.self_pairs import SelfPair
+from ..model.srdf import read_srdf
 from .options import ROBOT_HELP, add_robot_options, robot_parameters
 from .starter import write_starter
 from .text import printable, table
@@ -51,13 +56,43 @@ def _doubts(robot: Robot) -> Iterator[str]:
         yield "no home was given: the one shown is a guess far from singularities, and `~/home` is refused"
 
 
+def _close_pairs(robot: Robot) -> list[tuple[str, str, str, str]]:
+    """Two links, the least clearance among their shapes, and why it is under the default."""
+    by_links: dict[tuple[str, str], list[SelfPair]] = {}
+    for pair in collision_model(robot).surveyed:
+        if pair.why_unchecked or pair.most_clearance < Settings.clearance:
+            by_links.setdefault((pair.second.shape.link, pair.first.shape.link), []).append(pair)
+    model, rows = collision_model(robot), []
+    checked = {(model.solids[b].name, model.solids[a].name) for a, b in model.self_pairs}
+    for links, pairs in by_links.items():
+        if kept := [pair.most_clearance for pair in pairs if not pair.why_unchecked]:
+            rows.append((*links, f"{1e3 * min(kept):.1f} mm", "built close together"))
+        for reason in dict.fromkeys(pair.why_unchecked for pair in pairs if pair.why_unchecked):
+            rows.append((*links, "none for some parts" if links in checked else "none", reason))
+    return rows
+
+
+def _collision_lines(robot: Robot) -> Iterator[str]:
+    model = collision_model(robot)
+    left_out = "the SRDF's pairs" if robot._srdf else "adjacent links"
+    yield f"Self-collision: {len(model.self_pairs)} pairs of shapes are checked; {left_out} are not."
+    if rows := _close_pairs(robot):
+        yield f"These get less than the default clearance of {1e3 * Settings.clearance:g} mm:"
+        yield table(("link", "link", "clearance", "why"), rows)
+    if model.gaps:
+        yield "Not protected from collisions:"
+        yield from (f"- {printable(gap)}" for gap in model.gaps)
+    if any("package://" in gap for gap in model.gaps):
+        yield f"For a package to be found, {HOW_TO_POINT}."
+
+
 def _report(robot: Robot) -> str:
     others = [name for name in robot._kinematics.sources if name not in robot.joint_names]
     lines = [printable(f"Servoed: {', '.join(robot.tips)} in {robot.base}"), _limits_table(robot)]
     if others:
         lines.append(printable(f"Not moved: {', '.join(others)}"))
     doubts = [f"- {printable(doubt)}" for doubt in _doubts(robot)]
-    return "\n".join([*lines, "", "Doubts:" if doubts else "No doubts.", *doubts])
+    return "\n".join([*lines, "", *_collision_lines(robot), "", "Doubts:" if doubts else "No doubts.", *doubts])
 
 
 def run(given: argparse.Namespace) -> int:
@@ -68,7 +103,10 @@ def run(given: argparse.Namespace) -> int:
     likely = likely_tips(description, base)
     # Several likely tips are a finding here, unless a file is to name one.
     undecided = len(likely) > 1 and not (given.tip or "tip" in preset or given.write)
-    robot = None if undecided else Robot(description, preset, given.tip, base, given.home, given.limits, given.srdf)
+    chain = (given.tip, base, given.home, given.limits)
+    robot = None if undecided else Robot(description, preset, *chain, given.srdf, dict(given.xacro_arg))
+    if undecided and given.srdf:
+        read_srdf(given.srdf, dict(given.xacro_arg))  # a bad one is refused all the same
     if robot and given.write:
         write_starter(given.write, robot, robot_parameters(given), replace=given.force)
 

@@ -11,10 +11,12 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import DlsError
+from ..installation import require_numba, require_pinocchio
 from .text import printable
 
 _COMMANDS = {
     "demo": "run a simulated arm through the edge of its workspace, over ROS 2",
+    "doctor": "check the installation, the middleware and real-time rights; compile the kernel",
     "inspect": "show a robot's chains, tips, limits and doubts; write a starter parameter file",
     "solve": "find joint positions that put one tip, or several, at a target",
     "study": "compare dampings and methods: a table, a plot and a CSV file",
@@ -42,6 +44,9 @@ def _run(arguments: Sequence[str]) -> int:
     for name, text in _COMMANDS.items():
         command = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
         if name in arguments[:1]:  # only the chosen one: their imports are slow
+            if name != "doctor":
+                require_pinocchio()
+                require_numba()
             module = importlib.import_module(f"{__package__}.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..kernel.contacts import Contacts, Survey
 from ..kernel.state import Arm
-from ..model.collision import Solid, collision_model, floor_at, solid_of
+from ..model.collision import collision_model
 from ..model.obstacles import MAX_OBSTACLES, Obstacle, net_changes
 from ..model.robot import Robot
+from ..model.solids import Solid, floor_at, solid_of
 from .setup import fill_tree, sizes_of
 
 _MAX_CONTACTS = 1024
@@ -40,6 +41,9 @@ class Guard:
         sizes = sizes_of(robot) | {"shapes": slots.stop, "pairs": len(self._pairs), "contacts": _MAX_CONTACTS}
         self._contacts = contacts = Contacts(**sizes)
         contacts.pairs[:] = np.array(self._pairs).reshape(-1, 2)
+        contacts.most_clearance[:] = math.inf
+        contacts.most_clearance[: self._own_pairs] = list(model.most_clearance.values())
+        contacts.is_incomplete = model.is_unprotected
         contacts.shape_count, contacts.distance, contacts.nearest_pair = self._first_slot, math.inf, -1
         self._surveys = (Survey(**sizes), Survey(**sizes))
         for index, solid in enumerate(model.solids):
@@ -101,6 +105,7 @@ class Guard:
                 survey.normal[slot] = self._normal
 
     def _reset(self, pairs: slice, present: bool) -> None:
+        self._contacts.held[pairs] = 0.0
         for survey in self._surveys:
             survey.at_least[pairs] = -math.inf if present else math.inf
             survey.at_most[pairs], survey.expires[pairs] = math.inf, 0.0

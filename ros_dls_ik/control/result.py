@@ -61,7 +61,7 @@ class StepResult(TipResult):
 
     @property
     def distance(self) -> float:
-        """The least distance between two checked shapes; infinite if none are checked."""
+        """Between the two checked shapes that are nearest for their clearance; infinite if none are checked."""
         return self._arm.contacts.distance
 
     @property

@@ -9,6 +9,14 @@ _LEASH = 0.1  # rad or m that the setpoint may lead a joint at rest
 _LAG = 0.15  # s of motion that it may lead on top of that
 _LEFT_BEHIND = 0.03  # rad or m that it may still lead a settled joint
 _DISTURBED = 0.002  # rad or m
+# s by which a trajectory outlasts its tick. The controller samples a cycle ahead, and would find it standing at its
+# end; and it is no longer than the lag that braking for a limit allows for.
+_COASTING = 0.03
+
+
+def trajectory_span(period: float) -> float:
+    """The seconds from a trajectory's first point to its last."""
+    return period + _COASTING
 
 
 class Setpoint:
@@ -17,7 +25,7 @@ class Setpoint:
     def __init__(self, servo: Servo) -> None:
         self._servo, self._joints = servo, servo._arm.joints
         self._wraps = self._joints.wraps.astype(bool)
-        self.position = servo.robot.home
+        self.position = self._before = servo.robot.home  # the latter when this tick began
         self._left_at = np.full_like(self.position, np.inf)  # the measurement when output last fell silent
         self._bias = np.zeros_like(self.position)
         self._retreat: Matrix | None = None
@@ -29,11 +37,27 @@ class Setpoint:
     def resume(self, measured: Matrix) -> None:
         """Start after a silence. Joints that something else has moved meanwhile start where they are."""
         still = np.abs(measured - self._left_at) < _DISTURBED
-        self.position = np.where(still, self.position, measured)
+        self.position = self._before = np.where(still, self.position, measured)
         self._bias = self._ahead_of(measured, self.position)
 
     def suspend(self, measured: Matrix) -> None:
         self._left_at = measured.copy()
+
+    def trajectory(self) -> tuple[Matrix, Matrix]:
+        """This tick's motion as two points: where it begins, and where its velocity leads in `trajectory_span`."""
+        return self._before, self._coasted(trajectory_span(self._servo.period))
+
+    def catch_up(self, elapsed: float) -> None:
+        """Over missed ticks a controller has followed the last trajectory, and must not be pulled back."""
+        if elapsed > self._servo.period:
+            self.position = self._coasted(min(elapsed, trajectory_span(self._servo.period)))
+
+    def _coasted(self, seconds: float) -> Matrix:
+        before, joints = self._before, self._joints
+        ahead = before + (self.position - before) * (seconds / self._servo.period)
+        if self._retreat is not None:  # a withdrawal ends at the joints
+            return np.clip(ahead, np.minimum(before, self._retreat), np.maximum(before, self._retreat))
+        return np.minimum(np.maximum(ahead, np.minimum(joints.lower, before)), np.maximum(joints.upper, before))
 
     def advance(self, measured: Matrix, velocity: Matrix) -> bool:
         """False if a joint has fallen so far behind that the setpoint waits for it."""
@@ -42,7 +66,7 @@ class Setpoint:
         moved, joints = self.position + step, self._joints
         leashed = self._ahead_of(measured, moved) * np.sign(step) > _LEASH + _LAG * np.abs(velocity)
         outside = np.where(step > 0, moved > joints.upper, moved < joints.lower)
-        self.position = np.where(leashed | outside, self.position, moved)
+        self._before, self.position = self.position, np.where(leashed | outside, self.position, moved)
         return not leashed.any()
 
     def is_followed(self, measured: Matrix) -> bool:
@@ -55,5 +79,5 @@ class Setpoint:
         if self._retreat is None:  # chosen once, or a sagging joint would be chased downward
             self._retreat = self.position - self._ahead_of(measured, self.position) + self._bias
         most = self._joints.max_speed * self._servo.period
-        self.position = np.clip(self._retreat, self.position - most, self.position + most)
+        self._before, self.position = self.position, np.clip(self._retreat, self.position - most, self.position + most)
         return bool((self.position == self._retreat).all())

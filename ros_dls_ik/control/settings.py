@@ -12,6 +12,9 @@ from ..kernel.damping import METHODS
 from ..spec import Checked, setting
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
+# The node's defaults. One missed message doubles the acceleration that a controller sees, and some arms trip at
+# their limit.
+GENTLE_SETTINGS = {"speed_scale": 0.5, "acceleration_scale": 0.25, "max_linear_speed": 0.25, "max_angular_speed": 1.0}
 
 
 def split_axes(name: str, value: Sequence[str]) -> tuple[str, ...]:

@@ -44,9 +44,13 @@ def new_arm(robot: Robot, period: float) -> Arm:
         tip.stream.age = math.inf
     joints = arm.joints
     joints.period = arm.observer.elapsed = period
-    joints.lower[:], joints.upper[:] = robot.limits.lower, robot.limits.upper
+    deceleration, offset = robot._taper
+    joints.taper[:], joints.taper_time[:] = deceleration, offset / deceleration
+    barred = 0.5 * offset**2 / deceleration  # the last stretch, in which a falling speed limit is zero
+    joints.lower[:], joints.upper[:] = robot.limits.lower + barred, robot.limits.upper - barred
     joints.wraps[:] = wrapping_joints(robot)
     arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.rest[:] = robot.home
+    arm.dropout.dip[:] = arm.dropout.earlier_dip[:] = math.inf
     arm.rest_known = robot._given_home is not None
     arm.resting, arm.command_age = True, math.inf
     arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1

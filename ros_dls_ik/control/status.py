@@ -13,7 +13,7 @@ class Status(enum.IntFlag):
     JOINT_LIMIT = bits.JOINT_LIMIT
     SPEED_LIMIT = bits.SPEED_LIMIT  # of a joint or a tip
     ACCELERATION_LIMIT = bits.ACCELERATION_LIMIT  # or jerk
-    COLLISION = bits.COLLISION  # slowed or turned aside by a shape
+    COLLISION = bits.COLLISION  # slowed or turned aside by a shape, or inside its clearance
     BLOCKED = bits.BLOCKED  # no lasting progress
     NOT_FOLLOWING = bits.NOT_FOLLOWING  # the joints do not do as told
     REACHED = bits.REACHED
@@ -21,6 +21,7 @@ class Status(enum.IntFlag):
     PAUSED = bits.PAUSED
     STALE_STATE = bits.STALE_STATE
     BAD_INPUT = bits.BAD_INPUT
+    UNPROTECTED = bits.UNPROTECTED  # collisions are to be checked, but the moving links' shapes are missing
 
 
 @functools.cache

@@ -5,14 +5,16 @@ import math
 from .compiler import kernel, stage
 from .contacts import ask, constrain
 from .limits import BRAKING_SHARE, REACTION, Joints, approach_speed, time_to_stop
-from .linear import add, dot, put
+from .linear import add, clamp, dot, put
 from .projection import project
-from .state import Arm
+from .state import TWIST, Arm
 from .status import COLLISION, JOINT_LIMIT, SPEED_LIMIT
 from .struct import Floats
-from .task import tip_speed_scale
+from .task import asked_speed, tip_speed_scale
 
 _RETURN_SHARE = 0.05  # of the speed limit
+_TAPER_SHARE = 0.8  # of a falling speed limit's deceleration; the rest keeps the last stage from cutting in
+_MOST_SHARE, _MOST_EXTRA = 1.05, 5e-4  # of a twist, and m/s on top of that: the fastest that its tip may move
 _LOOK_AHEAD_FROM = 0.02  # s of stopping time
 
 
@@ -20,7 +22,9 @@ _LOOK_AHEAD_FROM = 0.02  # s of stopping time
 def _speed_toward(joints: Joints, joint: int, room: float) -> float:
     if room < 0.0:
         return max(room / (REACTION + joints.period), -_RETURN_SHARE * joints.max_speed[joint])
-    return min(joints.max_speed[joint], approach_speed(joints, joint, room, BRAKING_SHARE, REACTION))
+    braking = min(BRAKING_SHARE * joints.max_acceleration[joint], _TAPER_SHARE * joints.taper[joint])
+    delay = REACTION + joints.taper_time[joint]
+    return min(joints.max_speed[joint], approach_speed(joints, joint, room, braking, delay))
 
 
 @kernel
@@ -74,6 +78,28 @@ def cap_tip_speeds(arm: Arm, velocity: Floats) -> float:
     if scale < 1.0 - 1e-6:
         arm.status |= SPEED_LIMIT
     return scale
+
+
+@stage
+def restrain(arm: Arm) -> None:
+    """Slow `arm.wanted` down if a way round a bound has made a tip of the top rank faster than its twist.
+
+    Where position ranks first, only that counts: an arm with few joints has to turn its tool to move it.
+    """
+    top, scale, square = arm.levels[0], 1.0, 0.0
+    for row in range(top.size if arm.level_count > 0 else 0):
+        tip, axis = arm.tips[top.row_tip[row]], top.row_axis[row]
+        if tip.kind == TWIST:
+            square += (tip.metric[axis] * dot(tip.jacobian[axis], arm.wanted)) ** 2
+            if row + 1 == top.size or top.row_tip[row + 1] != top.row_tip[row]:
+                asked = asked_speed(tip)
+                if asked > 0.0:
+                    scale = min(scale, (_MOST_SHARE * asked + _MOST_EXTRA) / math.sqrt(square + 1e-300))
+                square = 0.0
+    if scale < 1.0:
+        qp = arm.projection
+        for joint in range(len(arm.wanted)):  # a joint that creeps into its margin is still brought back
+            arm.wanted[joint] = clamp(scale * arm.wanted[joint], qp.low[joint], qp.high[joint])
 
 
 @kernel

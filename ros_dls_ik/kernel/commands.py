@@ -11,7 +11,7 @@ from .stream import reset, take_sample
 ACCEPTED, NEW_KIND, REFUSED = range(3)  # after NEW_KIND the caller must arrange the rows anew
 
 _LARGEST = 1e12
-_SAME_STREAM = 0.15  # s between commands
+SAME_STREAM = 0.15  # s between commands
 
 
 @kernel
@@ -41,7 +41,7 @@ def abandon(arm: Arm) -> None:
 def _admit(arm: Arm) -> bool:
     """False for the rest of a stream that was running when the arm stopped following."""
     arm.command_gap, arm.command_age = arm.command_age, 0.0
-    if arm.holdoff > 0.0 and arm.command_gap < _SAME_STREAM:
+    if arm.holdoff > 0.0 and arm.command_gap < SAME_STREAM:
         return False
     arm.holdoff, arm.lasting = 0.0, 0
     return True
@@ -70,7 +70,7 @@ def accept(arm: Arm, index: int, kind: int) -> int:
             arm.holdoff = 0.0
             abandon(arm)
         elif _admit(arm):
-            if arm.mode != kind or arm.command_gap >= _SAME_STREAM:
+            if arm.mode != kind or arm.command_gap >= SAME_STREAM:
                 abandon(arm)
             arm.mode = JOG if kind == JOG else MOVE
             put(arm.joint_command, 1.0, arm.scratch.vector)

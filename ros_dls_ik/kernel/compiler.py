@@ -1,15 +1,14 @@
-"""How kernels are compiled, announced and cached."""
+"""How kernels are compiled and announced."""
 
 import functools
-import hashlib
 import logging
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+
+from .cache import cache_folder, verified
 
 _log = logging.getLogger("ros_dls_ik")
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -32,24 +31,6 @@ def kernel(function: _F) -> _F:
 def stage(function: _F) -> _F:
     """Mark a kernel with one caller and many callees. Merged into its caller, they are optimised once less."""
     return numba.njit(function, inline="always", **_OPTIONS)
-
-
-@functools.cache
-def _cache_folder() -> Path | None:
-    """A writable folder named after all kernel sources: Numba alone misses a change in a callee's file."""
-    digest = hashlib.sha256(numba.__version__.encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    folder = Path(os.path.expanduser(root), "ros_dls_ik", digest.hexdigest()[:16])
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    except OSError:
-        pass
-    _log.warning(f"cannot write to {folder}, so every start compiles; set NUMBA_CACHE_DIR to a writable folder")
-    return None
 
 
 class _Announcer(event.Listener):
@@ -76,7 +57,7 @@ def compiled(function: _F) -> _F:
     scalars = {int: numba.int64, float: numba.float64}
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     signature = tuple(scalars.get(hint) or hint._numba_type_ for hint in hints)
-    folder = _cache_folder()
+    folder = cache_folder(numba.__version__)
     # Unrolling and vectorising loops of six or seven turns only adds set-up, to the compile and to every call.
     overrides = {"CACHE_DIR": str(folder or ""), "LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(1)}
     saved = {name: getattr(numba.config, name) for name in overrides}
@@ -84,7 +65,7 @@ def compiled(function: _F) -> _F:
     try:
         dispatcher = numba.njit(function, cache=folder is not None, **_OPTIONS)
         _DISPATCHERS.append(dispatcher)
-        with event.install_listener("numba:compile", _Announcer(dispatcher)):
+        with verified(folder, function.__name__), event.install_listener("numba:compile", _Announcer(dispatcher)):
             return dispatcher.compile(signature)
     finally:
         vars(numba.config).update(saved)

@@ -29,7 +29,7 @@ from .struct import Floats, Ints, Pose, Struct, struct
 from .tree import Tree, node_motion, place
 
 WITNESSES = 4  # a face resting on a face needs several points, and coal gives one at a time
-_WATCHED = 0.02  # m beyond the clearance within which a pair always counts
+_WATCHED = 0.02  # m beyond the clearance within which a pair always counts; less for a smaller clearance
 _PRECISION = 5e-4  # m by which the least distance may be understated, beyond that
 _SAME_POINT = 0.005  # m
 _SAME_PLANE = 0.9999  # cosine
@@ -37,7 +37,8 @@ _REMEMBERED = 0.5  # s
 _TELEPORT = 0.03  # m or rad in one tick, past which small-motion bounds do not hold
 _AHEAD = 0.9  # of the clearance, for the end of a stop: its path curves a little even when passing by
 _LAST_RESORT = 0.8  # of the clearance; a stop that would end nearer than this begins at once
-_DRIFT_SHARE = 0.1  # of the sliding speed, spent on regaining lost clearance
+_INSIDE = 1e-5  # m within the clearance from which that is reported; an arm that stops there comes this close
+_PARALLEL = 2e-3  # rad between an axis and a normal, within which the joint only slides one shape past the other
 
 
 @struct
@@ -49,13 +50,18 @@ class Contacts(Struct):
     radius: Annotated[Floats, "shapes"]  # about the shape's origin, which lies inside it
     shape_count: int
     pairs: Annotated[Ints, "pairs", 2]  # the first moves with the robot
+    most_clearance: Annotated[Floats, "pairs"]  # m; links that are built close together get less than the setting
+    # m: the clearance, or for a pair that began inside it, as much of it as the pair has had since
+    held: Annotated[Floats, "pairs"]
     pair_count: int
+    is_incomplete: bool  # shapes of the moving links are missing
     clock: float
 
     rows: Annotated[Floats, "contacts", "joints"]
     bounds: Annotated[Floats, "contacts"]
     count: int
     must_brake: bool
+    is_inside: bool  # some pair is nearer than its clearance
     nearest_pair: int
     distance: float
 
@@ -127,12 +133,16 @@ def ask(contacts: Contacts, survey: Survey, q: Floats, clearance: float, horizon
             survey.at_least[pair] - travel, apart - contacts.radius[first] - contacts.radius[second]
         )
         survey.at_most[pair] = min(survey.at_most[pair] + travel, apart)
-        survey.distance[pair] = clearance + _WATCHED + min(travel * horizon, 0.5)
-        least = min(least, survey.at_most[pair])
+        kept = min(clearance, contacts.most_clearance[pair])
+        survey.distance[pair] = kept + min(kept, _WATCHED) + min(travel * horizon, 0.5)
+        least = min(least, survey.at_most[pair] / kept)
+        if nearest:
+            contacts.held[pair] = min(max(contacts.held[pair], survey.at_least[pair]), kept)
     survey.asked_count = 0
     for pair in range(contacts.pair_count):
         bound = survey.at_least[pair]
-        is_vague = nearest and bound <= least and survey.at_most[pair] - bound > _PRECISION
+        may_be_nearest = nearest and bound <= least * min(clearance, contacts.most_clearance[pair])
+        is_vague = may_be_nearest and survey.at_most[pair] - bound > _PRECISION
         if bound == math.inf or not (is_vague or bound <= survey.distance[pair]):
             continue
         slot = survey.asked_count
@@ -147,17 +157,25 @@ def ask(contacts: Contacts, survey: Survey, q: Floats, clearance: float, horizon
 
 
 @kernel
-def _approach_row(out: Floats, tree: Tree, first: int, second: int, point: Triple, normal: Triple) -> None:
-    """The speed at which two nodes close along `normal`, for unit speed of each joint."""
+def _approach_row(out: Floats, tree: Tree, first: int, second: int, point: Triple, normal: Triple) -> tuple[int, bool]:
+    """The speed at which two nodes close along `normal`, for unit speed of each joint.
+
+    Returns how many joints lie between them, and whether any can change the distance along `normal`.
+    """
     fill(out, 0.0)
+    joints, can_close = 0, False
     while first != second:  # their common ancestors move both alike
         node, sign = (first, 1.0) if first > second else (second, -1.0)
         if tree.source[node] < len(out):
             out[tree.source[node]] += sign * inner(normal, node_motion(tree, node, point)[0])
+            axis = column(tree.node_in_base[node], 2)
+            can_close |= (abs(inner(axis, normal)) if tree.slides[node] else length(cross(axis, normal))) > _PARALLEL
+            joints += 1
         if first > second:
             first = tree.parent[first]
         else:
             second = tree.parent[second]
+    return joints, can_close
 
 
 @kernel
@@ -176,7 +194,7 @@ def _remember(survey: Survey, pair: int, point: Triple, normal: Triple, clock: f
 
 @kernel
 def constrain(contacts: Contacts, survey: Survey, velocity: Floats, clearance: float, stop_time: float) -> None:
-    """Add a row for each witness of each answered pair."""
+    """Add a row for each witness of each answered pair. Standing still keeps every row: none demands motion."""
     for slot in range(survey.asked_count):
         pair, distance = survey.asked[slot], survey.distance[slot]
         if not math.isfinite(distance + dot(survey.point[slot], survey.normal[slot])):
@@ -186,6 +204,10 @@ def constrain(contacts: Contacts, survey: Survey, velocity: Floats, clearance: f
         first, second = contacts.pairs[pair, 0], contacts.pairs[pair, 1]
         a, b = survey.shape_in_base[first], survey.shape_in_base[second]
         nearest, normal = _out_of(b, triple(survey.point[slot], 0)), rotate(b, triple(survey.normal[slot], 0))
+        kept = min(clearance, contacts.most_clearance[pair])
+        if survey.lead == 0.0:
+            contacts.held[pair] = min(max(contacts.held[pair], distance), kept)
+        held = contacts.held[pair]
         _remember(
             survey,
             pair,
@@ -202,20 +224,26 @@ def constrain(contacts: Contacts, survey: Survey, velocity: Floats, clearance: f
             point = _out_of(a, triple(survey.witness[pair, witness], 0))
             gap = distance + max(0.0, inner(normal, minus(nearest, point)))
             row = contacts.rows[contacts.count]
-            _approach_row(row, survey.tree, contacts.node[first], contacts.node[second], point, normal)
-            if dot(row, row) < 1e-12:  # no joint can change this distance
+            joints, can_close = _approach_row(
+                row, survey.tree, contacts.node[first], contacts.node[second], point, normal
+            )
+            # A shape on the first joint that only spins over its table is as near as it was mounted.
+            contacts.is_inside |= survey.lead == 0.0 and distance < kept - _INSIDE and (can_close or joints > 1)
+            if not can_close or dot(row, row) < 1e-12:
                 continue
             predicted = survey.lead * dot(row, velocity)
-            contacts.must_brake |= gap < _LAST_RESORT * clearance and predicted > 5e-4
+            contacts.must_brake |= gap < _LAST_RESORT * held and predicted > 5e-4
             # Braking straight to rest covers half of speed * stop_time, so this keeps a factor of two.
-            allowed = (gap + predicted - (_AHEAD if survey.lead > 0.0 else 1.0) * clearance) / (stop_time + REACTION)
-            regain = _DRIFT_SHARE * math.sqrt(dot(row, row) * dot(velocity, velocity))
-            contacts.bounds[contacts.count] = max(allowed, -regain)
+            allowed = (gap + predicted - (_AHEAD * held if survey.lead > 0.0 else kept)) / (stop_time + REACTION)
+            contacts.bounds[contacts.count] = max(allowed, 0.0)
             contacts.count += 1
 
 
 @kernel
-def find_nearest(contacts: Contacts, survey: Survey) -> None:
+def find_nearest(contacts: Contacts, survey: Survey, clearance: float) -> None:
+    """For its clearance, that is: links that are built close must not hide the obstacle that holds the arm."""
+    least = math.inf
     for pair in range(contacts.pair_count):
-        if survey.at_least[pair] < contacts.distance:
-            contacts.distance, contacts.nearest_pair = survey.at_least[pair], pair
+        kept = min(clearance, contacts.most_clearance[pair])
+        if survey.at_least[pair] < least * kept:
+            least, contacts.distance, contacts.nearest_pair = survey.at_least[pair] / kept, survey.at_least[pair], pair

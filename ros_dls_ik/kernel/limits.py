@@ -32,6 +32,9 @@ class Joints(Struct):
     lowest: PerJoint  # where the margins begin, or where the joint was found beyond that
     highest: PerJoint
     max_speed: PerJoint
+    # Some robots permit only sqrt(2 * taper * distance) - taper * taper_time toward a position limit.
+    taper: PerJoint  # rad/s^2; infinite if there is no such rule
+    taper_time: PerJoint  # s
     set_acceleration: PerJoint
     set_jerk: PerJoint
     is_changing: bool  # the next two have yet to reach the two above
@@ -57,9 +60,8 @@ def offset_to(joints: Joints, joint: int, goal: float, position: float) -> float
 
 
 @kernel
-def approach_speed(joints: Joints, joint: int, distance: float, share: float, delay: float) -> float:
-    """The speed from which the joint stops within `distance`, braking late and on a share of its limit."""
-    braking = share * joints.max_acceleration[joint]
+def approach_speed(joints: Joints, joint: int, distance: float, braking: float, delay: float) -> float:
+    """The speed from which the joint stops within `distance`, if it starts `braking` (rad/s^2) `delay` s late."""
     delay += joints.period + 1.5 * joints.max_acceleration[joint] / joints.max_jerk[joint]
     return math.sqrt((braking * delay) ** 2 + 2.0 * braking * max(distance, 0.0)) - braking * delay
 
@@ -101,7 +103,7 @@ def arrival_scale(joints: Joints, velocity: Floats, gain: float, share: float) -
     scale = 1.0
     for joint in range(len(velocity)):
         speed = abs(velocity[joint])
-        allowed = approach_speed(joints, joint, speed / gain, share, 0.0)
+        allowed = approach_speed(joints, joint, speed / gain, share * joints.max_acceleration[joint], 0.0)
         if speed > 1e-9 and scale * speed > allowed:
             scale = allowed / speed
     return scale
@@ -131,24 +133,24 @@ def _excursion(speed: float, acceleration: float, braking: float, jerk: float) -
 
 
 @kernel
-def _has_room(
-    room: float, speed: float, acceleration: float, owed: float, braking: float, jerk: float, period: float
-) -> bool:
-    """In one direction. What is owed cannot be taken back, so it never forbids moving away."""
+def _has_room(room: float, speed: float, acceleration: float, late: float, braking: float, jerk: float) -> bool:
+    """In one direction. The travel that comes `late` cannot be taken back, so it never forbids moving away."""
     excursion = _excursion(speed, acceleration, braking, jerk)
-    return excursion == 0.0 or max(speed, 0.0) * period + max(speed * _LAG, owed, 0.0) + excursion <= room
+    return excursion == 0.0 or late + excursion <= room
 
 
 @kernel
 def _can_stop(joints: Joints, joint: int, position: float, acceleration: float, braking: float, jerk: float) -> bool:
     """Whether the joint can take this acceleration and still stop halfway into the margin, or where it is."""
     period, reserve = joints.period, 0.5 * joints.margin[joint]
-    speed, owed = joints.velocity[joint] + acceleration * period, joints.owed[joint]
-    above = max(joints.upper[joint] - reserve - position, 0.0)
-    below = max(position - joints.lower[joint] - reserve, 0.0)
-    return _has_room(above, speed, acceleration, owed, braking, jerk, period) and _has_room(
-        below, -speed, -acceleration, -owed, braking, jerk, period
-    )
+    speed, braking = joints.velocity[joint] + acceleration * period, min(braking, joints.taper[joint])
+    for sign in (1.0, -1.0):
+        room = joints.upper[joint] - position if sign > 0.0 else position - joints.lower[joint]
+        toward = max(sign * speed, 0.0)
+        late = toward * (period + joints.taper_time[joint]) + max(toward * _LAG, sign * joints.owed[joint])
+        if not _has_room(max(room - reserve, 0.0), sign * speed, sign * acceleration, late, braking, jerk):
+            return False
+    return True
 
 
 @kernel

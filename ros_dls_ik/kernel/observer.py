@@ -2,7 +2,7 @@
 
 from .compiler import kernel
 from .limits import Joints, offset_to
-from .linear import all_finite, fill, norm, put
+from .linear import all_finite, dot, fill, norm, put
 from .struct import PerJoint, Struct, struct
 
 _BANDWIDTH = 40.0  # 1/s at which the estimate follows the measurement
@@ -13,6 +13,7 @@ _AVERAGING = 0.1  # s
 _MEMORY = 0.5  # s for which a fast command excuses a lagging joint
 _SLIP_SHARE = 0.7
 _SLIP_FLOOR = 0.02  # rad/s; a steady bias below this is no fault
+_STEADY = 0.7  # share of its speed that a stopped arm must keep up to count as running on; a late one slows faster
 
 
 @struct
@@ -30,6 +31,13 @@ class Observer(Struct):
     refused: bool  # the last measurement was not finite, or jumped
     readings_move: bool  # until they do, the caller's q is taken as it is
     exact: bool  # estimate == measured
+
+    # From a stop until the arm is seen to stand still. After that, others may move it.
+    is_settling: bool
+    runs_on: bool
+    settling_for: float  # s into the present window
+    window_start: PerJoint
+    last_travel: PerJoint  # over the window before
 
 
 @kernel
@@ -99,3 +107,28 @@ def update(observer: Observer, joints: Joints) -> bool:
     slipping = norm(observer.slip) > max(_SLIP_FLOOR, _SLIP_SHARE * observer.commanded_speed)
     observer.slipping_for = observer.slipping_for + period if slipping else 0.0
     return True
+
+
+@kernel
+def expect_standstill(observer: Observer) -> None:
+    """Call while velocities are being sent."""
+    observer.is_settling, observer.runs_on, observer.settling_for = True, False, 0.0
+    put(observer.window_start, 1.0, observer.measured)
+    fill(observer.last_travel, 0.0)
+
+
+@kernel
+def watch_standstill(observer: Observer, joints: Joints, timeout: float) -> None:
+    """Call while none are. Sets `runs_on` if the arm moves as steadily in the second half of `timeout` as before."""
+    observer.settling_for += observer.elapsed
+    if not observer.is_settling or observer.settling_for < 0.5 * timeout:
+        return
+    before, along = dot(observer.last_travel, observer.last_travel), 0.0
+    for joint in range(len(observer.measured)):
+        travel = offset_to(joints, joint, observer.measured[joint], observer.window_start[joint])
+        along += travel * observer.last_travel[joint]
+        observer.last_travel[joint] = travel
+    observer.is_settling = norm(observer.last_travel) > _SLIP_FLOOR * observer.settling_for
+    observer.runs_on = observer.is_settling and (observer.runs_on or along > _STEADY * before)
+    put(observer.window_start, 1.0, observer.measured)
+    observer.settling_for = 0.0

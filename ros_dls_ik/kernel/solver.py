@@ -2,7 +2,7 @@
 
 import math
 
-from .bounds import cap_tip_speeds, keep_bounds
+from .bounds import cap_tip_speeds, keep_bounds, restrain
 from .compiler import kernel, stage
 from .curvature import find_escape, find_leniency
 from .damping import RANK_CUTOFF, direction_cost, lambda_squared, nearness
@@ -47,7 +47,7 @@ def _assemble(arm: Arm, level: Level) -> tuple[float, float, float, bool]:
         for joint in range(len(out)):
             out[joint] = weight * tip.jacobian[axis, joint] * qp.freedom[joint]
         work.feed[row] = weight * tip.feed[axis]
-        work.close[row] = weight * arm.tuning.gain * tip.error[axis]
+        work.close[row] = weight * tip.closing_rate * tip.error[axis]
         if qp.locked > 0:
             remove_span(out, qp.basis, qp.locked)
             work.feed[row] -= weight * dot(tip.jacobian[axis], arm.wanted)
@@ -273,3 +273,4 @@ def solve_tips(arm: Arm) -> None:
     arm.projection.locked = 0
     for index in range(arm.level_count):
         _solve_level(arm, arm.levels[index], index == 0, index == arm.level_count - 1)
+    restrain(arm)

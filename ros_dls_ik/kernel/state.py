@@ -4,6 +4,7 @@ from typing import Annotated
 
 from .contacts import Contacts, Survey
 from .damping import Rule
+from .dropout import Dropout
 from .limits import Joints
 from .observer import Observer
 from .projection import Projection
@@ -70,6 +71,7 @@ class Tip(Struct):
 
     feed: Spatial  # the velocity to follow
     error: Spatial  # the displacement to close on top of it
+    closing_rate: float  # 1/s, on that displacement
     along: Spatial  # weighted unit direction of a twist
 
     requested: Spatial
@@ -118,6 +120,7 @@ class Arm(Struct):
     tree: Tree
     joints: Joints
     observer: Observer
+    dropout: Dropout
     projection: Projection
     contacts: Contacts
     surveys: Annotated[list[Survey], 2]  # here, and where a stop would end

@@ -12,3 +12,4 @@ IDLE = 1 << 8
 PAUSED = 1 << 9
 STALE_STATE = 1 << 10
 BAD_INPUT = 1 << 11
+UNPROTECTED = 1 << 12

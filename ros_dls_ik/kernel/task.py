@@ -12,6 +12,7 @@ from .struct import Floats
 from .tree import point_jacobian
 
 _TUBE = 0.02  # m; an arm pushed further off its line takes the line along
+_RETURN_SHARE = 0.3  # of a twist's speed, for getting back onto its line; that makes the tip 4% faster
 _FASTEST = 10.0  # m/s; no arm follows more, and larger numbers would swamp the damping
 
 
@@ -54,12 +55,22 @@ def measure_error(tip: Tip) -> None:
 def pose_task(arm: Arm, tip: Tip) -> None:
     advance_reference(tip.stream, arm.joints.period)
     measure_error(tip)
+    tip.closing_rate = arm.tuning.gain
     for axis in range(6):
         used = is_controlled(tip, axis)
         tip.feed[axis] = tip.stream.velocity[axis] if used else 0.0
         tip.error[axis] = tip.pose_error[axis] + tip.stream.offset[axis] if used else 0.0
         tip.requested[axis] = tip.feed[axis] + arm.tuning.gain * tip.error[axis]
     put(tip.requested, tip_speed_scale(arm.tuning, tip.requested), tip.requested)
+
+
+@kernel
+def asked_speed(tip: Tip) -> float:
+    """The size of a twist in m/s, with turning counted by `rotation_weight`."""
+    square = 0.0
+    for axis in range(6):
+        square += (tip.metric[axis] * tip.feed[axis]) ** 2
+    return math.sqrt(square)
 
 
 @kernel
@@ -77,7 +88,10 @@ def _hold_line(arm: Arm, tip: Tip, speed: float) -> None:
     for axis in range(held):
         tip.error[axis] = gap[axis] - lead * tip.feed[axis] if tip.metric[axis] != 0.0 else 0.0
         across += (tip.metric[axis] * tip.error[axis]) ** 2
-    put(tip.error, min(1.0, _TUBE / math.sqrt(across + 1e-300)), tip.error)
+    off_line, asked = math.sqrt(across + 1e-300), asked_speed(tip)
+    put(tip.error, min(1.0, _TUBE / off_line), tip.error)
+    if asked > 0.0:  # a zero twist holds the tip against the others' motion, however fast that is
+        tip.closing_rate = min(tip.closing_rate, _RETURN_SHARE * asked / min(off_line, _TUBE))
     copy_pose(tip.line_point, tip.pose)
     displace(tip.line_point, tip.error, 1.0)
 
@@ -97,6 +111,7 @@ def twist_task(arm: Arm, tip: Tip) -> None:
     put(tip.feed, scale, tip.requested)
     fill(tip.error, 0.0)
     fill(tip.along, 0.0)
+    tip.closing_rate = arm.tuning.gain
     if arm.tuning.line_weight > 1.0:
         square = 1e-200
         for axis in range(3 if tip.split else 6):

@@ -4,22 +4,24 @@ import math
 
 from . import observer
 from .bounds import ask_distances, bound_contacts, bound_joints, cap_tip_speeds
-from .commands import abandon, end_commands
+from .commands import SAME_STREAM, abandon, end_commands
 from .compiler import stage
 from .contacts import find_nearest
 from .damping import lambda_squared
+from .dropout import has_halted, stand_by
 from .joint_motion import remaining_travel, solve_joints
 from .limits import adopt_limits, advance, offset_to
 from .linear import all_finite, fill, norm, put
 from .report import has_arrived, measure_sigma_min, report
 from .solver import solve_tips
 from .state import FREE, MOVE, STOP, TIPS, TWIST, Arm
-from .status import BAD_INPUT, BLOCKED, COLLISION, DAMPED, IDLE, NOT_FOLLOWING, REACHED, STALE_STATE
+from .status import BAD_INPUT, BLOCKED, COLLISION, DAMPED, IDLE, NOT_FOLLOWING, REACHED, STALE_STATE, UNPROTECTED
 from .task import locate_tips, pose_task, twist_task
 from .tree import place
 
 BEGIN, RESUME = range(2)
 HOLDOFF = 1.0  # s
+_HALT_SHARE = 0.15  # of `following_timeout`, for an arm that halts in mid-move
 _MOVED = 0.02  # rad or m
 
 
@@ -34,6 +36,12 @@ def _observe(arm: Arm) -> None:
         observer.coast(seen, joints)
     elif arm.resting or not seen.started:
         observer.restart(seen)
+        observer.watch_standstill(seen, joints, arm.tuning.following_timeout)
+        stand_by(arm.dropout, joints, seen.measured)
+        arm.dropout.is_doubted &= arm.command_age < SAME_STREAM
+        if seen.runs_on:
+            fault |= NOT_FOLLOWING
+            arm.lasting, arm.holdoff = NOT_FOLLOWING, HOLDOFF
         # Left to itself, the posture is the one in which the first command found the arm.
         if not arm.rest_known:
             put(arm.rest, 1.0, seen.measured)
@@ -43,7 +51,9 @@ def _observe(arm: Arm) -> None:
         seen.refused = True
         fault |= BAD_INPUT
         arm.lasting, arm.holdoff = BAD_INPUT, HOLDOFF
-    elif arm.mode != STOP and seen.slipping_for > arm.tuning.following_timeout:
+    elif has_halted(arm.dropout, joints, seen.measured, _HALT_SHARE * arm.tuning.following_timeout) or (
+        arm.mode != STOP and seen.slipping_for > arm.tuning.following_timeout
+    ):
         fault |= NOT_FOLLOWING
         arm.lasting, arm.holdoff = NOT_FOLLOWING, HOLDOFF
     if fault:
@@ -115,7 +125,7 @@ def tick(arm: Arm, phase: int) -> int:
         _observe(arm)
         if joints.is_changing:
             adopt_limits(joints, arm.guards_collisions and not arm.resting)
-        contacts.count, contacts.must_brake = 0, False
+        contacts.count, contacts.must_brake, contacts.is_inside = 0, False, False
         contacts.distance, contacts.nearest_pair = math.inf, -1
         asked = ask_distances(arm) if arm.guards_collisions else 0
         if asked > 0:
@@ -123,7 +133,8 @@ def tick(arm: Arm, phase: int) -> int:
     else:
         bound_contacts(arm)
     if arm.guards_collisions:
-        find_nearest(contacts, arm.surveys[0])
+        find_nearest(contacts, arm.surveys[0], arm.tuning.clearance)
+        arm.status |= (COLLISION if contacts.is_inside else 0) | (UNPROTECTED if contacts.is_incomplete else 0)
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
     place(arm.tree, arm.observer.estimate)
@@ -138,6 +149,8 @@ def tick(arm: Arm, phase: int) -> int:
     report(arm)
 
     arm.resting = arm.mode == STOP and norm(joints.velocity) == 0.0 and norm(joints.acceleration) == 0.0
+    if norm(joints.velocity) > 0.0:
+        observer.expect_standstill(arm.observer)
     arm.command_age += joints.period
     for index in range(arm.tip_count):
         arm.tips[index].stream.age += joints.period

@@ -9,12 +9,18 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from ..errors import DescriptionError, brief, unknown
-from .files import parse_xml, read_text, without_declaration
+from .files import parse_xml, without_declaration
+from .macros import is_xacro, macro_tags, read_expanded
 
 MAX_JOINTS = 1000
 MOVABLE = ("revolute", "continuous", "prismatic")
 _TYPES = (*MOVABLE, "fixed", "floating", "planar")
-_LIMITS = ("lower", "upper", "velocity", "acceleration")
+# The elements of a joint that hold limits, and their attributes that are read.
+_LIMITS = {
+    "limit": ("lower", "upper", "velocity", "acceleration"),
+    "safety_controller": ("soft_lower_limit", "soft_upper_limit"),
+    "position_based_velocity_limits": ("deceleration_limit", "velocity_offset"),  # Franka's
+}
 
 
 class Coupling(NamedTuple):
@@ -53,17 +59,17 @@ def numbers(element: Element | None, key: str, default: tuple[float, ...], owner
     return values
 
 
-def _read_limits(element: Element | None, owner: str) -> dict[str, float]:
-    limits = {}
+def _read_limits(joint: Element, tag: str, owner: str) -> dict[str, float]:
+    limits, element = {}, joint.find(tag)
     for attribute, text in {} if element is None else element.attrib.items():
         key = attribute.rpartition(":")[2]  # Drake writes drake:acceleration
-        if key in _LIMITS:
+        if key in _LIMITS[tag]:
             try:
                 limits[key] = float(text)
             except ValueError:
                 limits[key] = math.nan
             if math.isnan(limits[key]):
-                raise DescriptionError(f"{owner}: <limit {attribute}> must be a number, got {brief(text)}")
+                raise DescriptionError(f"{owner}: <{tag} {attribute}> must be a number, got {brief(text)}")
     return limits
 
 
@@ -93,7 +99,7 @@ def _read_joint(element: Element, links: Mapping[str, Element]) -> Joint:
     if mimic is not None:
         gear = (*numbers(mimic, "multiplier", (1.0,), owner), *numbers(mimic, "offset", (0.0,), owner))
         mimics = Coupling(mimic.get("joint", ""), *gear)
-    limits = _read_limits(element.find("limit"), owner)
+    limits = {key: value for tag in _LIMITS for key, value in _read_limits(element, tag, owner).items()}
     return Joint(name, kind, ends[0], ends[1], xyz, rpy, tuple(a / size for a in axis), limits, mimics)
 
 
@@ -117,8 +123,9 @@ class Description:
         self.element = parse_xml(text, origin)
         if self.element.tag != "robot":
             raise DescriptionError(f"{origin} is not a URDF: its root element is <{self.element.tag[:80]}>")
-        if _has_macros(self.element):
+        if is_xacro(self.element):
             raise DescriptionError(f"{origin} is xacro, which runs code and is expanded only from a file")
+        self.doubts = [f"ignored the leftover tag {brief(tag)} in {origin}" for tag in macro_tags(self.element)[:10]]
         self.name = self.element.get("name", "robot")
         joint_elements = _named(self.element, "joint", MAX_JOINTS)
         self.links = _named(self.element, "link", 2 * MAX_JOINTS)
@@ -180,26 +187,6 @@ class Description:
         return up + down[::-1]
 
 
-def _has_macros(root: Element) -> bool:
-    return any(element.tag.startswith("xacro:") for element in root.iter())
-
-
-def _expand(text: str, path: Path, arguments: Mapping[str, object]) -> str:
-    import xacro  # slow to import, and most starts do without
-
-    mappings = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in arguments.items()}
-    try:
-        xacro.init_stacks(str(path))
-        document = xacro.parse(without_declaration(text))
-        xacro.process_doc(document, mappings=mappings)
-    except Exception as error:  # the file's own expressions can raise anything
-        raise DescriptionError(f"xacro failed on {brief(str(path))}: {' '.join(str(error).split())[:400]}") from None
-    return document.toxml()
-
-
 def read_description(file: str | os.PathLike[str], xacro_args: Mapping[str, object]) -> Description:
-    text, origin = read_text(file), brief(os.fspath(file))
-    path = Path(os.path.abspath(os.path.expanduser(file)))
-    if _has_macros(parse_xml(text, origin)) or path.suffix.lower() == ".xacro":
-        text = _expand(text, path, xacro_args)
-    return Description(text, origin, path.parent)
+    text, folder = read_expanded(file, xacro_args)
+    return Description(text, brief(os.fspath(file)), folder)

@@ -72,6 +72,7 @@ def parse_xml(text: str, origin: str) -> Element:
         raise DescriptionError(f"{origin} is larger than 16 MB")
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = refuse_entity
     try:
         parser.Parse(without_declaration(text), True)

@@ -4,7 +4,6 @@ import functools
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from .files import read_yaml, share_folder
 from .kinematics import Kinematics
 from .limits import LimitsSource, read_limits
 from .poses import Matrix
+from .srdf import read_srdf
 
 PRESETS = ("panda", "2r", "dual_arm", "arm_hand")
 _SAMPLES = 64
@@ -51,6 +51,7 @@ class Robot:
         home: ArrayLike | Mapping[str, float] | None,
         limits: LimitsSource | None,
         srdf: str | os.PathLike[str] | None,
+        xacro_args: Mapping[str, object] | None = None,
     ) -> None:
         self.name: str = description.name
         self.base: str = base or preset.get("base", description.root)
@@ -60,12 +61,15 @@ class Robot:
         self.joint_names = list(chain_joints(description, self.base, self.tips))
         on_chain = [joint for name in self.tips for joint in description.path(self.base, name)]
         sources = [source for source in (preset.get("limits"), limits) if source is not None]
-        self.limits, self._doubts = read_limits(description, self.joint_names, on_chain, sources)
+        self.limits, self._taper, doubts = read_limits(description, self.joint_names, on_chain, sources)
+        self._doubts = description.doubts + doubts
         self._description, self._preset = description, preset
         self._kinematics = Kinematics(description, self.base, self.tips, self.joint_names)
-        self._srdf: Path | None = None if srdf is None else Path(srdf)
         if srdf is None and "srdf" in preset:
-            self._srdf = share_folder() / "config" / preset["srdf"]
+            srdf = share_folder() / "config" / preset["srdf"]
+        self._srdf = None if srdf is None else read_srdf(srdf, xacro_args or {})
+        if self._srdf and self._srdf.links and self._srdf.links.isdisjoint(description.links):
+            self._doubts.append(f"the SRDF names no link of this robot, but {brief(min(self._srdf.links))} and others")
         self._given_home = None if home is None else self._check_home(home)
         if home is None and "home" in preset:
             named = [preset["home"].get(name, 0.0) for name in self.joint_names]
@@ -87,9 +91,9 @@ class Robot:
 
         tip: a link or several; needed unless one is obvious. base: by default the root link.
         home: the rest posture, in joint order or by name. limits: MoveIt's `joint_limits.yaml` or its content.
-        srdf: a file that says which links need no self-collision check.
+        srdf: a file that says which links need no self-collision check. xacro_args: for it and the description.
         """
-        robot = cls(*_open(source, xacro_args or {}), tip, base, home, limits, srdf)
+        robot = cls(*_open(source, xacro_args or {}), tip, base, home, limits, srdf, xacro_args)
         for doubt in robot._doubts:
             _log.warning(doubt)
         return robot

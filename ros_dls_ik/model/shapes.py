@@ -1,15 +1,14 @@
 """The shapes that a description gives its links, for collisions or for looks."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ..errors import DescriptionError, brief
 from .description import Description, numbers
+from .packages import find_mesh
 from .poses import Matrix, pose_from_rpy
 
 _SIZE_KEYS = {
@@ -28,21 +27,6 @@ class Shape(NamedTuple):
     shape_in_link: Matrix
     mesh: Path | None = None
     rgba: tuple[float, ...] | None = None
-
-
-def find_mesh(uri: str, folder: Path | None) -> Path | None:
-    """Resolve `package://` through the ROS search paths, then through the folders above the description."""
-    above = [] if folder is None else [folder, *folder.parents]
-    if uri.startswith("package://"):
-        package, _, rest = uri.removeprefix("package://").partition("/")
-        prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-        roots = [Path(prefix, "share") for prefix in prefixes if prefix]
-        roots += [Path(root) for root in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if root]
-        candidates = [root / package / rest for root in roots + above] + [root / rest for root in above[:2]]
-    else:
-        path = uri.removeprefix("file://")
-        candidates = [(folder or Path()) / name for name in (path, unquote(path))]
-    return next((path for path in candidates if os.path.isfile(path)), None)
 
 
 def _colour(description: Description, element: Element, owner: str) -> tuple[float, ...] | None:

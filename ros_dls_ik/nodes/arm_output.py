@@ -7,7 +7,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool
 
 from ..control.servo import Servo
-from ..control.setpoint import Setpoint
+from ..control.setpoint import Setpoint, trajectory_span
 from ..errors import SettingError, brief, unknown
 from ..kernel.status import NOT_FOLLOWING
 from ..kernel.tick import HOLDOFF
@@ -43,8 +43,9 @@ class ArmOutput:
 
     def __init__(self, node: Node, servo: Servo, parameters: ServoParameters) -> None:
         self._arm, self.joints, chain = servo._arm, output_joints(servo, parameters), servo.robot.joint_names
-        self._output = JointOutput(node, parameters.output, f"~/{TOPICS[parameters.output]}", self.joints, servo.period)
-        self._servo = servo
+        topic, span = f"~/{TOPICS[parameters.output]}", trajectory_span(servo.period)
+        self._output = JointOutput(node, parameters.output, topic, self.joints, span)
+        self._servo, self._is_trajectory = servo, parameters.output == "trajectory"
         self._heartbeat = node.create_publisher(Bool, "~/heartbeat", RELIABLE)
         self.topic: str = self._output.publisher.topic_name
         self._setpoint = None if parameters.output == "velocity" else Setpoint(servo)
@@ -71,8 +72,10 @@ class ArmOutput:
             self._repeats_left = 0
             self._setpoint.suspend(np.full(self._count, np.inf))
 
-    def _integrate(self, setpoint: Setpoint) -> Matrix:
+    def _integrate(self, setpoint: Setpoint) -> None:
         arm, measured = self._arm, self._arm.observer.measured
+        if self._is_trajectory:
+            setpoint.catch_up(arm.observer.elapsed)
         if arm.lasting & NOT_FOLLOWING:
             if not setpoint.withdraw(measured):
                 self._repeats_left = self._repeats
@@ -81,7 +84,12 @@ class ArmOutput:
             self._repeats_left = self._repeats
         if self.is_silent:
             setpoint.suspend(measured)
-        return setpoint.position
+
+    def _in_order(self, values: Matrix) -> Matrix:
+        if self._order is None:
+            return values
+        self._values[: self._count] = values
+        return self._values[self._order]
 
     def send(self, positions: Matrix, now: float) -> None:
         arm, setpoint = self._arm, self._setpoint
@@ -92,12 +100,14 @@ class ArmOutput:
                 if setpoint:
                     setpoint.resume(arm.observer.measured)
                     self._values[:] = positions[: len(self._values)]
+        elif arm.observer.runs_on and not setpoint:
+            self._repeats_left = self._repeats  # a controller that comes back writes nothing until it is sent something
         elif self._repeats_left == 0:
             return
         else:
             self._repeats_left -= 1
-        values = self._integrate(setpoint) if setpoint else arm.velocity
-        if self._order is not None:
-            self._values[: self._count] = values
-            values = self._values[self._order]
-        self._output.send(values)
+        if setpoint is None:
+            self._output.send(self._in_order(arm.velocity))
+            return
+        self._integrate(setpoint)
+        self._output.send(*map(self._in_order, setpoint.trajectory() if self._is_trajectory else [setpoint.position]))

@@ -12,7 +12,8 @@ from . import wire
 from .handles import RELIABLE, sender
 
 TOPICS = {"velocity": "joint_velocities", "position": "joint_positions", "trajectory": "joint_trajectory"}
-_TIME_FROM_START = 0.01  # s; a trajectory controller rejects a point that is not ahead
+# s. Ahead, but passed before the controller takes its first sample, so that its idea of the start does not matter.
+_FIRST_POINT = 1e-6
 
 
 def message_type(output: str) -> type:
@@ -20,13 +21,19 @@ def message_type(output: str) -> type:
 
 
 class JointOutput:
-    def __init__(self, node: Node, output: str, topic: str, joints: Sequence[str], period: float = 0.0) -> None:
-        self.publisher = node.create_publisher(message_type(output), topic, RELIABLE)
-        self._send = sender(self.publisher)
-        if output == "trajectory":
-            self._before, self._after = wire.trajectory_envelope(joints, max(_TIME_FROM_START, period))
-        else:
-            self._before, self._after = wire.array_envelope(len(joints))
+    """A trajectory has two points, `span` seconds apart."""
 
-    def send(self, values: NDArray[np.float64]) -> None:
-        self._send(self._before + values.tobytes() + self._after)
+    def __init__(self, node: Node, output: str, topic: str, joints: Sequence[str], span: float = 0.01) -> None:
+        self.publisher = node.create_publisher(message_type(output), topic, RELIABLE)
+        self._send, self._array_start = sender(self.publisher), wire.array_start(len(joints))
+        self._envelope = None
+        if output == "trajectory":
+            self._envelope = wire.trajectory_envelope(joints, _FIRST_POINT, _FIRST_POINT + span)
+
+    def send(self, values: NDArray[np.float64], end: NDArray[np.float64] | None = None) -> None:
+        """A trajectory runs from `values` to `end`, or without one stands there."""
+        if self._envelope is None:
+            self._send(self._array_start + values.tobytes())
+        else:
+            before, between, after = self._envelope
+            self._send(before + values.tobytes() + between + (values if end is None else end).tobytes() + after)

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
+from rcl_interfaces.msg import ParameterDescriptor
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ..control.servo import Servo
@@ -14,6 +15,7 @@ from .handles import LATCHED, RELIABLE
 from .parameters import group_of
 from .process import Process
 
+_FIXED = ParameterDescriptor(read_only=True, dynamic_typing=True)
 _PER_TICK = 4  # changes, so that a large message is spread over ticks
 _BACKLOG = 20 * MAX_OBSTACLES
 _TYPES = {
@@ -59,6 +61,7 @@ class ObstacleInput:
         for key, value in group_of(node, "obstacles").items():
             name, _, field = key.rpartition(".")
             entries.setdefault(name, {})[field] = value
+            node.declare_parameter(f"obstacles.{key}", value, _FIXED)  # so that a dump of the parameters has them
         self._fixed = {}
         for name, entry in entries.items():
             try:

@@ -1,6 +1,7 @@
 """ROS parameters from dataclasses of settings."""
 
 import array
+import contextlib
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
@@ -27,6 +28,9 @@ def check_names(node: Node, *classes: type[Checked], groups: Collection[str] = (
 def from_ros(spec: Spec, value: Any) -> Any:
     if isinstance(spec.kind, list):
         return () if value is None else list(value) if isinstance(value, array.array) else value
+    if spec.kind is float and isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            return float(value)  # `ros2 param` sends inf and 1e-3 as text
     return value
 
 

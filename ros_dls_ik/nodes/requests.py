@@ -7,6 +7,7 @@ from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
 from ..control.layout import Layouts
@@ -32,7 +33,7 @@ class Requests:
         self.hindrance = "starting"  # why the arm cannot move now, set by the tick
         self.pending: deque[Callable[[], None]] = deque()
         self._servo, self._settings, self._go_home = servo, servo.settings, go_home
-        self._announce = announce
+        self._announce, self._uses_sim_time = announce, node.get_parameter("use_sim_time").value
         declare(node, parameters, LIVE)
         declare(node, self._settings, specs(self._settings))
         node.add_on_set_parameters_callback(self._on_parameters)
@@ -62,7 +63,7 @@ class Requests:
             return dataclasses.replace(values, **given)
 
         try:
-            if any(change.name == "use_sim_time" for change in changes):
+            if any(change.name == "use_sim_time" and change.value != self._uses_sim_time for change in changes):
                 raise SettingError("use_sim_time cannot change while the servo runs")
             parameters, settings = updated(self.parameters), updated(self._settings)
             check_lengths(self._servo.robot, settings)
@@ -74,4 +75,10 @@ class Requests:
             self.pending.append(lambda: self._servo._apply(settings, layouts))
             self._announce(settings)
         self.parameters, self._settings = parameters, settings
+        taken = vars(parameters) | vars(settings)
+        # rclpy stores what this list holds afterwards, so a number that came as text reads back as a number.
+        changes[:] = [
+            Parameter(change.name, value=taken[change.name]) if isinstance(taken.get(change.name), float) else change
+            for change in changes
+        ]
         return SetParametersResult(successful=True)

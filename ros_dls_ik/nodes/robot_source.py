@@ -17,7 +17,7 @@ from .process import Process
 class RobotParameters(Checked):
     robot: str = setting("", str, "A preset, or a URDF or xacro file. Empty: `robot_description`.")
     robot_description: str = setting("", str, "URDF text. Empty: the topic of that name.")
-    xacro_args: Sequence[str] = setting((), [str], "Arguments for a xacro file, each `name:=value`.")
+    xacro_args: Sequence[str] = setting((), [str], "Arguments for a xacro URDF or SRDF, each `name:=value`.")
     tip: Sequence[str] = setting((), [str], "The link to servo, or several. Empty: the obvious one.")
     base: str = setting("", str, "The link that poses and twists refer to. Empty: the root.")
     home: Sequence[float] = setting((), [float], "The rest posture and the goal of `~/home`, in the chain's order.")

@@ -10,10 +10,11 @@ import numpy as np
 from std_msgs.msg import String
 
 from ..control.servo import Servo
-from ..control.settings import Settings
+from ..control.settings import GENTLE_SETTINGS, Settings
 from ..control.setup import robot_defaults
 from ..errors import DlsError
-from ..kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, PAUSED, STALE_STATE
+from ..kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, PAUSED, STALE_STATE, UNPROTECTED
+from ..model.collision import collision_model
 from ..model.limits import limits_table
 from ..model.robot import PRESETS
 from .arm_output import ArmOutput
@@ -30,7 +31,7 @@ from .process import Process, run
 from .realtime import collect_garbage, prepare_thread
 from .requests import Requests
 from .robot_source import RobotParameters, load_robot
-from .servo_parameters import GENTLE_SETTINGS, ServoParameters
+from .servo_parameters import ServoParameters
 
 _STALLED = 0.1  # s without a heartbeat; less than the watchdog waits, so its stop never goes unnoticed
 _DRAINING = 0.1  # s after a stall in which old commands may still come out of the network's buffers
@@ -48,7 +49,7 @@ class ServoNode:
         defaults = GENTLE_SETTINGS | {"self_collision": bool(preset)} | robot_defaults(robot)
         self._servo = servo = Servo(robot, 1.0 / parameters.rate, **vars(read_given(node, Settings, defaults)))
         servo._guarded()  # reading meshes later would stall the tick
-        self._arm, self._observer = servo._arm, servo._arm.observer
+        self._arm, self._observer, self._dropout = servo._arm, servo._arm.observer, servo._arm.dropout
         self._arm.ends_when_reached = True
         declare(node, source)
 
@@ -132,6 +133,7 @@ class ServoNode:
 
         self._observer.elapsed = self._clock.elapsed
         servo.step(self._q)
+        self._dropout.is_fresh = False
         if now <= self._output.beaten_at + _STALLED < time.monotonic():
             return  # frozen within this very tick; the next one recovers
         self._output.send(self._states.positions, now)
@@ -142,7 +144,9 @@ class ServoNode:
         self._feedback.publish(now, requests.parameters.diagnostics_rate)
 
     def _take_states(self) -> bool:
-        return self._states.take(self._clock.present())
+        is_fresh = self._states.take(self._clock.present())
+        self._dropout.is_fresh |= is_fresh
+        return is_fresh
 
     def _explain(self, cause: str) -> None:
         self._last_fault = cause
@@ -208,7 +212,9 @@ class ServoNode:
                 self._explain("gave up a target that stayed blocked")
         else:
             self._blocked_since = math.inf
-        if status & NOT_FOLLOWING:
+        if self._observer.runs_on:
+            self._explain("the arm keeps moving after it was told to stop: is the controller active?")
+        elif status & NOT_FOLLOWING:
             self._explain("the joints do not follow: is the controller active, and the emergency stop released?")
         elif self._requests.hindrance and (
             self._observer.started or len(self._latencies) > self._requests.parameters.rate / 2
@@ -227,8 +233,12 @@ class ServoNode:
                 "state_age": clock.now - states.oldest,
                 "command_age": clock.now - self._commands.arrived,
             }
-            self._feedback.publish_health(status, self._last_fault, figures)
+            self._feedback.publish_health(status, self._last_fault or self._standing_warning(status), figures)
             self._health_at, self._latencies, self._last_fault = now, [], ""
+
+    def _standing_warning(self, status: int) -> str:
+        gaps = collision_model(self._servo.robot).gaps if status & UNPROTECTED else []
+        return f"not protected from collisions: {'; '.join(gaps[:3])}" if gaps else ""
 
     def _brake_blind(self) -> None:
         """After an exception, bring the arm to rest with as little of this node as possible."""

@@ -6,13 +6,6 @@ from dataclasses import dataclass
 from ..spec import Checked, setting
 from .joint_output import TOPICS
 
-# One missed message doubles the acceleration that a controller sees, and some arms trip at their limit.
-GENTLE_SETTINGS = {
-    "speed_scale": 0.5,
-    "acceleration_scale": 0.25,
-    "max_linear_speed": 0.25,
-    "max_angular_speed": 1.0,
-}
 LIVE = ("command_timeout", "state_timeout", "target_timeout", "diagnostics_rate")
 
 

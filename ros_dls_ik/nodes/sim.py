@@ -4,14 +4,16 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
+from std_srvs.srv import SetBool
 
+from ..control.controllers import ForwardController, TrajectoryController
 from ..control.plant import Plant
-from ..errors import SettingError, real_vector, unknown
+from ..errors import CommandError, SettingError, real_vector, unknown
 from ..model.chain import chain_joints
 from ..model.poses import Matrix
 from ..model.robot import Robot
@@ -35,32 +37,50 @@ class SimParameters(RobotParameters):
     delay: float = setting(0.0, float, "Until a command arrives.", "s", 0.0, 10.0)
     lag: float = setting(0.0, float, "Time constant of the joints' response.", "s", 0.0, 10.0)
     noise: float = setting(0.0, float, "Standard deviation of the reported positions.", "rad", 0.0, 1.0)
+    stops_when_deactivated: bool = setting(
+        False, bool, "Zero the velocities then, as `JointGroupVelocityController` does."
+    )
+    interface: str = setting(
+        "position", str, "What the trajectory controller commands.", choices=("position", "velocity")
+    )
+    interpolate_from_desired_state: bool = setting(True, bool, "The trajectory controller's parameter of this name.")
+    ff_velocity_scale: float = setting(1.0, float, "Likewise, on a velocity interface.", "", 0.0, 10.0)
+    p_gain: float = setting(10.0, float, "Likewise its gain `p`.", "1/s", 0.0, 1e4)
 
 
-class _Controller:
-    """The joints that one servo drives."""
+class _Drive:
+    """The joints that one servo drives, and their controller."""
 
     def __init__(
         self, process: Process, parameters: SimParameters, servo: str, joints: Sequence[str], q: Matrix
     ) -> None:
-        self._process, self._output, self._joints = process, parameters.output, list(joints)
-        self._inbox = Inbox(process.node, message_type(self._output), f"{servo}/{TOPICS[self._output]}", RELIABLE)
+        self._process, self._joints, output = process, list(joints), parameters.output
+        self._inbox = Inbox(process.node, message_type(output), f"{servo}/{TOPICS[output]}", RELIABLE)
         self.plant = Plant(q, parameters.delay, parameters.lag, parameters.noise)
+        self._controller: ForwardController | TrajectoryController
+        if output == "trajectory":
+            tuning = (parameters.interpolate_from_desired_state, parameters.ff_velocity_scale, parameters.p_gain)
+            self._controller = TrajectoryController(self.plant, parameters.interface, 1.0 / parameters.rate, *tuning)
+        else:
+            self._controller = ForwardController(self.plant, output, parameters.stops_when_deactivated)
 
-    def _read(self, data: bytes) -> Sequence[float]:
-        if self._output != "trajectory":
-            return wire.read_array(data)
-        message = deserialize_message(data, message_type(self._output))
-        given = dict(zip(message.joint_names, message.points[-1].positions if message.points else (), strict=False))
-        return [given[name] for name in self._joints if name in given]
+    def _receive(self, data: bytes) -> None:
+        if isinstance(self._controller, ForwardController):
+            self._controller.receive(wire.read_array(data))
+            return
+        names, times, points = wire.read_trajectory(data)
+        if sorted(names) != sorted(self._joints) or any(len(point) != len(names) for point in points):
+            raise CommandError("it does not have positions for just the controller's joints")
+        self._controller.receive(times, [[point[names.index(name)] for name in self._joints] for point in points])
 
-    def take_command(self) -> None:
+    def update(self, seconds: float, active: bool) -> None:
         for data, _ in self._inbox.take():
-            values = np.array(self._read(data))
-            if len(values) == len(self._joints) and np.isfinite(values).all():
-                self.plant.command(values, self._output != "velocity")
-            else:
-                self._process.warn("command", f"ignored a command that is not {len(self._joints)} finite numbers")
+            try:
+                self._receive(data)
+            except CommandError as error:
+                self._process.warn("command", f"ignored a command: {error}")
+        self._controller.switch(active)
+        self._controller.update(seconds)
 
 
 def _joint_groups(robot: Robot, parameters: SimParameters) -> list[Sequence[str]]:
@@ -79,13 +99,21 @@ def simulate(process: Process) -> None:
     robot = load_robot(process, parameters)
     names, q = list(robot._kinematics.sources), robot._kinematics.neutral.copy()
     q[: len(robot.home)] = real_vector(parameters.start or robot.home, len(robot.home), "start", SettingError)
-    velocity, controllers = np.zeros_like(q), []
+    velocity, drives = np.zeros_like(q), []
     for servo, joints in zip(parameters.servos, _joint_groups(robot, parameters), strict=True):
         indices = np.array([names.index(name) for name in joints])
-        controllers.append((indices, _Controller(process, parameters, servo, joints, q[indices])))
+        drives.append((indices, _Drive(process, parameters, servo, joints, q[indices])))
     node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot._description.text))
     publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
     before, between, after = wire.joint_state_envelope(names)
+    active = True
+
+    def on_activate(request: Any, response: Any) -> Any:
+        nonlocal active
+        active, response.success = request.data, True
+        return response
+
+    node.create_service(SetBool, "~/activate_controller", on_activate)
 
     with process.spinning():
         process.ready = True
@@ -94,10 +122,9 @@ def simulate(process: Process) -> None:
         last = due - period
         while not process.stopping:
             now = time.monotonic()
-            for indices, controller in controllers:
-                controller.take_command()
-                controller.plant.advance(now - last)
-                q[indices], velocity[indices] = controller.plant.measure(), controller.plant.velocity
+            for indices, drive in drives:
+                drive.update(now - last, active)
+                q[indices], velocity[indices] = drive.plant.measure(), drive.plant.velocity
             publisher.publish(wire.stamp(time.time_ns()) + before + q.tobytes() + between + velocity.tobytes() + after)
             last, due = now, due + period * (1 + int((now - due) / period))
             time.sleep(max(due - time.monotonic(), 0.0))

@@ -54,11 +54,15 @@ class Reader:
         self.offset += 8 * count
         return values
 
-    def header(self) -> tuple[float, str]:
-        """The stamp in seconds, and the frame."""
+    def seconds(self) -> float:
+        """A time or a duration."""
         seconds, nanoseconds = self._unpack("iI")
         self.offset += _STAMP.size
-        return seconds + 1e-9 * nanoseconds, self.text()
+        return seconds + 1e-9 * nanoseconds
+
+    def header(self) -> tuple[float, str]:
+        """The stamp in seconds, and the frame."""
+        return self.seconds(), self.text()
 
 
 class JointValues(NamedTuple):
@@ -83,6 +87,18 @@ def read_array(data: bytes) -> tuple[float, ...]:
         reader.offset += -reader.offset % 4 + 8
     reader.offset += -reader.offset % 4 + 4
     return reader.doubles(reader.count())
+
+
+def read_trajectory(data: bytes) -> tuple[list[str], list[float], list[tuple[float, ...]]]:
+    """The names of a JointTrajectory, and each point's time and positions."""
+    reader = Reader(data)
+    reader.header()
+    names, times, points = reader.texts(), [], []
+    for _ in range(reader.count()):
+        positions, *_derivatives = (reader.doubles(reader.count()) for _ in range(4))
+        points.append(positions)
+        times.append(reader.seconds())
+    return names, times, points
 
 
 @functools.lru_cache(maxsize=256)
@@ -123,15 +139,16 @@ def read_boolean(data: bytes) -> bool:
     return any(data[4:5])
 
 
-def array_envelope(size: int) -> tuple[bytes, bytes]:
-    """What comes before and after the doubles of a Float64MultiArray."""
-    return _PREAMBLE + _before_doubles(struct.pack("<III", 0, 0, size)), b""
+def array_start(size: int) -> bytes:
+    """What comes before the doubles of a Float64MultiArray."""
+    return _PREAMBLE + _before_doubles(struct.pack("<III", 0, 0, size))
 
 
-def trajectory_envelope(names: Sequence[str], time_from_start: float) -> tuple[bytes, bytes]:
-    """Likewise for the positions of a JointTrajectory with one point, stamped zero, which means now."""
-    before = _before_doubles(text("") + _texts(names) + struct.pack("<II", 1, len(names)))
-    return stamp(0) + before, bytes(12) + _STAMP.pack(*divmod(round(time_from_start * 1e9), 1_000_000_000))
+def trajectory_envelope(names: Sequence[str], first: float, last: float) -> tuple[bytes, bytes, bytes]:
+    """What surrounds the positions of a JointTrajectory's two points, at these times. Its stamp is zero: now."""
+    before = _before_doubles(text("") + _texts(names) + struct.pack("<II", 2, len(names)))
+    ends = [bytes(12) + _STAMP.pack(*divmod(round(time * 1e9), 1_000_000_000)) for time in (first, last)]
+    return stamp(0) + before, _before_doubles(ends[0] + _COUNT.pack(len(names))), ends[1]
 
 
 def joint_state_envelope(names: Sequence[str]) -> tuple[bytes, bytes, bytes]:

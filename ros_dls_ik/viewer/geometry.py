@@ -4,15 +4,15 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 
-import coal
 import numpy as np
 
-from ..errors import DescriptionError, brief
-from ..model.collision import Placed, Solid, collision_model, floor_at, solid_of
+from ..errors import DescriptionError
+from ..model.collision import collision_model
 from ..model.kinematics import z_onto
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.shapes import Shape, read_shapes
+from ..model.solids import Placed, Solid, floor_at, read_triangles, solid_of
 
 Triangles = tuple[Matrix, np.ndarray]  # vertices and faces
 Drawable = tuple[Shape, Triangles | None]
@@ -25,16 +25,6 @@ def size_of(robot: Robot) -> float:
     """How far the tips get from the base, roughly. Every mark in the scene is a share of it."""
     poses = (pose for q in robot._samples[0] for pose in robot._kinematics.poses(q, robot.tips))
     return max(0.05, *(float(np.linalg.norm(pose[:3, 3])) for pose in poses))
-
-
-def _read_mesh(shape: Shape) -> Triangles:
-    """coal's loader takes COLLADA too, and places a mesh as the collision check does."""
-    try:
-        mesh = coal.MeshLoader().load(str(shape.mesh), np.array(shape.size))
-    except (ValueError, RuntimeError):
-        raise DescriptionError(f"link {brief(shape.link)}: mesh {brief(str(shape.mesh))} is unreadable") from None
-    triangles = map(mesh.tri_indices, range(mesh.num_tris))
-    return np.array(mesh.vertices()).reshape(-1, 3), np.array([(t[0], t[1], t[2]) for t in triangles])
 
 
 def capsule_mesh(radius: float, length: float) -> Triangles:
@@ -71,7 +61,7 @@ def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:
         problems = {link: why for link, why in unread.items() if link not in done} | problems
         for shape in (shape for shape in shapes if shape.link not in done):
             try:
-                triangles = _read_mesh(shape) if shape.kind == "mesh" else None
+                triangles = read_triangles(shape) if shape.kind == "mesh" else None
             except DescriptionError as error:
                 problems.setdefault(shape.link, str(error))
             else:
@@ -98,7 +88,7 @@ def nearest_points(
     """2 x 3, in the base: where a link comes nearest to an obstacle, the floor or another link."""
 
     def of_link(link: str) -> list[Placed]:
-        solids = [solid for solid in collision_model(robot).solids if solid.name == link]
+        solids = [solid for solid in collision_model(robot).whole_solids if solid.name == link]
         poses = robot._kinematics.poses(positions, [link] * len(solids))
         return [Placed(solid, pose @ solid.placement) for solid, pose in zip(solids, poses, strict=True)]
 
@@ -110,8 +100,7 @@ def nearest_points(
     others = [Placed(outside, outside.placement)] if outside else of_link(pair[1])
     least, points = math.inf, None
     for a, b in itertools.product(of_link(pair[0]), others):
-        result = coal.DistanceResult()
-        shapes = (a.solid.geometry, a.transform, b.solid.geometry, b.transform)
-        if (distance := coal.distance(*shapes, coal.DistanceRequest(), result)) < least:
-            least, points = distance, np.array([result.getNearestPoint1(), result.getNearestPoint2()])
+        result = a.measure(b)
+        if result.min_distance < least:
+            least, points = result.min_distance, np.array([result.getNearestPoint1(), result.getNearestPoint2()])
     return points

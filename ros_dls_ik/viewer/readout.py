@@ -19,6 +19,7 @@ WORDS = {  # the gravest first
     Status.NOT_FOLLOWING: ("The joints do not follow", palette.FAULT),
     Status.STALE_STATE: ("No joint states", palette.FAULT),
     Status.BAD_INPUT: ("Bad input", palette.FAULT),
+    Status.UNPROTECTED: ("Unprotected: collision shapes are missing", palette.FAULT),
     Status.PAUSED: ("Paused", palette.WARNING),
     Status.BLOCKED: ("Blocked", palette.WARNING),
     Status.COLLISION: ("Avoiding a collision", palette.NEAREST),

@@ -1,0 +1,91 @@
+"""Notices quickly that a moving arm has halted under its command, as when its controller is switched off.
+
+Until then the setpoint runs on, and the controller would leap to it when it comes back. A late arm, a coarse encoder
+and backlash all keep a reading still too. So each joint is held only to the pace that it has just shown, or to the
+least that it was lately slowed to.
+"""
+
+import math
+
+from .compiler import kernel
+from .limits import Joints, offset_to
+from .linear import fill, norm, put
+from .struct import Floats, PerJoint, Struct, struct
+
+_STRIDE = 1e-3  # rad or m of travel that count as progress, above encoders' noise
+_MISSED_STRIDES = 3.0
+_MISSED_TRAVEL = 0.01  # rad or m; cheap servos stick for less
+_READINGS = 3  # without progress; fewer may be a driver that was held up
+_LATEST = 0.35  # s by which a healthy arm may be late
+
+
+@struct
+class Dropout(Struct):
+    is_fresh: bool  # this step's reading is a new one; never, unless the caller can tell
+    anchor: PerJoint  # the reading at the last progress
+    stride: float  # the length of that progress; 0 before a motion's first
+    pace: PerJoint  # the velocity that the joints can be expected to keep
+    still_for: float  # s since the last progress, and likewise the next two
+    readings: int
+    missed: float
+    # The least speed that each joint was slowed to, in this span of `_LATEST` and in the one before.
+    dip: PerJoint
+    earlier_dip: PerJoint
+    dip_age: float
+    response: float  # s that the first progress of a motion last took
+    is_doubted: bool  # it halted, and the same stream of commands is trying again
+
+
+@kernel
+def _anchor_at(dropout: Dropout, measured: Floats, stride: float) -> None:
+    put(dropout.anchor, 1.0, measured)
+    dropout.stride, dropout.still_for, dropout.readings, dropout.missed = stride, 0.0, 0, 0.0
+
+
+@kernel
+def _note_dips(dropout: Dropout, joints: Joints) -> None:
+    dropout.dip_age += joints.period
+    if dropout.dip_age > _LATEST:
+        put(dropout.earlier_dip, 1.0, dropout.dip)
+        fill(dropout.dip, math.inf)
+        dropout.dip_age = 0.0
+    for joint in range(len(dropout.dip)):
+        speed, change = joints.velocity[joint], joints.acceleration[joint] * joints.period
+        if change * (speed - change) < 0.0:
+            dropout.dip[joint] = min(dropout.dip[joint], abs(speed) if speed * change < 0.0 else 0.0)
+
+
+@kernel
+def stand_by(dropout: Dropout, joints: Joints, measured: Floats) -> None:
+    """Call on every step at rest."""
+    _anchor_at(dropout, measured, 0.0)
+    _note_dips(dropout, joints)
+    fill(dropout.pace, 0.0)
+
+
+@kernel
+def has_halted(dropout: Dropout, joints: Joints, measured: Floats, patience: float) -> bool:
+    """Call on every step of a motion. Time counts in ticks, as no command is sent on a missed one."""
+    dropout.still_for += joints.period
+    dropout.readings += dropout.is_fresh
+    _note_dips(dropout, joints)
+    square, pace = 0.0, dropout.pace
+    for joint in range(len(measured)):
+        square += offset_to(joints, joint, measured[joint], dropout.anchor[joint]) ** 2
+    if square >= _STRIDE**2:
+        for joint in range(len(measured)):
+            pace[joint] = offset_to(joints, joint, measured[joint], dropout.anchor[joint]) / dropout.still_for
+        if dropout.stride == 0.0:
+            dropout.response = dropout.still_for
+        _anchor_at(dropout, measured, math.sqrt(square))
+        dropout.is_doubted = False
+    for joint in range(len(measured)):
+        sign = math.copysign(1.0, pace[joint])
+        least = min(abs(pace[joint]), sign * joints.velocity[joint], dropout.dip[joint], dropout.earlier_dip[joint])
+        pace[joint] = sign * max(least, 0.0)
+    is_overdue = dropout.is_doubted and dropout.still_for > dropout.response
+    dropout.missed += joints.period * norm(joints.velocity if is_overdue else pace)
+    is_long = dropout.is_fresh and dropout.readings >= _READINGS and dropout.still_for > patience
+    halted = is_long and dropout.missed > max(_MISSED_TRAVEL, _MISSED_STRIDES * dropout.stride)
+    dropout.is_doubted |= halted
+    return halted

@@ -1,0 +1,165 @@
+"""Which pairs of a robot's own shapes are checked, and how much clearance each can be asked to keep.
+
+Each pair is measured in the same random postures. Hulls that overlap where their meshes do not touch are cut into
+pieces. A pair that is built close gets a clearance below its gap, or none if it cannot touch.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import coal
+import numpy as np
+
+from .pieces import Piece
+from .poses import Matrix
+from .robot import Robot
+from .separation import Separation
+from .solids import Placed, transform_of
+
+_POSTURES = 200
+_GLANCE = 25  # postures that suffice for a pair that is never near
+_SEARCHED = 2000  # postures in which meshes must not touch, to be taken never to
+_AT_LIMITS = 0.2  # of a range, added at each end
+_NEAR = 0.1  # m
+_EXACT_BELOW = 0.25  # m
+_ALWAYS = 0.95  # share of the postures
+_FALSE_CONTACTS = 0.01  # share of the postures that hulls may spoil
+_CUTS_A_PAIR, _CUTS_IN_ALL = 12, 60  # each adds a distance to the ticks in which the two are near
+# A gap is built in if this share of the postures has it, or up to `_SAME_GAP` times as much. A pair on its way to
+# a collision passes through small distances too quickly for that.
+_LINGERING, _SAME_GAP = 0.1, 1.5
+_KEPT = 0.5  # share of a built-in gap that is kept clear; the rest is room to move in
+_LEAST_CLEARANCE = 5e-4  # m
+_PROVABLE_JOINTS = 3
+_CELLS_A_PAIR, _CELLS_IN_ALL = 2000, 12_000  # about 0.1 ms each
+
+CANNOT_TOUCH = "cannot touch"
+NOT_SEEN_TO_TOUCH = f"hulls overlap, but the meshes touch in none of {_SEARCHED} postures"
+ALWAYS_OVERLAP = "overlap in almost every posture"
+
+
+class SelfPair(NamedTuple):
+    first: Piece
+    second: Piece
+    most_clearance: float  # m
+    why_unchecked: str = ""
+
+
+class _Postures:
+    """Random positions of all independent joints, as a gripper's shapes move too."""
+
+    def __init__(self, robot: Robot, links: Sequence[str]) -> None:
+        low, high = map(list, robot._span)
+        for name in robot._kinematics.sources[len(low) :]:
+            joint = robot._description.joints[name]
+            limits = {} if joint.type == "continuous" else joint.limits
+            low.append(max(limits.get("lower", -math.pi), -math.tau))
+            high.append(max(min(limits.get("upper", math.pi), math.tau), low[-1]))
+        self.ranges = np.array(low), np.array(high)
+        positions = np.random.default_rng(0).uniform(low, high, (_SEARCHED, len(low)))
+        # Links often meet only at a joint's very end, so the later postures are spread past the limits and cut back.
+        later = positions[_POSTURES:]
+        later[:] = np.clip(later + _AT_LIMITS * (2.0 * later - np.add(low, high)), low, high)
+
+        @functools.cache
+        def poses(number: int) -> dict[str, Matrix]:
+            return dict(zip(links, robot._kinematics.poses(positions[number], links), strict=True))
+
+        @functools.cache
+        def placed(piece: Piece, number: int) -> Placed:
+            return Placed(piece.solid, poses(number)[piece.shape.link] @ piece.solid.placement)
+
+        self._poses, self.placed = poses, placed
+
+    def touch(self, pieces: Sequence[Piece], number: int) -> bool:
+        """Whether the true forms of two pieces do."""
+        first, second = (
+            (piece.surface, transform_of(self._poses(number)[piece.shape.link] @ piece.shape.shape_in_link))
+            for piece in pieces
+        )
+        return bool(coal.collide(*first, *second, coal.CollisionRequest(), coal.CollisionResult()))
+
+
+class _Measured:
+    """Two pieces, with their hulls' distance in each posture, and the postures in which they truly touch."""
+
+    def __init__(self, postures: _Postures, first: Piece, second: Piece) -> None:
+        self.pieces, self._postures, distances = (first, second), postures, []
+        for number in range(_POSTURES):
+            distances.append(postures.placed(first, number).distance_to(postures.placed(second, number), _EXACT_BELOW))
+            if number == _GLANCE and min(distances) > _NEAR:
+                break
+        self.distances = np.array(distances)
+        self.overlaps = set(np.flatnonzero(~(self.distances > 0.0)).tolist())
+        self.contacts = {number for number in self.overlaps if postures.touch(self.pieces, number)}
+
+    def cut(self, side: int) -> "list[_Measured]":
+        first, second = self.pieces
+        halves = self.pieces[side].halves
+        return [_Measured(self._postures, *((first, half) if side else (half, second))) for half in halves]
+
+    def is_seen_to_touch(self) -> bool:
+        return any(self._postures.touch(self.pieces, number) for number in range(_SEARCHED))
+
+    def gap(self) -> float:
+        """The least distance at which the pair lingers."""
+        apart = np.sort(self.distances[self.distances > 0.0])
+        count = math.ceil(_LINGERING * len(apart))
+        lingers = apart[count:] <= _SAME_GAP * apart[:-count]
+        return float(apart[lingers.argmax()] if lingers.any() else np.median(apart))
+
+
+def _refine(whole: _Measured, most_cuts: int) -> list[_Measured]:
+    """Cut where the hulls overlap most often in postures that are truly free."""
+
+    def false_depth(parts: Sequence[_Measured]) -> float:
+        return -sum(part.distances[list(part.overlaps - whole.contacts)].sum() for part in parts)
+
+    parts = [whole]
+    for _ in range(most_cuts):
+        worst = max(parts, key=lambda part: len(part.overlaps - whole.contacts))
+        if len(worst.overlaps - whole.contacts) <= _FALSE_CONTACTS * _POSTURES:
+            break
+        options = [halves for side in range(2) if (halves := worst.cut(side))]
+        if not options:
+            break
+        parts.remove(worst)
+        parts += min(options, key=false_depth)
+    return parts
+
+
+def survey_pairs(robot: Robot, candidates: Sequence[tuple[Piece, Piece]]) -> list[SelfPair]:
+    postures = _Postures(robot, list({piece.shape.link: None for pair in candidates for piece in pair}))
+    by_links: dict[tuple[str, str], list[_Measured]] = {}
+    for first, second in candidates:
+        by_links.setdefault((first.shape.link, second.shape.link), []).append(_Measured(postures, first, second))
+
+    pairs, kept, cuts = [], [], _CUTS_IN_ALL
+    for wholes in by_links.values():
+        contacts = set().union(*(whole.contacts for whole in wholes))
+        if len(contacts) >= _ALWAYS * _POSTURES:
+            pairs += [SelfPair(*whole.pieces, 0.0, ALWAYS_OVERLAP) for whole in wholes]
+            continue
+        for whole in wholes:
+            parts = _refine(whole, min(cuts, _CUTS_A_PAIR))
+            cuts -= len(parts) - 1
+            for part in parts:
+                if len(part.overlaps - contacts) > _FALSE_CONTACTS * _POSTURES and not part.is_seen_to_touch():
+                    pairs.append(SelfPair(*part.pieces, 0.0, NOT_SEEN_TO_TOUCH))
+                elif len(part.overlaps) >= _ALWAYS * _POSTURES:
+                    pairs.append(SelfPair(*part.pieces, 0.0, ALWAYS_OVERLAP))
+                else:
+                    kept.append((part.gap(), part))
+
+    cells = _CELLS_IN_ALL
+    for gap, part in sorted(kept, key=lambda entry: entry[0]):
+        is_apart = False
+        if gap < _NEAR and not part.overlaps:
+            separation = Separation(robot, *(piece.solid for piece in part.pieces))
+            if len(separation.joints) <= _PROVABLE_JOINTS:
+                is_apart = separation.holds(*postures.ranges, min(cells, _CELLS_A_PAIR))
+            cells -= separation.cells
+        pairs.append(SelfPair(*part.pieces, max(_KEPT * gap, _LEAST_CLEARANCE), CANNOT_TOUCH if is_apart else ""))
+    return pairs

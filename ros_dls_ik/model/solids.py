@@ -1,0 +1,128 @@
+"""Shapes as the convex solids that coal measures."""
+
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import coal
+import numpy as np
+
+from ..errors import DescriptionError, brief
+from .poses import Matrix
+from .shapes import Shape
+
+# Share of a mesh's size by which its points are shaken. Coal walks a hull's edges, and takes at most 255 at a
+# corner; unshaken, a flat round face becomes one fan of triangles, and a flat mesh has no hull at all.
+_SHAKE = 1e-7
+_SIDES = 48  # of the prism that stands for a cylinder; it is 0.2% wider
+
+
+class Solid(NamedTuple):
+    name: str
+    geometry: Any
+    radius: float  # about its origin, which lies inside it
+    placement: Matrix  # in its link, or for an obstacle in the base
+
+
+def _load(shape: Shape) -> Any:
+    try:
+        return coal.MeshLoader().load(str(shape.mesh), np.array(shape.size))
+    except (ValueError, RuntimeError):
+        raise DescriptionError(f"link {brief(shape.link)}: mesh {brief(str(shape.mesh))} is unreadable") from None
+
+
+def read_triangles(shape: Shape) -> tuple[Matrix, np.ndarray]:
+    """A mesh's vertices, scaled, and its faces."""
+    mesh = _load(shape)
+    faces = map(mesh.tri_indices, range(mesh.num_tris))
+    return np.array(mesh.vertices()).reshape(-1, 3), np.array([(face[0], face[1], face[2]) for face in faces])
+
+
+def convex_hull(points: Matrix) -> Any:
+    """SciPy's, as ROS builds coal without qhull."""
+    from scipy.spatial import ConvexHull  # slow to import, and only meshes need it
+
+    points = np.resize(points, (max(len(points), 4), 3))
+    return ConvexHull(points + _SHAKE * np.ptp(points) * np.random.default_rng(0).uniform(-1, 1, points.shape))
+
+
+def hull_of(shape: Shape, points: Matrix) -> Solid:
+    """Around points of a mesh."""
+    corners, triangles = coal.StdVec_Vec3s(), coal.StdVec_Triangle()
+    try:
+        hull = convex_hull(np.unique(points, axis=0))
+        used, faces = np.unique(hull.simplices, return_inverse=True)
+        centre = hull.points[used].mean(axis=0)
+        corners.extend(list(hull.points[used] - centre))
+        triangles.extend([coal.Triangle(*face) for face in faces.reshape(-1, 3).tolist()])
+        geometry = coal.Convex(corners, triangles)
+    except (ValueError, RuntimeError) as error:
+        reason = str(error).strip().partition("\n")[0][:100]
+        raise DescriptionError(
+            f"link {brief(shape.link)}: mesh {brief(str(shape.mesh))} has no hull ({reason})"
+        ) from None
+    placement = shape.shape_in_link.copy()
+    placement[:3, 3] += placement[:3, :3] @ centre
+    return Solid(shape.link, geometry, float(np.linalg.norm(hull.points[used] - centre, axis=1).max()), placement)
+
+
+def solid_of(shape: Shape, name: str) -> Solid:
+    if shape.kind == "mesh":
+        return hull_of(shape, np.array(_load(shape).vertices()).reshape(-1, 3))
+    size = shape.size
+    if shape.kind == "box":
+        geometry, radius = coal.Box(*size), 0.5 * math.hypot(*size)
+    elif shape.kind == "sphere":
+        geometry, radius = coal.Sphere(*size), size[0]
+    else:
+        geometry = (coal.Capsule if shape.kind == "capsule" else coal.Cylinder)(*size)
+        radius = size[0] + 0.5 * size[1]
+    return Solid(name, geometry, radius, shape.shape_in_link)
+
+
+def floor_at(height: float) -> Solid:
+    placement = np.eye(4)
+    placement[2, 3] = height
+    return Solid("floor", coal.Halfspace(np.array([0.0, 0.0, 1.0]), 0.0), math.inf, placement)
+
+
+def outline(solid: Solid) -> tuple[Matrix, float]:
+    """Points in the solid's frame, and a radius: the hull of such balls holds the solid."""
+    geometry = solid.geometry
+    if isinstance(geometry, coal.Sphere):
+        return np.zeros((1, 3)), geometry.radius
+    if isinstance(geometry, coal.Capsule):
+        return np.outer((-1, 1), (0.0, 0.0, geometry.halfLength)), geometry.radius
+    if isinstance(geometry, coal.Box):
+        return np.array(list(itertools.product((-1, 1), repeat=3))) * geometry.halfSide, 0.0
+    if isinstance(geometry, coal.Cylinder):
+        rim = geometry.radius / math.cos(math.pi / _SIDES) * np.exp(1j * math.tau * np.arange(_SIDES) / _SIDES)
+        return np.array([(p.real, p.imag, end * geometry.halfLength) for p in rim for end in (-1, 1)]), 0.0
+    return np.array(geometry.points()), 0.0
+
+
+def transform_of(pose: Matrix) -> Any:
+    return coal.Transform3s(pose[:3, :3].copy(), pose[:3, 3].copy())
+
+
+class Placed:
+    """A solid somewhere in the base."""
+
+    def __init__(self, solid: Solid, pose: Matrix) -> None:
+        self.solid, self.centre = solid, pose[:3, 3].tolist()
+        self.transform = transform_of(pose)
+
+    def measure(self, other: "Placed") -> Any:
+        """Coal's result: `min_distance`, negative in overlap; the `normal` toward the other; the nearest points."""
+        result = coal.DistanceResult()
+        shapes = (self.solid.geometry, self.transform, other.solid.geometry, other.transform)
+        coal.distance(*shapes, coal.DistanceRequest(), result)
+        return result
+
+    def distance_to(self, other: "Placed", exact_below: float) -> float:
+        """Beyond `exact_below` it may be a lower bound, which is far cheaper."""
+        at_least = math.dist(self.centre, other.centre) - self.solid.radius - other.solid.radius
+        return at_least if at_least >= exact_below else self.measure(other).min_distance
+
+    def is_clear_of(self, other: "Placed", clearance: float) -> bool:
+        return self.distance_to(other, clearance) >= clearance

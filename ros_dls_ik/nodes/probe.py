@@ -1,0 +1,39 @@
+"""A trial of the middleware, for `dls_ik doctor`. It has its own process, as a missing middleware ends that."""
+
+import os
+import sys
+import time
+
+import rclpy
+from std_msgs.msg import Bool
+
+from ..errors import DlsError
+from . import wire
+from .handles import RELIABLE, Inbox, sender
+from .isolation import isolate
+from .process import Process, run
+
+_PATIENCE = 10.0  # s
+
+
+def _echo(process: Process) -> None:
+    """By the calls that the servo's tick uses."""
+    inbox = Inbox(process.node, Bool, "~/echo", RELIABLE)
+    send, deadline = sender(process.node.create_publisher(Bool, "~/echo", RELIABLE)), time.monotonic() + _PATIENCE
+    while not (inbox.wait(0.05) and inbox.take()):
+        if time.monotonic() > deadline:
+            raise DlsError("a message did not arrive on this machine's loopback")
+        send(wire.boolean(True))
+
+
+def main() -> int:
+    middleware = rclpy.get_rmw_implementation_identifier()
+    isolate()
+    if middleware != os.environ["RMW_IMPLEMENTATION"]:  # the loopback profile is Fast DDS's alone
+        os.environ.update(RMW_IMPLEMENTATION=middleware, ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
+    print(middleware)
+    return run("dls_doctor", _echo, [])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,121 @@
+"""Links that are built close together move freely, and those that can collide still do not."""
+
+import itertools
+from pathlib import Path
+
+import coal
+import numpy as np
+import pytest
+
+from benchmarks.loop import Loop, lagging_plant
+from benchmarks.referee import SelfReferee
+from ros_dls_ik import Robot, Servo, Sphere, Status, solve_ik
+from ros_dls_ik.cli.main import main
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
+from ros_dls_ik.model.collision import collision_model
+from ros_dls_ik.model.self_pairs import CANNOT_TOUCH
+
+ARM6 = Path(__file__).with_name("arm6.urdf")
+BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+
+
+def write_mesh(path, vertices, faces):
+    lines = [f"v {x} {y} {z}" for x, y, z in vertices] + ["f " + " ".join(str(i + 1) for i in face) for face in faces]
+    path.write_text("\n".join(lines) + "\n")
+    return f'<mesh filename="{path.name}"/>'
+
+
+def write_boxes(path, *boxes):
+    """One mesh of several boxes, each given by its ranges of x, y and z."""
+    faces = [[8 * number + i for i in face] for number in range(len(boxes)) for face in BOX_FACES]
+    return write_mesh(path, [corner for box in boxes for corner in itertools.product(*box)], faces)
+
+
+def wrist(folder, forearm, hand, at="0 0 0", pitch=2.0):
+    """A forearm and a hand that are not adjacent: a pitch and a roll joint lie between them, at the origin."""
+    shapes = {"forearm": ("0 0 0", forearm), "knuckle": ("0 0 0", '<sphere radius="0.002"/>'), "hand": (at, hand)}
+    text = "".join(
+        f'<link name="{name}"><collision><origin xyz="{xyz}"/><geometry>{shape}</geometry></collision></link>'
+        for name, (xyz, shape) in shapes.items()
+    )
+    for parent, child, axis, most in (("forearm", "knuckle", "0 1 0", pitch), ("knuckle", "hand", "1 0 0", 3.0)):
+        text += (
+            f'<joint name="{child}" type="revolute"><parent link="{parent}"/><child link="{child}"/>'
+            f'<axis xyz="{axis}"/><limit lower="{-most}" upper="{most}" velocity="2" effort="1"/></joint>'
+        )
+    (folder / "wrist.urdf").write_text(f'<robot name="wrist">{text}</robot>')
+    return Robot.load(folder / "wrist.urdf", home=[0, 0])
+
+
+def jog(robot, velocities, seconds=3.0, q=None, **settings):
+    run = Loop(lambda robot: Servo(robot, **settings), robot, robot.home if q is None else q, lagging_plant)
+    run.servo.command_joint_velocities(velocities)
+    run.run(seconds)
+    return run
+
+
+@pytest.mark.parametrize("joint", [0, 4, 5])
+@pytest.mark.parametrize("settings", [{}, GENTLE_SETTINGS])
+def test_links_that_cannot_touch_do_not_slow_the_joints_between_them(joint, settings):
+    robot = Robot.load(ARM6, home=[0, -1.57, 1.57, -1.57, -1.57, 0])
+    ends = [jog(robot, 0.5 * np.eye(6)[joint], self_collision=on, **settings).plant.q for on in (False, True)]
+    assert np.abs(ends[1] - ends[0]).max() < 1e-6 and abs(ends[1] - robot.home)[joint] > 1
+    assert solve_ik(robot, robot.pose(ends[1]), ends[1], self_collision=True, restarts=False).converged
+
+
+@pytest.mark.parametrize(("overlap", "is_checked"), [(-0.004, False), (0.0005, True)])
+def test_a_pair_that_touches_only_in_a_corner_of_its_ranges_stays_checked(tmp_path, overlap, is_checked):
+    """A ball on the hand grazes a stud on the forearm, within a few degrees of one roll angle."""
+    stud = tmp_path / "stud.obj"
+    write_boxes(stud, [(-0.001, 0.001), (0.058 - overlap, 0.07), (-0.001, 0.001)])
+    robot = wrist(tmp_path, f'<mesh filename="{stud.name}"/>', '<sphere radius="0.008"/>', at="0 0.05 0")
+    (pair,) = collision_model(robot).surveyed
+    assert pair.why_unchecked == ("" if is_checked else CANNOT_TOUCH)
+
+
+def test_a_hand_inside_a_fork_turns_freely_and_stops_before_the_forks_root(tmp_path):
+    """The fork's hull holds the hand in every posture."""
+    prongs = [[(-0.1, 0.06), side, (-0.02, 0.02)] for side in ((0.05, 0.06), (-0.06, -0.05))]
+    fork = write_boxes(tmp_path / "fork.obj", [(-0.2, -0.07), (-0.06, 0.06), (-0.02, 0.02)], *prongs)
+    robot = wrist(tmp_path, fork, '<box size="0.1 0.02 0.02"/>', at="0.06 0 0", pitch=3.1)
+    referee = SelfReferee(robot)
+    assert referee.touching([3.0, 0.0]) and not referee.touching([2.6, 0.0])
+    rolled, folded = (jog(robot, speeds, 5.0, self_collision=True) for speeds in ([0, 0.5], [1.5, 0]))
+    assert rolled.plant.q[1] > 2.4
+    assert 2.2 < folded.plant.q[0] < 2.8 and folded.out.status & Status.COLLISION
+    assert not any(map(referee.touching, folded.positions[::10]))
+
+
+def test_a_round_hub_close_above_its_base_does_not_drive_the_arm(tmp_path):
+    turns = np.arange(48) * np.pi / 24
+    rim = [(0.016 * np.sin(turn), y, 0.016 * np.cos(turn)) for y in (-0.005, 0.005) for turn in turns]
+    hub = write_mesh(tmp_path / "hub.obj", rim, [(i, (i + 1) % 48, 48 + (i + 1) % 48, 48 + i) for i in range(48)])
+    robot = wrist(tmp_path, write_boxes(tmp_path / "base.obj", [(-0.03, 0.03), (-0.03, 0.03), (-0.07, -0.032)]), hub)
+    run = Loop(lambda robot: Servo(robot, self_collision=True, **GENTLE_SETTINGS), robot, [0.2, 0.0])
+    run.servo.command_pose(robot.pose([-0.3, 0.02]))
+    path = np.array(run.positions[run.run(3.0)])
+    assert path[-1] == pytest.approx([-0.3, 0.02], abs=1e-3) and np.abs(path[:, 1]).max() < 0.03
+
+
+@pytest.mark.parametrize("heights", [(0.0,), (0.0, 0.05)])
+def test_flat_and_finely_rounded_meshes_get_hulls_without_coals_builder(tmp_path, monkeypatch, heights):
+    monkeypatch.delattr(coal.BVHModelBase, "buildConvexHull")
+    turns = np.arange(600) * np.pi / 300
+    rim = [(0.1 * np.cos(turn), 0.1 * np.sin(turn), z) for z in heights for turn in turns]
+    fans = [(600 * cap, 600 * cap + i, 600 * cap + i + 1) for cap in range(len(heights)) for i in range(1, 599)]
+    servo = Servo(wrist(tmp_path, '<sphere radius="0.002"/>', write_mesh(tmp_path / "disc.obj", rim, fans)))
+    servo.set_obstacles({"ball": Sphere(0.1, (0.5, 0, 0))})
+    out = servo.step([0.0, 0.0])
+    assert out.distance == pytest.approx(0.3, abs=1e-5) and not out.status & Status.UNPROTECTED
+
+
+def test_a_moving_link_whose_mesh_is_lost_is_flagged(tmp_path):
+    robot = wrist(tmp_path, '<sphere radius="0.002"/>', '<mesh filename="lost.stl"/>')
+    assert Servo(robot, floor=-1.0).step([0.0, 0.0]).status & Status.UNPROTECTED
+
+
+def test_inspect_lists_the_pairs_with_less_clearance_or_none(capsys):
+    assert main(["inspect", str(ARM6)]) == 0
+    rows = {tuple(line.split()[:2]): line for line in capsys.readouterr().out.splitlines()}
+    assert "none" in rows["wrist1", "wrist3"] and "cannot touch" in rows["wrist1", "wrist3"]
+    assert "6.0 mm" in rows["base", "upper"] and ("base", "wrist3") not in rows
