@@ -21,6 +21,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
+from rclpy.time import Time
 from std_msgs.msg import Empty
 
 from ros_dls_ik import Box, Robot, Status
@@ -117,6 +118,22 @@ def grab(ros, tab, x, y, active):
     ros.until(attempt, timeout=60.0)
 
 
+def await_rest(ros, poses, reports):
+    """Wait until the motion that the last pose belongs to is over, and the last pose shows where it ended.
+
+    The two lists fill one message at a time, and not at all during a call to the browser. So the last report can be
+    an IDLE from before the motion, and the last pose can be from before its end.
+    """
+
+    def stamp(messages):
+        return Time.from_msg(messages[-1].header.stamp)
+
+    moving = stamp(poses)
+    ros.until(lambda: stamp(reports) >= moving and Status.IDLE in Feedback.from_message(reports[-1]).status_now)
+    resting = stamp(reports)
+    ros.until(lambda: stamp(poses) >= resting)
+
+
 def test_dragging_moves_the_arm_and_a_closed_tab_stops_it(tab, ros):
     requests = []
     tab.on("request", lambda request: requests.append(request.url))
@@ -136,7 +153,8 @@ def test_dragging_moves_the_arm_and_a_closed_tab_stops_it(tab, ros):
     grab(ros, tab, x, y, active)
     tab.mouse.move(x - 100, y)
     tab.mouse.up()
-    ros.until(lambda: moved() < -0.1 and Status.IDLE in flags())
+    ros.until(lambda: moved() < -0.1)
+    await_rest(ros, poses, reports)
     metres_per_pixel = math.hypot(3.0, 0.5) * math.tan(math.radians(17.5)) / y
     assert moved() == pytest.approx(-100 * metres_per_pixel, rel=0.1)
     assert poses[-1].pose.position.y == pytest.approx(start.y, abs=1e-3)
@@ -145,7 +163,9 @@ def test_dragging_moves_the_arm_and_a_closed_tab_stops_it(tab, ros):
         tab.get_by_role("button", name=label).dispatch_event("click")
         ros.until(lambda paused=paused: (Status.PAUSED in flags()) == paused)
     tab.get_by_role("button", name="Home").dispatch_event("click")
-    ros.until(lambda: abs(moved()) < 1e-3 and Status.IDLE in flags() and len(active) >= 4)
+    ros.until(lambda: abs(moved()) < 1e-3 and len(active) >= 4)
+    await_rest(ros, poses, reports)
+    assert abs(moved()) < 1e-3
 
     tab.locator("input[value=adaptive]:visible").dispatch_event("click")
     tab.get_by_role("option", name="fixed").dispatch_event("click")
@@ -160,7 +180,7 @@ def test_dragging_moves_the_arm_and_a_closed_tab_stops_it(tab, ros):
     tab.mouse.move(x - 100, y)
     ros.until(lambda: Feedback.from_message(reports[-1]).position_error > 0.1 and Status.IDLE not in flags())
     tab.close()
-    ros.until(lambda: Status.IDLE in flags())
+    await_rest(ros, poses, reports)
     assert moved() > -0.1
     assert requests and all(url.startswith((address, "blob:", "data:")) for url in requests)
 
