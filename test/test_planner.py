@@ -16,9 +16,9 @@ from benchmarks.scenarios import is_at, target_poses
 from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status
 from ros_dls_ik.control.planner import JointTarget, Planner, PlannerSettings, TipTarget
 from ros_dls_ik.control.plant import Plant
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
 from ros_dls_ik.model.files import share_folder
 from ros_dls_ik.model.waypoints import Waypoint, read_waypoints
-from ros_dls_ik.nodes.servo_parameters import GENTLE_SETTINGS
 
 once = pytest.mark.once
 CONFIG = share_folder() / "config"
