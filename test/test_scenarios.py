@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import golden
+import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
 from benchmarks import scenarios, shapes
 from benchmarks.loop import lagging_plant
@@ -66,3 +69,9 @@ def test_free_space_is_free_and_a_folded_arm_does_not_touch_itself(name):
     free, folded = shapes.free(robot, 7, 20, referee), shapes.fold(robot, lagging_plant, 7, 10, referee)
     assert (free["runs"], free["over 1 mm apart"], free["refused by solve_ik"], free["broken"]) == (20, 0, 0, 0)
     assert (folded["contacts"], folded["broken"]) == (0, 0) and folded["runs held back"] > 3
+
+
+@pytest.mark.parametrize("name", golden.RUNS)
+def test_the_motion_is_as_recorded(name):
+    with np.load(golden.FILE) as recorded:
+        assert_allclose(golden.record(name), recorded[name], rtol=0, atol=1e-6)
