@@ -12,7 +12,7 @@ demo: .venv/.ready
 
 test: lint .venv-jazzy/.ready .venv-system/.ready
 	.venv/bin/pytest
-	.venv-jazzy/bin/pytest -m "not once"
+	NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest -m "not once"
 
 lint: .venv/.ready
 	.venv/bin/ruff check .

@@ -15,6 +15,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>pinocchio</exec_depend>
+  <exec_depend>python3-bs4</exec_depend>
   <!-- Ubuntu 24.04 has no Numba, and that of 22.04 is too old. There the README's install takes it from PyPI. -->
   <exec_depend condition="$ROS_DISTRO != humble and $ROS_DISTRO != jazzy and $ROS_DISTRO != kilted">python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

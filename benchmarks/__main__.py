@@ -2,7 +2,7 @@ import argparse
 import importlib
 import logging
 
-from .robots import MissingRobot
+from benchmarks.robots import MissingRobot
 
 USUAL = ("speed", "node", "laws", "violence", "dynamics", "position_ik", "collisions", "shapes", "planner")
 

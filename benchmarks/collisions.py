@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.referee import Referee
+from benchmarks.robots import corpus_robot, panda
+from benchmarks.table import print_table
 from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status
-
-from .loop import Loop, ideal_plant, lagging_plant, moved, unit_vector
-from .referee import Referee
-from .robots import corpus_robot, panda
-from .table import print_table
 
 CLEARANCE = 0.02
 
@@ -48,7 +47,7 @@ def among_obstacles(robot: Robot, plant: Any, runs: int, seed: int = 0) -> dict[
         touched = False
         for _ in range(4):
             # Aim at an obstacle or at the robot's own column, or most runs would meet nothing.
-            aims = [obstacle._shape.shape_in_link[:3, 3] for obstacle in obstacles.values()] + [(0, 0, 0.2)]
+            aims = [obstacle.shape.shape_in_link[:3, 3] for obstacle in obstacles.values()] + [(0, 0, 0.2)]
             pose = robot.pose(loop.plant.q)
             way, turn = aims[random.integers(6)] + random.normal(0, 0.1, 3) - pose[:3, 3], random.normal(size=3)
             if random.random() < 0.5:

@@ -6,11 +6,10 @@ from xml.etree import ElementTree
 import mujoco
 import numpy as np
 
+from benchmarks import scenarios
+from benchmarks.robots import corpus_file
+from benchmarks.table import print_table
 from ros_dls_ik import Servo
-
-from . import scenarios
-from .robots import corpus_file
-from .table import print_table
 
 _GAINS = (3000, 3000, 2000, 2000, 600, 600, 300)  # N m s / rad
 _ARMATURE = 0.1  # kg m^2, for the rotors

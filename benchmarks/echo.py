@@ -6,10 +6,10 @@ import numpy as np
 from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import JointState
 
-from ros_dls_ik.nodes import wire
-from ros_dls_ik.nodes.handles import RELIABLE, Inbox, best_effort, sender
-from ros_dls_ik.nodes.joint_output import JointOutput
-from ros_dls_ik.nodes.process import Process, run
+from ros_dls_ik.ros import wire
+from ros_dls_ik.ros.handles import RELIABLE, Inbox, best_effort, sender
+from ros_dls_ik.ros.joint_output import JointOutput
+from ros_dls_ik.ros.process import Process, run
 
 
 def echo(process: Process) -> None:

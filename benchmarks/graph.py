@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from ros_dls_ik.nodes.isolation import isolate
+from ros_dls_ik.ros.isolation import isolate
 
 
 def executable(name: str) -> str:

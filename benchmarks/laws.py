@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from benchmarks import scenarios
+from benchmarks.peers import JParse, Mink, Pink, PlainDls
+from benchmarks.table import print_table
 from ros_dls_ik import Servo
-
-from . import scenarios
-from .peers import JParse, Mink, Pink, PlainDls
-from .table import print_table
 
 SEEDS = range(5)
 PEERS = {"Adaptive DLS": PlainDls, "J-PARSE": JParse, "pink": Pink, "mink": Mink}

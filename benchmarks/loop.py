@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from ros_dls_ik import Robot
-from ros_dls_ik.control.plant import Plant
+from ros_dls_ik.apps.plant import Plant
 
 DT = 0.001
 

@@ -19,13 +19,12 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import MultiDOFJointState
 from websockets.sync.client import connect
 
+from benchmarks.collisions import Referee, scatter
+from benchmarks.graph import Child, Graph
+from benchmarks.outside_plant import OutsidePlant, cpu_seconds, resident_megabytes, swaying
+from benchmarks.robots import READY, panda
+from benchmarks.table import print_table
 from ros_dls_ik import Robot
-
-from .collisions import Referee, scatter
-from .graph import Child, Graph
-from .outside_plant import OutsidePlant, cpu_seconds, resident_megabytes, swaying
-from .robots import READY, panda
-from .table import print_table
 
 SECONDS = 2 * 2 * np.pi / 1.5  # whole swings
 

@@ -14,12 +14,11 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
+from benchmarks.graph import Graph
 from ros_dls_ik import Robot
-from ros_dls_ik.control.plant import Plant
-from ros_dls_ik.nodes import wire
-from ros_dls_ik.nodes.handles import RELIABLE, Inbox, QoSProfile
-
-from .graph import Graph
+from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.ros import wire
+from ros_dls_ik.ros.handles import RELIABLE, Inbox, QoSProfile
 
 _PERIOD = 0.001
 

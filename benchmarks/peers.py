@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
+from benchmarks.loop import DT, moved
 from ros_dls_ik import Robot
-
-from .loop import DT, moved
 
 GAIN, ROTATION_WEIGHT, POSTURE_COST = 20.0, 0.3, 1e-2
 _TOLERANCE = 1e-12  # rad; daqp's own is a tenth of what the acceleration limit allows in a step
@@ -19,7 +18,7 @@ _TOLERANCE = 1e-12  # rad; daqp's own is a tenth of what the acceleration limit 
 
 def chain_urdf(robot: Robot) -> str:
     """A serial arm's joints alone, from `l0` to `tip`."""
-    kinematics, limits = robot._kinematics, robot.limits
+    kinematics, limits = robot.model.kinematics, robot.limits
     mass = '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>'
 
     def origin(pose: np.ndarray) -> str:

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from benchmarks.loop import DT, Loop
+from benchmarks.robots import HOME, panda
+from benchmarks.scenarios import Figures, is_at, target_poses
+from benchmarks.table import print_table
 from ros_dls_ik import Feedback, Servo
-from ros_dls_ik.control.planner import Command, JointTarget, Planner, PlannerSettings, TipTarget
+from ros_dls_ik.apps.planner import Command, JointTarget, Planner, PlannerSettings, TipTarget
+from ros_dls_ik.apps.waypoints import Waypoint
 from ros_dls_ik.control.summary import Summary
-from ros_dls_ik.model.waypoints import Waypoint
-
-from .loop import DT, Loop
-from .robots import HOME, panda
-from .scenarios import Figures, is_at, target_poses
-from .table import print_table
 
 FEEDBACK_PERIOD = 0.01  # s, as on ~/diagnostics
 PATIENCE = 60.0  # s of simulated time

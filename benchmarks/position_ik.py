@@ -4,11 +4,10 @@ import time
 
 import numpy as np
 
+from benchmarks.loop import angle_between
+from benchmarks.robots import corpus_robot, panda
+from benchmarks.table import print_table
 from ros_dls_ik import Robot, solve_ik
-
-from .loop import angle_between
-from .robots import corpus_robot, panda
-from .table import print_table
 
 
 def _is_solution(robot: Robot, q: np.ndarray, target: np.ndarray) -> bool:
@@ -21,7 +20,7 @@ def _toolbox_solver(robot: Robot):
     """Robotics Toolbox's C++ solver on the same chain, with the settings that solve the most."""
     import roboticstoolbox as rtb
 
-    chain, kinematics = rtb.ETS(), robot._kinematics
+    chain, kinematics = rtb.ETS(), robot.model.kinematics
     for node in kinematics.nodes[1 : kinematics.chain_nodes]:
         limits = [robot.limits.lower[node.source], robot.limits.upper[node.source]]
         chain = chain * rtb.ET.SE3(node.node_in_parent) * rtb.ET.Rz(qlim=limits, jindex=node.source)
@@ -30,7 +29,7 @@ def _toolbox_solver(robot: Robot):
 
 
 def poses(robot: Robot, runs: int, seed: int = 0, with_toolbox: bool = False) -> dict[str, float]:
-    random, (low, high) = np.random.default_rng(seed), robot._span
+    random, (low, high) = np.random.default_rng(seed), robot.model.span
     middle, toolbox = 0.5 * (low + high), _toolbox_solver(robot) if with_toolbox else None
     solve_ik(robot, robot.pose(middle))
     rows = []

@@ -18,7 +18,7 @@ FREE_SPACE = 0.05  # m
 
 class _Shapes:
     def __init__(self, robot: Robot) -> None:
-        description = robot._description
+        description = robot.model.description
         text = re.sub(
             r'(<mesh[^>]*filename=")([^"]*)', lambda m: f"{m[1]}{find_mesh(m[2], description.folder)}", description.text
         )
@@ -29,10 +29,10 @@ class _Shapes:
 
     def _configuration(self, q: np.ndarray) -> np.ndarray:
         """Joints off the chain are at zero, or at the nearest limit."""
-        model, kinematics = self._model, self._robot._kinematics
+        model, kinematics = self._model, self._robot.model.kinematics
         given = dict(zip(kinematics.sources, np.r_[q, kinematics.neutral[len(q) :]], strict=True))
         motion = np.zeros(model.nv)
-        for name, (leader, gear, offset) in self._robot._description.couplings.items():
+        for name, (leader, gear, offset) in self._robot.model.description.couplings.items():
             motion[model.idx_vs[model.getJointId(name)]] = gear * given[leader] + offset
         return pin.integrate(model, pin.neutral(model), motion)
 
@@ -55,7 +55,7 @@ class Referee(_Shapes):
     def set_obstacles(self, obstacles: dict[str, Any]) -> None:
         self._scene = self._shapes.copy()
         for name, obstacle in obstacles.items():
-            shape = obstacle._shape
+            shape = obstacle.shape
             solid = {"box": coal.Box, "sphere": coal.Sphere, "capsule": coal.Capsule}[shape.kind](*shape.size)
             index = self._scene.addGeometryObject(pin.GeometryObject(name, 0, pin.SE3(shape.shape_in_link), solid))
             for link in self._moving:
@@ -79,15 +79,15 @@ class SelfReferee(_Shapes):
             return parent if parent in joints or parent == 0 else carrier(parent)
 
         for a, b in itertools.combinations(range(len(joints)), 2):
-            if robot._srdf is None:
+            if robot.model.srdf is None:
                 wanted = carrier(max(joints[a], joints[b])) != min(joints[a], joints[b])
             else:
-                wanted = robot._srdf.wants_checked(self._links[a], self._links[b])
+                wanted = robot.model.srdf.wants_checked(self._links[a], self._links[b])
             if wanted and joints[a] != joints[b]:
                 self._shapes.addCollisionPair(pin.CollisionPair(a, b))
         self._results = self._shapes.createData()
         self.names = [(self._links[pair.first], self._links[pair.second]) for pair in self._shapes.collisionPairs]
-        self._postures = np.random.default_rng(12345).uniform(*robot._span, (postures, len(robot.home)))
+        self._postures = np.random.default_rng(12345).uniform(*robot.model.span, (postures, len(robot.home)))
         contacts = np.array([self._contacts(q) for q in self._postures])
         by_links = {name: contacts[:, [other == name for other in self.names]].any(axis=1) for name in set(self.names)}
         self._watched = np.array([by_links[name].mean() < 0.95 for name in self.names])

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.loop import DT, Loop, along_and_off, angle_between, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.robots import HOME, READY, SHOULDER, corpus_robot, panda
 from ros_dls_ik import Robot, solve_ik
-
-from .loop import DT, Loop, along_and_off, angle_between, ideal_plant, lagging_plant, moved, unit_vector
-from .robots import HOME, READY, SHOULDER, corpus_robot, panda
 
 Figures = dict[str, float]
 WRIST_SINGULAR = np.array([0.0, -1.2, 1.6, -1.2, 0.0, 0.0])

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.referee import SelfReferee
+from benchmarks.robots import corpus_robot, panda, vendor_ur5e
+from benchmarks.table import print_table
 from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
-
-from .loop import Loop, ideal_plant, lagging_plant, moved, unit_vector
-from .referee import SelfReferee
-from .robots import corpus_robot, panda, vendor_ur5e
-from .table import print_table
 
 Figures = dict[str, float]
 PERIODS = (0.001, 0.002, 0.004, 0.01, 0.02)
@@ -23,7 +22,7 @@ def _loop(robot: Robot, q: np.ndarray, run: int, plant: Any = ideal_plant, **set
 
 
 def _near_home(robot: Robot, random: np.random.Generator, spread: float) -> np.ndarray:
-    low, high = robot._span
+    low, high = robot.model.span
     return random.uniform(np.maximum(low + 0.02, robot.home - spread), np.minimum(high - 0.02, robot.home + spread))
 
 
@@ -70,7 +69,9 @@ def restraint(robot: Robot, seed: int, runs: int = 100) -> Figures:
         q = _near_home(robot, random, 0.8)
         if run % 3 == 0:  # with a joint at its limit, or inside the margin
             joint, inside = random.integers(len(q)), random.uniform(0.0, 0.015)
-            q[joint] = robot._span[0][joint] + inside if random.random() < 0.5 else robot._span[1][joint] - inside
+            q[joint] = (
+                robot.model.span[0][joint] + inside if random.random() < 0.5 else robot.model.span[1][joint] - inside
+            )
         loop = _loop(robot, q, run, self_collision=True)
         _crowd(loop, random)
         loop.run(0.1)
@@ -105,7 +106,7 @@ def free(robot: Robot, seed: int, runs: int = 100, referee: SelfReferee | None =
         q = _near_home(robot, random, 1.0)
         if not referee.is_free_space(q):
             continue
-        goal, twist = np.clip(q + random.uniform(-0.15, 0.15, len(q)), *robot._span), _twist(random, 0.1)
+        goal, twist = np.clip(q + random.uniform(-0.15, 0.15, len(q)), *robot.model.span), _twist(random, 0.1)
         loops = [_loop(robot, q, run, self_collision=checked) for checked in (False, True)]
         for loop in loops:
             loop.servo.command_twist(twist) if len(differences) % 2 else loop.servo.command_pose(robot.pose(goal))
@@ -130,7 +131,9 @@ def free(robot: Robot, seed: int, runs: int = 100, referee: SelfReferee | None =
 def fold(robot: Robot, plant: Any, seed: int, runs: int = 200, referee: SelfReferee | None = None) -> Figures:
     random, referee = np.random.default_rng(seed), referee or SelfReferee(robot)
     done = contacts = held = broken = 0
-    while done < runs and len(referee.colliding_postures):
+    for _ in range(30 * runs if len(referee.colliding_postures) else 0):
+        if done == runs:
+            break
         q = _near_home(robot, random, 1.0)
         if referee.touching(q):
             continue

@@ -5,12 +5,11 @@ import time
 import numpy as np
 from geometry_msgs.msg import Twist
 
-from ros_dls_ik.nodes.handles import best_effort
-from ros_dls_ik.nodes.process import Process, run
-
-from .node import measure, servo_on_plant
-from .outside_plant import swaying, twist_bytes
-from .table import print_table
+from benchmarks.node import measure, servo_on_plant
+from benchmarks.outside_plant import swaying, twist_bytes
+from benchmarks.table import print_table
+from ros_dls_ik.ros.handles import best_effort
+from ros_dls_ik.ros.process import Process, run
 
 MINUTES = 10
 

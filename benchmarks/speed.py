@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.collisions import Referee, scatter
+from benchmarks.loop import DT
+from benchmarks.peers import Mink, Pink, Placo
+from benchmarks.robots import READY, panda, snake
+from benchmarks.table import print_table
 from ros_dls_ik import Robot, Servo
-
-from .collisions import Referee, scatter
-from .loop import DT
-from .peers import Mink, Pink, Placo
-from .robots import READY, panda, snake
-from .table import print_table
 
 _TICKS = 2500  # one lap of the path
 _ROUNDS = 5  # contestants take turns, so that the machine's moods reach them all

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved
+from benchmarks.robots import corpus_robot, panda
+from benchmarks.table import print_table
 from ros_dls_ik import Robot, Servo
-
-from .loop import Loop, ideal_plant, lagging_plant, moved
-from .robots import corpus_robot, panda
-from .table import print_table
 
 
 def command_at_random(loop: Loop, random: np.random.Generator) -> None:
@@ -31,7 +30,7 @@ def command_at_random(loop: Loop, random: np.random.Generator) -> None:
 def assault(robot: Robot, steps: int, seed: int = 0, plant: Any = ideal_plant, **settings: object) -> dict[str, float]:
     random, done, broken, non_finite = np.random.default_rng(seed), 0, 0, 0
     while done < steps:
-        loop = Loop(lambda robot: Servo(robot, **settings), robot, random.uniform(*robot._span), plant)
+        loop = Loop(lambda robot: Servo(robot, **settings), robot, random.uniform(*robot.model.span), plant)
         while len(loop.positions) < min(20_000, steps):
             command_at_random(loop, random)
             loop.run(10 ** random.uniform(-3, 0.3))

@@ -2,10 +2,10 @@
 
 from ros_dls_ik.control.ik import IkOptions
 from ros_dls_ik.control.settings import GENTLE_SETTINGS, Settings
-from ros_dls_ik.nodes.robot_source import RobotParameters
-from ros_dls_ik.nodes.servo_parameters import LIVE, ServoParameters
+from ros_dls_ik.nodes.servo.parameters import LIVE, ServoParameters
 from ros_dls_ik.nodes.sim import SimParameters
 from ros_dls_ik.nodes.watchdog import WatchdogParameters
+from ros_dls_ik.ros.robot_source import RobotParameters
 from ros_dls_ik.spec import describe_values, specs
 
 INTRODUCTION = """# Parameters

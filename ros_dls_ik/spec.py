@@ -1,6 +1,7 @@
 """Declare a setting once, with its default, unit, range and text; checks, ROS parameters and docs follow."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,20 +63,37 @@ def like(cls: Any, name: str) -> Any:
     return setting(getattr(cls, name), *specs(cls)[name])
 
 
+class _Named:
+    __slots__ = ("__dict__", "_named")  # a slot stays out of `vars`
+    _named: frozenset[str]
+
+
 @dataclass(frozen=True, kw_only=True)
-class Checked:
-    """A dataclass of `setting` fields that checks itself."""
+class Checked(_Named):
+    """A dataclass of `setting` fields that checks itself, and knows which of them it was given."""
 
     def __new__(cls, **values: Any) -> Any:
         known = specs(cls)
         for name in values:
             if name not in known:
                 raise SettingError(unknown("setting", name, known))
-        return super().__new__(cls)
+        self = super().__new__(cls)
+        # `dataclasses.replace` names every field, and passes the very objects that the untouched ones hold.
+        untouched = {name for name in values if values[name] is getattr(cls, name)} if len(values) == len(known) else ()
+        object.__setattr__(self, "_named", frozenset(values).difference(untouched))
+        return self
 
     def __post_init__(self) -> None:
         for name, spec in specs(self).items():
-            object.__setattr__(self, name, spec.check(name, getattr(self, name)))
+            if name in self._named:
+                object.__setattr__(self, name, spec.check(name, getattr(self, name)))
+
+    def __reduce__(self) -> tuple[Any, tuple]:
+        return functools.partial(type(self), **self.given()), ()
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were given, whether or not they equal their defaults."""
+        return {name: getattr(self, name) for name in specs(self) if name in self._named}
 
 
 def describe_values(spec: Spec) -> str:

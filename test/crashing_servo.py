@@ -3,8 +3,8 @@
 import signal
 import sys
 
-from ros_dls_ik.nodes.feedback_output import FeedbackOutput
-from ros_dls_ik.nodes.servo import main
+from ros_dls_ik.nodes.servo.feedback_output import FeedbackOutput
+from ros_dls_ik.nodes.servo.node import main
 
 signal.signal(signal.SIGUSR1, lambda *_: setattr(FeedbackOutput, "publish", lambda *_: 1 / 0))
 sys.exit(main())

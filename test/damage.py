@@ -5,7 +5,7 @@ import copy
 import yaml
 from hypothesis import strategies as st
 
-from ros_dls_ik.model.files import read_yaml
+from ros_dls_ik.model.yaml_files import read_yaml
 
 _SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | st.dates() | st.just(10**400)
 _VALUES = st.recursive(

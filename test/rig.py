@@ -10,9 +10,9 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from ros_dls_ik import Feedback, Robot, Status
-from ros_dls_ik.control.plant import Plant
+from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.model.poses import quaternion_of
-from ros_dls_ik.nodes.joint_output import TOPICS
+from ros_dls_ik.ros.joint_output import TOPICS
 
 RATE = 200  # what a test's own rclpy executor can keep up with
 

@@ -77,8 +77,8 @@ def test_the_starter_file_is_replaced_only_on_request(fork, capsys):
 def test_the_servo_accepts_the_starter_file(ros, fork):
     from std_msgs.msg import String
 
-    from ros_dls_ik.nodes.configuration import Configuration
-    from ros_dls_ik.nodes.handles import LATCHED
+    from ros_dls_ik.ros.configuration import Configuration
+    from ros_dls_ik.ros.handles import LATCHED
 
     assert main(["inspect", fork, "--tip", "1e3", "--xacro-arg", "speed:=0.75", "--write", "arm.yaml"]) == 0
     ros.start("dls_servo", "--params-file", str(Path("arm.yaml").resolve()))  # from another folder
@@ -92,7 +92,7 @@ def test_the_servo_accepts_the_starter_file(ros, fork):
 @once
 def test_servo_yaml_holds_the_defaults():
     from ros_dls_ik.control.settings import GENTLE_SETTINGS
-    from ros_dls_ik.nodes.servo_parameters import ServoParameters
+    from ros_dls_ik.nodes.servo.parameters import ServoParameters
 
     values = yaml.safe_load((ROOT / "config" / "servo.yaml").read_text())["/**/dls_servo"]["ros__parameters"]
     assert values.items() <= (vars(ServoParameters()) | GENTLE_SETTINGS).items()

@@ -9,8 +9,8 @@ import yaml
 from benchmarks.loop import Loop, lagging_plant
 from benchmarks.robots import READY, panda
 from ros_dls_ik import DlsError, Servo, Status
-from ros_dls_ik.control.controllers import ForwardController, TrajectoryController
-from ros_dls_ik.control.plant import Plant
+from ros_dls_ik.apps.controllers import ForwardController, TrajectoryController
+from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.setpoint import Setpoint, trajectory_span
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
@@ -28,7 +28,7 @@ def shipped_controller(plant, interface, period, **changes):
 def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
     """4 s of a twist, then a stop. Returns the tip's y on every cycle of the controller, in mm."""
     servo, plant = Servo(panda(), 1 / rate, **GENTLE_SETTINGS), controller.plant
-    setpoint, path, last, flags = Setpoint(servo), [], -1, 0
+    setpoint, path, last, flags = Setpoint(servo.core), [], -1, 0
     setpoint.resume(plant.q)
     servo.command_twist(SIDEWAYS)
     for millisecond in range(4600):
@@ -37,7 +37,7 @@ def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
             servo.stop()
         if not (phase or is_missed(tick)):
             elapsed, last = (tick - last) / rate, tick
-            servo._arm.observer.elapsed = elapsed
+            servo.core.set_timing(elapsed, True)
             out = servo.step(plant.q)
             setpoint.catch_up(elapsed)
             setpoint.advance(plant.q, out.velocity)
@@ -141,10 +141,10 @@ def cheap_arm(delay, quantum, backlash, every):
 def test_a_late_coarse_arm_is_not_taken_for_one_that_has_halted(delay, quantum, backlash, every):
     servo, random = Servo(panda(), 0.004), np.random.default_rng(5)
     run = Loop(lambda _: servo, panda(), READY, cheap_arm(delay, quantum, backlash, every), 0.004)
-    servo._arm.dropout.is_fresh = True
+    servo.core.set_timing(0.004, True)
     for _ in range(150):
         toward_home = np.sign(READY - run.plant.q + random.normal(0, 0.3, 7))
         servo.command_joint_velocities(toward_home * (random.random(7) < 0.3) * 50.0 ** -random.random())
         for _ in range(random.integers(5, 150)):
             run.run(0.004)
-            assert not servo._arm.dropout.is_doubted
+            assert not servo.core.arm.dropout.is_doubted

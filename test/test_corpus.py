@@ -24,10 +24,10 @@ FILES = [
 def check_kinematics(robot):
     """Pinocchio's Jacobian against finite differences, and the compiled kinematics against Pinocchio."""
     random = np.random.default_rng(0)
-    for q in random.uniform(*robot._span, (3, len(robot.home))):
+    for q in random.uniform(*robot.model.span, (3, len(robot.home))):
         servo = Servo(robot)
         servo.step(q)
-        for tip, compiled in zip(robot.tips, servo._arm.tips, strict=True):
+        for tip, compiled in zip(robot.tips, servo.core.arm.tips, strict=True):
             for column, step in zip(robot.jacobian(q, tip).T, 1e-6 * np.eye(len(q)), strict=True):
                 after, before = robot.pose(q + step, tip), robot.pose(q - step, tip)
                 change = np.r_[(after - before)[:3, 3], pin.log3(after[:3, :3] @ before[:3, :3].T)]
@@ -53,7 +53,7 @@ def test_kinematics_from_a_base_that_moves_or_lies_on_another_branch():
 @pytest.mark.parametrize("name", FILES)
 def test_reaches_nearby_poses(name):
     robot, random = corpus_robot(name), np.random.default_rng(1)
-    run, (low, high) = Loop(Servo, robot, robot.home), robot._span
+    run, (low, high) = Loop(Servo, robot, robot.home), robot.model.span
     for _ in range(2):
         goal = robot.home + np.minimum(0.2, 0.1 * (high - low)) * random.uniform(-1, 1, len(low))
         for tip in robot.tips:

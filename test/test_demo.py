@@ -16,8 +16,8 @@ from std_msgs.msg import Empty
 
 from benchmarks.graph import executable
 from ros_dls_ik import DlsError
+from ros_dls_ik.ros.parameter_file import ParameterFile
 from ros_dls_ik.stack.demo import Demo
-from ros_dls_ik.stack.parameter_file import ParameterFile
 from ros_dls_ik.stack.programs import servo_stack, teleop_stack
 
 ROOT = Path(__file__).parents[1]

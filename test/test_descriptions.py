@@ -1,15 +1,17 @@
 """Descriptions and limits, as people write, save and damage them."""
 
-import contextlib
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from damage import damaged
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from benchmarks.robots import snake
 from ros_dls_ik import DlsError, Robot, Servo
 
 
@@ -41,7 +43,7 @@ joint_limits:
 """
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252"])
 @pytest.mark.parametrize("edit", [lambda text: text, lambda text: "\n" + text.replace("\n", "\r\n")])
 def test_files_as_people_save_them(tmp_path, encoding, edit):
     paths = [tmp_path / name for name in ("mon bras é.urdf", "límites.yaml")]
@@ -107,44 +109,86 @@ def test_refusals_are_one_line_that_names_the_cause(cause):
     assert "\n" not in str(refusal.value)
 
 
-def test_yaml_that_repeats_a_key_or_explodes_is_refused(tmp_path):
-    aliases = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
-    for text, cause in ((LIMITS + "  elbow: {}\n", "twice"), (aliases, "more than")):
-        (tmp_path / "limits.yaml").write_text(text, encoding="utf-8")
-        with pytest.raises(DlsError, match=cause):
-            Robot.load(ARM, limits=tmp_path / "limits.yaml")
+def chain_of_aliases(count, item):
+    return "a0: &a0 [1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{item.format(i)}]\n" for i in range(count))
+
+
+HUGE = {
+    "twice": lambda: LIMITS + "  elbow: {}\n",
+    "more than 200000 values": lambda: chain_of_aliases(40, "*a{0}, *a{0}"),
+    "it holds more": lambda: "a: [" + "1, " * 5_000_000 + "]",
+    "16 MB of text": lambda: f"a: &a {'x' * 10**6}\nb: [{'*a, ' * 2000}]",
+    "more than 100 deep": lambda: chain_of_aliases(3000, "*a{0}"),
+    "is not valid YAML": lambda: "[" * 10**6,
+    "200000": lambda: "&a [*a]",
+    "too long": lambda: "a: " + "1:" * 10**6 + "1",
+}
+
+
+@pytest.mark.parametrize("cause", HUGE)
+def test_yaml_that_repeats_a_key_or_explodes_is_refused(tmp_path, cause):
+    (tmp_path / "limits.yaml").write_text(HUGE[cause](), encoding="utf-8")
+    with pytest.raises(DlsError, match=cause):
+        Robot.load(ARM, limits=tmp_path / "limits.yaml")
+
+
+def test_aliases_and_merges_of_ordinary_size_are_read(tmp_path):
+    text = "joint_limits:\n  elbow: &slow {max_velocity: 0.5}\n  épaule: {<<: *slow, max_jerk: 9}\n"
+    (tmp_path / "limits.yaml").write_text(text, encoding="utf-8")
+    assert Robot.load(ARM, limits=tmp_path / "limits.yaml").limits.velocity.tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(("joints", "tips", "cause"), [(1000, 1, "1000 movable joints; 200"), (70, 70, "70 tips")])
+def test_a_robot_too_large_for_memory_is_refused_before_it_is_built(joints, tips, cause):
+    with pytest.raises(DlsError, match=cause):
+        snake(joints, tips)
+
+
+def servos_if_accepted(*arguments, **options):
+    """Whether the robot was accepted."""
+    try:
+        robot = Robot.load(*arguments, **options)
+    except DlsError:
+        return False
+    servo = Servo(robot)
+    servo.command_twist([0.1, 0.1, 0, 0, 0, 0])
+    out = servo.step(robot.home)
+    assert np.isfinite(out.achieved).all() and (np.abs(out.velocity) <= robot.limits.velocity).all()
+    return True
 
 
 @st.composite
-def damaged(draw, text):
-    pieces = st.sampled_from(
-        ["", "nan", "-inf", "1e999", "0", "-", '"', "<", ": ", "\n", "\0", "[", "*a", "!!int", "b"]
-    )
+def damaged_text(draw, text):
+    pieces = st.sampled_from(["", "nan", "-inf", "1e999", "0", "7", "-", '"', "<", "\n", "\0", "b"])
     for _ in range(draw(st.integers(1, 2))):
         at = draw(st.sampled_from([i for i, c in enumerate(text) if c.isdigit()]) | st.integers(0, len(text)))
-        text = text[:at] + draw(pieces) + text[at + draw(st.integers(0, 3)) :]
+        text = text[:at] + draw(pieces) + text[at + draw(st.integers(0, 2)) :]
     return text
 
 
-def refuses_or_servos(*arguments, **options):
-    with contextlib.suppress(DlsError):
-        robot = Robot.load(*arguments, **options)
-        servo = Servo(robot)
-        servo.command_twist([0.1, 0.1, 0, 0, 0, 0])
-        out = servo.step(robot.home)
-        assert np.isfinite(out.achieved).all() and (np.abs(out.velocity) <= robot.limits.velocity).all()
+@pytest.mark.parametrize("part", ["description", "limits"])
+def test_a_damaged_file_is_refused_or_servos_and_harmless_damage_is_not_refused(tmp_path, part):
+    path, accepted = tmp_path / "limits.yaml", []
+    path.write_text(LIMITS, encoding="utf-8")
+
+    @given(damaged_text(ARM) if part == "description" else damaged(path))
+    def check(content):
+        if part == "limits":
+            path.write_bytes(content)
+        accepted.append(servos_if_accepted(content if part == "description" else ARM, limits=path))
+
+    check()
+    assert 0.1 < np.mean(accepted) < 0.9
 
 
-@given(damaged(ARM))
-def test_damaged_descriptions(text):
-    refuses_or_servos(text)
-
-
-@given(damaged(LIMITS))
-def test_damaged_limits(tmp_path_factory, text):
-    path = tmp_path_factory.getbasetemp() / "damaged.yaml"
-    path.write_text(text, encoding="utf-8")
-    refuses_or_servos(ARM, limits=path)
+def test_a_robot_can_be_pickled():
+    robot = Robot.load("panda", tip=["panda_hand_tcp", "panda_link4"], limits={"panda_joint1": {"max_velocity": 0.7}})
+    Servo(robot, self_collision=True)
+    twin = pickle.loads(pickle.dumps(robot))
+    assert_allclose(twin.jacobian(robot.home, "panda_link4"), robot.jacobian(robot.home, "panda_link4"))
+    assert (twin.tips, twin.limits.velocity[0], twin.limits.lower.flags.writeable) == (robot.tips, 0.7, False)
+    distances = [Servo(each, self_collision=True).step(each.home).distance for each in (robot, twin)]
+    assert distances[0] == distances[1] < 1
 
 
 def test_the_library_imports_no_ros():

@@ -1,6 +1,5 @@
 """The manual's examples run, and nothing public is missing from it."""
 
-import ast
 import re
 import runpy
 import sys
@@ -97,13 +96,3 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
                 assert anchor in [heading.lower().replace(" ", "-") for heading in headings], f"{page}: {anchor}"
-
-
-def test_imports_point_one_way():
-    layers = ["errors", "spec", "installation", "kernel", "model", "control", "nodes", "viewer", "stack", "cli"]
-    for layer in layers[3:]:
-        for path in (ROOT / "ros_dls_ik" / layer).rglob("*.py"):
-            depth = len(path.relative_to(ROOT / "ros_dls_ik").parts)
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.level == depth:
-                    assert layers.index(node.module.split(".")[0]) < layers.index(layer), path

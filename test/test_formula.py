@@ -8,8 +8,6 @@ from numpy.testing import assert_allclose
 
 from ros_dls_ik import DlsError, dls
 
-pytestmark = pytest.mark.once
-
 METHODS = ("adaptive", "fixed", "truncated", "pinv", "jparse")
 
 

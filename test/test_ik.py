@@ -12,9 +12,20 @@ START = np.radians([30, 60])
 
 @pytest.fixture(scope="module")
 def short_arm():
-    text = Robot.load("2r")._description.text
+    text = Robot.load("2r").model.description.text
     text = text.replace('<origin xyz="1 0 0" rpy="0 0 0"/>', '<origin xyz="1.1 0 0"/>', 1)
     return Robot.load(text.replace('<origin xyz="1 0 0" rpy="0 0 0"/>', '<origin xyz="0.8 0 0"/>', 1))
+
+
+def test_a_tip_named_twice_is_refused():
+    robot = Robot.load("panda")
+    with pytest.raises(DlsError, match="twice"):
+        solve_ik(robot, dict.fromkeys([None, "panda_hand_tcp"], robot.pose(robot.home)))
+
+
+def test_a_position_is_refused_where_only_rotations_are_controlled():
+    with pytest.raises(DlsError, match="none of x, y and z"):
+        solve_ik(Robot.load("panda"), [9.0, 0.0, 0.0], axes=["rx", "ry", "rz"])
 
 
 def test_the_textbook_iteration(short_arm):

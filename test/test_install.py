@@ -74,7 +74,7 @@ def test_the_readmes_install_on_numpy_1(source, tmp_path, ubuntu):
 
     shutil.rmtree(source)
     sourced = "source install/setup.bash"
-    assert "left_tool" in shell(sourced, f"{prefix}/lib/ros_dls_ik/dls_ik inspect dual_arm")
+    assert "the arm moved" in shell(sourced, f"{prefix}/lib/ros_dls_ik/dls_ik demo --robot 2r --headless --duration 1")
     # `ros2 launch` runs on the system's Python, so what the launch files import must do without Numba.
     files = [*(ROOT / "launch").glob("*.py"), ROOT / "ros_dls_ik" / "stack" / "launching.py"]
     imported = {
@@ -100,7 +100,7 @@ def test_the_manifests_agree():
     assert needed <= set(re.findall(r"<exec_depend[^>]*>(?:python3-)?(\w+)<", manifest)) and "scipy" in needed
 
 
-def test_the_demo_runs_from_a_wheel(source, tmp_path):
+def test_a_wheel_has_its_executables_and_data(source, tmp_path):
     uv, prefix = ROOT / ".venv-uv" / "bin" / "uv", tmp_path / "prefix"
     if not uv.exists():
         pytest.skip("needs the uv that `make test` installs")
@@ -109,8 +109,7 @@ def test_the_demo_runs_from_a_wheel(source, tmp_path):
     shutil.rmtree(source)
     run(uv, "pip", "install", "--no-deps", *offline, "--prefix", prefix, *tmp_path.glob("dist/*.whl"), cwd=tmp_path)
     check_files(prefix / "bin", prefix / "share")
-    site = {"PYTHONPATH": str(next(prefix.glob("lib*/python*/site-packages"))), "NUMBA_CACHE_DIR": str(tmp_path)}
-    out = run(prefix / "bin" / "dls_ik", "demo", "--robot", "2r", "--headless", "--duration", "2", cwd=tmp_path, **site)
-    assert "compiling" in out and "the arm moved" in out
+    site = {"PYTHONPATH": str(next(prefix.glob("lib*/python*/site-packages")))}
+    assert "left_tool" in run(prefix / "bin" / "dls_ik", "inspect", "dual_arm", cwd=tmp_path, **site)
     where = run(sys.executable, "-c", "import ros_dls_ik; print(ros_dls_ik.__file__)", cwd=tmp_path, **site)
     assert where.startswith(str(prefix))

@@ -66,7 +66,7 @@ def test_the_watchdog_stops_the_remapped_topic_of_a_killed_servo(ros, launch):
         "/cell/dls_servo: {ros__parameters: {tip: wrong, joints: [joint2, joint1], rate: 500, axes: [x, y]}}"
     )
     ros.start(
-        "ros_dls_ik.nodes.sim",
+        "dls_sim",
         "-r",
         "dls_servo/joint_velocities:=/arm/commands",
         robot="2r",

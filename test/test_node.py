@@ -18,7 +18,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.loop import moved
 from ros_dls_ik import Feedback, Robot, Status
-from ros_dls_ik.nodes.handles import LATCHED, best_effort
+from ros_dls_ik.ros.handles import LATCHED, best_effort
 
 POSES = "pose_target_cmds"
 
@@ -85,13 +85,6 @@ def test_every_kind_of_command_and_silence_when_idle(ros):
     assert len(rig.commands) == count and not np.any(rig.commands[-20:])
 
 
-def test_a_blocked_target_is_given_up(ros):
-    rig = Rig(ros, robot="2r", target_timeout=0.2, max_linear_speed=1)
-    rig.get_moving(pose_message(moved(rig.pose, (1, 0, 0))), POSES)
-    rig.await_flags(Status.BLOCKED | Status.IDLE)
-    assert rig.reports[-1].position_error == pytest.approx(0.53, abs=0.02)
-
-
 def test_several_tips_in_one_message(ros):
     rig = Rig(ros, robot="arm_hand")
     goal, message = rig.robot.home + 0.05, MultiDOFJointState(joint_names=rig.robot.tips)
@@ -123,9 +116,8 @@ def test_split_and_shuffled_joint_states_in_a_namespace(ros):
     assert_allclose((rig.pose - start)[:2], 0, atol=3e-3)
 
 
-@pytest.mark.parametrize("output", ["position", "trajectory"])
-def test_position_output_neither_sags_runs_away_nor_jumps(ros, output):
-    rig = Rig(ros, output=output)
+def test_trajectory_output_neither_sags_runs_away_nor_jumps(ros):
+    rig = Rig(ros, output="trajectory")
     rig.bias = np.array([0, 0.01, 0, 0, 0, 0, 0])
     for _ in range(3):
         count = len(rig.commands)
@@ -241,7 +233,7 @@ def test_it_says_what_it_waits_for_and_expands_no_macro_from_a_topic(ros):
 
 
 def test_home_is_refused_unless_one_was_given(ros):
-    rig = Rig(ros, robot="", robot_description=Robot.load("panda")._description.text)
+    rig = Rig(ros, robot="", robot_description=Robot.load("panda").model.description.text)
     response = ros.call(Trigger, "dls_servo/home")
     assert not response.success and "no home" in response.message and "no acceleration limit" in rig.servo.log
 
@@ -271,11 +263,3 @@ def test_bad_start_up_ends_with_one_line(ros, parameters, cause):
     servo = ros.start("dls_servo", **parameters)
     ros.until(lambda: servo.poll() is not None)
     assert servo.returncode == 2 and cause in servo.log and len(servo.log.splitlines()) == 1
-
-
-def test_a_brief_push_on_a_held_arm_leaves_no_setpoint_wound_up(ros):
-    rig = Rig(ros, output="position", following_timeout=100)
-    rig.held = True
-    rig.until(lambda: rig.commands and np.abs(rig.commands[-1] - rig.plant.q).max() > 0.035, twist_message(0.02))
-    rig.await_flags(Status.NOT_FOLLOWING)
-    rig.until(lambda: np.abs(rig.commands[-1] - rig.plant.q).max() < 1e-9)

@@ -1,4 +1,4 @@
-"""Every fault ends with the arm at rest and a cause given, and no old command comes back to life."""
+"""One fault of each kind, on real processes. `test_faults.py` has their variants."""
 
 import signal
 import time
@@ -9,6 +9,7 @@ import pytest
 from geometry_msgs.msg import TwistStamped
 from rig import FORWARD, Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
 from benchmarks.loop import moved
@@ -34,59 +35,20 @@ def test_commands_expire_by_arrival_whatever_their_stamps(ros):
     rig.assert_braked_within_limits()
 
 
-def test_bad_commands_are_refused_and_brake(ros):
+def test_a_bad_command_and_joint_states_that_lose_a_joint(ros):
     rig = Rig(ros, max_linear_speed=0.05)
-    bad = [
-        (twist_message(np.nan), "delta_twist_cmds", "a twist must be finite"),
-        (twist_message(0, 1e300).twist, "cmd_vel", "a twist must be finite"),
-        (twist_message(0.1, frame="nowhere"), "delta_twist_cmds", "unknown frame 'nowhere'"),
-        (twist_message(0.1, frame="panda_leftfinger"), "delta_twist_cmds", "'panda_finger_joint1', which was not"),
-        (pose_message(np.eye(4), scale=0.0), POSES, "quaternion"),
-        (pose_message(moved(np.eye(4), (1e9, 0, 0))), POSES, "a position must be"),
-        (JointState(velocity=[0.1] * 6), "joint_cmds", "6 values for 7"),
-        (JointState(name=["knee"], position=[0.1]), "joint_cmds", "unknown joint 'knee'"),
-    ]
-    for message, topic, cause in bad:
-        head_for_a_far_target(rig)
-        rig.await_flags(Status.BAD_INPUT, message, topic)
-        rig.await_log(cause)
-        rig.await_rest()
-    rig.assert_stays_at_rest()
-    rig.assert_braked_within_limits()
-
-
-def test_a_command_before_any_joint_state_is_not_kept(ros):
-    rig = Rig(ros, states=False)
-    rig.await_log("ignored a command: waiting for panda_joint1", pose_message(moved(rig.pose, (0.1, 0, 0))), POSES)
-    rig.idle_for(5)
+    head_for_a_far_target(rig)
+    rig.await_flags(Status.BAD_INPUT, twist_message(0.1, frame="nowhere"))
+    rig.await_log("unknown frame 'nowhere'")
+    rig.await_rest()
+    head_for_a_far_target(rig)
+    rig.report = lambda q: rig.states.publish(JointState(name=rig.robot.joint_names[:6], position=q[:6].tolist()))
+    rig.await_flags(Status.STALE_STATE)
+    rig.await_log("waiting for panda_joint7 on")
+    rig.await_rest()
     rig.report = rig.report_all
     rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
-    rig.idle_for(30)
-    assert rig.commands == []
-
-
-def test_joint_states_that_stop_lose_a_joint_turn_nan_or_jump(ros):
-    rig = Rig(ros, max_linear_speed=0.05)
-    names = rig.robot.joint_names
-    faults = [
-        (lambda q: None, Status.STALE_STATE, "waiting for panda_joint1"),
-        (
-            lambda q: rig.states.publish(JointState(name=names[:6], position=q[:6].tolist())),
-            Status.STALE_STATE,
-            "waiting for panda_joint7 on",
-        ),
-        (lambda q: rig.report_all(q * [1, 1, np.nan, 1, 1, 1, 1]), Status.BAD_INPUT, "not finite"),
-        (lambda q: rig.report_all(q + np.eye(7)[4]), Status.BAD_INPUT, "jumped"),
-    ]
-    for report, flag, cause in faults:
-        head_for_a_far_target(rig)
-        rig.report = report
-        rig.await_flags(flag)
-        rig.await_log(cause)
-        rig.await_rest()
-        rig.report = rig.report_all
-        rig.await_flags(Status.IDLE, without=flag)
-        rig.assert_stays_at_rest()
+    rig.assert_stays_at_rest()
     rig.assert_braked_within_limits()
 
 
@@ -115,7 +77,7 @@ def test_pause(ros):
     rig.assert_braked_within_limits()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
 def test_signals_and_an_exception_in_the_loop(ros, number):
     crashes = number == signal.SIGUSR1
     rig = Rig(ros, program=str(Path(__file__).with_name("crashing_servo.py")) if crashes else "dls_servo")
@@ -191,3 +153,10 @@ def test_the_watchdog_is_silent_if_the_servo_was_idle(ros):
     killed = time.monotonic()
     rig.until(lambda: time.monotonic() > killed + 0.6)
     assert rig.commands == [] and "fell silent" not in watchdog.log and watchdog.poll() is None
+
+
+def test_at_the_lowest_rate_heartbeats_go_on_between_ticks(ros):
+    rig = Rig(ros, rate=20)
+    beats, ticks = ros.listen(Bool, "dls_servo/heartbeat"), len(rig.reports)
+    rig.until(lambda: len(beats) > 40)
+    assert len(rig.reports) - ticks < 30

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ros_dls_ik.nodes.pacing import Pacer
+from ros_dls_ik.nodes.servo.pacing import Pacer
 
 pytestmark = pytest.mark.once
 

@@ -14,11 +14,11 @@ from benchmarks.planner import drive, planned, servo_reaches
 from benchmarks.robots import HOME, panda
 from benchmarks.scenarios import is_at, target_poses
 from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status
-from ros_dls_ik.control.planner import JointTarget, Planner, PlannerSettings, TipTarget
-from ros_dls_ik.control.plant import Plant
+from ros_dls_ik.apps.planner import JointTarget, Planner, PlannerSettings, TipTarget
+from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.apps.waypoints import Waypoint, read_waypoints
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 from ros_dls_ik.model.files import share_folder
-from ros_dls_ik.model.waypoints import Waypoint, read_waypoints
 
 once = pytest.mark.once
 CONFIG = share_folder() / "config"
@@ -160,9 +160,9 @@ def test_the_benchmark_reaches_its_targets():
 def test_a_long_pause_is_not_taken_for_a_block():
     loop, planner = setup("2r", [offset(-0.2, 0, 0)], detours=0)
     list(drive(loop, planner, 0.5))
-    loop.servo._arm.imposed = int(Status.PAUSED)
+    loop.servo.core.impose(int(Status.PAUSED))
     assert all(command is None for _, command in drive(loop, planner, 2.0))
-    loop.servo._arm.imposed = 0
+    loop.servo.core.impose(0)
     list(drive(loop, planner))
     assert planner.reached == 1
 

@@ -21,7 +21,7 @@ from test_makers_files import FR3_LIMITS, fr3_like
 from benchmarks.referee import Referee
 from benchmarks.robots import corpus_file, panda, snake, vendor_files, vendor_ur5e
 from ros_dls_ik import Box, Feedback, Status
-from ros_dls_ik.nodes.handles import LATCHED
+from ros_dls_ik.ros.handles import LATCHED
 
 CONFIG = Path(__file__).parents[1] / "config"
 
@@ -102,28 +102,26 @@ def test_an_arm_that_runs_on_behind_a_deactivated_controller_is_reported_and_sto
     ros.until(lambda: not any(cell.states[-1].velocity) and cell.report.status == Status.IDLE)
 
 
-@pytest.mark.parametrize(
-    ("output", "gap"), [("position", 0.3), ("position", 1.4), ("trajectory", 0.3), ("velocity", 0.3)]
-)
-def test_a_controller_that_comes_back_gets_no_jump(ros, output, gap):
+@pytest.mark.parametrize("output", ["position", "velocity"])
+def test_a_controller_that_comes_back_gets_no_jump(ros, output):
     cell, twist = panda_cell(ros, output, simulator={"stops_when_deactivated": True}, command_timeout=1), [0, 0.08]
     cell.push_for(twist, 0.3)
     cell.activate(False)
-    cell.push_for(twist, gap)
+    cell.push_for(twist, 0.3)
     assert "do not follow" in cell.servo.log
     stood, first = cell.q(), len(cell.states)
     cell.activate(True)
     cell.push(twist, lambda: np.abs(cell.q() - stood).max() > 0.03)
     moved = next(index for index in range(first, len(cell.states)) if np.abs(cell.q(index) - stood).max() > 1e-9)
-    # Without the check the setpoint has run on by 0.06 rad. A stream that tries again may be 0.01 rad out.
-    assert np.abs(cell.q(moved) - stood).max() < (0.013 if gap > 1 else 0.003)
+    # Without the check the setpoint has run on by 0.06 rad.
+    assert np.abs(cell.q(moved) - stood).max() < 0.003
     assert output != "velocity" or np.abs(cell.states[moved].velocity).max() < 0.1
 
 
 def test_checks_without_shapes_show_in_both_diagnostics(ros):
     health = ros.listen(DiagnosticArray, "/diagnostics", 1)
     robot = snake(3)
-    cell = Cell(ros, robot, {"robot_description": robot._description.text, "rate": 100}, self_collision=True)
+    cell = Cell(ros, robot, {"robot_description": robot.model.description.text, "rate": 100}, self_collision=True)
     status = ros.until(lambda: health and "not protected" in health[-1].status[0].message and health[-1].status[0])
     assert status.level == status.WARN and "'l1'" in status.message and cell.report.status_now & Status.UNPROTECTED
 

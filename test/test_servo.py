@@ -1,5 +1,9 @@
 """One tip: what the servo returns, and what it does at limits and faults."""
 
+import copy
+import dataclasses
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,9 +12,7 @@ from benchmarks.loop import DT, Loop, broken_limits, ideal_plant, lagging_plant,
 from benchmarks.robots import READY, panda
 from benchmarks.scenarios import circle
 from ros_dls_ik import DlsError, Robot, Servo, Settings, Status, dls
-from ros_dls_ik.control.plant import Plant
-
-pytestmark = pytest.mark.once
+from ros_dls_ik.apps.plant import Plant
 
 FORWARD = np.array([0.1, 0, 0, 0, 0, 0])
 METRIC = np.repeat([1.0, 0.3], 3)
@@ -144,7 +146,7 @@ def test_a_stream_with_jitter_and_losses_is_still_smooth():
 
 
 def test_the_rest_posture_is_home_if_given_and_else_the_start():
-    start, text = READY + np.array([0.5, 0, -0.4, 0, 0, 0, 0]), panda()._description.text
+    start, text = READY + np.array([0.5, 0, -0.4, 0, 0, 0, 0]), panda().model.description.text
     with_home, without = loop(q=start), loop(Robot.load(text), q=start)
     for run in (with_home, without):
         run.servo.command_pose(panda().pose(start))
@@ -304,6 +306,8 @@ def test_an_arm_that_stops_following_is_braked_and_its_stream_is_ignored():
         (lambda s: s.command_pose(np.full((4, 4), np.inf)), "finite"),
         (lambda s: s.command_joint_positions([0] * 6), "7 numbers"),
         (lambda s: s.set_other_joints({"nose": 0}), "panda_finger_joint1"),
+        (lambda s: s.set_other_joints({"panda_finger_joint1": [0.01, 0.02]}), "one number"),
+        (lambda s: s.set_other_joints({"panda_finger_joint1": []}), "one number"),
         (lambda s: s.configure(gian=3), "did you mean 'gain'"),
         (lambda s: s.configure(joint_weights=[1]), "7 entries"),
     ],
@@ -328,7 +332,7 @@ def test_bad_settings_are_refused_by_name(fields):
 def test_missed_ticks_are_not_taken_for_an_arm_that_does_not_follow():
     servo, q = Servo(panda()), READY
     servo.command_twist(FORWARD)
-    servo._arm.observer.elapsed = 4 * DT
+    servo.core.set_timing(4 * DT, True)
     for _ in range(600):
         out = servo.step(q)
         q = q + 4 * DT * out.velocity
@@ -338,7 +342,7 @@ def test_missed_ticks_are_not_taken_for_an_arm_that_does_not_follow():
 @pytest.mark.parametrize("in_joints", [False, True])
 def test_a_target_that_ends_when_reached_does_not_end_in_passing(in_joints):
     run = loop(acceleration_scale=0.25)
-    run.servo._arm.ends_when_reached = True
+    run.servo.core.end_targets_when_reached()
     run.servo.command_twist(2.5 * FORWARD)
     run.run(0.4)
     here = run.plant.q
@@ -364,3 +368,40 @@ def test_a_stretched_arm_does_not_mistake_its_self_motion_for_a_way_out(position
     run.servo.command_pose(moved(start, position - start[:3, 3]))
     run.run(4.0)
     assert run.peak_acceleration(run.run(2.0)) < 0.5 and np.abs(run.out.velocity).max() < 0.1
+
+
+def test_a_setting_that_was_given_counts_even_if_it_is_the_classes_default():
+    robot, six = Robot.load("2r"), Settings().axes
+    given = [Settings(axes=six), dataclasses.replace(Settings(axes=list(six)), gain=3)]
+    for settings in (*given, *map(copy.deepcopy, given), pickle.loads(pickle.dumps(given[0]))):
+        assert Servo(robot, settings=settings).settings.axes == six
+    for settings in (Settings(), dataclasses.replace(Settings(), gain=3), copy.copy(Settings(gain=3))):
+        assert Servo(robot, settings=settings).settings.axes == ("x", "y")
+    finger = Robot.load("arm_hand", base="palm", tip="index_tip")
+    assert Servo(finger).settings.damping < Servo(finger, settings=Settings(damping=0.05)).settings.damping == 0.05
+    assert list(vars(given[0])) == [field.name for field in dataclasses.fields(Settings)]
+
+
+@pytest.mark.parametrize("last", ["position", "twist", "jog"])
+def test_without_a_command_sigma_min_is_that_of_a_pose(last):
+    servo = Servo(panda())
+    expected = np.linalg.svd(METRIC[:, None] * panda().jacobian(READY), compute_uv=False)[-1]
+    servo.command_pose(panda().pose(READY)[:3, 3])
+    assert servo.step(READY).sigma_min > 1.5 * expected
+    {"position": servo.stop, "twist": lambda: servo.command_twist(0 * FORWARD)}.get(
+        last, lambda: servo.command_joint_velocities(np.full(7, 1e-9))
+    )()
+    assert servo.step(READY).sigma_min == pytest.approx(expected)
+
+
+def test_a_result_describes_itself_and_its_copy_stays():
+    run = loop(floor=0.0)
+    run.servo.command_twist(FORWARD)
+    run.run(0.2)
+    kept, text = run.out.copy(), repr(run.out)
+    run.servo.stop()
+    run.run(0.2)
+    assert "status=OK" in text and "sigma_min=0.1" in text and "status=IDLE" in repr(run.out.tips["panda_hand_tcp"])
+    assert kept.status == 0 and kept.velocity.any() and kept.nearest_pair[1] == "floor" and "status=OK" in repr(kept)
+    assert kept.copy().tips["panda_hand_tcp"].achieved[0] == pytest.approx(0.1) and kept.pose[0, 3] < run.out.pose[0, 3]
+    assert [name for name in dir(run.out) if not name.startswith("_") and not hasattr(kept, name)] == []

@@ -5,14 +5,13 @@ import shutil
 import subprocess
 import sys
 
-import numba
 import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
 
 from benchmarks.graph import executable
-from ros_dls_ik.kernel.cache import cache_folder
+from ros_dls_ik.kernel.runtime.compiler import kernel_folder
 
 # What the modules do when imported. The last two are what a binary for another NumPy does.
 BROKEN = {
@@ -60,7 +59,7 @@ def test_the_doctor_passes_here_and_fails_without_the_middleware(ros):
 @pytest.mark.parametrize(("ending", "keep"), [("nbi", 10), ("nbc", None)])
 def test_a_damaged_cache_is_rebuilt(warm_cache, tmp_path, ending, keep):
     """An index that was cut short, and machine code with a hole in it."""
-    folder = cache_folder(numba.__version__)
+    folder = kernel_folder()
     copy = shutil.copytree(folder, tmp_path / "ros_dls_ik" / folder.name)
     files = list(copy.glob(f"*/*solve_formula*.{ending}"))
     for file in files:

@@ -11,8 +11,8 @@ from hypothesis import given
 
 from benchmarks.loop import angle_between
 from ros_dls_ik import DlsError, Feedback, Robot
-from ros_dls_ik.control.mapping import read_mapping
-from ros_dls_ik.control.sticks import Sticks
+from ros_dls_ik.apps.mapping import read_mapping
+from ros_dls_ik.apps.sticks import Sticks
 from ros_dls_ik.model.files import share_folder
 
 once = pytest.mark.once

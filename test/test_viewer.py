@@ -248,7 +248,7 @@ def test_the_ellipsoid_flattens_along_a_stretched_arm():
 
 
 def test_the_nearest_points_lie_on_both_shapes():
-    robot, q, wall = Robot.load("2r"), np.zeros(2), {"wall": Box((0.2, 1.0, 1.0), (2.6, 0.0, 0.0))._shape}
+    robot, q, wall = Robot.load("2r"), np.zeros(2), {"wall": Box((0.2, 1.0, 1.0), (2.6, 0.0, 0.0)).shape}
     points = nearest_points(robot, q, ("link2", "wall"), wall, -math.inf)
     assert points == pytest.approx(np.array([[2.04, 0.0, 0.0], [2.5, 0.0, 0.0]]), abs=1e-4)
     assert nearest_points(robot, q, ("link2", "floor"), {}, -0.5)[:, 2] == pytest.approx([-0.095, -0.5])

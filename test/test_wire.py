@@ -15,10 +15,12 @@ from std_msgs.msg import Bool, Float64, Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory
 
 from ros_dls_ik import DlsError, Robot, Servo
-from ros_dls_ik.nodes import wire
-from ros_dls_ik.nodes.clock import Clock
-from ros_dls_ik.nodes.command_input import CommandInput, OldCommand
-from ros_dls_ik.nodes.joint_states import JointStates
+from ros_dls_ik.control.orders import Orders
+from ros_dls_ik.control.supervisor import OldCommand
+from ros_dls_ik.nodes.servo.clock import Clock
+from ros_dls_ik.nodes.servo.command_input import CommandInput
+from ros_dls_ik.ros import wire
+from ros_dls_ik.ros.joint_states import JointStates
 
 words = st.text("abé_|7", max_size=9)
 names = st.lists(words, min_size=1, max_size=5)
@@ -66,7 +68,10 @@ def test_writing_diagnostics(word, tables):
 @pytest.fixture
 def readers(ros):
     servo = Servo(Robot.load("2r"))
-    commands, states = CommandInput(ros.node, servo, Clock(ros.node, 0.001)), JointStates(ros.node, "q", ["joint1"], 1)
+    commands, states = (
+        CommandInput(ros.node, servo.robot, Orders(servo, lambda: 0.0), Clock(ros.node, 0.001)),
+        JointStates(ros.node, "q", ["joint1"], 1),
+    )
     joints, tips = JointState(name=["joint1"], position=[0.1]), MultiDOFJointState(joint_names=["tip"])
     tips.twist = [TwistStamped().twist]
     samples = [serialize_message(message) for message in (joints, tips, TwistStamped())]

@@ -39,12 +39,12 @@ def _numba() -> str:
 
 
 def _libraries() -> str:
-    for name in ("scipy.spatial", "xacro", "yaml"):
+    for name in ("bs4", "scipy.spatial", "xacro", "yaml"):
         try:
             importlib.import_module(name)
         except (ImportError, ValueError) as error:  # the latter from a SciPy for another NumPy
             raise DlsError(f"{error}; run `rosdep install` as in the README, or without ROS `pip install .`") from None
-    return "SciPy, xacro and PyYAML"
+    return "Beautiful Soup, SciPy, xacro and PyYAML"
 
 
 def _middleware() -> str:
@@ -77,7 +77,7 @@ def _real_time() -> str:
 def _kernel() -> str:
     from ..control.ik import solve_ik
     from ..control.servo import Servo
-    from ..kernel.cache import cache_folder
+    from ..control.setup import kernel_folder
     from ..model.robot import Robot
 
     robot = Robot.load("panda")
@@ -85,7 +85,7 @@ def _kernel() -> str:
     servo.command_twist([0.1, 0, 0, 0, 0, 0])
     if not (servo.step(robot.home).achieved[0] > 0.0 and solve_ik(robot, (0.4, 0.1, 0.4)).converged):
         raise DlsError("the compiled code gives wrong answers")
-    folder = cache_folder(require_numba().__version__)
+    folder = kernel_folder()
     if folder is None:
         raise _Advice("it compiles, but cannot be kept")
     return f"compiled, and kept in {folder}"

@@ -10,7 +10,8 @@ from ..model.chain import chain_joints, likely_tips
 from ..model.collision import collision_model
 from ..model.description import Description
 from ..model.packages import HOW_TO_POINT
-from ..model.robot import Robot, _open
+from ..model.robot import Robot, open_source
+from ..model.robot_model import RobotModel
 from ..model.self_pairs import SelfPair
 from ..model.srdf import read_srdf
 from .options import ROBOT_HELP, add_robot_options, robot_parameters
@@ -34,7 +35,7 @@ def _chain_row(description: Description, base: str, tip: str) -> tuple[object, .
 
 
 def _limits_table(robot: Robot) -> str:
-    limits, joints = robot.limits, robot._description.joints
+    limits, joints = robot.limits, robot.model.description.joints
     columns = (limits.lower, limits.upper, limits.velocity, limits.acceleration, limits.jerk, robot.home)
     rows = [
         (name, joints[name].type, *(value if math.isfinite(value) else None for value in values))
@@ -44,15 +45,15 @@ def _limits_table(robot: Robot) -> str:
 
 
 def _doubts(robot: Robot) -> Iterator[str]:
-    yield from robot._doubts
-    description = robot._description
+    yield from robot.model.doubts
+    description = robot.model.description
     on_chain = {joint.name: joint for tip in robot.tips for joint in description.path(robot.base, tip)}
     for name, joint in on_chain.items():
         if joint.mimics:
             yield f"joint {brief(name)} mimics {brief(joint.mimics.leader)}, so it gets no command of its own"
-    if len(robot.joint_names) < 6 and "axes" not in robot._preset.get("settings", {}):
+    if len(robot.joint_names) < 6 and "axes" not in robot.model.preset.get("settings", {}):
         yield f"{len(robot.joint_names)} joints cannot serve all six axes: position comes before orientation"
-    if robot._given_home is None:
+    if robot.model.given_home is None:
         yield "no home was given: the one shown is a guess far from singularities, and `~/home` is refused"
 
 
@@ -74,7 +75,9 @@ def _close_pairs(robot: Robot) -> list[tuple[str, str, str, str]]:
 
 def _collision_lines(robot: Robot) -> Iterator[str]:
     model = collision_model(robot)
-    left_out = "the SRDF's pairs" if robot._srdf else "adjacent links"
+    left_out = "the SRDF's pairs" if robot.model.srdf else "adjacent links"
+    if not model.has_self_pairs:
+        yield f"Self-collision cannot be checked: {len(model.solids)} shapes are too many."
     yield f"Self-collision: {len(model.self_pairs)} pairs of shapes are checked; {left_out} are not."
     if rows := _close_pairs(robot):
         yield f"These get less than the default clearance of {1e3 * Settings.clearance:g} mm:"
@@ -87,7 +90,7 @@ def _collision_lines(robot: Robot) -> Iterator[str]:
 
 
 def _report(robot: Robot) -> str:
-    others = [name for name in robot._kinematics.sources if name not in robot.joint_names]
+    others = [name for name in robot.model.kinematics.sources if name not in robot.joint_names]
     lines = [printable(f"Servoed: {', '.join(robot.tips)} in {robot.base}"), _limits_table(robot)]
     if others:
         lines.append(printable(f"Not moved: {', '.join(others)}"))
@@ -96,7 +99,7 @@ def _report(robot: Robot) -> str:
 
 
 def run(given: argparse.Namespace) -> int:
-    description, preset = _open(given.robot, dict(given.xacro_arg))
+    description, preset = open_source(given.robot, dict(given.xacro_arg))
     base = given.base or preset.get("base", description.root)
     if base not in description.links:
         raise DescriptionError(unknown("base link", base, description.links))
@@ -104,7 +107,7 @@ def run(given: argparse.Namespace) -> int:
     # Several likely tips are a finding here, unless a file is to name one.
     undecided = len(likely) > 1 and not (given.tip or "tip" in preset or given.write)
     chain = (given.tip, base, given.home, given.limits)
-    robot = None if undecided else Robot(description, preset, *chain, given.srdf, dict(given.xacro_arg))
+    robot = None if undecided else Robot(RobotModel(description, preset, *chain, given.srdf, dict(given.xacro_arg)))
     if undecided and given.srdf:
         read_srdf(given.srdf, dict(given.xacro_arg))  # a bad one is refused all the same
     if robot and given.write:

@@ -10,8 +10,8 @@ from sensor_msgs.msg import JointState
 
 from ..control.feedback import Feedback
 from ..control.status import Status, status_text
-from ..nodes import wire
-from ..nodes.handles import RELIABLE, Inbox, best_effort
+from ..ros import wire
+from ..ros.handles import RELIABLE, Inbox, best_effort
 
 
 class Monitor:

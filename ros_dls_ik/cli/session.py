@@ -12,10 +12,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import DlsError
-from ..nodes.isolation import isolate
-from ..nodes.process import Process, run
+from ..ros.isolation import isolate
+from ..ros.parameter_file import ParameterFile
+from ..ros.process import Process, run
 from ..stack.demo import Demo
-from ..stack.parameter_file import ParameterFile
 from ..stack.programs import Program, teleop_stack
 from .children import Child, end
 from .monitor import Monitor

@@ -28,10 +28,10 @@ def _robot_lines(robot: Robot, parameters: Mapping[str, Any]) -> list[str]:
             values[name] = os.path.abspath(os.path.expanduser(values[name]))
     lines = [_line(name, value) for name, value in values.items()]
     lines += ["# Put these in the order of your controller's `joints`.", _line("joints", robot.joint_names)]
-    if robot._given_home is None:
+    if robot.model.given_home is None:
         lines += ["# A guess. `~/home` moves there, so check it against your cell before you switch it on."]
         lines += [f"# {_line('home', robot.home.round(3).tolist())}"]
-    if robot._doubts and "limits" not in values:
+    if robot.model.doubts and "limits" not in values:
         lines += ["# The description's limits are incomplete: give MoveIt's file.", "# limits: joint_limits.yaml"]
     return lines
 

@@ -1,1 +1,1 @@
-"""The servo and the solvers: checks, settings and results around the compiled kernels."""
+"""The public `Servo`, `Settings` and `solve_ik`, and the supervisor. Only this layer touches the kernel."""

@@ -31,7 +31,7 @@ def _parse_flags(text: str) -> Status:
 
 @dataclass(frozen=True)
 class Feedback:
-    """`docs/feedback.md` explains the fields."""
+    """What the servo made of one tip's command, as a planner reads it. `docs/feedback.md` explains the fields."""
 
     tip: str
     requested: NDArray[np.float64]

@@ -1,13 +1,14 @@
 """The public `dls`: the bare formula, with no robot and no limits."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, real_array, real_vector
-from ..kernel.compiler import compiled
 from ..kernel.damping import METHODS, Formula, solve_formula
+from ..kernel.runtime.compiler import compiled
 from ..model.poses import Matrix
 from ..spec import Spec
 
@@ -16,11 +17,17 @@ _LENGTH = Spec(float, "", low=0.0, high=1e100)
 
 
 class DlsResult(NamedTuple):
+    """What `dls` found: qdot, J qdot, v - J qdot, the least singular value of J, and the lambda that was used."""
+
     velocity: Matrix
     achieved: Matrix
     residual: Matrix
     sigma_min: float
     damping: float
+
+    def copy(self) -> "DlsResult":
+        """The same, with arrays of its own."""
+        return copy.deepcopy(self)
 
 
 def dls(

@@ -8,7 +8,8 @@ from typing import Any
 import coal
 import numpy as np
 
-from ..kernel.contacts import Contacts, Survey
+from ..kernel.constraints.survey import Contacts, Survey
+from ..kernel.maths.inequalities import Inequalities
 from ..kernel.state import Arm
 from ..model.collision import collision_model
 from ..model.obstacles import MAX_OBSTACLES, Obstacle, net_changes
@@ -28,7 +29,7 @@ class Guard:
     """
 
     def __init__(self, robot: Robot, arm: Arm) -> None:
-        self._model = model = collision_model(robot)
+        self.model = model = collision_model(robot)
         self._arm = arm
         self._first_slot, self._own_pairs = len(model.solids), len(model.self_pairs)
         slots = range(self._first_slot, self._first_slot + MAX_OBSTACLES + 1)
@@ -38,7 +39,8 @@ class Guard:
         self._free = list(range(_FLOOR + 1, MAX_OBSTACLES + 1))  # a heap: low slots keep the pair count low
         self._self_collision, self._floor = False, -math.inf
 
-        sizes = sizes_of(robot) | {"shapes": slots.stop, "pairs": len(self._pairs), "contacts": _MAX_CONTACTS}
+        sizes = sizes_of(robot) | {"shapes": slots.stop, "pairs": len(self._pairs)}
+        sizes["inequalities"] += _MAX_CONTACTS
         self._contacts = contacts = Contacts(**sizes)
         contacts.pairs[:] = np.array(self._pairs).reshape(-1, 2)
         contacts.most_clearance[:] = math.inf
@@ -47,7 +49,7 @@ class Guard:
         contacts.shape_count, contacts.distance, contacts.nearest_pair = self._first_slot, math.inf, -1
         self._surveys = (Survey(**sizes), Survey(**sizes))
         for index, solid in enumerate(model.solids):
-            contacts.node[index], link_in_node = robot._kinematics.attachments[solid.name]
+            contacts.node[index], link_in_node = robot.model.kinematics.attachments[solid.name]
             contacts.shape_in_node[index], contacts.radius[index] = (
                 link_in_node @ solid.placement,
                 solid.radius,
@@ -56,6 +58,7 @@ class Guard:
             fill_tree(survey.tree, robot)
             survey.tree.position[:], survey.tree.placed = arm.tree.position, sizes["nodes"]
             survey.shape_in_base[:], survey.at_least[:] = contacts.shape_in_node, math.inf
+        arm.problem.attach("rows", Inequalities(**sizes))
         arm.attach("contacts", contacts)
         arm.attach("surveys", self._surveys)
 
@@ -65,6 +68,8 @@ class Guard:
         self._normal = self._result.normal  # a view, which follows the result
 
     def configure(self, self_collision: bool, floor: float) -> None:
+        if self_collision:
+            self.model.require_self_pairs()
         if self_collision != self._self_collision:
             self._self_collision = self_collision
             self._reset(slice(0, self._own_pairs), self_collision)
@@ -84,7 +89,7 @@ class Guard:
             heapq.heappush(self._free, slot)
         else:
             self._obstacles[name] = (slot, obstacle)
-        self._fill_slot(slot, None if obstacle is None else solid_of(obstacle._shape, name))
+        self._fill_slot(slot, None if obstacle is None else solid_of(obstacle.shape, name))
         self._count()
 
     def name_pair(self, pair: int) -> tuple[str, str]:
@@ -111,7 +116,7 @@ class Guard:
             survey.at_most[pairs], survey.expires[pairs] = math.inf, 0.0
 
     def _fill_slot(self, slot: int, solid: Solid | None) -> None:
-        shape, width = self._first_slot + slot, len(self._model.moving)
+        shape, width = self._first_slot + slot, len(self.model.moving)
         self._solids[shape] = solid
         self._reset(slice(self._own_pairs + slot * width, self._own_pairs + (slot + 1) * width), solid is not None)
         if solid is not None:
@@ -121,7 +126,7 @@ class Guard:
 
     def _count(self) -> None:
         slots = 1 + max((slot for slot, _ in self._obstacles.values()), default=_FLOOR)
-        self._contacts.pair_count = self._own_pairs + slots * len(self._model.moving)
+        self._contacts.pair_count = self._own_pairs + slots * len(self.model.moving)
         self._arm.guards_collisions = bool(self._self_collision or self._obstacles or math.isfinite(self._floor))
         if self._arm.guards_collisions:
-            self._model.warn_of_gaps()
+            self.model.warn_of_gaps()

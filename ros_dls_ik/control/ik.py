@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import CommandError, SettingError
-from ..kernel.compiler import compiled
+from ..errors import CommandError, SettingError, brief
 from ..kernel.descent import CONVERGED, NOT_A_POSE, Descent, descend
+from ..kernel.runtime.compiler import compiled
 from ..model.collision import collision_model
 from ..model.obstacles import Obstacle, check_obstacles
 from ..model.poses import Matrix, as_pose
@@ -48,12 +48,18 @@ class IkOptions(Checked):
 
 
 class IkResult(NamedTuple):
+    """What `solve_ik` found. Unless it `converged`, `q` is the best effort."""
+
     q: Matrix
     converged: bool
     residual: float  # m, over all tips, with angles times `rotation_weight`
     iterations: int
     position_error: float  # m, the worst tip's
     orientation_error: float  # rad
+
+    def copy(self) -> "IkResult":
+        """The same, with an array of its own."""
+        return self._replace(q=self.q.copy())
 
 
 _DEFAULTS = IkOptions()
@@ -67,7 +73,7 @@ class _Solver:
         self._descent = descent = Descent(**sizes_of(robot))
         fill_tree(descent.tree, robot)
         descent.lower[:], descent.upper[:] = robot.limits.lower, robot.limits.upper
-        self._movers = [sorted(robot._kinematics.sources_moving(tip)) for tip in robot.tips]
+        self._movers = [sorted(robot.model.kinematics.sources_moving(tip)) for tip in robot.tips]
         self._options: IkOptions | None = None
         self._aimed: list[int] = []
 
@@ -84,20 +90,24 @@ class _Solver:
 
     def aim(self, targets: Mapping[Any, Any], trust_matrices: bool) -> None:
         """The kernel checks a matrix far faster than NumPy, but cannot say what is wrong with it."""
-        self._aimed = [self._robot._tip_index(name) for name in targets]
+        self._aimed = [self._robot.model.tip_index(name) for name in targets]
+        if len(set(self._aimed)) < len(targets):
+            raise CommandError(f"the target names the tip {brief(self._robot.tips[0])} twice: once as None")
         self._descent.goal_count = len(targets)
         for goal, index, target in zip(self._descent.goals, self._aimed, targets.values(), strict=False):
-            goal.node, goal.tip_in_node[...] = self._robot._kinematics.attachments[self._robot.tips[index]]
+            goal.node, goal.tip_in_node[...] = self._robot.model.kinematics.attachments[self._robot.tips[index]]
             goal.weight[...] = self._metric
             if trust_matrices and type(target) is np.ndarray and target.shape == (4, 4) and target.dtype.char == "d":
                 goal.target[...] = target
             else:
                 goal.target[...], oriented = as_pose(target, "the target")
                 goal.weight[3:] *= oriented
+                if not goal.weight.any():
+                    raise CommandError("a position was given, but `axes` has none of x, y and z")
 
     def _restart(self, attempt: int, seed: Matrix, random_seed: int) -> None:
         """Move only joints that matter. With several tips, one stuck finger is no reason to move them all."""
-        descent, (low, high) = self._descent, self._robot._span
+        descent, (low, high) = self._descent, self._robot.model.span
         fresh = low + (high - low) * _uniform(random_seed, attempt // 256, len(low))[attempt % 256]
         if len(self._movers) == 1:
             descent.q[...] = fresh
@@ -172,7 +182,7 @@ def solve_ik(
     targets = target if isinstance(target, Mapping) else {None: target}
     if not targets:
         raise CommandError("the target names no tip")
-    start = robot.home if seed is None else robot._joint_vector(seed, "the seed")
+    start = robot.home if seed is None else robot.model.joint_vector(seed, "the seed")
     is_clear = None
     if obstacles is not None or chosen.self_collision or chosen.floor > -math.inf:
         check_obstacles({} if obstacles is None else obstacles)

@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernel.state import FREE, POSITION, Arm, Level
-from ..model.robot import Robot, general_rank
+from ..kernel.problem import Level
+from ..kernel.state import Arm
+from ..kernel.tasks.tip import FREE, POSE, POSITION
+from ..model.robot import Robot
+from ..model.robot_model import general_rank
 from .settings import Settings
 from .setup import tip_metrics
 
@@ -31,12 +34,30 @@ class Layouts:
     """Plans layouts for one robot and one set of settings, and remembers the recent ones."""
 
     def __init__(self, robot: Robot, settings: Settings) -> None:
-        self._settings, self._metrics = settings, tip_metrics(robot, settings)
-        self._jacobians = robot._samples[1][:_SAMPLES] * self._metrics[:, :, None]
-        self._movers = [robot._kinematics.sources_moving(tip) for tip in robot.tips]
+        self.settings, self._metrics = settings, tip_metrics(robot, settings)
+        self._jacobians = robot.model.samples[1][:_SAMPLES] * self._metrics[:, :, None]
+        self._movers = [robot.model.kinematics.sources_moving(tip) for tip in robot.tips]
         self._known: dict[tuple[int, ...], Layout] = {}
 
-    def for_kinds(self, kinds: tuple[int, ...]) -> Layout:
+    def plan_for(self, arm: Arm) -> tuple[Layout, Layout]:
+        """For what the tips are told now, and for an arm without a command: as for a pose on every tip."""
+        return self._for_kinds(tuple(tip.kind for tip in arm.tips)), self._for_kinds((POSE,) * len(arm.tips))
+
+    def arrange(self, arm: Arm) -> None:
+        layout, problem = self.plan_for(arm)[0], arm.problem
+        problem.level_count, arm.commanded_is_top = len(layout.levels), layout.whole_is_first
+        for level, stack in zip((arm.commanded, *problem.levels), (layout.whole, *layout.levels), strict=False):
+            _write(level, stack)
+        problem.posture.in_use[:] = layout.in_use
+        for tip, split in zip(arm.tips, layout.split, strict=True):
+            tip.split = split
+
+    def arrange_idle(self, arm: Arm) -> None:
+        layout = self.plan_for(arm)[1]
+        _write(arm.idle, layout.whole)
+        arm.idle_is_one_level = len(layout.levels) == 1
+
+    def _for_kinds(self, kinds: tuple[int, ...]) -> Layout:
         if kinds not in self._known:
             if len(self._known) >= 256:
                 self._known.clear()
@@ -50,7 +71,7 @@ class Layouts:
         return general_rank(np.linalg.svd(self._jacobians[:, tips, axes], compute_uv=False))
 
     def _plan(self, kinds: tuple[int, ...]) -> Layout:
-        settings = self._settings
+        settings = self.settings
         ranks = settings.tip_ranks or [0] * len(kinds)
         commanded = [tip for tip, kind in enumerate(kinds) if kind != FREE]
         above: Rows = []
@@ -86,14 +107,4 @@ def _stack(rows: Rows, rank: int) -> Stack:
 
 def _write(level: Level, stack: Stack) -> None:
     level.size, level.rank = len(stack.tips), stack.rank
-    level.row_tip[: level.size], level.row_axis[: level.size] = stack.tips, stack.axes
-
-
-def apply_layout(arm: Arm, layout: Layout) -> None:
-    arm.level_count, arm.whole_is_first = len(layout.levels), layout.whole_is_first
-    for level, stack in zip(arm.levels, layout.levels, strict=False):
-        _write(level, stack)
-    _write(arm.whole, layout.whole)
-    arm.in_use[:] = layout.in_use
-    for tip, split in zip(arm.tips, layout.split, strict=True):
-        tip.split = split
+    level.row_task[: level.size], level.row_axis[: level.size] = stack.tips, stack.axes

@@ -1,12 +1,11 @@
 """The servo's settings."""
 
-import dataclasses
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from ..angles import RADIAN
 from ..errors import SettingError, unknown
 from ..kernel.damping import METHODS
 from ..spec import Checked, setting
@@ -30,13 +29,16 @@ def split_axes(name: str, value: Sequence[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Checked):
-    """How a servo behaves. `docs/parameters.md` lists the fields with their units and ranges."""
+    """How a servo behaves. `docs/parameters.md` lists the fields with their units and ranges.
+
+    A field that is not given is left to the robot: presets and small arms have defaults of their own.
+    """
 
     method: str = setting("adaptive", str, "How the gain is bounded near a singularity.", choices=METHODS)
     damping: float = setting(0.05, float, "Lambda, or for `adaptive` its maximum.", "m", 0.0, 10.0)
     threshold: float = setting(0.05, float, "The sigma_min below which an arm is near singular.", "m", 1e-6, 10.0)
     gain: float = setting(20.0, float, "Rate at which errors close; at most 1/period is used.", "1/s", 0.01, 1e4)
-    rotation_weight: float = setting(0.3, float, "The length that one radian counts as.", "m", 1e-4, 100.0)
+    rotation_weight: float = setting(RADIAN, float, "The length that one radian counts as.", "m", 1e-4, 100.0)
     axes: Sequence[str] = setting(AXES, [str], "Controlled axes of the base: x y z rx ry rz.")
     axis_weights: Sequence[float] = setting((), [float], "Six factors on the axes' errors.", "", 1e-3, 1e3)
     joint_weights: Sequence[float] = setting((), [float], "Cost of each joint's motion.", "", 1e-4, 1e4)
@@ -82,12 +84,7 @@ class Settings(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "axes", split_axes("axes", self.axes))
+        if "axes" in self.given():
+            object.__setattr__(self, "axes", split_axes("axes", self.axes))
         for axes in self.tip_axes:
             split_axes("tip_axes", [axes])
-
-
-def changed(settings: Settings) -> dict[str, Any]:
-    """The fields that differ from their defaults."""
-    fields = dataclasses.fields(settings)
-    return {f.name: getattr(settings, f.name) for f in fields if getattr(settings, f.name) != f.default}

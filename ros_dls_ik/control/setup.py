@@ -8,25 +8,30 @@ import numpy as np
 
 from ..errors import SettingError
 from ..kernel.damping import METHODS
-from ..kernel.state import Arm, Tuning
-from ..kernel.tree import Tree
-from ..model.robot import Robot, weakest_gains
+from ..kernel.maths.tree import Tree
+from ..kernel.runtime.compiler import kernel_folder as kernel_folder
+from ..kernel.state import Arm
+from ..kernel.tuning import Tuning
+from ..model.robot import Robot
+from ..model.robot_model import weakest_gains
 from .settings import AXES, Settings, split_axes
 
+_ARM_SIZED = 0.15  # m: the weakest linear gain of the arms that the defaults were tuned on
+_LEAST_SCALE = 0.02
 # Stand-ins for "no limit" that keep the kernel's products finite.
 _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
 
 
 def sizes_of(robot: Robot) -> dict[str, int]:
     """The dimensions of the kernel's structs, without collision shapes."""
-    kinematics, tips = robot._kinematics, len(robot.tips)
-    counts = {"joints": len(robot.joint_names), "tips": tips, "rows": 6 * tips, "levels": 2 * tips}
+    kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
+    counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    return counts | {"shapes": 0, "pairs": 0, "contacts": 0}
+    return counts | {"shapes": 0, "pairs": 0, "inequalities": 2 * joints}
 
 
 def fill_tree(tree: Tree, robot: Robot) -> None:
-    kinematics = robot._kinematics
+    kinematics = robot.model.kinematics
     for name in kinematics.nodes[0]._fields:
         getattr(tree, name)[:] = [getattr(node, name) for node in kinematics.nodes]
     tree.node_in_base[:] = np.eye(4)
@@ -37,44 +42,34 @@ def fill_tree(tree: Tree, robot: Robot) -> None:
 def new_arm(robot: Robot, period: float) -> Arm:
     arm = Arm(**sizes_of(robot))
     fill_tree(arm.tree, robot)
-    arm.tip_count = len(robot.tips)
     for tip, name in zip(arm.tips, robot.tips, strict=True):
-        tip.node, tip.tip_in_node[:] = robot._kinematics.attachments[name]
-        tip.target[:] = tip.incoming_pose[:] = np.eye(4)
+        tip.node, tip.tip_in_node[:] = robot.model.kinematics.attachments[name]
+        tip.target[:] = tip.incoming_pose[:] = tip.task.curvature.axes[:] = np.eye(4)
         tip.stream.age = math.inf
     joints = arm.joints
     joints.period = arm.observer.elapsed = period
-    deceleration, offset = robot._taper
+    deceleration, offset = robot.model.taper
     joints.taper[:], joints.taper_time[:] = deceleration, offset / deceleration
     barred = 0.5 * offset**2 / deceleration  # the last stretch, in which a falling speed limit is zero
     joints.lower[:], joints.upper[:] = robot.limits.lower + barred, robot.limits.upper - barred
-    joints.wraps[:] = wrapping_joints(robot)
-    arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.rest[:] = robot.home
+    joints.wraps[:] = robot.model.wraps
+    arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.problem.posture.rest[:] = robot.home
     arm.dropout.dip[:] = arm.dropout.earlier_dip[:] = math.inf
-    arm.rest_known = robot._given_home is not None
-    arm.resting, arm.command_age = True, math.inf
+    arm.problem.posture.is_rest_known = robot.model.given_home is not None
+    arm.resting = True
     arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
     return arm
 
 
-def wrapping_joints(robot: Robot) -> list[bool]:
-    """Which joints turn without end, so that a full turn changes nothing."""
-    joints = zip(robot.joint_names, robot.limits.lower, robot.limits.upper, strict=True)
-    return [
-        robot._description.joints[name].type != "prismatic" and low == -math.inf and high == math.inf
-        for name, low, high in joints
-    ]
-
-
 def robot_defaults(robot: Robot) -> dict[str, Any]:
     """Defaults that suit this robot: its preset's, and less damping for a mechanism of a finger's size."""
-    typical = float(np.quantile(weakest_gains(robot._samples[1][:, :, :3]), 0.9))
-    scale = round(min(1.0, max(typical / 0.15, 0.02)), 2)
+    typical = float(np.quantile(weakest_gains(robot.model.samples[1][:, :, :3]), 0.9))
+    scale = round(min(1.0, max(typical / _ARM_SIZED, _LEAST_SCALE)), 2)
     lengths = {
         name: round(scale * getattr(Settings, name), 6)
         for name in ("damping", "threshold", "error_damping", "passing_tube")
     }
-    return lengths | robot._preset.get("settings", {})
+    return lengths | robot.model.preset.get("settings", {})
 
 
 def check_lengths(robot: Robot, settings: Settings) -> None:
@@ -100,7 +95,8 @@ def tip_metrics(robot: Robot, settings: Settings) -> np.ndarray:
 def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     for name in Tuning.__annotations__:
         setattr(arm.tuning, name, getattr(settings, name))
-    joints, limits, rule = arm.joints, robot.limits, arm.rule
+    joints, limits, rule = arm.joints, robot.limits, arm.problem.rule
+    arm.problem.caps.linear, arm.problem.caps.angular = settings.max_linear_speed, settings.max_angular_speed
     arm.tuning.gain = min(settings.gain, 1.0 / joints.period)
     rule.method, rule.damping, rule.threshold = (
         METHODS.index(settings.method),
@@ -113,11 +109,11 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     joints.max_speed[:] = settings.speed_scale * speed
     joints.set_acceleration[:] = settings.acceleration_scale * np.minimum(limits.acceleration, reachable)
     joints.set_jerk[:], joints.is_changing = settings.acceleration_scale * jerk, True
-    slides = [robot._description.joints[name].type == "prismatic" for name in robot.joint_names]
-    joints.margin[:] = np.minimum(settings.limit_margin * np.where(slides, 0.1, 1.0), (limits.upper - limits.lower) / 4)
-    arm.projection.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)
+    margin = settings.limit_margin * np.where(robot.model.slides, 0.1, 1.0)
+    joints.margin[:] = np.minimum(margin, (limits.upper - limits.lower) / 4)
+    arm.solver.qp.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)
 
     tip_weights = settings.tip_weights or [1.0] * len(arm.tips)
     for tip, metric, weight in zip(arm.tips, tip_metrics(robot, settings), tip_weights, strict=True):
-        tip.metric[:] = metric
-        tip.weight[:] = metric * weight * np.array(settings.axis_weights or 1.0)
+        tip.task.metric[:] = metric
+        tip.task.weight[:] = metric * weight * np.array(settings.axis_weights or 1.0)

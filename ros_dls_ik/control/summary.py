@@ -3,33 +3,33 @@
 import math
 
 from .feedback import Feedback
+from .result import tip_flags
 from .servo import Servo
 from .status import Status
 
 
 class Summary:
     def __init__(self, servo: Servo) -> None:
-        self._servo, self._arm = servo, servo._arm
-        self._tips = list(servo._result.tips.values())
-        self._wraps = self._arm.joints.wraps.tolist()
+        self._servo, self._arm = servo, servo.core.arm
         self.clear()
 
     def clear(self) -> None:
-        self._flags, self._lowest = [0] * len(self._tips), math.inf
+        self._flags, self._lowest = [0] * len(self._arm.tips), math.inf
 
     def add_step(self) -> None:
         if len(self._flags) == 1:
             self._flags[0] |= self._arm.status
         else:
-            self._flags = [flags | tip._flags() for flags, tip in zip(self._flags, self._tips, strict=True)]
+            self._flags = [
+                flags | tip_flags(self._arm, tip) for flags, tip in zip(self._flags, self._arm.tips, strict=True)
+            ]
         if self._arm.sigma_min < self._lowest:
             self._lowest = self._arm.sigma_min
 
     def take(self) -> list[Feedback]:
         """The last step, with the flags and the lowest sigma_min since the previous call."""
-        arm, out = self._arm, self._servo._result
-        offsets = zip((arm.rest - arm.observer.measured).tolist(), self._wraps, strict=True)
-        posture = math.hypot(*[math.remainder(offset, math.tau) if wraps else offset for offset, wraps in offsets])
+        arm, out = self._arm, self._servo.core.result
+        posture = math.hypot(*self._servo.robot.model.way_to(arm.problem.posture.rest, arm.observer.measured).tolist())
         limited, pair, reports = tuple(out.joints_at_limit), out.nearest_pair or (), []
         for (name, tip), flags in zip(out.tips.items(), self._flags, strict=True):
             residual, error = tip.residual.tolist(), tip.pose_error.tolist()

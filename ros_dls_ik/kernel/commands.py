@@ -1,32 +1,32 @@
-"""Taking commands in, and ending them. A refused command changes nothing."""
+"""The two ways in between ticks: a sender's command, and the caller's own interventions."""
 
 import math
 
-from .compiler import kernel
-from .linear import dot, fill, norm, put
-from .spatial import copy_pose, difference, is_pose
-from .state import FREE, JOG, MOVE, STOP, TIPS, TWIST, Arm, Progress
-from .stream import reset, take_sample
+from . import latch
+from .maths.linear import copy, fill, norm
+from .maths.spatial import is_pose
+from .maths.tree import place
+from .runtime.compiler import kernel
+from .state import JOINTS, STOP, TIPS, Arm
+from .status import BLOCKED
+from .tasks.kinds import take
+from .tasks.tip import FREE, TWIST, forget_progress, locate
 
 ACCEPTED, NEW_KIND, REFUSED = range(3)  # after NEW_KIND the caller must arrange the rows anew
+JOG, MOVE = range(2)  # the kinds of a joint command
+IMPOSE, END, HOLD_OFF, EXPIRE, ASSUME_REST, LOCATE = range(6)
 
-_LARGEST = 1e12
-SAME_STREAM = 0.15  # s between commands
-
-
-@kernel
-def _forget(progress: Progress) -> None:
-    fill(progress.speed, 0.0)
-    progress.stalled_for = 0.0
+_LARGEST = 1e12  # of any number in a command; the solve squares them
+_SAME_MOTION = 0.15  # s between two joint commands, within which the second inherits the first's progress
 
 
 @kernel
 def end_commands(arm: Arm) -> None:
     arm.mode = STOP
-    _forget(arm.joint_progress)
+    forget_progress(arm.joint_task.progress)
     for index in range(arm.tip_count):
         arm.tips[index].kind = FREE
-        _forget(arm.tips[index].progress)
+        forget_progress(arm.tips[index].progress)
 
 
 @kernel
@@ -38,61 +38,64 @@ def abandon(arm: Arm) -> None:
 
 
 @kernel
-def _admit(arm: Arm) -> bool:
-    """False for the rest of a stream that was running when the arm stopped following."""
-    arm.command_gap, arm.command_age = arm.command_age, 0.0
-    if arm.holdoff > 0.0 and arm.command_gap < SAME_STREAM:
-        return False
-    arm.holdoff, arm.lasting = 0.0, 0
-    return True
+def locate_tips(arm: Arm) -> None:
+    for index in range(arm.tip_count):
+        locate(arm.tips[index], arm.tree)
 
 
 @kernel
-def _accept_pose(arm: Arm, index: int, kind: int) -> None:
-    tip = arm.tips[index]
-    stream = tip.stream
-    difference(stream.step, tip.incoming_pose, tip.target)
-    if tip.kind != kind and tip.kind != FREE:
-        stream.age = math.inf
-    if dot(stream.step, stream.step) > 1e-24 or stream.age == math.inf:
-        copy_pose(tip.target, tip.incoming_pose)
-        take_sample(stream, arm.joints.period)
-        if stream.interval == 0.0:
-            _forget(tip.progress)
+def _accept_joints(arm: Arm, kind: int) -> int:
+    task = arm.joint_task
+    if not norm(task.incoming) < _LARGEST:
+        return REFUSED
+    if kind == JOG and norm(task.incoming) == 0.0:
+        latch.let_go(arm.latch, arm.tip_count)
+        abandon(arm)
+    elif latch.admit(arm.latch, arm.tip_count):
+        if arm.mode != JOINTS or task.is_target != (kind == MOVE) or arm.latch.gap >= _SAME_MOTION:
+            abandon(arm)
+        arm.mode, task.is_target = JOINTS, kind == MOVE
+        copy(task.command, task.incoming)
+    return ACCEPTED
 
 
 def accept(arm: Arm, index: int, kind: int) -> int:
-    """Take a tip's incoming pose or twist; with a negative index, `scratch.vector` as a joint command."""
+    """Take a tip's incoming command, or with a negative index the joints'. A refused one changes nothing."""
     if index < 0:
-        if not norm(arm.scratch.vector) < _LARGEST:
-            return REFUSED
-        if kind == STOP or (kind == JOG and norm(arm.scratch.vector) == 0.0):
-            arm.holdoff = 0.0
-            abandon(arm)
-        elif _admit(arm):
-            if arm.mode != kind or arm.command_gap >= SAME_STREAM:
-                abandon(arm)
-            arm.mode = JOG if kind == JOG else MOVE
-            put(arm.joint_command, 1.0, arm.scratch.vector)
-        return ACCEPTED
+        return _accept_joints(arm, kind)
     tip = arm.tips[index]
     if not (norm(tip.incoming_twist) < _LARGEST if kind == TWIST else is_pose(tip.incoming_pose)):
         return REFUSED
     if kind == TWIST and norm(tip.incoming_twist) == 0.0:
-        arm.holdoff = 0.0
-    elif not _admit(arm):
+        latch.let_go(arm.latch, index)
+    elif not latch.admit(arm.latch, index):
         return ACCEPTED
-    if kind == TWIST:
-        put(tip.twist, 1.0, tip.incoming_twist)
-        tip.on_line &= tip.kind == TWIST
-        tip.frame_node = -1
-        reset(tip.stream)
-        tip.stream.age = math.inf
-    else:
-        _accept_pose(arm, index, kind)
+    take(tip, kind, arm.joints.period)
     arm.mode = TIPS
     if tip.kind == kind:
         return ACCEPTED
     tip.kind = kind
-    _forget(tip.progress)
+    forget_progress(tip.progress)
     return NEW_KIND
+
+
+def intervene(arm: Arm, action: int, value: int) -> None:
+    """`value` is status flags, or for EXPIRE a tip's index. `control/core.py` explains each action."""
+    if action == IMPOSE:
+        latch.impose(arm.latch, value)
+    elif action == EXPIRE:
+        fill(arm.tips[value].twist, 0.0)
+    elif action == LOCATE:
+        place(arm.tree, arm.observer.measured)
+        locate_tips(arm)
+    elif action == ASSUME_REST:
+        abandon(arm)
+        fill(arm.joints.velocity, 0.0)
+        fill(arm.joints.acceleration, 0.0)
+        arm.resting = True
+    else:
+        abandon(arm)
+        if value == BLOCKED:
+            latch.conclude(arm.latch, value, arm.observer.estimate)
+        elif value:
+            latch.trip(arm.latch, value, action == HOLD_OFF)

@@ -1,12 +1,16 @@
-"""The five rules that bound the gain near a singularity, and the bare formula built on them."""
+"""The five rules that bound the gain near a singularity, and the bare formula built on them.
+
+A direction of singular value sigma gets the gain sigma / (sigma^2 + lambda^2 + direction_cost). Sigma and lambda are
+in m, as the Jacobian's angular rows are scaled by a length.
+"""
 
 import math
 from typing import Annotated
 
-from .compiler import kernel
-from .linear import add, fill
-from .struct import Floats, PerJoint, Struct, struct
-from .svd import Svd, decompose
+from .maths.linear import add, fill
+from .maths.svd import Svd, decompose
+from .runtime.compiler import kernel
+from .runtime.struct import Floats, PerJoint, Struct, struct
 
 METHODS = ("adaptive", "fixed", "truncated", "pinv", "jparse")
 ADAPTIVE, FIXED, TRUNCATED, PINV, JPARSE = range(len(METHODS))

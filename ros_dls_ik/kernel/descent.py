@@ -3,16 +3,19 @@
 import math
 from typing import Annotated
 
-from .compiler import kernel
-from .linear import add, cholesky, cholesky_solve, clamp, dot, fill, put
-from .spatial import column, compose, difference, is_pose, length, triple
-from .struct import Floats, PerJoint, Pose, Spatial, Struct, struct
-from .tree import Tree, place, point_jacobian
+from .maths.linear import add, cholesky, cholesky_solve, clamp, copy, dot, fill, put
+from .maths.spatial import column, compose, difference, is_pose, length, triple
+from .maths.tree import Tree, place, point_jacobian
+from .runtime.compiler import kernel
+from .runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
 
 CONVERGED, GAVE_UP, NOT_A_POSE = range(3)
 
 _ERROR_DAMPING = 0.1  # lambda^2 for each m^2 of error
-_LEAST_DAMPING = 1e-10
+_LEAST_DAMPING = 1e-10  # m^2; keeps J J' positive definite at a singularity
+_MORE_CAUTION, _LESS_CAUTION = 8.0, 0.5  # factors on the damping, after a step that overshot and one that gained
+_MOST_CAUTION = 1e12  # by then the steps are rounding noise
+_DROPPING_ROUNDS = 3  # dropping a joint can push another into its limit
 _PROGRESS = 0.8  # the share of the squared error that may be left after `patience` iterations
 
 
@@ -93,7 +96,7 @@ def _linearise(descent: Descent) -> int:
 def _damped_step(descent: Descent, q: Floats, rows: int, squared: float) -> None:
     """step = J' (J J' + lambda^2)^-1 error, without the joints that it would push into a limit."""
     matrix, step = descent.matrix, descent.step
-    for _ in range(3):
+    for _ in range(_DROPPING_ROUNDS):
         for i in range(rows):
             descent.force[i] = descent.error[i]
             for j in range(i + 1):
@@ -133,11 +136,11 @@ def descend(descent: Descent, budget: int, patience: int) -> int:
         converged = metres <= descent.position_tolerance and radians <= descent.orientation_tolerance
         if cost < descent.cost or converged:
             descent.cost, descent.position_error, descent.orientation_error = cost, metres, radians
-            put(descent.q, 1.0, trial)
-            caution = max(0.5 * caution, 1.0)
+            copy(descent.q, trial)
+            caution = max(_LESS_CAUTION * caution, 1.0)
         elif adaptive:  # it overshot: go back, and damp more
-            caution *= 8.0
-            put(trial, 1.0, descent.q)
+            caution *= _MORE_CAUTION
+            copy(trial, descent.q)
             cost = _evaluate(descent, trial)[0]
         if converged:
             return CONVERGED
@@ -145,7 +148,7 @@ def descend(descent: Descent, budget: int, patience: int) -> int:
             if descent.cost > _PROGRESS * checkpoint:
                 break
             checkpoint = descent.cost
-        if caution > 1e12:
+        if caution > _MOST_CAUTION:
             break
         squared = caution * _ERROR_DAMPING * cost if adaptive else descent.damping**2
         _damped_step(descent, trial, _linearise(descent), max(squared, _LEAST_DAMPING))

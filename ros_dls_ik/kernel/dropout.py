@@ -7,10 +7,10 @@ least that it was lately slowed to.
 
 import math
 
-from .compiler import kernel
-from .limits import Joints, offset_to
-from .linear import fill, norm, put
-from .struct import Floats, PerJoint, Struct, struct
+from .joints import Joints, offset_to
+from .maths.linear import copy, fill, norm
+from .runtime.compiler import kernel
+from .runtime.struct import Floats, PerJoint, Struct, struct
 
 _STRIDE = 1e-3  # rad or m of travel that count as progress, above encoders' noise
 _MISSED_STRIDES = 3.0
@@ -38,7 +38,7 @@ class Dropout(Struct):
 
 @kernel
 def _anchor_at(dropout: Dropout, measured: Floats, stride: float) -> None:
-    put(dropout.anchor, 1.0, measured)
+    copy(dropout.anchor, measured)
     dropout.stride, dropout.still_for, dropout.readings, dropout.missed = stride, 0.0, 0, 0.0
 
 
@@ -46,7 +46,7 @@ def _anchor_at(dropout: Dropout, measured: Floats, stride: float) -> None:
 def _note_dips(dropout: Dropout, joints: Joints) -> None:
     dropout.dip_age += joints.period
     if dropout.dip_age > _LATEST:
-        put(dropout.earlier_dip, 1.0, dropout.dip)
+        copy(dropout.earlier_dip, dropout.dip)
         fill(dropout.dip, math.inf)
         dropout.dip_age = 0.0
     for joint in range(len(dropout.dip)):
@@ -56,8 +56,9 @@ def _note_dips(dropout: Dropout, joints: Joints) -> None:
 
 
 @kernel
-def stand_by(dropout: Dropout, joints: Joints, measured: Floats) -> None:
-    """Call on every step at rest."""
+def stand_by(dropout: Dropout, joints: Joints, measured: Floats, is_streaming: bool) -> None:
+    """Call on every step at rest, with whether commands keep coming."""
+    dropout.is_doubted &= is_streaming
     _anchor_at(dropout, measured, 0.0)
     _note_dips(dropout, joints)
     fill(dropout.pace, 0.0)

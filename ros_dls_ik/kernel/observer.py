@@ -1,17 +1,23 @@
-"""Where the joints are, given measurements that may be slow, late or noisy, and whether they do as told."""
+"""Where the joints are, given measurements that may be slow, late or noisy, and whether they do as told.
 
-from .compiler import kernel
-from .limits import Joints, offset_to
-from .linear import all_finite, dot, fill, norm, put
-from .struct import PerJoint, Struct, struct
+    reckoned = the last reading that changed + the travel sent since
+    d(estimate)/dt = the velocity sent + bandwidth * (reckoned - estimate)
+
+On an ideal plant both are the measurement.
+"""
+
+from .joints import Joints, offset_to
+from .maths.linear import all_finite, copy, dot, fill, norm
+from .runtime.compiler import kernel
+from .runtime.struct import PerJoint, Struct, struct
 
 _BANDWIDTH = 40.0  # 1/s at which the estimate follows the measurement
 _PATIENCE = 0.25  # s of motion for which an unchanged reading is taken to be an old one
 _JUMP = 0.1  # rad or m, beyond what the joint could have travelled
 _UNSEEN = 0.15  # s that the caller may have stalled between two steps
-_AVERAGING = 0.1  # s
+_AVERAGING = 0.1  # s over which slip is averaged, so that slow readings even out
 _MEMORY = 0.5  # s for which a fast command excuses a lagging joint
-_SLIP_SHARE = 0.7
+_SLIP_SHARE = 0.7  # of the commanded speed that must be missed; a speed override of 30% passes
 _SLIP_FLOOR = 0.02  # rad/s; a steady bias below this is no fault
 _STEADY = 0.7  # share of its speed that a stopped arm must keep up to count as running on; a late one slows faster
 
@@ -48,9 +54,9 @@ def is_sane(observer: Observer) -> bool:
 @kernel
 def restart(observer: Observer) -> None:
     """Believe the measurement, and forget the past."""
-    put(observer.previous, 1.0, observer.measured)
-    put(observer.reckoned, 1.0, observer.measured)
-    put(observer.estimate, 1.0, observer.measured)
+    copy(observer.previous, observer.measured)
+    copy(observer.reckoned, observer.measured)
+    copy(observer.estimate, observer.measured)
     fill(observer.age, 0.0)
     fill(observer.slip, 0.0)
     observer.commanded_speed = observer.slipping_for = 0.0
@@ -64,7 +70,7 @@ def coast(observer: Observer, joints: Joints) -> None:
         observer.reckoned[joint] += joints.velocity[joint] * observer.elapsed
         observer.estimate[joint] += joints.velocity[joint] * observer.elapsed
         observer.age[joint] += observer.elapsed
-    put(observer.measured, 1.0, observer.estimate)
+    copy(observer.measured, observer.estimate)
     observer.exact = True
 
 
@@ -113,7 +119,7 @@ def update(observer: Observer, joints: Joints) -> bool:
 def expect_standstill(observer: Observer) -> None:
     """Call while velocities are being sent."""
     observer.is_settling, observer.runs_on, observer.settling_for = True, False, 0.0
-    put(observer.window_start, 1.0, observer.measured)
+    copy(observer.window_start, observer.measured)
     fill(observer.last_travel, 0.0)
 
 
@@ -130,5 +136,5 @@ def watch_standstill(observer: Observer, joints: Joints, timeout: float) -> None
         observer.last_travel[joint] = travel
     observer.is_settling = norm(observer.last_travel) > _SLIP_FLOOR * observer.settling_for
     observer.runs_on = observer.is_settling and (observer.runs_on or along > _STEADY * before)
-    put(observer.window_start, 1.0, observer.measured)
+    copy(observer.window_start, observer.measured)
     observer.settling_for = 0.0

@@ -1,57 +1,55 @@
-"""What was achieved, from the velocity really sent and the joints as measured."""
+"""What was achieved, from the velocity really sent and the joints as measured.
+
+achieved = the tip's Jacobian . velocity;   residual = requested - achieved, on the controlled axes
+"""
 
 import math
 
-from .compiler import kernel
-from .joint_motion import remaining_travel
-from .limits import time_to_stop
-from .linear import dot, fill, norm, put
-from .spatial import length, triple
-from .state import FREE, JOG, MOVE, TIPS, TWIST, Arm, Progress, Tip
-from .status import BLOCKED, REACHED
-from .stream import is_flowing
-from .svd import decompose
-from .task import is_controlled, measure_error
+from .damping import lambda_squared
+from .maths.linear import dot, fill, norm, put
+from .maths.svd import decompose
+from .problem import Level, Problem
+from .runtime.compiler import kernel, stage
+from .state import JOINTS, STOP, TIPS, Arm
+from .status import BLOCKED, DAMPED, REACHED
+from .tasks.joints import ARRIVED, measure_remaining
+from .tasks.pose import has_arrived, measure_error
+from .tasks.tip import FREE, Progress, Tip, is_controlled
 
-_AVERAGING = 0.05  # s
-_LASTING = 0.2  # s
+_AVERAGING = 0.05  # s, so that trembling is no progress
+_LASTING = 0.2  # s without progress before `BLOCKED`; turning round takes less
 _CRAWL = 0.005  # m/s or rad/s; anything faster is progress, however much was asked
 _TWIST_SHARE = 0.1  # of the request, below which a slow twist makes no progress
 _TARGET_SHARE = 0.01  # likewise for a target, whose request is the gain times the error
 
 
 @kernel
-def measure_sigma_min(arm: Arm, solved: bool) -> None:
-    whole = arm.levels[0] if arm.whole_is_first else arm.whole
-    if not (solved and arm.whole_is_first):
-        for row in range(whole.size):
-            tip, axis = arm.tips[whole.row_tip[row]], whole.row_axis[row]
-            put(whole.svd.matrix[row], tip.metric[axis], tip.jacobian[axis])
-        decompose(whole.svd, whole.size)
-    arm.sigma_min = whole.svd.sigma[max(whole.rank, 1) - 1]
+def _sigma_min(problem: Problem, level: Level, is_solved: bool) -> float:
+    if not is_solved:
+        for row in range(level.size):
+            task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+            put(level.svd.matrix[row], task.metric[axis], task.jacobian[axis])
+        decompose(level.svd, level.size)
+    return level.svd.sigma[max(level.rank, 1) - 1]
+
+
+@stage
+def report_singularity(arm: Arm) -> None:
+    """After the solve, and before the tasks change again."""
+    problem, is_solved = arm.problem, arm.mode == TIPS and arm.commanded_is_top
+    level = problem.levels[0] if is_solved else arm.commanded if arm.mode == TIPS else arm.idle
+    arm.sigma_min, arm.damping = _sigma_min(problem, level, is_solved), arm.solver.damping
+    if arm.mode != TIPS:
+        arm.damping = math.sqrt(lambda_squared(problem.rule, arm.sigma_min))
+        arm.status |= DAMPED if arm.damping > 0.0 and arm.idle_is_one_level else 0
 
 
 @kernel
-def has_arrived(arm: Arm, tip: Tip) -> bool:
-    """Within tolerance of a target at rest, and not merely passing through."""
-    for part in (0, 3):
-        tolerance = arm.tuning.orientation_tolerance if part else arm.tuning.position_tolerance
-        if length(triple(tip.pose_error, part)) > tolerance:
-            return False
-        speed = 0.0
-        for axis in range(part, part + 3):
-            speed += tip.achieved[axis] ** 2 if is_controlled(tip, axis) else 0.0
-        if math.sqrt(speed) * time_to_stop(arm.joints) > tolerance:
-            return False
-    return not is_flowing(tip.stream, arm.joints.period)
-
-
-@kernel
-def _gains_ground(progress: Progress, part: int, gained: float, asked: float, share: float, period: float) -> bool:
+def _gains_ground(progress: Progress, part: int, gained: float, asked: float, is_target: bool, period: float) -> bool:
     """`gained` is the achieved velocity's dot product with the requested one, whose size is `asked`."""
     speed = gained / asked if asked > 1e-12 else 0.0
     progress.speed[part] += min(1.0, period / _AVERAGING) * (speed - progress.speed[part])
-    return asked > 1e-12 and progress.speed[part] >= min(_CRAWL, share * asked)
+    return asked > 1e-12 and progress.speed[part] >= min(_CRAWL, (_TARGET_SHARE if is_target else _TWIST_SHARE) * asked)
 
 
 @kernel
@@ -61,51 +59,54 @@ def _blocked_flag(progress: Progress, stalled: bool, period: float) -> int:
 
 
 @kernel
-def _judge_tip(arm: Arm, tip: Tip) -> int:
-    share = _TWIST_SHARE if tip.kind == TWIST else _TARGET_SHARE
-    moving, gained, asked = False, 0.0, 0.0
+def _judge_tip(tip: Tip, reached: bool, period: float) -> int:
+    task, moving, gained, asked = tip.task, False, 0.0, 0.0
     for part in range(2):
         for axis in range(3 * part, 3 * part + 3):
-            gained += tip.metric[axis] ** 2 * tip.achieved[axis] * tip.requested[axis]
-            asked += (tip.metric[axis] * tip.requested[axis]) ** 2
+            gained += task.metric[axis] ** 2 * tip.achieved[axis] * tip.requested[axis]
+            asked += (task.metric[axis] * tip.requested[axis]) ** 2
         if part == 1 or tip.split:
-            moving |= _gains_ground(tip.progress, part, gained, math.sqrt(asked), share, arm.joints.period)
+            moving |= _gains_ground(tip.progress, part, gained, math.sqrt(asked), task.is_target, period)
             gained = asked = 0.0
-    reached = tip.kind != TWIST and has_arrived(arm, tip)
     stalled = not (moving or reached) and norm(tip.requested) > 0.0
-    return _blocked_flag(tip.progress, stalled, arm.joints.period) | (REACHED if reached else 0)
+    return _blocked_flag(tip.progress, stalled, period) | (REACHED if reached else 0)
+
+
+@stage
+def _judge_joints(arm: Arm) -> int:
+    task, joints = arm.joint_task, arm.joints
+    gained, asked = dot(task.velocity, joints.velocity), norm(task.velocity)
+    moving, arrived, flags = _gains_ground(task.progress, 0, gained, asked, task.is_target, joints.period), False, 0
+    if task.is_target:
+        arrived, flags = measure_remaining(task, joints, arm.observer.measured)
+        moving &= norm(task.remaining) > ARRIVED
+    return flags | _blocked_flag(task.progress, not (moving or arrived), joints.period) | (REACHED if arrived else 0)
 
 
 @kernel
 def report(arm: Arm) -> None:
-    velocity, period = arm.joints.velocity, arm.joints.period
-    targets = reached = 0
+    busy = reached = 0
     for index in range(arm.tip_count):
         tip = arm.tips[index]
-        if tip.kind == FREE:
-            fill(tip.requested, 0.0)
-        if tip.kind == TWIST or (tip.kind == FREE and not arm.lasting & (REACHED | BLOCKED)):
-            fill(tip.pose_error, 0.0)
-        elif tip.kind != FREE and not arm.observer.exact:
+        is_free = tip.kind == FREE
+        has_target = not is_free and tip.task.is_target
+        if has_target and not arm.observer.exact:
             measure_error(tip)
+        elif not (has_target or (is_free and arm.latch.outcome)):  # a target that has ended leaves its last error
+            fill(tip.pose_error, 0.0)
         for axis in range(6):
-            tip.achieved[axis] = dot(tip.jacobian[axis], velocity)
+            tip.achieved[axis] = dot(tip.jacobian[axis], arm.joints.velocity)
             controlled = is_controlled(tip, axis)
             # A tip that joint commands or other tips carry along was asked for nothing, and misses nothing.
-            if tip.kind == FREE and arm.mode in (TIPS, JOG, MOVE):
-                tip.requested[axis] = tip.achieved[axis] if controlled else 0.0
+            if is_free:
+                tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
-        tip.status = 0 if tip.kind == FREE else _judge_tip(arm, tip)
+        is_there = has_target and has_arrived(tip, arm.tuning, arm.joints)
+        tip.status = 0 if is_free else _judge_tip(tip, is_there, arm.joints.period)
         arm.status |= tip.status & BLOCKED
-        targets += tip.kind != FREE and (tip.kind != TWIST or norm(tip.twist) > 0.0)
-        reached += tip.status & REACHED != 0
-    if targets > 0 and reached == targets:
+        busy += has_target or (not is_free and norm(tip.twist) > 0.0)
+        reached += is_there
+    if busy > 0 and reached == busy:
         arm.status |= REACHED
-    if arm.mode in (JOG, MOVE):
-        asked = arm.scratch.closing
-        share = _TWIST_SHARE if arm.mode == JOG else _TARGET_SHARE
-        moving = _gains_ground(arm.joint_progress, 0, dot(asked, velocity), norm(asked), share, period)
-        arrived = arm.mode == MOVE and remaining_travel(arm, arm.scratch.vector, arm.observer.measured)
-        moving &= arm.mode == JOG or arrived or norm(arm.scratch.vector) > 1e-4
-        arm.status |= _blocked_flag(arm.joint_progress, not (moving or arrived), period)
-        arm.status |= REACHED if arrived else 0
+    if arm.mode == JOINTS:
+        arm.status |= _judge_joints(arm)

@@ -1,162 +1,153 @@
-"""One step of the servo, from measured joints to the velocity to send."""
+"""One step of the servo, from measured joints to the velocity to send. It reads like `docs/control-law.md`."""
 
 import math
 
-from . import observer
-from .bounds import ask_distances, bound_contacts, bound_joints, cap_tip_speeds
-from .commands import SAME_STREAM, abandon, end_commands
-from .compiler import stage
-from .contacts import find_nearest
-from .damping import lambda_squared
+from . import latch, observer
+from .commands import abandon, end_commands, locate_tips
+from .constraints.contacts import keep_apart
+from .constraints.joint_limits import keep_joint_limits
+from .constraints.survey import ask_distances, find_nearest
 from .dropout import has_halted, stand_by
-from .joint_motion import remaining_travel, solve_joints
-from .limits import adopt_limits, advance, offset_to
-from .linear import all_finite, fill, norm, put
-from .report import has_arrived, measure_sigma_min, report
-from .solver import solve_tips
-from .state import FREE, MOVE, STOP, TIPS, TWIST, Arm
-from .status import BAD_INPUT, BLOCKED, COLLISION, DAMPED, IDLE, NOT_FOLLOWING, REACHED, STALE_STATE, UNPROTECTED
-from .task import locate_tips, pose_task, twist_task
-from .tree import place
+from .limiter import adopt_limits, advance
+from .maths.inequalities import clear
+from .maths.linear import all_finite, copy, fill, norm
+from .maths.tree import place
+from .report import report, report_singularity
+from .runtime.compiler import stage
+from .solver import solve_joints, solve_tasks
+from .state import JOINTS, STOP, TIPS, Arm
+from .status import BAD_INPUT, IDLE, NOT_FOLLOWING, REACHED, STALE_STATE, UNPROTECTED
+from .tasks.joints import aim_joints
+from .tasks.kinds import aim
+from .tasks.pose import has_arrived
+from .tasks.posture import aim_posture
+from .tasks.tip import FREE
 
 BEGIN, RESUME = range(2)
-HOLDOFF = 1.0  # s
 _HALT_SHARE = 0.15  # of `following_timeout`, for an arm that halts in mid-move
-_MOVED = 0.02  # rad or m
 
 
 @stage
 def _observe(arm: Arm) -> None:
     """Update the estimate of the joints, and end the command on any fault."""
-    seen, joints = arm.observer, arm.joints
-    sane = observer.is_sane(seen)
-    seen.refused = not (sane or arm.imposed & STALE_STATE)
-    fault = arm.imposed | (BAD_INPUT if seen.refused else 0)
-    if not sane or fault & STALE_STATE:
+    seen, joints, posture, timeout = arm.observer, arm.joints, arm.problem.posture, arm.tuning.following_timeout
+    is_stale, is_sane, fault = arm.latch.imposed & STALE_STATE, observer.is_sane(seen), 0
+    seen.refused = not (is_sane or is_stale)
+    if is_stale or not is_sane:
         observer.coast(seen, joints)
     elif arm.resting or not seen.started:
         observer.restart(seen)
-        observer.watch_standstill(seen, joints, arm.tuning.following_timeout)
-        stand_by(arm.dropout, joints, seen.measured)
-        arm.dropout.is_doubted &= arm.command_age < SAME_STREAM
-        if seen.runs_on:
-            fault |= NOT_FOLLOWING
-            arm.lasting, arm.holdoff = NOT_FOLLOWING, HOLDOFF
-        # Left to itself, the posture is the one in which the first command found the arm.
-        if not arm.rest_known:
-            put(arm.rest, 1.0, seen.measured)
-            arm.rest_known = arm.mode != STOP
+        observer.watch_standstill(seen, joints, timeout)
+        stand_by(arm.dropout, joints, seen.measured, latch.is_streaming(arm.latch))
+        fault = NOT_FOLLOWING if seen.runs_on else 0
+        if not posture.is_rest_known:  # then it is the posture in which the first command finds the arm
+            copy(posture.rest, seen.measured)
+            posture.is_rest_known = arm.mode != STOP
     elif not observer.update(seen, joints):
         observer.restart(seen)
-        seen.refused = True
-        fault |= BAD_INPUT
-        arm.lasting, arm.holdoff = BAD_INPUT, HOLDOFF
-    elif has_halted(arm.dropout, joints, seen.measured, _HALT_SHARE * arm.tuning.following_timeout) or (
-        arm.mode != STOP and seen.slipping_for > arm.tuning.following_timeout
+        seen.refused, fault = True, BAD_INPUT
+    elif has_halted(arm.dropout, joints, seen.measured, _HALT_SHARE * timeout) or (
+        arm.mode != STOP and seen.slipping_for > timeout
     ):
-        fault |= NOT_FOLLOWING
-        arm.lasting, arm.holdoff = NOT_FOLLOWING, HOLDOFF
+        fault = NOT_FOLLOWING
     if fault:
+        latch.trip(arm.latch, fault, True)
+    arm.status = fault | arm.latch.imposed | (BAD_INPUT if seen.refused else 0)
+    if arm.status:
         abandon(arm)
-    arm.status = fault
-    if not arm.resting:
-        put(arm.left_at, 1.0, seen.estimate)
-    elif arm.lasting & (REACHED | BLOCKED):
-        for joint in range(len(arm.left_at)):
-            if abs(offset_to(joints, joint, seen.estimate[joint], arm.left_at[joint])) > _MOVED:
-                arm.lasting &= ~(REACHED | BLOCKED)  # something else has moved the arm
+    latch.watch(arm.latch, joints, seen.estimate, arm.resting)
 
 
 @stage
 def _set_tasks(arm: Arm) -> None:
-    """Turn each tip's command into a task, and end a command that has nothing left to do."""
-    busy = targets = False
+    """Turn the commands into tasks, and end them if they have nothing left to do."""
+    problem, joints, q = arm.problem, arm.joints, arm.observer.estimate
+    is_busy = has_targets = False
+    for index in range(arm.tip_count):
+        tip = arm.tips[index]
+        for axis in range(6):
+            copy(problem.caps.jacobians[index, axis], tip.jacobian[axis])
+        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints.period)
+        if tip.kind != FREE and tip.task.is_target:
+            has_targets = True
+            is_busy |= not (arm.ends_when_reached and has_arrived(tip, arm.tuning, joints))
+        elif tip.kind != FREE:
+            is_busy |= norm(tip.task.feed) > 0.0
     if arm.mode == TIPS:
-        for index in range(arm.tip_count):
-            tip = arm.tips[index]
-            if tip.kind == TWIST:
-                twist_task(arm, tip)
-                busy |= norm(tip.feed) > 0.0
-            elif tip.kind != FREE:
-                pose_task(arm, tip)
-                targets = True
-                busy |= not (arm.ends_when_reached and has_arrived(arm, tip))
-    elif arm.mode == MOVE:
-        targets = True
-        busy = not (arm.ends_when_reached and remaining_travel(arm, arm.scratch.vector, arm.observer.estimate))
-    else:
-        return
-    if not busy:
+        aim_posture(problem.posture, joints, q, arm.tuning.posture_gain)
+    elif arm.mode == JOINTS:
+        arrived, flags = aim_joints(arm.joint_task, joints, q, arm.tuning.gain)
+        arm.status |= flags
+        is_busy, has_targets = not (arm.ends_when_reached and arrived), arm.joint_task.is_target
+    if arm.mode != STOP and not is_busy:
         end_commands(arm)
-        arm.lasting |= REACHED if targets else 0
-        put(arm.left_at, 1.0, arm.observer.estimate)
+        if has_targets:
+            latch.conclude(arm.latch, REACHED, q)
+
+
+@stage
+def _set_constraints(arm: Arm, has_distances: bool) -> None:
+    rows, contacts = arm.problem.rows, arm.contacts
+    clear(rows)
+    if arm.mode != STOP:
+        keep_joint_limits(rows, arm.joints, arm.observer.estimate, arm.resting)
+    if has_distances:
+        arm.status |= keep_apart(rows, contacts, arm.surveys, arm.joints, arm.tuning.clearance)
+    contacts.distance, contacts.nearest_pair = math.inf, -1
+    if arm.guards_collisions:
+        find_nearest(contacts, arm.surveys[0], arm.tuning.clearance)
+        arm.status |= UNPROTECTED if contacts.is_incomplete else 0
 
 
 @stage
 def _choose_velocity(arm: Arm) -> None:
-    fill(arm.wanted, 0.0)
-    if arm.mode != TIPS:
-        for index in range(arm.level_count):
-            fill(arm.levels[index].last_step, 0.0)
-    if arm.mode != STOP:
-        bound_joints(arm)
-        if arm.mode == TIPS:
-            solve_tips(arm)
-        else:
-            solve_joints(arm)
-        put(arm.wanted, cap_tip_speeds(arm, arm.wanted), arm.wanted)
-    measure_sigma_min(arm, arm.mode == TIPS)
-    if arm.mode != TIPS:
-        arm.damping = math.sqrt(lambda_squared(arm.rule, arm.sigma_min))
-        arm.status |= DAMPED if arm.damping > 0.0 and arm.level_count == 1 else 0
-    if not all_finite(arm.wanted):
+    problem = arm.problem
+    if arm.mode == TIPS:
+        arm.status |= solve_tasks(arm.wanted, arm.solver, problem)
+    else:
+        for index in range(problem.level_count):
+            fill(problem.levels[index].last_step, 0.0)
+        if arm.mode == JOINTS:
+            arm.status |= solve_joints(arm.wanted, arm.solver, problem, arm.joint_task.velocity)
+    report_singularity(arm)
+    if arm.mode != STOP and not all_finite(arm.wanted):
         end_commands(arm)
         arm.status |= BAD_INPUT
-        fill(arm.wanted, 0.0)
-    if arm.contacts.must_brake:
-        arm.status |= COLLISION
+    arm.status |= problem.rows.stop_flags
+    if arm.mode == STOP or problem.rows.stop_flags:
         fill(arm.wanted, 0.0)
 
 
 def tick(arm: Arm, phase: int) -> int:
     """Returns 0 when done, or else how many distances it needs before it is called with RESUME."""
-    joints, contacts = arm.joints, arm.contacts
+    joints, seen = arm.joints, arm.observer
     if phase == BEGIN:
         _observe(arm)
         if joints.is_changing:
             adopt_limits(joints, arm.guards_collisions and not arm.resting)
-        contacts.count, contacts.must_brake, contacts.is_inside = 0, False, False
-        contacts.distance, contacts.nearest_pair = math.inf, -1
-        asked = ask_distances(arm) if arm.guards_collisions else 0
-        if asked > 0:
-            return asked
-    else:
-        bound_contacts(arm)
-    if arm.guards_collisions:
-        find_nearest(contacts, arm.surveys[0], arm.tuning.clearance)
-        arm.status |= (COLLISION if contacts.is_inside else 0) | (UNPROTECTED if contacts.is_incomplete else 0)
+        if arm.guards_collisions:
+            asked = ask_distances(arm.contacts, arm.surveys, joints, seen.estimate, arm.tuning.clearance)
+            if asked > 0:
+                return asked
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
-    place(arm.tree, arm.observer.estimate)
+    place(arm.tree, seen.estimate)
     locate_tips(arm)
     _set_tasks(arm)
+    _set_constraints(arm, phase == RESUME)
     _choose_velocity(arm)
-    arm.status |= advance(joints, arm.observer.reckoned, arm.wanted)
-    put(arm.velocity, 1.0, joints.velocity)
-    if not arm.observer.exact:
-        place(arm.tree, arm.observer.measured)
+    arm.status |= advance(joints, seen.reckoned, arm.wanted)
+    copy(arm.velocity, joints.velocity)
+    if not seen.exact:
+        place(arm.tree, seen.measured)
         locate_tips(arm)
     report(arm)
 
-    arm.resting = arm.mode == STOP and norm(joints.velocity) == 0.0 and norm(joints.acceleration) == 0.0
-    if norm(joints.velocity) > 0.0:
-        observer.expect_standstill(arm.observer)
-    arm.command_age += joints.period
+    is_moving = norm(joints.velocity) > 0.0
+    arm.resting = arm.mode == STOP and not is_moving and norm(joints.acceleration) == 0.0
+    if is_moving:
+        observer.expect_standstill(seen)
     for index in range(arm.tip_count):
         arm.tips[index].stream.age += joints.period
-    arm.status |= arm.lasting | (IDLE if arm.mode == STOP else 0)
-    if arm.lasting & (BAD_INPUT | NOT_FOLLOWING):
-        arm.holdoff -= joints.period
-        if arm.holdoff <= 0.0 and arm.resting:
-            arm.lasting = 0
+    arm.status |= latch.pass_time(arm.latch, joints.period, arm.resting) | (IDLE if arm.mode == STOP else 0)
     return 0

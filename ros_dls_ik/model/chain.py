@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..errors import DescriptionError, brief, unknown
 from .description import MOVABLE, Description
 
+_MOST_TIPS = 64  # a servo's memory grows with their cube
 # Names that makers give to the tool's frame, the most telling first.
 _TIP_NAMES = (
     r"tcp|grasp_center|tool_frame|gripper_frame",
@@ -53,6 +54,8 @@ def choose_tips(description: Description, base: str, tip: str | Sequence[str] | 
             raise DescriptionError(f"name the tip; likely ones: {', '.join(map(brief, likely[:20]))}")
         return (likely[0],)
     tips = tuple(tip) if isinstance(tip, Sequence) and not isinstance(tip, str) else (tip,)
+    if len(tips) > _MOST_TIPS:
+        raise DescriptionError(f"{len(tips)} tips are too many; {_MOST_TIPS} are the most")
     for name in tips:
         if not isinstance(name, str) or name not in description.links:
             candidates = dict.fromkeys([*likely_tips(description, base), *description.links])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ..errors import DescriptionError, brief
+from ..errors import DescriptionError, SettingError, brief
 from .obstacles import Obstacle
 from .pieces import Piece
 from .poses import Matrix
@@ -17,6 +17,7 @@ from .self_pairs import survey_pairs
 from .shapes import read_shapes
 from .solids import Placed, Solid, floor_at, solid_of
 
+_MOST_SHAPES = 300  # for self-collision; their 45,000 pairs take seconds to measure, and too long on each tick
 _PARALLEL = 2e-3  # rad; URDFs round their right angles
 
 _log = logging.getLogger("ros_dls_ik")
@@ -30,8 +31,8 @@ class CollisionModel:
     """
 
     def __init__(self, robot: Robot) -> None:
-        self._robot, kinematics = robot, robot._kinematics
-        shapes, gaps = read_shapes(robot._description, "collision")
+        self._robot, kinematics = robot, robot.model.kinematics
+        shapes, gaps = read_shapes(robot.model.description, "collision")
         pieces: list[Piece] = []
         for shape in shapes:
             try:
@@ -44,13 +45,15 @@ class CollisionModel:
         self.moving = [index for index, driven in enumerate(self._driven) if driven]
         self.is_unprotected = not self.moving or any(self._driven_nodes(kinematics.attachments[g][0]) for g in gaps)
         covered = {solid.name for solid in self.whole_solids}
-        for link, element in robot._description.links.items():
+        for link, element in robot.model.description.links.items():
             node = kinematics.attachments[link][0]
             is_body = element.find("visual") is not None or (node > 0 and node not in self.nodes)
             if is_body and link not in covered:
                 gaps.setdefault(link, f"link {brief(link)}: no collision shape")
         self.gaps, self._has_warned = list(gaps.values()), False
-        self.surveyed = survey_pairs(robot, [(pieces[a], pieces[b]) for a, b in self._candidates()])
+        self.has_self_pairs = len(pieces) <= _MOST_SHAPES
+        candidates = self._candidates() if self.has_self_pairs else []
+        self.surveyed = survey_pairs(robot, [(pieces[a], pieces[b]) for a, b in candidates])
         checked = [pair for pair in self.surveyed if not pair.why_unchecked]
         pieces = list(dict.fromkeys([*pieces, *(piece for pair in checked for piece in pair[:2])]))
         index = {piece: number for number, piece in enumerate(pieces)}
@@ -60,7 +63,7 @@ class CollisionModel:
 
     def _driven_nodes(self, node: int) -> set[int]:
         """The nodes between this one and the base that the chain's joints move."""
-        nodes, found = self._robot._kinematics.nodes, set()
+        nodes, found = self._robot.model.kinematics.nodes, set()
         while node > 0:
             if nodes[node].source < len(self._robot.joint_names):
                 found.add(node)
@@ -69,14 +72,14 @@ class CollisionModel:
 
     def _carrier(self, node: int) -> int:
         """The nearest node toward the base that has a shape."""
-        parent = self._robot._kinematics.nodes[node].parent
+        parent = self._robot.model.kinematics.nodes[node].parent
         while parent > 0 and parent not in self.nodes:
-            parent = self._robot._kinematics.nodes[parent].parent
+            parent = self._robot.model.kinematics.nodes[parent].parent
         return parent
 
     def _candidates(self) -> list[tuple[int, int]]:
         """The pairs that the chain moves against each other, less the SRDF's or else the adjacent ones."""
-        solids, nodes, srdf = self.whole_solids, self.nodes, self._robot._srdf
+        solids, nodes, srdf = self.whole_solids, self.nodes, self._robot.model.srdf
         pairs = [
             (a, b) if nodes[a] > nodes[b] else (b, a)
             for a, b in itertools.combinations(range(len(solids)), 2)
@@ -87,8 +90,12 @@ class CollisionModel:
         return [(a, b) for a, b in pairs if self._carrier(nodes[a]) != nodes[b]]
 
     def _place(self, q: Matrix) -> list[Placed]:
-        poses = self._robot._kinematics.poses(q, [solid.name for solid in self.solids])
+        poses = self._robot.model.kinematics.poses(q, [solid.name for solid in self.solids])
         return [Placed(solid, pose @ solid.placement) for solid, pose in zip(self.solids, poses, strict=True)]
+
+    def require_self_pairs(self) -> None:
+        if not self.has_self_pairs:
+            raise SettingError(f"self_collision takes {_MOST_SHAPES} shapes at most; the robot has {len(self.solids)}")
 
     def warn_of_gaps(self) -> None:
         """Name, once, the links whose shapes are missing."""
@@ -108,7 +115,9 @@ class CollisionModel:
     ) -> Callable[[Matrix], bool]:
         """A function that says whether a posture keeps the clearance."""
         self.warn_of_gaps()
-        solids = [solid_of(obstacle._shape, name) for name, obstacle in obstacles.items()]
+        if self_collision:
+            self.require_self_pairs()
+        solids = [solid_of(obstacle.shape, name) for name, obstacle in obstacles.items()]
         solids += [floor_at(floor)] if math.isfinite(floor) else []
         start = self._place(self._robot.home)
         exposed = [

@@ -13,6 +13,7 @@ from .files import parse_xml, without_declaration
 from .macros import is_xacro, macro_tags, read_expanded
 
 MAX_JOINTS = 1000
+_MOST_MOVABLE = 200  # Pinocchio takes 64 bytes times the cube of their number: 512 MB
 MOVABLE = ("revolute", "continuous", "prismatic")
 _TYPES = (*MOVABLE, "fixed", "floating", "planar")
 # The elements of a joint that hold limits, and their attributes that are read.
@@ -143,6 +144,9 @@ class Description:
             self.joint_above[joint.child] = joint
             self.joints_below[joint.parent].append(joint)
         self.root, self.joints = self._walk()
+        movable = sum(joint.type in MOVABLE for joint in self.joints.values())
+        if movable > _MOST_MOVABLE:
+            raise DescriptionError(f"{origin} has {movable} movable joints; {_MOST_MOVABLE} are the most")
         self.couplings = {name: self._couple(j) for name, j in self.joints.items() if j.type in MOVABLE}
 
     def _walk(self) -> tuple[str, dict[str, Joint]]:

@@ -1,7 +1,6 @@
-"""Reading text, YAML and XML files as people save them, and finding the package's own."""
+"""Reading text and XML files as people save them, and finding the package's own."""
 
-import codecs
-import math
+import json
 import os
 import re
 import stat
@@ -10,19 +9,11 @@ from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-import yaml
+from bs4.dammit import UnicodeDammit
 
 from ..errors import DescriptionError, brief
 
 MAX_BYTES = 16 * 2**20
-_MAX_YAML_VALUES = 200_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def share_folder() -> Path:
@@ -46,15 +37,10 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise DescriptionError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
     if len(data) > MAX_BYTES:
         raise DescriptionError(f"{name} is larger than 16 MB")
-    encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)][:1]
-    if not encodings and b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    for encoding in encodings or ["utf-8", "cp1252"]:
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    raise DescriptionError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
+    decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
+    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
+        raise DescriptionError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
+    return decoded.unicode_markup
 
 
 def without_declaration(text: str) -> str:
@@ -79,51 +65,3 @@ def parse_xml(text: str, origin: str) -> Element:
     except (expat.ExpatError, UnicodeError) as error:
         raise DescriptionError(f"{origin} is not well-formed XML: {error}") from None
     return builder.close()
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads `1e-3` as a number, knows xacro's angle tags, and lets no repeated key hide another."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    raise yaml.YAMLError(f"key {brief(key.value)} appears twice, line {key.start_mark.line + 1}")
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float",
-    re.compile(r"^[-+]?((\d+\.?\d*|\.\d+)[eE][-+]?\d+|\.\d+)$"),
-    list("-+0123456789."),
-)
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_yaml_seq)  # launch_ros writes lists so
-_Loader.add_constructor("!degrees", lambda loader, node: math.radians(float(loader.construct_scalar(node))))
-_Loader.add_constructor("!radians", lambda loader, node: float(loader.construct_scalar(node)))
-
-
-def _check_size(root: Any) -> None:
-    """Aliases can make a small file stand for an endless one."""
-    pending, count = [root], 0
-    while pending:
-        node, count = pending.pop(), count + 1
-        if count + len(pending) > _MAX_YAML_VALUES:
-            raise yaml.YAMLError(f"it holds more than {_MAX_YAML_VALUES} values")
-        if isinstance(node, yaml.MappingNode):
-            pending.extend(value for _, value in node.value)
-        elif isinstance(node, yaml.SequenceNode):
-            pending.extend(node.value)
-
-
-def read_yaml(path: str | os.PathLike[str]) -> Any:
-    text = read_text(path)
-    try:
-        loader = _Loader(text)
-        root = loader.get_single_node()
-        _check_size(root)
-        return root and loader.construct_document(root)
-    except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError) as error:
-        reason = " ".join(str(error).replace('in "<unicode string>",', "at").split())[:300]
-        raise DescriptionError(f"{brief(os.fspath(path))} is not valid YAML: {reason}") from None

@@ -57,21 +57,21 @@ class Kinematics:
         self._model = model = pin.buildModelFromXML(_skeleton(description, link_ids))
         self._data, self._lock = model.createData(), threading.Lock()
         self._frames = {link: model.getFrameId(name, pin.BODY) for link, name in link_ids.items()}
-        self._base, self._description, self._count = base, description, len(chain)
+        self._description, self._base, self._tips, self._count = description, base, tips, len(chain)
         self._joints = {
             model.getJointId(f"j{index}"): joint
             for index, joint in enumerate(description.joints.values())
             if joint.type in MOVABLE
         }
         self.sources = tuple(dict.fromkeys([*chain, *(c.leader for c in description.couplings.values())]))
-        self._source_index = {name: index for index, name in enumerate(self.sources)}
+        self.source_index = {name: index for index, name in enumerate(self.sources)}
         ranges = [description.joints[name].limits for name in self.sources]
         # Where joints are taken to be until someone reports them.
         self.neutral = np.array([min(max(0.0, r.get("lower", 0.0)), max(r.get("upper", 0.0), -1e9)) for r in ranges])
         self._coupling, self._offset = np.zeros((model.nq, len(self.sources))), np.zeros(model.nq)
         for index, joint in self._joints.items():
             leader, multiplier, offset = description.couplings[joint.name]
-            self._coupling[model.idx_qs[index], self._source_index[leader]] = multiplier
+            self._coupling[model.idx_qs[index], self.source_index[leader]] = multiplier
             self._offset[model.idx_qs[index]] = offset
         self.nodes, self.chain_nodes, self.attachments = self._flatten(tips)
         # Links behind a floating or planar joint, whose place no joint state can tell.
@@ -80,6 +80,10 @@ class Kinematics:
             link: [joint.name for joint in description.path(base, link) if joint.type in ("floating", "planar")]
             for link in (description.links if loose else ())
         }
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        """A lock cannot be pickled, and Pinocchio's data is far larger than what it is built from."""
+        return Kinematics, (self._description, self._base, self._tips, self.sources[: self._count])
 
     def _configuration(self, positions: Matrix) -> Matrix:
         return self._coupling @ np.concatenate([positions, self.neutral[len(positions) :]]) + self._offset
@@ -133,7 +137,7 @@ class Kinematics:
                     )
                 leader, gear, offset = description.couplings[joint.name]
                 parent, body_in_node = bodies[known]
-                source, slides = self._source_index[leader], joint.type == "prismatic"
+                source, slides = self.source_index[leader], joint.type == "prismatic"
                 bodies[new] = (len(nodes), after)
                 nodes.append(Node(parent, source, slides, sign * gear, sign * offset, body_in_node @ before))
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import DescriptionError, brief, unknown
 from .description import Description, Joint
-from .files import read_yaml
+from .yaml_files import read_yaml
 
 # Turning and sliding joints, in SI units.
 _DEFAULTS = {"velocity": (1.0, 0.1), "acceleration": (5.0, 1.0)}
@@ -39,6 +39,13 @@ class Limits:
     velocity: NDArray[np.float64]
     acceleration: NDArray[np.float64]
     jerk: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        for values in vars(self).values():
+            values.flags.writeable = False
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return Limits, tuple(vars(self).values())
 
 
 class Taper(NamedTuple):
@@ -198,7 +205,6 @@ def read_limits(
                 f"{sliding:g} m/{per}; give the real ones with `limits`"
             )
     table_by_kind = np.array([[row[kind] for row in rows.values()] for kind in ("lower", "upper", *_RATES)])
-    table_by_kind.flags.writeable = False
     return Limits(*table_by_kind), _taper(rows), doubts
 
 

@@ -43,8 +43,7 @@ def _expand(text: str, path: Path, arguments: Mapping[str, object]) -> str:
     substitutions = xacro.substitution_args
     with _EXPANDING:
         # Xacro has no hook for this, and its own `find` needs ROS and knows only installed packages.
-        own_find = substitutions._eval_find
-        substitutions._eval_find = find
+        own_find, substitutions._eval_find = substitutions._eval_find, find  # noqa: SLF001
         try:
             xacro.init_stacks(str(path))
             document = xacro.parse(without_declaration(text))
@@ -55,7 +54,7 @@ def _expand(text: str, path: Path, arguments: Mapping[str, object]) -> str:
                 reason = f"package {brief(missing[-1])} was not found; {HOW_TO_POINT}"
             raise DescriptionError(f"xacro failed on {brief(str(path))}: {reason}") from None
         finally:
-            substitutions._eval_find = own_find
+            substitutions._eval_find = own_find  # noqa: SLF001
     return document.toxml()
 
 

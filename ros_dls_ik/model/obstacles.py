@@ -14,7 +14,9 @@ MAX_OBSTACLES = 200
 
 
 class Obstacle:
-    _shape: Shape
+    """What `Box`, `Sphere` and `Capsule` share. `shape` is for the package's own use."""
+
+    shape: Shape
     _kind: ClassVar[str]
 
     def _check(self, size: Any, count: int, what: str, pose: ArrayLike) -> None:
@@ -22,12 +24,12 @@ class Obstacle:
         if not (sides.min() > 0.0 and sides.max() <= 1000.0):
             raise CommandError(f"a {self._kind}'s {what} must be above 0 and at most 1000 m, got {brief(sides)}")
         placement = as_pose(pose, f"a {self._kind}'s pose")[0]
-        object.__setattr__(self, "_shape", Shape("", self._kind, tuple(sides.tolist()), placement))
+        object.__setattr__(self, "shape", Shape("", self._kind, tuple(sides.tolist()), placement))
 
 
 @dataclass(frozen=True, eq=False)
 class Box(Obstacle):
-    """`size` is the full length of each side."""
+    """`size` is the full length of each side, in m. It is centred on `pose`: a position or a 4x4, in the base."""
 
     size: ArrayLike
     pose: ArrayLike = (0.0, 0.0, 0.0)
@@ -39,6 +41,8 @@ class Box(Obstacle):
 
 @dataclass(frozen=True, eq=False)
 class Sphere(Obstacle):
+    """A ball of `radius` m, centred on `pose`: a position or a 4x4, in the base."""
+
     radius: float
     pose: ArrayLike = (0.0, 0.0, 0.0)
     _kind = "sphere"
@@ -49,7 +53,7 @@ class Sphere(Obstacle):
 
 @dataclass(frozen=True, eq=False)
 class Capsule(Obstacle):
-    """`length` runs along z, between the centres of the caps."""
+    """`length`, in m, runs along the z axis of `pose` between the centres of the caps. It is centred on `pose`."""
 
     radius: float
     length: float
@@ -61,6 +65,8 @@ class Capsule(Obstacle):
 
 
 class Cylinder(Capsule):
+    """As a capsule, with flat ends."""
+
     _kind = "cylinder"
 
 
@@ -81,7 +87,7 @@ def net_changes(before: Mapping[str, Obstacle], after: Mapping[str, Obstacle]) -
     """
 
     def is_known(name: str, obstacle: Obstacle) -> bool:
-        old, new = before[name]._shape, obstacle._shape
+        old, new = before[name].shape, obstacle.shape
         return old is new or (old[:3] == new[:3] and bool((old.shape_in_link == new.shape_in_link).all()))
 
     placed = [(name, obstacle) for name, obstacle in after.items() if not (name in before and is_known(name, obstacle))]

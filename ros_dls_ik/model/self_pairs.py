@@ -51,9 +51,9 @@ class _Postures:
     """Random positions of all independent joints, as a gripper's shapes move too."""
 
     def __init__(self, robot: Robot, links: Sequence[str]) -> None:
-        low, high = map(list, robot._span)
-        for name in robot._kinematics.sources[len(low) :]:
-            joint = robot._description.joints[name]
+        low, high = map(list, robot.model.span)
+        for name in robot.model.kinematics.sources[len(low) :]:
+            joint = robot.model.description.joints[name]
             limits = {} if joint.type == "continuous" else joint.limits
             low.append(max(limits.get("lower", -math.pi), -math.tau))
             high.append(max(min(limits.get("upper", math.pi), math.tau), low[-1]))
@@ -65,7 +65,7 @@ class _Postures:
 
         @functools.cache
         def poses(number: int) -> dict[str, Matrix]:
-            return dict(zip(links, robot._kinematics.poses(positions[number], links), strict=True))
+            return dict(zip(links, robot.model.kinematics.poses(positions[number], links), strict=True))
 
         @functools.cache
         def placed(piece: Piece, number: int) -> Placed:

@@ -19,7 +19,7 @@ _SPARE = 1e-3  # m that the shapes must be shown to keep
 
 class Separation:
     def __init__(self, robot: Robot, first: Solid, second: Solid) -> None:
-        description, self._kinematics, self._solids = robot._description, robot._kinematics, (first, second)
+        description, self._kinematics, self._solids = robot.model.description, robot.model.kinematics, (first, second)
         path = description.path(first.name, second.name)
         self.joints = [joint for joint in path if joint.name in description.couplings]
         couplings = [description.couplings[joint.name] for joint in self.joints]

@@ -1,1 +1,1 @@
-"""The ROS 2 nodes: messages, parameters and time."""
+"""One module or folder for each executable. They hold no mathematics."""

@@ -12,10 +12,10 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Joy, JoyFeedback
 
 from ..errors import DlsError
+from ..ros.handles import RELIABLE, Inbox, best_effort
+from ..ros.parameters import read_parameters
+from ..ros.process import Process, run
 from ..spec import Checked, setting
-from .handles import RELIABLE, Inbox, best_effort
-from .parameters import read_parameters
-from .process import Process, run
 
 _AXES, _BUTTONS = 6, 21  # SDL's, in its order
 _NAMED_BUTTONS = 15  # pygame reads no paddles or touchpad

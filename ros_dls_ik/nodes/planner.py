@@ -1,4 +1,4 @@
-"""`dls_planner`: follows waypoints through the servo's topics. The strategy is in `control/planner.py`."""
+"""`dls_planner`: follows waypoints through the servo's topics. The strategy is in `apps/planner.py`."""
 
 import sys
 import time
@@ -7,31 +7,29 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Transform
-from sensor_msgs.msg import JointState, MultiDOFJointState
 from std_msgs.msg import Empty, String
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
+from ..apps.planner import Command, JointTarget, Planner, PlannerSettings, Stop, TipTarget
+from ..apps.waypoints import read_waypoints
 from ..control.feedback import Feedback
 from ..control.ik import solve_ik
-from ..control.planner import Command, JointTarget, Planner, PlannerSettings, Stop, TipTarget
 from ..control.status import status_text
 from ..errors import SettingError
-from ..model.poses import quaternion_of
-from ..model.waypoints import read_waypoints
+from ..ros.client import ServoClient
+from ..ros.configuration import Configuration
+from ..ros.handles import LATCHED, RELIABLE, best_effort
+from ..ros.joint_states import JointStates
+from ..ros.markers import known_obstacles
+from ..ros.parameters import check_names, declare, read_given
+from ..ros.process import Process, run
 from ..spec import like, setting
-from .configuration import Configuration
-from .handles import LATCHED, RELIABLE, best_effort
-from .joint_states import JointStates
-from .obstacle_input import obstacle_of
-from .parameters import check_names, declare, read_given
-from .process import Process, run
 from .watchdog import WatchdogParameters
 
 _SILENCE = 2.0  # s without feedback that is worth a warning
 _AS_THE_SERVO = ("acceleration_scale", "self_collision", "clearance", "floor")
 _STATE_AGE = 0.2  # s
-_STOPS, _STOP_PERIOD = 5, 0.02  # a stop is worth repeating
+_STOP_PERIOD = 0.02  # s
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +49,7 @@ class PlannerNode:
 
         servo, self._has_yielded = parameters.servo, False
         node.create_subscription(Empty, "operator_active", self._on_operator, RELIABLE)
-        self._tips = node.create_publisher(MultiDOFJointState, f"{servo}/tip_targets", RELIABLE)
-        self._joints = node.create_publisher(JointState, f"{servo}/joint_cmds", RELIABLE)
+        self._client = ServoClient(node, servo)
         self._configurations: list[Any] = []
         self._markers: Any = None
         self._planner: Planner | None = None
@@ -77,9 +74,11 @@ class PlannerNode:
             process.spin(until=self._is_over)
         finally:
             # After yielding, a stop would cancel the operator's command.
-            for _ in range(0 if self._has_yielded or planner.is_done else _STOPS):
+            if not (self._has_yielded or planner.is_done):
                 self._send(Stop())
-                time.sleep(_STOP_PERIOD)
+                while self._client.is_stopping:
+                    time.sleep(_STOP_PERIOD)
+                    self._client.update()
         ending = "finished" if planner.is_done else "the operator took over" if self._has_yielded else "interrupted"
         ending = "gave up, as the joints do not follow" if planner.has_failed else ending
         process.log.info(f"summary: {ending}; {planner.summary()}")
@@ -112,8 +111,7 @@ class PlannerNode:
             self._process.warn("states", f"waiting for joint positions on {states.inbox.topic}")
             return
         if self._markers is not None:
-            shown = [marker for marker in self._markers.markers if marker.action == Marker.ADD]
-            planner.obstacles, self._markers = {marker.ns: obstacle_of(marker, np.eye(4)) for marker in shown}, None
+            planner.obstacles, self._markers = known_obstacles(self._markers), None
         feedback, stamp = Feedback.from_message(message, planner.tip), message.header.stamp
         command = planner.step(stamp.sec + 1e-9 * stamp.nanosec, states.positions.copy(), feedback)
         if command is not None:
@@ -122,16 +120,13 @@ class PlannerNode:
             self._process.warn("hindered", f"waiting for the servo: {status_text(int(feedback.status_now))}")
 
     def _send(self, command: Command) -> None:
-        names = self._robot.joint_names
         if isinstance(command, TipTarget):
-            target = Transform()
-            target.translation.x, target.translation.y, target.translation.z = command.pose[:3, 3].tolist()
-            target.rotation.x, target.rotation.y, target.rotation.z, target.rotation.w = quaternion_of(command.pose)
-            self._tips.publish(MultiDOFJointState(joint_names=[command.tip], transforms=[target]))
+            self._client.send_targets({command.tip: command.pose})
         elif isinstance(command, JointTarget):
-            self._joints.publish(JointState(name=names, position=command.q.tolist()))
+            self._client.send_joint_target(self._robot.joint_names, command.q)
         else:
-            self._joints.publish(JointState(name=names, velocity=[0.0] * len(names)))
+            self._client.stop(self._robot.joint_names)
+            self._client.update()
 
 
 def main() -> int:

@@ -8,10 +8,10 @@ import rclpy
 from std_msgs.msg import Bool
 
 from ..errors import DlsError
-from . import wire
-from .handles import RELIABLE, Inbox, sender
-from .isolation import isolate
-from .process import Process, run
+from ..ros import wire
+from ..ros.handles import RELIABLE, Inbox, sender
+from ..ros.isolation import isolate
+from ..ros.process import Process, run
 
 _PATIENCE = 10.0  # s
 

@@ -11,20 +11,20 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from ..control.controllers import ForwardController, TrajectoryController
-from ..control.plant import Plant
+from ..apps.controllers import ForwardController, TrajectoryController
+from ..apps.plant import Plant
 from ..errors import CommandError, SettingError, real_vector, unknown
 from ..model.chain import chain_joints
 from ..model.poses import Matrix
 from ..model.robot import Robot
+from ..ros import wire
+from ..ros.handles import LATCHED, RELIABLE, Inbox
+from ..ros.joint_output import TOPICS, message_type
+from ..ros.parameters import read_parameters
+from ..ros.process import Process, run
+from ..ros.robot_source import RobotParameters, load_robot
 from ..spec import like, setting
-from . import wire
-from .handles import LATCHED, RELIABLE, Inbox
-from .joint_output import TOPICS, message_type
-from .parameters import read_parameters
-from .process import Process, run
-from .robot_source import RobotParameters, load_robot
-from .servo_parameters import ServoParameters
+from .servo.parameters import ServoParameters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,25 +85,25 @@ class _Drive:
 
 def _joint_groups(robot: Robot, parameters: SimParameters) -> list[Sequence[str]]:
     for name in parameters.joints:
-        if name not in robot._kinematics.sources:
-            raise SettingError(f"joints: {unknown('joint', name, robot._kinematics.sources)}")
+        if name not in robot.model.kinematics.sources:
+            raise SettingError(f"joints: {unknown('joint', name, robot.model.kinematics.sources)}")
     if len(parameters.servos) == 1:
         return [parameters.joints or robot.joint_names]
     if len(parameters.servos) != len(robot.tips):
         raise SettingError(f"servos must name one servo, or one for each of the {len(robot.tips)} tips")
-    return [chain_joints(robot._description, robot.base, [tip]) for tip in robot.tips]
+    return [chain_joints(robot.model.description, robot.base, [tip]) for tip in robot.tips]
 
 
 def simulate(process: Process) -> None:
     node, parameters = process.node, read_parameters(process.node, SimParameters)
     robot = load_robot(process, parameters)
-    names, q = list(robot._kinematics.sources), robot._kinematics.neutral.copy()
+    names, q = list(robot.model.kinematics.sources), robot.model.kinematics.neutral.copy()
     q[: len(robot.home)] = real_vector(parameters.start or robot.home, len(robot.home), "start", SettingError)
     velocity, drives = np.zeros_like(q), []
     for servo, joints in zip(parameters.servos, _joint_groups(robot, parameters), strict=True):
         indices = np.array([names.index(name) for name in joints])
         drives.append((indices, _Drive(process, parameters, servo, joints, q[indices])))
-    node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot._description.text))
+    node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot.model.description.text))
     publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
     before, between, after = wire.joint_state_envelope(names)
     active = True

@@ -10,25 +10,25 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import JointState, Joy, JoyFeedback
+from sensor_msgs.msg import Joy, JoyFeedback
 from std_msgs.msg import Empty, String
 from std_srvs.srv import Trigger
 
+from ..apps.mapping import read_mapping
+from ..apps.rumble import Rumble
+from ..apps.sticks import Sticks
 from ..control.feedback import Feedback
-from ..control.mapping import read_mapping
-from ..control.rumble import Rumble
-from ..control.sticks import Sticks
 from ..errors import DlsError
 from ..model.poses import Matrix, rigid
+from ..ros.client import STOPS, ServoClient
+from ..ros.configuration import Configuration
+from ..ros.handles import LATCHED, RELIABLE, Inbox, best_effort
+from ..ros.parameters import read_parameters
+from ..ros.process import Process, run
 from ..spec import Checked, like, setting
-from .configuration import Configuration
-from .handles import LATCHED, RELIABLE, Inbox, best_effort
-from .parameters import read_parameters
-from .process import Process, run
 from .watchdog import WatchdogParameters
 
 _PERIOD = 0.01  # s; pads repeat too slowly for the servo's command_timeout to be safe
-_STOPS = 8  # repeats of a stop, as the servo listens with best effort
 _RUMBLE_PERIOD = 0.1  # s
 _POSE_AGE = 0.2  # s
 _HOME_PATIENCE = 1.0  # s for the servo's answer
@@ -79,7 +79,7 @@ class TeleopNode:
         self._axes, self._rumble = _Axes(process, servo), Rumble()
         self._active = node.create_publisher(Empty, "operator_active", RELIABLE)
         self._twists = node.create_publisher(TwistStamped, f"{servo}/delta_twist_cmds", RELIABLE)
-        self._joints = node.create_publisher(JointState, f"{servo}/joint_cmds", RELIABLE)
+        self._client = ServoClient(node, servo)
         self._feedback = node.create_publisher(JoyFeedback, "joy/set_feedback", RELIABLE)
         self._home = node.create_client(Trigger, f"{servo}/home")
         self._configurations = Inbox(node, String, f"{servo}/configuration", LATCHED)
@@ -87,8 +87,7 @@ class TeleopNode:
         self._joy = Inbox(node, Joy, "joy", best_effort(32))
         self._heard, self._problem = math.inf, ""
         self._stops_left, self._wants_home = 0, False
-        self._stop_all: Any = None  # for several tips: a twist would leave the others' targets standing
-        self._clearings_left = 0
+        self._to_clear: list[str] = []  # the joints, if there are several tips
         self._homing: Any = None  # the unanswered request
         self._asked_at = self._rumble_at = self._intensity = 0.0
 
@@ -117,9 +116,8 @@ class TeleopNode:
         self._axes.update(sticks.frame, now)
         self._review_home(now)
 
-        if self._clearings_left and self._stop_all:
-            self._joints.publish(self._stop_all)
-            self._clearings_left -= 1
+        if self._client.is_stopping:
+            self._client.update()
         elif sticks.twist.any():
             self._twists.publish(self._axes.message(sticks.twist, sticks.frame, now))
             self._stop()  # for when the sticks come back
@@ -133,12 +131,18 @@ class TeleopNode:
             self._rumble_at = now + _RUMBLE_PERIOD
 
     def _configure(self, configuration: Configuration) -> None:
-        joints, self._axes.tip = list(configuration.limits), configuration.tips[0]
-        self._stop_all = JointState(name=joints, velocity=[0.0] * len(joints)) if len(configuration.tips) > 1 else None
-        self._clearings_left = _STOPS if self._sticks.is_held else 0
+        self._axes.tip = configuration.tips[0]
+        self._to_clear = list(configuration.limits) if len(configuration.tips) > 1 else []
+        if self._sticks.is_held:
+            self._clear_targets()
+
+    def _clear_targets(self) -> None:
+        """A twist for the first tip would leave the others' targets standing."""
+        if self._to_clear:
+            self._client.stop(self._to_clear)
 
     def _stop(self) -> None:
-        self._stops_left, self._wants_home = _STOPS, False
+        self._stops_left, self._wants_home = STOPS, False
 
     def _read(self, joy: Any) -> None:
         sticks, log = self._sticks, self._process.log
@@ -153,7 +157,7 @@ class TeleopNode:
             self._stop()  # on a press too: the arm is now the operator's, whoever was moving it
             if sticks.is_held:
                 self._active.publish(Empty())
-                self._clearings_left = _STOPS
+                self._clear_targets()
         if pressed & {"faster", "slower", "next_frame"}:
             log.info(f"speed {sticks.speed:.0%}, axes: {sticks.frame}")
         if "home" in pressed:

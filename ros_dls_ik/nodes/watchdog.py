@@ -10,14 +10,14 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import Bool, String
 
 from ..errors import DlsError
+from ..ros import wire
+from ..ros.configuration import Configuration
+from ..ros.handles import LATCHED, RELIABLE, Inbox
+from ..ros.joint_output import JointOutput
+from ..ros.joint_states import JointStates
+from ..ros.parameters import read_parameters
+from ..ros.process import Process, run
 from ..spec import Checked, setting
-from . import wire
-from .configuration import Configuration
-from .handles import LATCHED, RELIABLE, Inbox
-from .joint_output import JointOutput
-from .joint_states import JointStates
-from .parameters import read_parameters
-from .process import Process, run
 
 _SILENCE = 0.12  # s; six heartbeats
 _REPEATED = 0.5  # s

@@ -2,17 +2,13 @@
 
 import os
 import posixpath
-import tempfile
 from typing import Any
-
-import yaml
 
 from ..model.files import share_folder
 from ..model.robot import PRESETS, Robot
-from ..nodes.arguments import QuotingDumper
-from ..nodes.robot_source import RobotParameters, load_robot
+from ..ros.parameter_file import ParameterFile, Parameters, write_yaml
+from ..ros.robot_source import RobotParameters, load_robot
 from ..spec import specs
-from .parameter_file import ParameterFile, Parameters
 from .programs import Program, guarded, program
 from .tour import shared_joints, tour
 
@@ -71,9 +67,7 @@ class Demo:
             preset = servo.parameters.get("robot")
             path = str(share_folder() / "config" / f"waypoints_{preset}.yaml")
             if preset not in PRESETS or {"tip", "base"} & servo.parameters.keys() or not os.path.exists(path):
-                handle, path = tempfile.mkstemp(".yaml", "waypoints_", folder)
-                with open(handle, "w", encoding="utf-8") as stream:
-                    yaml.dump(tour(robot), stream, QuotingDumper, allow_unicode=True)
+                path = write_yaml(tour(robot), "waypoints_", folder)
             planner = program("dls_planner", servo.namespace, self._file, {}, {"waypoints": path, "repeat": True})
             planners.append(planner._replace(remappings=self._common("operator_active")))
         return planners

@@ -11,10 +11,10 @@ from launch_ros.actions import Node
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
 from ..errors import SettingError, brief
-from ..nodes.robot_source import RobotParameters
-from ..nodes.servo_parameters import ServoParameters
+from ..nodes.servo.parameters import ServoParameters
+from ..ros.parameter_file import ParameterFile, Parameters
+from ..ros.robot_source import RobotParameters
 from ..spec import Spec, specs
-from .parameter_file import ParameterFile, Parameters
 from .programs import Program
 
 _REFUSED = 2  # a node's exit code for bad input

@@ -2,16 +2,12 @@
 
 import os
 import posixpath
-import tempfile
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import yaml
-
-from ..nodes.arguments import QuotingDumper
-from ..nodes.joint_output import TOPICS
-from ..nodes.servo_parameters import ServoParameters
-from .parameter_file import ParameterFile, Parameters
+from ..nodes.servo.parameters import ServoParameters
+from ..ros.joint_output import TOPICS
+from ..ros.parameter_file import ParameterFile, Parameters, write_parameters
 
 _PATHS = ("robot", "limits", "srdf", "waypoints", "mapping")
 # What can publish Joy messages: its package, executable and topic.
@@ -38,13 +34,7 @@ class Program(NamedTuple):
     def ros_arguments(self, folder: str | os.PathLike[str]) -> list[str]:
         """Its parameters, written to a new file in `folder`, and its remappings."""
         arguments = [word for pair in self.remappings.items() for word in ("-r", ":=".join(pair))]
-        if self.parameters:
-            handle, path = tempfile.mkstemp(".yaml", f"{self.executable}_", folder)
-            with open(handle, "w", encoding="utf-8") as stream:
-                # This dumper quotes all text, so that a link named `1e3` stays a name.
-                yaml.dump({"/**": {"ros__parameters": self.parameters}}, stream, QuotingDumper, allow_unicode=True)
-            arguments += ["--params-file", path]
-        return arguments
+        return arguments + write_parameters({"/**": self.parameters}, f"{self.executable}_", folder)
 
 
 def program(

@@ -15,11 +15,11 @@ _LEG = 1.5  # s for a way as long as the reach
 
 def shared_joints(robot: Robot) -> set[int]:
     """The joints that move every tip."""
-    return set.intersection(*(robot._kinematics.sources_moving(tip) for tip in robot.tips))
+    return set.intersection(*(robot.model.kinematics.sources_moving(tip) for tip in robot.tips))
 
 
 def _swung(robot: Robot, joints: set[int], sign: float) -> Matrix:
-    low, high = robot._span
+    low, high = robot.model.span
     swing = sign * _SWING * np.minimum(1.0, high - low) * np.isin(range(len(low)), list(joints))
     return np.clip(robot.home + swing, low + 0.05 * (high - low), high - 0.05 * (high - low))
 
@@ -31,9 +31,9 @@ def tour(robot: Robot) -> dict[str, Any]:
     def offset(q: Matrix, tip: str) -> Matrix:
         return (robot.pose(q, tip) - robot.pose(home, tip))[:3, 3]
 
-    shoulder = robot.pose(home, robot._description.joints[robot.joint_names[0]].child)[:3, 3]
+    shoulder = robot.pose(home, robot.model.description.joints[robot.joint_names[0]].child)[:3, 3]
     ray = robot.pose(home, first)[:3, 3] - shoulder
-    postures = np.random.default_rng(0).uniform(*robot._span, (_SAMPLES, len(home)))
+    postures = np.random.default_rng(0).uniform(*robot.model.span, (_SAMPLES, len(home)))
     rays = [ray + offset(q, first) for q in postures]
     longest = max(rays, key=lambda way: float(np.linalg.norm(way)))
     reach, radius = float(np.linalg.norm(longest)), float(np.linalg.norm(ray))
@@ -41,7 +41,7 @@ def tour(robot: Robot) -> dict[str, Any]:
 
     legs: list[tuple[str, str, Matrix]] = []
     for tip in robot.tips if len(robot.tips) > 1 else ():
-        own = robot._kinematics.sources_moving(tip) - shared
+        own = robot.model.kinematics.sources_moving(tip) - shared
         legs += [(f"bend {tip}", tip, offset(_swung(robot, own, 1.0), tip)), (f"release {tip}", tip, np.zeros(3))]
     legs += [("beyond reach", first, _BEYOND * outward - ray), ("back inside", first, np.zeros(3))]
     for name, sign in (("one side", 1.0), ("other side", -1.0)):

@@ -23,7 +23,7 @@ _JOINT_COLOUR = (0.25, 0.27, 0.31, 1.0)
 
 def size_of(robot: Robot) -> float:
     """How far the tips get from the base, roughly. Every mark in the scene is a share of it."""
-    poses = (pose for q in robot._samples[0] for pose in robot._kinematics.poses(q, robot.tips))
+    poses = (pose for q in robot.model.samples[0] for pose in robot.model.kinematics.poses(q, robot.tips))
     return max(0.05, *(float(np.linalg.norm(pose[:3, 3])) for pose in poses))
 
 
@@ -43,7 +43,7 @@ def capsule_mesh(radius: float, length: float) -> Triangles:
 def _bones(robot: Robot, link: str, radius: float) -> list[Shape]:
     """A ball at the link's origin, and a rod to each joint that it carries."""
     bones = [Shape(link, "sphere", (1.5 * radius,), np.eye(4), rgba=_JOINT_COLOUR)]
-    for joint in robot._description.joints_below[link]:
+    for joint in robot.model.description.joints_below[link]:
         end = np.array(joint.xyz)
         if (length := float(np.linalg.norm(end))) > 0.0:
             pose = z_onto((end / length).tolist())
@@ -57,7 +57,7 @@ def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:
     looks: dict[str, list[Drawable]] = {}
     problems: dict[str, str] = {}
     for tag in ("visual", "collision"):
-        (shapes, unread), done = read_shapes(robot._description, tag), set(looks)
+        (shapes, unread), done = read_shapes(robot.model.description, tag), set(looks)
         problems = {link: why for link, why in unread.items() if link not in done} | problems
         for shape in (shape for shape in shapes if shape.link not in done):
             try:
@@ -67,7 +67,7 @@ def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:
             else:
                 looks.setdefault(shape.link, []).append((shape, triangles))
     # A bare frame on a body that is drawn, such as a tool point, needs no bones.
-    bodies = {link: node for link, (node, _) in robot._kinematics.attachments.items()}
+    bodies = {link: node for link, (node, _) in robot.model.kinematics.attachments.items()}
     drawn, radius = {bodies[link] for link in looks}, _BONE * size_of(robot)
     for link, body in bodies.items():
         if link not in looks and (link in problems or body not in drawn):
@@ -77,7 +77,7 @@ def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:
 
 def manipulability(robot: Robot, positions: Matrix, tip: str, controlled: np.ndarray) -> tuple[Matrix, Matrix]:
     """The tip's linear velocities for joint velocities of norm 1: a rotation into the base, and three radii."""
-    jacobian = robot._kinematics.jacobian(positions, tip)[:3] * controlled[:3, None]
+    jacobian = robot.model.kinematics.jacobian(positions, tip)[:3] * controlled[:3, None]
     axes, radii, _ = np.linalg.svd(jacobian)
     return axes * np.linalg.det(axes), np.pad(radii, (0, 3 - len(radii)))
 
@@ -89,7 +89,7 @@ def nearest_points(
 
     def of_link(link: str) -> list[Placed]:
         solids = [solid for solid in collision_model(robot).whole_solids if solid.name == link]
-        poses = robot._kinematics.poses(positions, [link] * len(solids))
+        poses = robot.model.kinematics.poses(positions, [link] * len(solids))
         return [Placed(solid, pose @ solid.placement) for solid, pose in zip(solids, poses, strict=True)]
 
     if len(pair) != 2:

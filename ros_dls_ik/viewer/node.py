@@ -5,8 +5,8 @@ import sys
 import time
 
 from ..errors import DlsError
-from ..nodes.parameters import read_parameters
-from ..nodes.process import Process, run
+from ..ros.parameters import read_parameters
+from ..ros.process import Process, run
 from .parameters import ViewerParameters
 
 _PERIOD = 1.0 / 30.0  # s

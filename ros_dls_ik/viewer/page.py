@@ -10,8 +10,8 @@ import viser
 from std_msgs.msg import Empty
 
 from ..model.poses import Matrix
-from ..nodes.handles import RELIABLE
-from ..nodes.process import Process
+from ..ros.handles import RELIABLE
+from ..ros.process import Process
 from . import palette, readout
 from .panel import Panel
 from .parameters import ViewerParameters
@@ -112,7 +112,7 @@ class Page:
             self._process.log.info(f"showing {', '.join(repr(servo.robot) for servo in known)}")
 
     def _add_servo(self, servo: ServoInput, path: str) -> None:
-        scene, urdf = self._server.scene, servo.robot._description.text
+        scene, urdf = self._server.scene, servo.robot.model.description.text
         if urdf not in self._bodies:
             self._bodies[urdf] = Body(scene, f"/robot{len(self._bodies)}", servo, self._process.log.warning)
         self._marks[servo] = marks = Marks(scene, path, servo)

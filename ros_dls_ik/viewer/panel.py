@@ -5,8 +5,8 @@ from typing import Any
 
 import viser
 
+from ..control.settings import METHODS
 from ..control.status import Status
-from ..kernel.damping import METHODS
 from . import palette, readout
 from .servo_input import ServoInput
 

@@ -123,14 +123,14 @@ class History:
 def joints(robot: Robot, positions: Matrix, limited: tuple[str, ...]) -> str:
     """Each joint as a dot between its limits; one without limits goes round."""
     rows: list[str] = []
-    for name, value, low, high in zip(robot.joint_names, positions, *robot._span, strict=False):
+    for name, value, low, high in zip(robot.joint_names, positions, *robot.model.span, strict=False):
         index = len(rows)
         share = (value - low) / (high - low) if high > low else 0.5
-        wraps = math.isinf(robot.limits.lower[index]) and math.isinf(robot.limits.upper[index])
+        wraps = robot.model.wraps[index]
         share = share % 1.0 if wraps else min(max(share, 0.0), 1.0)
         near = not wraps and abs(share - 0.5) > 0.45
         colour = palette.FAULT if name in limited else palette.WARNING if near else palette.QUIET
-        unit = "m" if robot._description.joints[name].type == "prismatic" else "rad"
+        unit = "m" if robot.model.slides[index] else "rad"
         rows.append(
             f'<div class="row joint"><span class="name">{escape(name)}</span><span class="track">'
             f'<span class="dot" style="left:{100.0 * share:.1f}%;background:{_css(colour)}"></span></span>'

@@ -44,7 +44,7 @@ def _add_shape(scene: viser.SceneApi, path: str, shape: Shape, triangles: Triang
 def base_in_root(servo: ServoInput) -> Matrix:
     """The scene's frame is the description's root, which servos with different bases have in common."""
     robot = servo.robot
-    return np.linalg.inv(robot._kinematics.poses(servo.positions, [robot._description.root])[0]).astype(float)
+    return np.linalg.inv(robot.model.kinematics.poses(servo.positions, [robot.model.description.root])[0]).astype(float)
 
 
 class Body:
@@ -64,7 +64,7 @@ class Body:
 
     def poses(self) -> list[Matrix]:
         base = base_in_root(self._servo)
-        return [base @ pose for pose in self._servo.robot._kinematics.poses(self._servo.positions, self._links)]
+        return [base @ pose for pose in self._servo.robot.model.kinematics.poses(self._servo.positions, self._links)]
 
     def update(self) -> None:
         for frame, pose in zip(self._frames, self.poses(), strict=True):

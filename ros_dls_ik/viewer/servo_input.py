@@ -8,7 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
 from ..control.feedback import Feedback
 from ..control.settings import Settings
@@ -17,11 +17,11 @@ from ..errors import DlsError, SettingError, brief
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.shapes import Shape
-from ..nodes.configuration import Configuration
-from ..nodes.handles import LATCHED, Inbox, best_effort
-from ..nodes.joint_states import JointStates
-from ..nodes.obstacle_input import obstacle_of
-from ..nodes.process import Process
+from ..ros.configuration import Configuration
+from ..ros.handles import LATCHED, Inbox, best_effort
+from ..ros.joint_states import JointStates
+from ..ros.markers import known_obstacles
+from ..ros.process import Process
 
 _SILENCE = 1.0  # s after which figures are no longer shown as live
 
@@ -61,7 +61,7 @@ class ServoInput:
                 self._process.warn(f"{self.name} {read.__name__}", f"{self.name}: {error}")
 
     def tip_poses(self) -> list[Matrix]:
-        return self.robot._kinematics.poses(self.positions, self.robot.tips)
+        return self.robot.model.kinematics.poses(self.positions, self.robot.tips)
 
     def _read_configuration(self, now: float) -> None:
         if (message := _newest(self._configurations, String)) is None:
@@ -72,9 +72,9 @@ class ServoInput:
             self.is_known, self.robot = False, configuration.load_robot()
             if self._states:
                 self._states.inbox.close()
-            robot, names = self.robot, self.robot._kinematics.sources
+            robot, names = self.robot, self.robot.model.kinematics.sources
             self._states = JointStates(self._process.node, configuration.state_topic, names, len(robot.joint_names))
-            self.positions = np.concatenate([robot.home, robot._kinematics.neutral[len(robot.home) :]])
+            self.positions = np.concatenate([robot.home, robot.model.kinematics.neutral[len(robot.home) :]])
             self._configuration, self.feedback = configuration._replace(settings={}), {}
         settings = Settings(**configuration.settings)
         check_lengths(self.robot, settings)
@@ -82,8 +82,7 @@ class ServoInput:
 
     def _read_obstacles(self, now: float) -> None:
         if (message := _newest(self._markers, MarkerArray)) is not None:
-            added = [marker for marker in message.markers if marker.action == Marker.ADD]
-            self.obstacles = {marker.ns: obstacle_of(marker, np.eye(4))._shape for marker in added}
+            self.obstacles = {name: obstacle.shape for name, obstacle in known_obstacles(message).items()}
 
     def _read_motion(self, now: float) -> None:
         if self._states is None:

@@ -4,51 +4,42 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from geometry_msgs.msg import Quaternion, Transform, Vector3
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
-from sensor_msgs.msg import JointState, MultiDOFJointState
 from std_srvs.srv import SetBool, Trigger
 
 from ..control.status import Status
-from ..model.poses import Matrix, quaternion_of
-from ..nodes.handles import RELIABLE
+from ..model.poses import Matrix
+from ..ros.client import ServoClient
 from .servo_input import ServoInput
 
 _UNDER_WAY = 0.5  # s until the feedback is sure to reflect a command
-_STOPS = 3  # the servo listens best effort
 _TUNING_INTERVAL = 0.2  # s; a slider makes changes far faster than the servo should have to take them
 _ANSWER_TIMEOUT = 3.0  # s
-
-
-def _transform(pose: Matrix) -> Any:
-    position = Vector3(**dict(zip("xyz", pose[:3, 3].tolist(), strict=True)))
-    return Transform(translation=position, rotation=Quaternion(**dict(zip("xyzw", quaternion_of(pose), strict=True))))
 
 
 class ServoOutput:
     def __init__(self, node: Any, servo: ServoInput, complain: Callable[[str], None]) -> None:
         self._servo, self._complain, name = servo, complain, servo.name
-        self._targets = node.create_publisher(MultiDOFJointState, f"{name}/tip_targets", RELIABLE)
-        self._jog = node.create_publisher(JointState, f"{name}/joint_cmds", RELIABLE)
+        self._client = ServoClient(node, name)
         self._home = node.create_client(Trigger, f"{name}/home")
         self._pause = node.create_client(SetBool, f"{name}/pause_servo")
         self._setter = node.create_client(SetParametersAtomically, f"{name}/set_parameters_atomically")
         self._calls: list[tuple[Any, Any, float]] = []  # client, future, deadline
         self._changes: dict[str, Any] = {}
-        self._stops, self._commanded_at, self._tuned_at, self._home_at = 0, -math.inf, -math.inf, math.inf
+        self._commanded_at, self._tuned_at, self._home_at = -math.inf, -math.inf, math.inf
         self.tab: int | None = None  # whose motion command may still stand
 
     def is_tuning(self, now: float) -> bool:
         return bool(self._changes) or now - self._tuned_at < _UNDER_WAY
 
     def send_targets(self, targets: Mapping[str, Matrix], tab: int, now: float) -> None:
-        transforms = [_transform(pose) for pose in targets.values()]
-        self._targets.publish(MultiDOFJointState(joint_names=list(targets), transforms=transforms))
-        self.tab, self._commanded_at, self._stops, self._home_at = tab, now, 0, math.inf
+        self._client.send_targets(targets)
+        self.tab, self._commanded_at, self._home_at = tab, now, math.inf
 
     def go_home(self, tab: int, at: float) -> None:
-        self.tab, self._commanded_at, self._stops, self._home_at = tab, at, 0, at
+        self._client.cancel_stop()
+        self.tab, self._commanded_at, self._home_at = tab, at, at
 
     def pause(self, paused: bool, now: float) -> None:
         self._home_at = math.inf
@@ -60,20 +51,20 @@ class ServoOutput:
     def stop(self) -> None:
         """End the page's own command, if one stands. Other programs' motions are not the viewer's to end."""
         if self.tab is not None:
-            self.tab, self._stops, self._home_at = None, _STOPS, math.inf
+            self.tab, self._home_at = None, math.inf
+            self._client.stop(self._servo.robot.joint_names)
 
     @property
     def is_stopping(self) -> bool:
-        return self._stops > 0
+        return self._client.is_stopping
 
     def update(self, now: float) -> None:
         self._collect_answers(now)
         going_home = any(client is self._home for client, _, _ in self._calls)
         if going_home:
             self._commanded_at = now
-        elif self._stops:  # only now, or the stop could overtake the request
-            self._stops -= 1
-            self._jog.publish(JointState(velocity=[0.0] * len(self._servo.robot.joint_names)))
+        else:  # only now, or a stop could overtake the request
+            self._client.update()
         if now >= self._home_at:
             self._home_at, self._commanded_at = math.inf, now
             self._call(self._home, Trigger.Request(), now)

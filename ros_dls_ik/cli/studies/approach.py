@@ -5,9 +5,8 @@ import argparse
 import numpy as np
 
 from ...control.formula import dls
-from ...control.settings import Settings
+from ...control.settings import METHODS, Settings
 from ...control.setup import robot_defaults
-from ...kernel.damping import METHODS
 from .findings import Findings, Progress, Row
 from .reach import GAIN, PERIOD, Reach, add_robot, load_arm
 

@@ -10,7 +10,8 @@ from ...control.settings import AXES
 from ...control.setup import robot_defaults
 from ...errors import DlsError
 from ...model.poses import Matrix
-from ...model.robot import Robot, general_rank
+from ...model.robot import Robot
+from ...model.robot_model import general_rank
 from ..options import ROBOT_HELP, add_robot_options, load_robot
 
 PERIOD = 0.002  # s
@@ -32,7 +33,7 @@ def load_arm(given: argparse.Namespace) -> Robot:
 
 def _servable_rows(robot: Robot) -> list[int]:
     """The robot's axes if its joints can serve them all, else the linear ones along which the tip moves."""
-    jacobians, axes = robot._samples[1][:, 0], robot_defaults(robot).get("axes", AXES)
+    jacobians, axes = robot.model.samples[1][:, 0], robot_defaults(robot).get("axes", AXES)
     rows = [AXES.index(axis) for axis in axes]
     if general_rank(np.linalg.svd(jacobians[:, rows], compute_uv=False)) == len(rows):
         return rows
@@ -43,7 +44,7 @@ class Reach:
     def __init__(self, robot: Robot, rotation_weight: float) -> None:
         self.robot, self.start, self.rows = robot, robot.pose(robot.home), _servable_rows(robot)
         self._weights = np.repeat([1.0, rotation_weight], 3)[self.rows]
-        shoulder = robot.pose(robot.home, robot._description.joints[robot.joint_names[0]].child)
+        shoulder = robot.pose(robot.home, robot.model.description.joints[robot.joint_names[0]].child)
         ray = np.where(np.isin(range(3), self.rows), (self.start - shoulder)[:3, 3], 0.0)
         self.radius = float(np.linalg.norm(ray))
         if self.radius < 1e-6:

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _collapsing_panda() -> Robot:
     panda = Robot.load("panda")
-    urdf = panda._description.text.removesuffix("</robot>") + _PANDA_TOOL
+    urdf = panda.model.description.text.removesuffix("</robot>") + _PANDA_TOOL
     return Robot.load(urdf, "tool", home=_PANDA_HOME, limits=limits_table(panda.joint_names, panda.limits))
 
 

@@ -1,0 +1,222 @@
+"""The planner's strategy: follow a line; if blocked, change configuration; if there is none, go on."""
+
+import itertools
+import logging
+import math
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..angles import RADIAN
+from ..control.feedback import Feedback
+from ..control.ik import solve_ik
+from ..control.settings import Settings
+from ..control.status import Status
+from ..model.obstacles import Obstacle
+from ..model.poses import Matrix
+from ..model.robot import Robot
+from ..spec import Checked, like, setting
+from .path import Path, gap
+from .waypoints import Waypoint
+
+_HINDERED = Status.PAUSED | Status.STALE_STATE | Status.BAD_INPUT | Status.NOT_FOLLOWING
+_LONGEST_STEP = 0.1  # s; a gap in the feedback must not make the target jump
+_BLOCKED_FOR = 0.3  # s; for a moment the flag may still be about the previous command
+_STALLED_FOR = 1.0  # s
+_CRAWL = 0.005  # m/s or rad/s
+_CANDIDATES = 6
+_NEAR_LIMIT = 0.05  # rad; the servo keeps a margin, and needs some room for the last millimetres
+_JOINT_LEAD = 0.3  # rad; a nearby target brings the arm to rest soon if the planner falls silent
+_JOINTS_THERE = 0.002  # rad
+
+_log = logging.getLogger("ros_dls_ik")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannerSettings(Checked):
+    repeat: bool = setting(False, bool, "Start again after the last waypoint.")
+    position_tolerance: float = setting(5e-4, float, "Distance that counts as arrived.", "m", 1e-6, 1.0)
+    orientation_tolerance: float = setting(5e-3, float, "Angle that counts as arrived.", "rad", 1e-6, 4.0)
+    detours: int = setting(4, int, "Joint moves tried for one waypoint.", "", 0, 100)
+    acceleration_scale: float = setting(0.25, float, "The servo's; the path brakes to suit it.", "", 1e-3, 1.0)
+    self_collision: bool = like(Settings, "self_collision")
+    clearance: float = like(Settings, "clearance")
+    floor: float = like(Settings, "floor")
+
+
+class TipTarget(NamedTuple):
+    tip: str
+    pose: Matrix
+
+
+class JointTarget(NamedTuple):
+    q: Matrix
+
+
+class Stop:
+    pass
+
+
+Command = TipTarget | JointTarget | Stop
+
+
+class _Progress:
+    """Decides when a motion has come to nothing. `BLOCKED` alone would miss an arm that creeps or circles."""
+
+    def __init__(self, crawl: float) -> None:
+        self._gain, self._best = crawl * _STALLED_FOR, math.inf
+        self._stalled = self._blocked = 0.0
+
+    def has_ended(self, seconds: float, distance: float, status: Status) -> bool:
+        self._blocked = self._blocked + seconds if status & Status.BLOCKED else 0.0
+        self._stalled += seconds
+        if distance < self._best - min(self._gain, 0.2 * distance):
+            self._best, self._stalled = distance, 0.0
+        return self._blocked >= _BLOCKED_FOR or self._stalled >= _STALLED_FOR
+
+
+class Planner:
+    """Call `step` with each `Feedback` of `tip`, and give the servo what it returns, until `is_done`.
+
+    The strategy is written as generators: each `yield` hands over one command and waits for the next feedback.
+    """
+
+    def __init__(self, robot: Robot, waypoints: Sequence[Waypoint], settings: PlannerSettings) -> None:
+        self.obstacles: Mapping[str, Obstacle] = {}
+        self.tip = waypoints[0].tip or robot.tips[0]
+        self.is_done = self.has_failed = False
+        self.reached = self.detoured = 0
+        self.unreachable: Counter[str] = Counter()
+        self._robot, self._settings, self._script = robot, settings, self._run(waypoints)
+        self._time, self._seconds = math.inf, 0.0
+        self._has_started = self._was_hindered = False
+
+    def step(self, time: float, q: Matrix, feedback: Feedback) -> Command | None:
+        """None means silence: the servo cannot move now, or the planner is done."""
+        self._q, self._feedback, status = q, feedback, feedback.status_now
+        self._seconds, self._time = min(max(time - self._time, 0.0), _LONGEST_STEP), time
+        if status & Status.NOT_FOLLOWING and self._has_started:
+            self.is_done = self.has_failed = True  # releasing an emergency stop must not set the arm going
+        if self.is_done or status & _HINDERED:
+            self._was_hindered = True
+            return None
+        if status & Status.IDLE and not status & Status.REACHED:
+            self._seconds = 0.0  # the servo has yet to hear a command, so the arm is not to blame
+        command = next(self._script, None)
+        self._has_started, self._was_hindered, self.is_done = True, False, command is None
+        return command
+
+    def summary(self) -> str:
+        missed = [name if count == 1 else f"{name} {count} times" for name, count in self.unreachable.items()]
+        text = f"{self.reached} reached ({self.detoured} after a joint move), {self.unreachable.total()} unreachable"
+        return f"{text}: {', '.join(missed)}" if missed else text
+
+    def _run(self, waypoints: Sequence[Waypoint]) -> Generator[Command, None, None]:
+        starts = {tip: self._robot.pose(self._q, tip) for tip in self._robot.tips}
+        kept = {tip: pose[:3, :3] for tip, pose in starts.items()}  # for waypoints without an orientation
+        for waypoint in itertools.cycle(waypoints) if self._settings.repeat else waypoints:
+            tip, goal = waypoint.tip or self._robot.tips[0], np.eye(4)
+            if tip != self.tip:
+                self.tip = tip
+                yield from self._stop()  # or the other tip's target would stand
+            goal[:3, 3] = waypoint.position + (starts[tip][:3, 3] if waypoint.is_offset else 0.0)
+            goal[:3, :3] = kept[tip] if waypoint.rotation is None else waypoint.rotation
+            if (yield from self._visit(waypoint, goal)):
+                kept[tip] = goal[:3, :3]
+        yield from self._stop()
+
+    def _visit(self, waypoint: Waypoint, goal: Matrix) -> Generator[Command, None, bool]:
+        tried: list[Matrix] = []
+        while not (yield from self._follow(waypoint, goal)):
+            q = self._other_configuration(waypoint, goal, tried) if len(tried) < self._settings.detours else None
+            if q is None:
+                metres, radians = self._errors(waypoint, goal)
+                self.unreachable[waypoint.name] += 1
+                _log.warning(f"{waypoint.name} is unreachable: blocked {metres:.3f} m and {radians:.2f} rad from it")
+                return False
+            _log.info(f"blocked on the way to {waypoint.name}: moving to another configuration")
+            tried.append(q)
+            yield from self._move_joints(q)
+            if waypoint.rotation is None:
+                goal[:3, :3] = self._pose()[:3, :3]
+        self.reached, self.detoured = self.reached + 1, self.detoured + bool(tried)
+        _log.info(f"reached {waypoint.name}")
+        return True
+
+    def _follow(self, waypoint: Waypoint, goal: Matrix) -> Generator[Command, None, bool]:
+        """Lead the tip along the line to the goal. True if it arrived."""
+        path, settings = None, self._settings
+        while True:
+            if path is None or self._was_hindered:
+                path = Path(self._pose(), goal, waypoint.speed, waypoint.turn_speed)
+                progress = _Progress(min(_CRAWL, 0.1 * waypoint.speed, 0.1 * RADIAN * waypoint.turn_speed))
+            feedback = self._feedback
+            if waypoint.rotation is None:
+                residual, lag = math.hypot(*feedback.residual[:3]), feedback.position_error
+            else:
+                residual = feedback.residual_norm
+                lag = math.hypot(feedback.position_error, RADIAN * feedback.orientation_error)
+            ramp = path.ramp_time(self._robot, self._robot.jacobian(self._q, self.tip), settings.acceleration_scale)
+            yield TipTarget(self.tip, path.advance(self._seconds, residual, lag, ramp))
+            metres, radians = self._errors(waypoint, goal)
+            is_there = metres <= settings.position_tolerance and radians <= settings.orientation_tolerance
+            if is_there and path.is_finished:
+                return True
+            if progress.has_ended(self._seconds, math.hypot(metres, RADIAN * radians), self._feedback.status_now):
+                return is_there
+
+    def _move_joints(self, q: Matrix) -> Generator[Command, None, None]:
+        progress = _Progress(_CRAWL)
+        while (distance := np.abs(way := self._way_to(q)).max()) > _JOINTS_THERE:
+            yield JointTarget(self._q + way * min(1.0, _JOINT_LEAD / distance))
+            if self._was_hindered:
+                progress = _Progress(_CRAWL)
+            if progress.has_ended(self._seconds, distance, self._feedback.status_now):
+                return
+
+    def _stop(self) -> Generator[Command, None, None]:
+        yield Stop()
+        while not self._feedback.status_now & Status.IDLE:
+            yield Stop()
+
+    def _other_configuration(self, waypoint: Waypoint, goal: Matrix, tried: Sequence[Matrix]) -> Matrix | None:
+        """The nearest of a few solutions, preferring those that are new and have room to their limits."""
+        settings, limits, solutions = self._settings, self._robot.limits, []
+        random = np.random.default_rng(len(tried))
+        for attempt in range(_CANDIDATES):
+            solution = solve_ik(
+                self._robot,
+                {self.tip: goal[:3, 3] if waypoint.rotation is None else goal},
+                np.clip(self._q + random.normal(0.0, 0.4 * attempt, len(self._q)), limits.lower, limits.upper),
+                obstacles=self.obstacles or None,
+                self_collision=settings.self_collision,
+                clearance=settings.clearance,
+                floor=settings.floor,
+                position_tolerance=0.2 * settings.position_tolerance,
+                orientation_tolerance=0.2 * settings.orientation_tolerance,
+                random_seed=len(tried) * _CANDIDATES + attempt,
+            )
+            if not solution.converged:
+                break  # each search already tries many starts
+            solutions.append(solution.q)
+
+        def cost(q: Matrix) -> tuple[bool, bool, float]:
+            is_old = any(np.abs(q - old).max() < _JOINT_LEAD for old in tried)
+            is_cramped = np.minimum(q - limits.lower, limits.upper - q).min() < _NEAR_LIMIT
+            return is_old, is_cramped, math.hypot(*self._way_to(q))
+
+        return min(solutions, key=cost, default=None)
+
+    def _way_to(self, q: Matrix) -> Matrix:
+        return self._robot.model.way_to(q, self._q)
+
+    def _pose(self) -> Matrix:
+        return self._robot.pose(self._q, self.tip)
+
+    def _errors(self, waypoint: Waypoint, goal: Matrix) -> tuple[float, float]:
+        """Metres and radians to the goal, by the joints: `REACHED` may be about an earlier target."""
+        shift, turn = gap(self._pose(), goal)
+        return math.hypot(*shift), 0.0 if waypoint.rotation is None else math.hypot(*turn)

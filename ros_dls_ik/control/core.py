@@ -1,0 +1,160 @@
+"""The door to one servo's kernel. Nothing outside `control` reads or writes the kernel's memory."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import CommandError, DescriptionError, brief, unknown
+from ..kernel import commands
+from ..kernel.runtime.compiler import compiled
+from ..kernel.tick import BEGIN, RESUME, tick
+from ..model.poses import Matrix
+from ..model.robot import Robot
+from .guard import Guard
+from .layout import Layouts
+from .result import StepResult
+from .settings import Settings
+from .setup import apply_settings, check_lengths, new_arm
+from .status import Status
+
+JOINTS = -1  # in place of a tip's index
+_AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
+
+
+class Core:
+    """`Servo` checks what users give it and passes it on here. The supervisor uses the rest."""
+
+    def __init__(self, robot: Robot, period: float, settings: Settings) -> None:
+        self.robot, self.period = robot, period
+        self.arm = arm = new_arm(robot, period)
+        self.measured: Matrix = arm.observer.measured  # the next step's q
+        self.guard: Guard | None = None
+        self._reported = set(range(len(robot.joint_names)))
+        self._tick, self._accept, self._intervene = map(compiled, (tick, commands.accept, commands.intervene))
+        self._check_against_pinocchio()
+        self.apply(Layouts(robot, settings))
+        self.result = StepResult(arm, robot.tips, robot.joint_names, lambda pair: self.guarded().name_pair(pair))
+
+    def _check_against_pinocchio(self) -> None:
+        """The tick runs on a compiled copy of Pinocchio's tree. Compare the two on this very robot."""
+        arm, model = self.arm, self.robot.model
+        placed, arm.tree.placed = arm.tree.placed, len(arm.tree.parent)
+        nodes, links_in_nodes = zip(*model.kinematics.attachments.values(), strict=True)
+        for q, poses, jacobians in model.references:
+            self.measured[:] = q
+            self._intervene(arm, commands.LOCATE, 0)
+            links = arm.tree.node_in_base[list(nodes)] @ links_in_nodes
+            errors = dict(zip(model.kinematics.attachments, np.abs(links - poses).max(axis=(1, 2)), strict=True))
+            for name, tip, jacobian in zip(model.tips, arm.tips, jacobians, strict=True):
+                pose = poses[list(errors).index(name)]
+                errors[name] = np.abs(np.r_[(tip.jacobian - jacobian).ravel(), (tip.pose - pose).ravel()]).max()
+            size = max(1.0, np.abs(poses).max(), np.abs(jacobians).max())
+            for link, error in errors.items():
+                if not error <= _AGREEMENT * size:
+                    raise DescriptionError(
+                        f"the compiled kinematics differ from Pinocchio's by {error:.2g} at link {brief(link)}; "
+                        "please report this, with the description"
+                    )
+        arm.tree.placed = placed
+
+    def apply(self, layouts: Layouts) -> None:
+        """Take on the settings that the layouts were planned for."""
+        settings = layouts.settings
+        if self.guard or settings.self_collision or math.isfinite(settings.floor):
+            self.guarded().configure(settings.self_collision, settings.floor)
+        self.settings, self._layouts = settings, layouts
+        apply_settings(self.arm, self.robot, settings)
+        layouts.arrange_idle(self.arm)
+        layouts.arrange(self.arm)
+
+    def prepare(self, settings: Settings) -> Layouts:
+        """Check settings, and do the slow part of taking them on. Any thread may call this."""
+        check_lengths(self.robot, settings)
+        if self.guard and settings.self_collision:
+            self.guard.model.require_self_pairs()
+        layouts = Layouts(self.robot, settings)
+        layouts.plan_for(self.arm)
+        return layouts
+
+    def guarded(self) -> Guard:
+        """The guard, built on first use: reading meshes is slow."""
+        if self.guard is None:
+            self.guard = Guard(self.robot, self.arm)
+        return self.guard
+
+    def step(self) -> StepResult:
+        if self._tick(self.arm, BEGIN):
+            self.guarded().answer()
+            self._tick(self.arm, RESUME)
+        return self.result
+
+    def accept(self, index: int, kind: int) -> bool:
+        """Put the incoming command of a tip, or of the `JOINTS`, in force. False if its numbers are bad."""
+        outcome = self._accept(self.arm, index, kind)
+        if outcome == commands.NEW_KIND:
+            self._layouts.arrange(self.arm)
+        return outcome != commands.REFUSED
+
+    def set_timing(self, elapsed: float, is_fresh: bool) -> None:
+        """For the steps to come: the s since the one before, and whether their q is a new reading."""
+        self.arm.observer.elapsed, self.arm.dropout.is_fresh = elapsed, is_fresh
+
+    def end_targets_when_reached(self) -> None:
+        self.arm.ends_when_reached = True
+
+    def impose(self, flags: int) -> None:
+        """End every command for as long as any of these flags stands, and show them."""
+        self._intervene(self.arm, commands.IMPOSE, flags)
+
+    def end(self, flags: int = 0, holds_off: bool = False) -> None:
+        """End every command, and keep saying why. Unlike a sender's stop, this never shortens a hold-off."""
+        self._intervene(self.arm, commands.HOLD_OFF if holds_off else commands.END, flags)
+
+    def expire(self, tip: str) -> None:
+        """Make a tip's twist zero. Likewise, this is not its sender letting go."""
+        self._intervene(self.arm, commands.EXPIRE, self.robot.tips.index(tip))
+
+    def assume_rest(self) -> None:
+        """End every command, and forget the last velocity: something else has stopped the arm."""
+        self._intervene(self.arm, commands.ASSUME_REST, 0)
+
+    def go_blind(self) -> None:
+        """From now on only brake, with no joint states and no distances."""
+        self.impose(int(Status.STALE_STATE))
+        self.arm.guards_collisions = False
+
+    @property
+    def has_joints(self) -> bool:
+        """Whether any step has had a good q."""
+        return self.arm.observer.started
+
+    def estimate(self) -> Matrix:
+        return self.arm.observer.estimate.copy()
+
+    def place_others(self, sources: Sequence[int], positions: ArrayLike) -> None:
+        """Joints off the chain, by their index among the model's `sources`."""
+        self._reported.update(sources)
+        for owner in (self.arm, *self.arm.surveys):
+            owner.tree.position[sources] = positions
+
+    def attachment(self, frame: str) -> tuple[int, Matrix]:
+        """The node that carries a link, and the link in it, once every joint that places it is known."""
+        kinematics = self.robot.model.kinematics
+        if not isinstance(frame, str) or frame not in kinematics.attachments:
+            raise CommandError(unknown("frame", frame, kinematics.attachments))
+        missing = [kinematics.sources[source] for source in kinematics.sources_moving(frame) - self._reported]
+        missing += kinematics.unplaced.get(frame, [])
+        if missing:
+            raise CommandError(f"frame {brief(frame)} depends on joint {brief(missing[0])}, which was not reported")
+        return kinematics.attachments[frame]
+
+    def frame_in_base(self, frame: str) -> Matrix:
+        """A link, as it stood at the last step."""
+        node, frame_in_node = self.attachment(frame)
+        if node == 0:
+            return frame_in_node
+        if not self.has_joints:
+            raise CommandError(f"frame {brief(frame)} moves with the joints, and no step has reported them yet")
+        return self.robot.model.kinematics.poses(self.arm.tree.position, [frame])[0]

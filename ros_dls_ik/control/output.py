@@ -1,0 +1,88 @@
+"""What is sent to the controller on each tick, and the heartbeat that tells the watchdog about it."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ..kernel.status import NOT_FOLLOWING
+from ..model.poses import Matrix
+from .core import Core
+from .setpoint import Setpoint
+
+HEARTBEAT = 0.02  # s
+_STOP_REPEATED = 0.2  # s
+
+
+class Link(Protocol):
+    """The way to the controller and the watchdog."""
+
+    def begin(self) -> None:
+        """A motion starts."""
+
+    def send(self, *points: Matrix) -> None:
+        """The chain's velocities or positions, or a trajectory's two points."""
+
+    def beat(self, is_moving: bool) -> None:
+        """Tell the watchdog that the servo lives, and whether it is sending."""
+
+
+class Output:
+    """Sends on every tick while the arm moves, repeats the stop, then leaves the controller to others."""
+
+    def __init__(self, core: Core, kind: str, link: Link, now: float) -> None:
+        self._core, self._arm, self._link = core, core.arm, link
+        self._setpoint = None if kind == "velocity" else Setpoint(core)
+        self._is_trajectory = kind == "trajectory"
+        self._repeats, self._repeats_left = max(3, round(_STOP_REPEATED / core.period)), 0
+        self.beaten_at, self._said_moving = now, False
+
+    @property
+    def is_silent(self) -> bool:
+        return self._repeats_left == 0
+
+    def beat(self, now: float) -> None:
+        is_moving = self._repeats_left > 0
+        if is_moving != self._said_moving or now - self.beaten_at >= HEARTBEAT:
+            self._link.beat(is_moving)
+            self.beaten_at, self._said_moving = now, is_moving
+
+    def let_go(self) -> None:
+        """After a stall. The controller holds a position that may be the watchdog's, so send none of our own."""
+        if self._setpoint and not self.is_silent:
+            self._repeats_left = 0
+            self._setpoint.suspend(np.full(len(self._arm.velocity), np.inf))
+
+    def _integrate(self, setpoint: Setpoint) -> None:
+        arm, measured = self._arm, self._arm.observer.measured
+        if self._is_trajectory:
+            setpoint.catch_up(arm.observer.elapsed)
+        if arm.latch.fault & NOT_FOLLOWING:
+            if not setpoint.withdraw(measured):
+                self._repeats_left = self._repeats
+        elif not setpoint.advance(measured, arm.velocity) or (self.is_silent and not setpoint.is_followed(measured)):
+            self._core.end(NOT_FOLLOWING, holds_off=True)
+            self._repeats_left = self._repeats
+        if self.is_silent:
+            setpoint.suspend(measured)
+
+    def send(self, now: float) -> None:
+        """After a step."""
+        arm, setpoint = self._arm, self._setpoint
+        if not arm.resting:
+            is_starting, self._repeats_left = self._repeats_left == 0, self._repeats
+            if is_starting:
+                self.beat(now)  # the watchdog must know before anything moves
+                self._link.begin()
+                if setpoint:
+                    setpoint.resume(arm.observer.measured)
+        elif arm.observer.runs_on and not setpoint:
+            self._repeats_left = self._repeats  # a controller that comes back writes nothing until it is sent something
+        elif self._repeats_left == 0:
+            return
+        else:
+            self._repeats_left -= 1
+        if setpoint is None:
+            self._link.send(arm.velocity)
+        else:
+            self._integrate(setpoint)
+            self._link.send(*setpoint.trajectory() if self._is_trajectory else [setpoint.position])

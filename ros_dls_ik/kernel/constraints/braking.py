@@ -1,0 +1,43 @@
+"""The one law by which the arm slows down for anything: a joint limit, a shape or a target.
+
+Something that moves at v, starts to brake `delay` later and then slows at `braking` covers
+
+    distance = v * delay + v^2 / (2 * braking)
+
+so that solving for v gives the speed from which it stops in time. With a delay, the last stretch is an exponential.
+"""
+
+import math
+
+from ..joints import Joints
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats
+
+BRAKING_SHARE = 0.5  # of the acceleration limit; the rest is the limiter's reserve
+REACTION = 0.05  # s that a plant may lag
+_JERK_DELAY = 1.5  # times acceleration / jerk that a joint needs to go from speeding up to braking
+
+
+@kernel
+def approach_speed(distance: float, braking: float, delay: float) -> float:
+    """Zero without any distance left. `braking` may be infinite; `delay`, in s, must be above 0."""
+    distance = min(max(distance, 0.0), 1e30)
+    return 2.0 * distance / (delay + math.sqrt(delay * delay + 2.0 * distance / braking))
+
+
+@kernel
+def joint_delay(joints: Joints, joint: int) -> float:
+    """The s from deciding to brake until the joint is sent its full deceleration."""
+    return joints.period + _JERK_DELAY * joints.max_acceleration[joint] / joints.max_jerk[joint]
+
+
+@kernel
+def arrival_scale(joints: Joints, velocity: Floats, gain: float, share: float) -> float:
+    """The factor on `gain` times a remaining travel that lets every joint stop at its end, on a share of its limit."""
+    scale = 1.0
+    for joint in range(len(velocity)):
+        speed = abs(velocity[joint])
+        allowed = approach_speed(speed / gain, share * joints.max_acceleration[joint], joint_delay(joints, joint))
+        if speed > 1e-9 and scale * speed > allowed:
+            scale = allowed / speed
+    return scale

@@ -1,0 +1,70 @@
+"""The joints, as every stage of a tick sees them."""
+
+from typing import Annotated
+
+from ..angles import wrapped
+from .runtime.compiler import kernel
+from .runtime.struct import Floats, Ints, PerJoint, Struct, struct
+
+_JERK_PHASES = 3.0  # times acceleration / jerk that a stop may take longer: unwinding, then ramping in and out
+_SLOW_STOP = 10.0  # s for each rad/s, the cap on that, so that an arm at rest needs no time to stop
+
+_wrapped = kernel(wrapped)
+
+
+@struct
+class Joints(Struct):
+    """The joints' limits and the motion last sent to them. Units are rad, or m for a sliding joint, and s."""
+
+    period: float
+    wraps: Annotated[Ints, "joints"]  # 1 if a full turn changes nothing
+    lower: PerJoint
+    upper: PerJoint
+    margin: PerJoint
+    lowest: PerJoint  # where the margins begin, or where the joint was found beyond that
+    highest: PerJoint
+    max_speed: PerJoint
+    # Some robots permit only sqrt(2 * taper * distance) - taper * taper_time toward a position limit.
+    taper: PerJoint  # rad/s^2; infinite if there is no such rule
+    taper_time: PerJoint  # s
+    set_acceleration: PerJoint
+    set_jerk: PerJoint
+    is_changing: bool  # the next two have yet to reach the two above
+    max_acceleration: PerJoint
+    max_jerk: PerJoint
+    # The two limits in force. A lowered limit waits until the joint can stop in time under it.
+    granted_acceleration: PerJoint
+    granted_jerk: PerJoint
+    velocity: PerJoint
+    acceleration: PerJoint
+    owed: PerJoint  # travel that was sent, and that a lagging joint has yet to make
+    at_limit: Annotated[Ints, "joints"]  # 1 if a position limit holds it back on this tick
+    change: PerJoint  # the accelerations that the limiter plans
+
+
+@kernel
+def offset_to(joints: Joints, joint: int, goal: float, position: float) -> float:
+    """goal - position, the short way round for a joint that wraps."""
+    return _wrapped(goal - position) if joints.wraps[joint] else goal - position
+
+
+@kernel
+def time_to_stop(joints: Joints) -> float:
+    """The s in which all joints can come to rest from the velocity last sent."""
+    longest = 0.0
+    for joint in range(len(joints.velocity)):
+        speed, braking = abs(joints.velocity[joint]), joints.max_acceleration[joint]
+        ramps = min(_JERK_PHASES * braking / joints.max_jerk[joint], _SLOW_STOP * speed)
+        longest = max(longest, speed / braking + ramps)
+    return longest
+
+
+@kernel
+def speed_scale(joints: Joints, base: Floats, extra: Floats) -> float:
+    """The largest factor up to 1 for which base + factor * extra keeps the speed limits."""
+    scale = 1.0
+    for joint in range(len(extra)):
+        room = joints.max_speed[joint] - (base[joint] if extra[joint] > 0.0 else -base[joint])
+        if scale * abs(extra[joint]) > max(room, 0.0):
+            scale = max(room, 0.0) / abs(extra[joint])
+    return scale

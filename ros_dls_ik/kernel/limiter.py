@@ -1,0 +1,149 @@
+"""The last stage of every tick: no velocity leaves without keeping position, speed, acceleration and jerk.
+
+Earlier stages plan to brake at half the acceleration limit (`constraints/braking.py`), so that this one has
+something in reserve. It does not depend on them: it admits a state only if the joint can still stop from it.
+"""
+
+import math
+
+from .constraints.braking import REACTION
+from .joints import Joints, time_to_stop
+from .maths.linear import clamp
+from .runtime.compiler import kernel
+from .runtime.struct import Floats
+from .status import ACCELERATION_LIMIT, JOINT_LIMIT
+
+_LAG = 0.03  # s that the last check allows for
+_EASING = 0.3  # s that the stopping time may grow in a second
+_BISECTIONS = 12  # they find the strongest safe acceleration to 1/4096 of the range
+_AT_REST = 1e-12  # rad/s
+
+
+@kernel
+def adopt_limits(joints: Joints, gradually: bool) -> None:
+    """Take on changed settings. Among shapes, the stopping time must grow more slowly than the arm can adapt."""
+    least = 1.0 - _EASING * joints.period / (time_to_stop(joints) + REACTION) if gradually else 0.0
+    joints.is_changing = False
+    for joint in range(len(joints.velocity)):
+        joints.max_acceleration[joint] = max(joints.set_acceleration[joint], least * joints.max_acceleration[joint])
+        joints.max_jerk[joint] = max(joints.set_jerk[joint], least * joints.max_jerk[joint])
+        joints.is_changing |= joints.max_acceleration[joint] != joints.set_acceleration[joint]
+
+
+@kernel
+def _landing_acceleration(gap: float, jerk: float, period: float) -> float:
+    """The acceleration that, wound down to zero tick by tick, changes the velocity by exactly `gap`."""
+    total, step = abs(gap) / period, jerk * period
+    if total <= step:
+        return gap / period
+    ticks = math.floor(0.5 * (math.sqrt(1.0 + 8.0 * total / step) - 1.0))
+    return math.copysign(total / (ticks + 1.0) + 0.5 * step * ticks, gap)
+
+
+@kernel
+def _excursion(speed: float, acceleration: float, braking: float, jerk: float) -> float:
+    """An upper bound on how far forward the joint gets during its quickest stop."""
+    distance = 0.0
+    if acceleration > 0.0:
+        time = acceleration / jerk
+        distance = time * (speed + acceleration * time / 3.0)
+        speed += 0.5 * acceleration * time
+    if speed <= 0.0:
+        return 0.0
+    return max(distance, 0.0) + 0.5 * speed * (speed / braking + braking / jerk)
+
+
+@kernel
+def _has_room(room: float, speed: float, acceleration: float, late: float, braking: float, jerk: float) -> bool:
+    """In one direction. The travel that comes `late` cannot be taken back, so it never forbids moving away."""
+    excursion = _excursion(speed, acceleration, braking, jerk)
+    return excursion == 0.0 or late + excursion <= room
+
+
+@kernel
+def _can_stop(joints: Joints, joint: int, position: float, acceleration: float, braking: float, jerk: float) -> bool:
+    """Whether the joint can take this acceleration and still stop halfway into the margin, or where it is."""
+    period, reserve = joints.period, 0.5 * joints.margin[joint]
+    speed, braking = joints.velocity[joint] + acceleration * period, min(braking, joints.taper[joint])
+    for sign in (1.0, -1.0):
+        room = joints.upper[joint] - position if sign > 0.0 else position - joints.lower[joint]
+        toward = max(sign * speed, 0.0)
+        late = toward * (period + joints.taper_time[joint]) + max(toward * _LAG, sign * joints.owed[joint])
+        if not _has_room(max(room - reserve, 0.0), sign * speed, sign * acceleration, late, braking, jerk):
+            return False
+    return True
+
+
+@kernel
+def _grant_limits(joints: Joints, joint: int, position: float) -> None:
+    braking, jerk = joints.max_acceleration[joint], joints.max_jerk[joint]
+    if braking == joints.granted_acceleration[joint] and jerk == joints.granted_jerk[joint]:
+        return
+    now = joints.acceleration[joint]
+    raised = braking >= joints.granted_acceleration[joint] and jerk >= joints.granted_jerk[joint]
+    peak = abs(joints.velocity[joint]) + 0.5 * now * now / jerk
+    calm = abs(now) <= braking and (peak <= joints.max_speed[joint] or abs(now) <= jerk * joints.period)
+    if raised or (calm and _can_stop(joints, joint, position, now, braking, jerk)):
+        joints.granted_acceleration[joint], joints.granted_jerk[joint] = braking, jerk
+
+
+@kernel
+def _plan_change(joints: Joints, wanted: Floats) -> bool:
+    """Set `change` to accelerations that head straight for `wanted`. True if they cannot get there at once.
+
+    All joints are scaled alike, so the tip keeps its direction while it speeds up or slows down.
+    """
+    change, period = joints.change, joints.period
+    slowest, stiffest = 0.0, 1e-300
+    for joint in range(len(wanted)):
+        change[joint] = wanted[joint] - joints.velocity[joint]
+        slowest = max(slowest, abs(change[joint]) / joints.max_acceleration[joint])
+        stiffest = max(stiffest, abs(change[joint]) / joints.max_jerk[joint])
+    rate = min(1.0 / slowest, _landing_acceleration(1.0, 1.0 / stiffest, period))
+    share = 1.0
+    for joint in range(len(wanted)):
+        change[joint] = rate * change[joint] - joints.acceleration[joint]
+        if share * abs(change[joint]) > joints.granted_jerk[joint] * period:
+            share = joints.granted_jerk[joint] * period / abs(change[joint])
+    for joint in range(len(wanted)):
+        change[joint] = joints.acceleration[joint] + share * change[joint]
+    return rate * period * share < 1.0 - 1e-9
+
+
+@kernel
+def advance(joints: Joints, q: Floats, wanted: Floats) -> int:
+    """Move `joints.velocity` one tick toward `wanted`. Returns status flags."""
+    period = joints.period
+    for joint in range(len(q)):
+        _grant_limits(joints, joint, q[joint])
+    status = ACCELERATION_LIMIT if _plan_change(joints, wanted) else 0
+    for joint in range(len(q)):
+        speed, previous = joints.velocity[joint], joints.acceleration[joint]
+        top, braking, jerk = (
+            joints.max_speed[joint],
+            joints.granted_acceleration[joint],
+            joints.granted_jerk[joint],
+        )
+        low, high = max(-braking, previous - jerk * period), min(braking, previous + jerk * period)
+        # Above a lowered speed limit, the planned change already slows the joint.
+        top = max(top, abs(speed))
+        slower = _landing_acceleration(-top - speed, jerk, period)
+        faster = _landing_acceleration(top - speed, jerk, period)
+        chosen = clamp(clamp(joints.change[joint], slower, faster), low, high)
+        if not _can_stop(joints, joint, q[joint], chosen, braking, jerk):
+            safe = clamp(_landing_acceleration(-speed, jerk, period), low, high)
+            for _ in range(_BISECTIONS):
+                middle = 0.5 * (safe + chosen)
+                if _can_stop(joints, joint, q[joint], middle, braking, jerk):
+                    safe = middle
+                else:
+                    chosen = middle
+            if abs(safe - joints.change[joint]) > 1e-6:
+                joints.at_limit[joint] = 1
+                status |= JOINT_LIMIT
+            chosen = safe
+        speed = clamp(speed + chosen * period, -top, top)
+        joints.velocity[joint] = 0.0 if abs(speed) < _AT_REST else speed
+        joints.acceleration[joint] = chosen
+        joints.owed[joint] += (speed * _LAG - joints.owed[joint]) * period / (_LAG + period)
+    return status

@@ -1,0 +1,94 @@
+"""Small dense linear algebra, in place. Matrices are used up to a given size from their top left corner."""
+
+import math
+
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats
+
+
+@kernel
+def dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def norm(a: Floats) -> float:
+    return math.sqrt(dot(a, a))
+
+
+@kernel
+def fill(out: Floats, value: float) -> None:
+    for i in range(len(out)):
+        out[i] = value
+
+
+@kernel
+def copy(out: Floats, a: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = a[i]
+
+
+@kernel
+def put(out: Floats, factor: float, a: Floats) -> None:
+    """out = factor * a"""
+    for i in range(len(out)):
+        out[i] = factor * a[i]
+
+
+@kernel
+def add(out: Floats, factor: float, a: Floats) -> None:
+    """out += factor * a"""
+    for i in range(len(out)):
+        out[i] += factor * a[i]
+
+
+@kernel
+def clamp(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@kernel
+def all_finite(a: Floats) -> bool:
+    return math.isfinite(dot(a, a))
+
+
+@kernel
+def remove_span(out: Floats, basis: Floats, count: int) -> None:
+    """Project `out` off the first `count` rows of `basis`, which are orthonormal."""
+    for k in range(count):
+        add(out, -dot(basis[k], out), basis[k])
+
+
+@kernel
+def cholesky(matrix: Floats, size: int) -> bool:
+    """Replace the lower triangle by its factor, with the diagonal inverted. False if not positive definite."""
+    for i in range(size):
+        for j in range(i + 1):
+            value = matrix[i, j]
+            for k in range(j):
+                value -= matrix[i, k] * matrix[j, k]
+            if j < i:
+                matrix[i, j] = value * matrix[j, j]
+            elif value > 0.0:
+                matrix[i, i] = 1.0 / math.sqrt(value)
+            else:
+                return False
+    return True
+
+
+@kernel
+def cholesky_solve(factor: Floats, size: int, x: Floats) -> None:
+    """Replace the right-hand side `x` by the solution."""
+    for i in range(size):
+        value = x[i]
+        for k in range(i):
+            value -= factor[i, k] * x[k]
+        x[i] = value * factor[i, i]
+    for i in range(size - 1, -1, -1):
+        value = x[i]
+        for k in range(i + 1, size):
+            value -= factor[k, i] * x[k]
+        x[i] = value * factor[i, i]

@@ -1,0 +1,49 @@
+"""Everything that the solver reads: tasks, their ranks, and constraints. It knows nothing of tips or commands."""
+
+from typing import Annotated
+
+from .constraints.speed_caps import SpeedCaps
+from .damping import Rule
+from .joints import Joints
+from .maths.inequalities import Inequalities
+from .maths.svd import Svd
+from .maths.tree import Tree
+from .runtime.struct import Floats, Ints, PerJoint, Struct, struct
+from .tasks.posture import Posture
+from .tasks.rows import Task
+from .tuning import Tuning
+
+PerRow = Annotated[Floats, "rows"]
+
+
+@struct
+class Level(Struct):
+    """The task rows of one rank. Those of one task lie together."""
+
+    size: int
+    rank: int  # of its matrix at a general configuration, after the levels above
+    row_task: Annotated[Ints, "rows"]
+    row_axis: Annotated[Ints, "rows"]
+
+    # On this tick, weighted, in m/s. The matrix is over velocities divided by the joints' `freedom`.
+    svd: Svd
+    feed: PerRow  # less what the levels above already do
+    close: PerRow
+
+    # From tick to tick.
+    last_step: PerJoint
+    way_out: PerJoint  # of a singularity: a unit direction, or zero
+
+
+@struct
+class Problem(Struct):
+    tasks: Annotated[list[Task], "tasks"]
+    levels: Annotated[list[Level], "levels"]
+    level_count: int
+    posture: Posture
+    rows: Inequalities
+    caps: SpeedCaps
+    joints: Joints
+    tree: Tree  # for the tasks' curvature
+    rule: Rule
+    tuning: Tuning

@@ -1,0 +1,1 @@
+"""Compiling, caching and memory layout. Nothing else imports Numba."""

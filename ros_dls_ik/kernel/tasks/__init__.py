@@ -1,0 +1,1 @@
+"""One file for each thing that can be asked of the arm. `rows.py` says what a task gives the solver."""

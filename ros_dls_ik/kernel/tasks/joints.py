@@ -1,0 +1,52 @@
+"""Jog the joints, or move them to a target on a straight line. Its rows would be the identity, so it needs none.
+
+velocity = the jog, or gain * (target - q), slowed so that every joint can stop there
+"""
+
+from ..constraints.braking import BRAKING_SHARE, arrival_scale
+from ..joints import Joints, offset_to
+from ..maths.linear import clamp, copy, put
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, PerJoint, Struct, struct
+from ..status import JOINT_LIMIT
+from .tip import Progress
+
+ARRIVED = 1e-4  # rad or m
+
+
+@struct
+class JointTask(Struct):
+    incoming: PerJoint  # a command, until it is accepted
+    command: PerJoint  # velocities or positions
+    is_target: bool
+    velocity: PerJoint  # what it asks for on this tick
+    remaining: PerJoint  # the way to the target, cut short at the margins
+    progress: Progress
+
+
+@kernel
+def measure_remaining(task: JointTask, joints: Joints, q: Floats) -> tuple[bool, int]:
+    """Set `remaining` from q. Returns whether the joints have arrived, and status flags."""
+    arrived, flags = True, 0
+    for joint in range(len(q)):
+        low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
+        asked = task.command[joint]
+        goal = clamp(asked, min(low, q[joint]), max(high, q[joint]))
+        task.remaining[joint] = offset_to(joints, joint, goal, q[joint])
+        arrived &= abs(task.remaining[joint]) <= ARRIVED and joints.lower[joint] <= asked <= joints.upper[joint]
+        arrived &= joints.velocity[joint] ** 2 <= ARRIVED * joints.max_acceleration[joint]  # not passing through
+        if abs(goal - asked) > ARRIVED:
+            flags, joints.at_limit[joint] = JOINT_LIMIT, 1
+    return arrived, flags
+
+
+@kernel
+def aim_joints(task: JointTask, joints: Joints, q: Floats, gain: float) -> tuple[bool, int]:
+    """Set `velocity`. Returns as `measure_remaining` does; a jog never arrives."""
+    if not task.is_target:
+        copy(task.velocity, task.command)
+        return False, 0
+    arrived, flags = measure_remaining(task, joints, q)
+    put(task.velocity, gain, task.remaining)
+    put(task.velocity, arrival_scale(joints, task.velocity, gain, BRAKING_SHARE), task.velocity)
+    return arrived, flags

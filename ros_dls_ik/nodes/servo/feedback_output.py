@@ -1,0 +1,86 @@
+"""The topics that tell planners and people what the servo achieved."""
+
+import struct
+from collections.abc import Mapping
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from rclpy.node import Node
+from std_msgs.msg import Float64
+
+from ...control.feedback import KEYS, values_of
+from ...control.servo import Servo
+from ...control.status import Status, status_text
+from ...control.summary import Summary
+from ...model.poses import quaternion_of
+from ...ros import wire
+from ...ros.handles import RELIABLE, sender
+from .clock import Clock
+
+_RECOUNT = 0.05  # s between looks at who subscribes
+_ERRORS = int(Status.NOT_FOLLOWING | Status.STALE_STATE | Status.BAD_INPUT)
+_WARNINGS = int(
+    Status.DAMPED | Status.JOINT_LIMIT | Status.COLLISION | Status.BLOCKED | Status.PAUSED | Status.UNPROTECTED
+)
+_KEYS = [wire.text(key) for key in KEYS]
+
+
+def _level(flags: int) -> int:
+    return 2 if flags & _ERRORS else 1 if flags & _WARNINGS else 0
+
+
+class FeedbackOutput:
+    def __init__(self, node: Node, servo: Servo, clock: Clock) -> None:
+        self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
+        self._summary, self._out, self._frame = Summary(servo), servo.core.result, wire.frame(servo.robot.base)
+        self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
+        self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)
+        self._sigma_min = node.create_publisher(Float64, "~/sigma_min", RELIABLE)
+        self._pose = node.create_publisher(PoseStamped, "~/tip_pose", RELIABLE)
+        self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
+        self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
+        self._send_residual = sender(self._residual)
+        self._wanted = (False,) * 5
+        self._recount_at = self._report_at = 0.0
+
+    def publish(self, now: float, diagnostics_rate: float) -> None:
+        if now >= self._recount_at:
+            publishers = (self._residual, self._achieved, self._sigma_min, self._pose, self._diagnostics)
+            self._wanted = tuple(publisher.get_subscription_count() > 0 for publisher in publishers)
+            self._recount_at = now + _RECOUNT
+        residual, achieved, sigma_min, pose, diagnostics = self._wanted
+        out, stamp = self._out, self._clock.stamp()
+        if self._servo.core.has_joints:
+            header = wire.stamp(stamp) + self._frame
+            if residual:
+                self._send_residual(header + out.residual.tobytes())
+            if achieved:
+                self._achieved.publish(header + out.achieved.tobytes())
+            if sigma_min:
+                self._sigma_min.publish(wire.float64(out.sigma_min))
+            if pose:
+                self._pose.publish(header + struct.pack("<7d", *out.pose[:3, 3].tolist(), *quaternion_of(out.pose)))
+        self._summary.add_step()
+        if not (diagnostics and diagnostics_rate):
+            self._summary.clear()
+        elif now >= self._report_at - 0.5 * self._servo.period:
+            self._report_at = max(self._report_at + 1.0 / diagnostics_rate, now)
+            reports = [
+                wire.Report(
+                    _level(int(tip.status)),
+                    self._name,
+                    status_text(int(tip.status)),
+                    tip.tip,
+                    _KEYS,
+                    values_of(tip),
+                )
+                for tip in self._summary.take()
+            ]
+            self._diagnostics.publish(wire.diagnostic_array(stamp, self._servo.robot.base, reports))
+
+    def publish_health(self, flags: int, message: str, figures: Mapping[str, float]) -> None:
+        keys, values = [wire.text(key) for key in figures], [f"{value:.6g}" for value in figures.values()]
+        report = wire.Report(
+            _level(flags), self._name, message or status_text(flags), self._servo.robot.name, keys, values
+        )
+        self._health.publish(wire.diagnostic_array(self._clock.stamp(), "", [report]))

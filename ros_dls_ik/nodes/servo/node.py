@@ -1,0 +1,166 @@
+"""Wires the topics to the supervisor, and paces its ticks."""
+
+import math
+import statistics
+import time
+
+from std_msgs.msg import String
+
+from ...control.output import HEARTBEAT
+from ...control.servo import Servo
+from ...control.settings import GENTLE_SETTINGS, Settings
+from ...control.setup import robot_defaults
+from ...control.status import Status
+from ...control.supervisor import Supervisor, Surroundings
+from ...model.limits import limits_table
+from ...model.robot import PRESETS
+from ...ros.configuration import Configuration
+from ...ros.handles import LATCHED
+from ...ros.joint_states import JointStates
+from ...ros.parameters import check_names, declare, read_given
+from ...ros.process import Process, run
+from ...ros.robot_source import RobotParameters, load_robot
+from .arm_output import ArmOutput
+from .clock import Clock
+from .command_input import CommandInput
+from .feedback_output import FeedbackOutput
+from .obstacle_input import ObstacleInput
+from .pacing import Pacer
+from .parameters import ServoParameters
+from .realtime import collect_garbage, prepare_thread
+from .requests import Requests
+
+_HEALTH = 1.0  # s
+_OTHERS = 0.009  # s between updates of the joints off the chain
+
+
+class ServoNode:
+    def __init__(self, process: Process) -> None:
+        self._process, node = process, process.node
+        check_names(node, RobotParameters, ServoParameters, Settings, groups=["obstacles"])
+        source, parameters = read_given(node, RobotParameters), read_given(node, ServoParameters)
+        read_given(node, Settings)  # to refuse a bad one before waiting for a description
+        robot, preset = load_robot(process, source), source.robot if source.robot in PRESETS else ""
+        defaults = GENTLE_SETTINGS | {"self_collision": bool(preset)} | robot_defaults(robot)
+        self._servo = servo = Servo(robot, 1.0 / parameters.rate, **vars(read_given(node, Settings, defaults)))
+        self._shapes = servo.core.guarded().model  # reading meshes later would stall the tick
+        declare(node, source)
+
+        self._clock = Clock(node, servo.period)
+        self._output = output = ArmOutput(node, robot, parameters)
+        names = list(dict.fromkeys([*output.names, *robot.model.kinematics.sources]))
+        self._states = JointStates(node, "joint_states", names, len(output.names))
+        self._sources = [robot.model.kinematics.source_index[name] for name in names]
+        output.positions = self._states.positions
+        around = Surroundings(self._clock, self._states, output, time.monotonic, process.warn)
+        self._supervisor = Supervisor(servo, parameters.output, parameters, around)
+        self._obstacles = ObstacleInput(process, servo)
+        self._commands = CommandInput(node, robot, self._supervisor.orders, self._clock)
+        self._feedback = FeedbackOutput(node, servo, self._clock)
+        self._requests = Requests(node, servo, self._supervisor, parameters, self._announce)
+        self._pacer = Pacer(servo.period)
+        self._others_at = self._health_at = 0.0
+        self._latencies: list[int] = []  # one for each tick since the last report of health
+        self._preset = preset
+        self._announcer = node.create_publisher(String, "~/configuration", LATCHED)
+        self._announce(servo.settings)
+
+    def _announce(self, settings: Settings) -> None:
+        robot = self._servo.robot
+        folder, home = robot.model.description.folder, robot.model.given_home
+        configuration = Configuration(
+            urdf=robot.model.description.text,
+            preset=self._preset,
+            folder=str(folder or ""),
+            base=robot.base,
+            tips=list(robot.tips),
+            limits=limits_table(robot.joint_names, robot.limits),
+            home=None if home is None else home.tolist(),
+            joints=self._output.joints,
+            output=self._requests.parameters.output,
+            command_topic=self._output.topic,
+            state_topic=self._states.topic,
+            settings=vars(settings),
+        )
+        self._announcer.publish(String(data=configuration.to_json()))
+
+    def run(self) -> None:
+        process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
+        with process.spinning():
+            prepare_thread(
+                parameters.realtime_priority,
+                parameters.cpu_affinity,
+                parameters.lock_memory,
+                process.log.warning,
+            )
+            process.ready = True
+            process.log.info(f"ready: {self._servo.robot!r} at {parameters.rate:g} Hz, to {self._output.topic}")
+            supervisor.output.beaten_at = self._health_at = time.monotonic()
+            self._pacer.restart()
+            wait = self._states.inbox.wait if self._servo.period <= HEARTBEAT else self._wait_and_beat
+            try:
+                while not (process.stopping and supervisor.is_at_rest):
+                    self.tick(self._pacer.wait(wait, self._take_states))
+                    collect_garbage()
+            except BaseException:
+                process.log.error("error in the loop: braking, then exiting")
+                supervisor.brake_blind(time.sleep)
+                raise
+        process.log.info(
+            "stopped on request, with the arm at rest" if supervisor.output.is_silent else "stopped on request"
+        )
+
+    def _wait_and_beat(self, seconds: float) -> bool:
+        """At a low rate the heartbeat goes on between ticks, or an ordinary one would count as a stall."""
+        self._supervisor.idle(time.monotonic())
+        return self._states.inbox.wait(min(seconds, HEARTBEAT))
+
+    def _take_states(self) -> bool:
+        return self._states.take(self._clock.present())
+
+    def tick(self, now: float) -> None:
+        supervisor, states = self._supervisor, self._states
+        is_due = self._clock.update(now, self._pacer.slots)
+        if self._clock.jumped_back:
+            states.forget()
+        if self._obstacles.changes:
+            self._obstacles.apply()
+        if states.others and now >= self._others_at:
+            self._place_others()
+            self._others_at = now + _OTHERS
+        supervisor.is_stopping = self._process.stopping
+        if not supervisor.tick(now, self._commands.take, is_due):
+            return
+        self._latencies.append(time.time_ns() - states.arrival)
+        status = supervisor.review()
+        if states.problem:
+            supervisor.explain(states.problem)
+            states.problem = ""
+        if now - self._health_at >= _HEALTH:
+            self._report_health(now, status)
+        self._feedback.publish(now, self._requests.parameters.diagnostics_rate)
+
+    def _place_others(self) -> None:
+        states = self._states
+        reported = [index for index in states.others if abs(states.positions[index]) < 1e9]
+        self._servo.core.place_others([self._sources[index] for index in reported], states.positions[reported])
+        states.others.clear()
+
+    def _report_health(self, now: float, status: int) -> None:
+        supervisor, clock, states = self._supervisor, self._clock, self._states
+        figures = {
+            "rate": len(self._latencies) / (now - self._health_at),
+            "latency": 1e-9 * statistics.median(self._latencies[::8]) if states.arrival else math.inf,
+            "overruns": self._pacer.overruns,
+            "state_age": clock.now - states.oldest,
+            "command_age": clock.now - supervisor.orders.arrived,
+        }
+        message = supervisor.last_cause
+        if status & Status.UNPROTECTED and not message:
+            message = f"not protected from collisions: {'; '.join(self._shapes.gaps[:3])}"
+        self._feedback.publish_health(status, message, figures)
+        self._health_at, self._latencies, supervisor.last_cause = now, [], ""
+
+
+def main() -> int:
+    return run("dls_servo", lambda process: ServoNode(process).run())

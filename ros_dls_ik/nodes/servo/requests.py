@@ -1,0 +1,74 @@
+"""Services and parameter changes. They are answered in the callbacks' thread, and take effect in the tick's."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from std_srvs.srv import SetBool, Trigger
+
+from ...control.servo import Servo
+from ...control.settings import Settings
+from ...control.supervisor import Supervisor
+from ...errors import DlsError, SettingError
+from ...ros.parameters import declare, from_ros
+from ...spec import specs
+from .parameters import LIVE, ServoParameters
+
+
+class Requests:
+    def __init__(
+        self,
+        node: Node,
+        servo: Servo,
+        supervisor: Supervisor,
+        parameters: ServoParameters,
+        announce: Callable[[Settings], None],
+    ) -> None:
+        self.parameters, self._settings = parameters, servo.settings
+        self._core, self._supervisor = servo.core, supervisor
+        self._announce, self._uses_sim_time = announce, node.get_parameter("use_sim_time").value
+        declare(node, parameters, LIVE)
+        declare(node, self._settings, specs(self._settings))
+        node.add_on_set_parameters_callback(self._on_parameters)
+        node.create_service(SetBool, "~/pause_servo", self._on_pause)
+        node.create_service(Trigger, "~/home", self._on_home)
+
+    def _on_pause(self, request: Any, response: Any) -> Any:
+        self._supervisor.pause(request.data)
+        response.success, response.message = True, "paused" if request.data else "running"
+        return response
+
+    def _on_home(self, request: Any, response: Any) -> Any:
+        refusal = self._supervisor.go_home()
+        response.success, response.message = not refusal, refusal or "moving home"
+        return response
+
+    def _on_parameters(self, changes: list[Any]) -> Any:
+        def updated(values: Any) -> Any:
+            known = specs(values)
+            given = {p.name: from_ros(known[p.name], p.value) for p in changes if p.name in known}
+            return dataclasses.replace(values, **given)
+
+        try:
+            if any(change.name == "use_sim_time" and change.value != self._uses_sim_time for change in changes):
+                raise SettingError("use_sim_time cannot change while the servo runs")
+            parameters, settings = updated(self.parameters), updated(self._settings)
+            layouts = None if settings == self._settings else self._core.prepare(settings)
+        except DlsError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        if layouts is not None:
+            self._supervisor.pending.append(functools.partial(self._core.apply, layouts))
+            self._announce(settings)
+        self.parameters, self._settings = parameters, settings
+        self._supervisor.timeouts = parameters
+        taken = vars(parameters) | vars(settings)
+        # rclpy stores what this list holds afterwards, so a number that came as text reads back as a number.
+        changes[:] = [
+            Parameter(change.name, value=taken[change.name]) if isinstance(taken.get(change.name), float) else change
+            for change in changes
+        ]
+        return SetParametersResult(successful=True)

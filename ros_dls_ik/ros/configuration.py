@@ -1,0 +1,50 @@
+"""`~/configuration`: what a servo tells its watchdog, planner and viewer, so that they need no set-up."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..errors import DlsError
+
+if TYPE_CHECKING:
+    from ..model.robot import Robot
+
+
+class Configuration(NamedTuple):
+    """Sent as a JSON object in a latched String."""
+
+    urdf: str
+    preset: str  # empty for any other robot
+    folder: str  # of the description's file, for its meshes; may be empty
+    base: str
+    tips: list[str]
+    limits: dict[str, dict[str, float]]  # as in MoveIt's joint_limits.yaml
+    home: list[float] | None
+    joints: list[str]  # in the order of the output
+    output: str
+    command_topic: str  # after remapping, as is the next
+    state_topic: str
+    settings: dict[str, Any]  # the fields of `Settings`, as they stand
+
+    def to_json(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def from_json(cls, text: str) -> "Configuration":
+        try:
+            fields: dict[str, Any] = json.loads(text)
+            return cls(*(fields[name] for name in cls._fields))
+        except (ValueError, KeyError, TypeError) as error:
+            raise DlsError(f"not a servo's configuration: {error!r}") from None
+
+    def load_robot(self) -> "Robot":
+        """The servo's robot. Its description is never expanded; only its meshes are looked for on disk."""
+        from ..model.robot import PRESETS, Robot
+
+        if self.preset not in PRESETS and not self.urdf.startswith("<"):
+            raise DlsError("the servo's configuration holds no URDF")
+        source = self.preset if self.preset in PRESETS else self.urdf
+        robot = Robot.load(source, self.tips, self.base, self.home, dict(self.limits))
+        if self.folder:
+            robot.model.description.folder = Path(self.folder)
+        return robot

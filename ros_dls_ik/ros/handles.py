@@ -1,0 +1,106 @@
+"""The only module that uses undocumented rclpy; its tests run on every supported distribution.
+
+An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from the handles costs a tenth.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+RELIABLE = QoSProfile(depth=10)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def best_effort(depth: int) -> QoSProfile:
+    """For subscriptions: it connects to publishers of either reliability."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def given_parameters(node: Node) -> dict[str, Any]:
+    """What the command line and parameter files hold for the node, declared or not."""
+    return {name: parameter.value for name, parameter in node._parameter_overrides.items()}  # noqa: SLF001
+
+
+def sender(publisher: Any) -> Callable[[bytes], None]:
+    """A publisher's `publish`, for bytes alone and without its checks."""
+    return publisher.handle.publish_raw
+
+
+class _HiddenFromExecutors(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+class Inbox:
+    """A subscription that its owner polls."""
+
+    def __init__(self, node: Node, message_type: Any, topic: str, qos: QoSProfile) -> None:
+        self._node, self._type, self._depth = node, message_type, qos.depth
+        self._group = _HiddenFromExecutors()
+        self._subscription = node.create_subscription(
+            message_type, topic, lambda _: None, qos, callback_group=self._group, raw=True
+        )
+        self.topic: str = self._subscription.topic_name
+        self._handle = self._subscription.handle
+        self._take = self._handle.take_message
+        self._wait_set: Any = None
+
+    def take(self) -> list[tuple[bytes, int]]:
+        """What is queued, oldest first, each with the system time of its arrival in ns. A flood cannot hold it."""
+        messages: list[tuple[bytes, int]] = []
+        while len(messages) < self._depth and (taken := self._take(self._type, True)):
+            messages.append((taken[0], taken[1]["received_timestamp"]))
+        return messages
+
+    def take_one(self) -> tuple[bytes, int] | None:
+        taken = self._take(self._type, True)
+        return taken and (taken[0], taken[1]["received_timestamp"])
+
+    def take_stamped(self) -> list[tuple[bytes, int, int]]:
+        """As `take`, and each with the time at which it was sent."""
+        messages: list[tuple[bytes, int, int]] = []
+        while len(messages) < self._depth and (taken := self._take(self._type, True)):
+            messages.append((taken[0], taken[1]["received_timestamp"], taken[1]["source_timestamp"]))
+        return messages
+
+    def wait(self, seconds: float) -> bool:
+        """Whether a message is queued, or came in time."""
+        if self._wait_set is None:
+            self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, self._node.context.handle)
+        wait_set = self._wait_set
+        wait_set.clear_entities()
+        wait_set.add_subscription(self._handle)
+        wait_set.wait(max(int(seconds * 1e9), 0))
+        return wait_set.is_ready("subscription", 0)
+
+    def close(self) -> None:
+        self._wait_set = None
+        self._node.destroy_subscription(self._subscription)
+
+
+class EitherInbox:
+    """For commands that may be sent just once, by a publisher of either reliability.
+
+    A best-effort subscription can lose a new publisher's first message; a reliable one does not connect to
+    best-effort publishers. This has both, and gives each message once.
+    """
+
+    def __init__(self, node: Node, message_type: Any, topic: str, depth: int) -> None:
+        self._inboxes = [Inbox(node, message_type, topic, qos) for qos in (best_effort(depth), QoSProfile(depth=depth))]
+        self._recent: deque[int] = deque(maxlen=64)
+
+    def take(self) -> list[tuple[bytes, int]]:
+        messages = []
+        for inbox in self._inboxes:
+            for data, arrival, sent in inbox.take_stamped():
+                # The reliable one may be catching up on commands that have long been replaced.
+                is_late = inbox is self._inboxes[1] and self._recent and sent < self._recent[-1]
+                if not (is_late or sent in self._recent):
+                    self._recent.append(sent)
+                    messages.append((data, arrival))
+        return messages
