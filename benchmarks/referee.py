@@ -68,7 +68,7 @@ class Referee(_Shapes):
 
 
 class SelfReferee(_Shapes):
-    """Watches all links that are not neighbours, not in the SRDF, and not in contact in nearly every posture."""
+    """Watches all links that are not neighbours, not in the SRDF, and not in contact in 70% of all postures."""
 
     def __init__(self, robot: Robot, postures: int = 400) -> None:
         super().__init__(robot)
@@ -90,7 +90,7 @@ class SelfReferee(_Shapes):
         self._postures = np.random.default_rng(12345).uniform(*robot.model.span, (postures, len(robot.home)))
         contacts = np.array([self._contacts(q) for q in self._postures])
         by_links = {name: contacts[:, [other == name for other in self.names]].any(axis=1) for name in set(self.names)}
-        self._watched = np.array([by_links[name].mean() < 0.95 for name in self.names])
+        self._watched = np.array([by_links[name].mean() < 0.7 for name in self.names])
         self._can_touch = np.flatnonzero(self._watched & contacts.any(axis=0)).tolist()
         self.colliding_postures = self._postures[(contacts & self._watched).any(axis=1)]
 

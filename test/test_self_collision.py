@@ -13,7 +13,7 @@ from ros_dls_ik import Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.cli.main import main
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 from ros_dls_ik.model.collision import collision_model
-from ros_dls_ik.model.self_pairs import CANNOT_TOUCH
+from ros_dls_ik.model.self_pairs import ALWAYS_OVERLAP, CANNOT_TOUCH
 
 ARM6 = Path(__file__).with_name("arm6.urdf")
 BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
@@ -119,3 +119,11 @@ def test_inspect_lists_the_pairs_with_less_clearance_or_none(capsys):
     rows = {tuple(line.split()[:2]): line for line in capsys.readouterr().out.splitlines()}
     assert "none" in rows["wrist1", "wrist3"] and "cannot touch" in rows["wrist1", "wrist3"]
     assert "6.0 mm" in rows["base", "upper"] and ("base", "wrist3") not in rows
+
+
+def test_links_that_are_drawn_into_each_other_do_not_lock_the_arm(tmp_path):
+    """A ball that dips into a plate in most postures, and is never far from it."""
+    plate = write_boxes(tmp_path / "plate.obj", [(-0.1, 0.1), (-0.1, 0.1), (-0.05, -0.03)])
+    robot = wrist(tmp_path, plate, '<sphere radius="0.034"/>', at="0 0.005 0", pitch=0.2)
+    assert [pair.why_unchecked for pair in collision_model(robot).surveyed] == [ALWAYS_OVERLAP]
+    assert jog(robot, [0, -1], 2.0, q=[0, 1.5], self_collision=True).plant.q[1] < 0

@@ -18,6 +18,7 @@ from .settings import AXES, Settings, split_axes
 
 _ARM_SIZED = 0.15  # m: the weakest linear gain of the arms that the defaults were tuned on
 _LEAST_SCALE = 0.02
+_ROWS_A_TIP = 16  # of constraints other than joint limits and contacts
 # Stand-ins for "no limit" that keep the kernel's products finite.
 _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
 
@@ -27,7 +28,7 @@ def sizes_of(robot: Robot) -> dict[str, int]:
     kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
     counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    return counts | {"shapes": 0, "pairs": 0, "inequalities": 2 * joints}
+    return counts | {"shapes": 0, "pairs": 0, "inequalities": 2 * joints + _ROWS_A_TIP * tips}
 
 
 def fill_tree(tree: Tree, robot: Robot) -> None:

@@ -24,7 +24,8 @@ _SEARCHED = 2000  # postures in which meshes must not touch, to be taken never t
 _AT_LIMITS = 0.2  # of a range, added at each end
 _NEAR = 0.1  # m
 _EXACT_BELOW = 0.25  # m
-_ALWAYS = 0.95  # share of the postures
+_MOSTLY, _ALWAYS = 0.7, 0.95  # shares of the postures
+_PARTED = 0.02  # m
 _FALSE_CONTACTS = 0.01  # share of the postures that hulls may spoil
 _CUTS_A_PAIR, _CUTS_IN_ALL = 12, 60  # each adds a distance to the ticks in which the two are near
 # A gap is built in if this share of the postures has it, or up to `_SAME_GAP` times as much. A pair on its way to
@@ -37,7 +38,7 @@ _CELLS_A_PAIR, _CELLS_IN_ALL = 2000, 12_000  # about 0.1 ms each
 
 CANNOT_TOUCH = "cannot touch"
 NOT_SEEN_TO_TOUCH = f"hulls overlap, but the meshes touch in none of {_SEARCHED} postures"
-ALWAYS_OVERLAP = "overlap in almost every posture"
+ALWAYS_OVERLAP = "overlap in most postures, and never part"
 
 
 class SelfPair(NamedTuple):
@@ -130,6 +131,12 @@ def _refine(whole: _Measured, most_cuts: int) -> list[_Measured]:
     return parts
 
 
+def _are_nested(wholes: Sequence[_Measured], contacts: set[int]) -> bool:
+    """Whether two links are drawn into each other, as a piston is: they touch mostly, and hardly ever part."""
+    close = set().union(*(np.flatnonzero(whole.distances < _PARTED).tolist() for whole in wholes))
+    return len(contacts) >= _MOSTLY * _POSTURES and len(close) >= _ALWAYS * _POSTURES
+
+
 def survey_pairs(robot: Robot, candidates: Sequence[tuple[Piece, Piece]]) -> list[SelfPair]:
     postures = _Postures(robot, list({piece.shape.link: None for pair in candidates for piece in pair}))
     by_links: dict[tuple[str, str], list[_Measured]] = {}
@@ -139,7 +146,7 @@ def survey_pairs(robot: Robot, candidates: Sequence[tuple[Piece, Piece]]) -> lis
     pairs, kept, cuts = [], [], _CUTS_IN_ALL
     for wholes in by_links.values():
         contacts = set().union(*(whole.contacts for whole in wholes))
-        if len(contacts) >= _ALWAYS * _POSTURES:
+        if _are_nested(wholes, contacts):
             pairs += [SelfPair(*whole.pieces, 0.0, ALWAYS_OVERLAP) for whole in wholes]
             continue
         for whole in wholes:
