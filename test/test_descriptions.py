@@ -1,5 +1,6 @@
 """Descriptions and limits, as people write, save and damage them."""
 
+import codecs
 import pickle
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks.robots import snake
 from ros_dls_ik import DlsError, Robot, Servo
+from ros_dls_ik.model.files import read_text
 
 
 def joint(name, parent, child, kind="revolute", body='<limit lower="-2" upper="2" velocity="1.5" effort="1"/>'):
@@ -53,6 +55,15 @@ def test_files_as_people_save_them(tmp_path, encoding, edit):
     assert robot.joint_names == ["épaule", "elbow"]
     expected = [[-2, -np.pi / 2], [2, 1], [1, 1.5], [1e-3, 5], [np.inf, 1000]]
     assert_allclose(list(vars(robot.limits).values()), expected)
+
+
+def test_an_empty_file_is_empty_text_and_a_binary_one_is_none(tmp_path):
+    for data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_BE):
+        (tmp_path / "file").write_bytes(data)
+        assert read_text(tmp_path / "file") == ""
+    (tmp_path / "file").write_bytes(bytes(range(256))[::-1])
+    with pytest.raises(DlsError, match=r"not well-formed|is not text"):
+        Robot.load(tmp_path / "file")
 
 
 def test_a_mimic_joint_on_the_chain_follows_and_lends_its_limits():

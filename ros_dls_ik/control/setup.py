@@ -99,11 +99,7 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     joints, limits, rule = arm.joints, robot.limits, arm.problem.rule
     arm.problem.caps.linear, arm.problem.caps.angular = settings.max_linear_speed, settings.max_angular_speed
     arm.tuning.gain = min(settings.gain, 1.0 / joints.period)
-    rule.method, rule.damping, rule.threshold = (
-        METHODS.index(settings.method),
-        settings.damping,
-        settings.threshold,
-    )
+    rule.method, rule.damping, rule.threshold = METHODS.index(settings.method), settings.damping, settings.threshold
 
     speed, jerk = np.minimum(limits.velocity, _ANY_SPEED), np.minimum(limits.jerk, _ANY_JERK)
     reachable = np.minimum(np.sqrt(2.0 * speed * jerk), _ANY_ACCELERATION)

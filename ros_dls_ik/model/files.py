@@ -38,9 +38,9 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if len(data) > MAX_BYTES:
         raise DescriptionError(f"{name} is larger than 16 MB")
     decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
-    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
+    if decoded.unicode_markup and decoded.contains_replacement_characters:
         raise DescriptionError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
-    return decoded.unicode_markup
+    return decoded.unicode_markup or ""
 
 
 def without_declaration(text: str) -> str:
