@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import CommandError, DescriptionError, brief, unknown
 from ..kernel import commands
+from ..kernel.commands import NEW_KIND, REFUSED
 from ..kernel.runtime.compiler import compiled
 from ..kernel.tick import BEGIN, RESUME, tick
 from ..model.poses import Matrix
@@ -93,13 +94,14 @@ class Core:
     def accept(self, index: int, kind: int) -> bool:
         """Put the incoming command of a tip, or of the `JOINTS`, in force. False if its numbers are bad."""
         outcome = self._accept(self.arm, index, kind)
-        if outcome == commands.NEW_KIND:
+        if outcome == NEW_KIND:
             self._layouts.arrange(self.arm)
-        return outcome != commands.REFUSED
+        return outcome != REFUSED
 
     def set_timing(self, elapsed: float, is_fresh: bool) -> None:
         """For the steps to come: the s since the one before, and whether their q is a new reading."""
-        self.arm.observer.elapsed, self.arm.dropout.is_fresh = elapsed, is_fresh
+        dropout = self.arm.dropout
+        self.arm.observer.elapsed, dropout.is_watching, dropout.is_fresh = elapsed, True, is_fresh
 
     def end_targets_when_reached(self) -> None:
         self.arm.ends_when_reached = True

@@ -21,7 +21,8 @@ _LATEST = 0.35  # s by which a healthy arm may be late
 
 @struct
 class Dropout(Struct):
-    is_fresh: bool  # this step's reading is a new one; never, unless the caller can tell
+    is_watching: bool  # the caller can tell a new reading from a repeated one
+    is_fresh: bool  # this step's is new
     anchor: PerJoint  # the reading at the last progress
     stride: float  # the length of that progress; 0 before a motion's first
     pace: PerJoint  # the velocity that the joints can be expected to keep
@@ -67,6 +68,8 @@ def stand_by(dropout: Dropout, joints: Joints, measured: Floats, is_streaming: b
 @kernel
 def has_halted(dropout: Dropout, joints: Joints, measured: Floats, patience: float) -> bool:
     """Call on every step of a motion. Time counts in ticks, as no command is sent on a missed one."""
+    if not dropout.is_watching:
+        return False
     dropout.still_for += joints.period
     dropout.readings += dropout.is_fresh
     _note_dips(dropout, joints)

@@ -6,6 +6,7 @@ from . import latch, observer
 from .commands import abandon, end_commands, locate_tips
 from .constraints.contacts import keep_apart
 from .constraints.joint_limits import keep_joint_limits
+from .constraints.speed_caps import place_tip
 from .constraints.survey import ask_distances, find_nearest
 from .dropout import has_halted, stand_by
 from .limiter import adopt_limits, advance
@@ -65,8 +66,7 @@ def _set_tasks(arm: Arm) -> None:
     is_busy = has_targets = False
     for index in range(arm.tip_count):
         tip = arm.tips[index]
-        for axis in range(6):
-            copy(problem.caps.jacobians[index, axis], tip.jacobian[axis])
+        place_tip(problem.caps, index, tip.jacobian)
         arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints.period)
         if tip.kind != FREE and tip.task.is_target:
             has_targets = True

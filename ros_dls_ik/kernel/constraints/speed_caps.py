@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ..maths.linear import dot, put
+from ..maths.linear import copy, dot, put
 from ..maths.spatial import length, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Spatial, Struct, struct
@@ -24,10 +24,23 @@ def twist_scale(caps: SpeedCaps, twist: Floats) -> float:
 
 
 @kernel
+def _is_capped(caps: SpeedCaps) -> bool:
+    return min(caps.linear, caps.angular) < 1e30
+
+
+@kernel
+def place_tip(caps: SpeedCaps, tip: int, jacobian: Floats) -> None:
+    """Call for each tip on every tick."""
+    if _is_capped(caps):
+        for axis in range(6):
+            copy(caps.jacobians[tip, axis], jacobian[axis])
+
+
+@kernel
 def keep_caps(caps: SpeedCaps, velocity: Floats) -> int:
     """Scale the joints' velocity down until every tip is within the caps. Returns status flags."""
     scale = 1.0
-    if min(caps.linear, caps.angular) < 1e30:
+    if _is_capped(caps):
         for tip in range(len(caps.jacobians)):
             for axis in range(6):
                 caps.twist[axis] = dot(caps.jacobians[tip, axis], velocity)
