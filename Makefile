@@ -5,13 +5,22 @@ export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 OLDEST := --override requirements/oldest.in
 
-.PHONY: demo test lint bench docs lock
+.PHONY: demo test test-once test-kilted test-jazzy lint bench docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
 
+# Two lanes: most tests spend their time waiting for other processes.
 test: lint .venv-jazzy/.ready .venv-system/.ready
-	.venv/bin/pytest
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-once test-jazzy test-kilted
+
+test-once:
+	.venv/bin/pytest -m once
+
+test-kilted:
+	.venv/bin/pytest -m "not once"
+
+test-jazzy:
 	NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest -m "not once"
 
 lint: .venv/.ready

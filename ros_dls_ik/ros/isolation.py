@@ -1,5 +1,6 @@
 """An environment in which ROS processes cannot reach anything beyond this machine's loopback."""
 
+import contextlib
 import os
 import random
 import socket
@@ -11,6 +12,7 @@ from ..model.files import share_folder
 
 _DOMAINS = range(30, 102)  # higher ones run into Linux's ephemeral ports; people use the lowest
 _REACHES_OUT = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY", "FASTDDS_ENVIRONMENT_FILE")
+_claims: list[socket.socket] = []
 
 
 def _is_unused(domain: int) -> bool:
@@ -25,9 +27,15 @@ def _is_unused(domain: int) -> bool:
 
 
 def unused_domain() -> int:
+    """It stays claimed until the next call, so that two processes that start together cannot pick the same."""
+    while _claims:
+        _claims.pop().close()
+    _claims.append(socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
     for domain in random.SystemRandom().sample(_DOMAINS, len(_DOMAINS)):
         if str(domain) != os.environ.get("ROS_DOMAIN_ID") and _is_unused(domain):
-            return domain
+            with contextlib.suppress(OSError):
+                _claims[0].bind(("127.0.0.1", 7409 + 250 * domain))  # among the domain's ports, but unused by DDS
+                return domain
     raise DlsError("found no unused ROS domain")
 
 
