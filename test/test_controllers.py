@@ -29,7 +29,7 @@ def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
     """4 s of a twist, then a stop. Returns the tip's y on every cycle of the controller, in mm."""
     servo, plant = Servo(panda(), 1 / rate, **GENTLE_SETTINGS), controller.plant
     setpoint, path, last, flags = Setpoint(servo.core), [], -1, 0
-    setpoint.resume(plant.q)
+    setpoint.resume(plant.q, None)
     servo.command_twist(SIDEWAYS)
     for millisecond in range(4600):
         tick, phase = divmod(millisecond, 1000 // rate)
@@ -37,8 +37,8 @@ def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
             servo.stop()
         if not (phase or is_missed(tick)):
             elapsed, last = (tick - last) / rate, tick
-            servo.core.set_timing(elapsed, True)
-            out = servo.step(plant.q)
+            servo.core.set_freshness(True)
+            out = servo.step(plant.q, elapsed)
             setpoint.catch_up(elapsed)
             setpoint.advance(plant.q, out.velocity)
             controller.receive([1e-6, 1e-6 + trajectory_span(1 / rate)], setpoint.trajectory())
@@ -141,7 +141,7 @@ def cheap_arm(delay, quantum, backlash, every):
 def test_a_late_coarse_arm_is_not_taken_for_one_that_has_halted(delay, quantum, backlash, every):
     servo, random = Servo(panda(), 0.004), np.random.default_rng(5)
     run = Loop(lambda _: servo, panda(), READY, cheap_arm(delay, quantum, backlash, every), 0.004)
-    servo.core.set_timing(0.004, True)
+    servo.core.set_freshness(True)
     for _ in range(150):
         toward_home = np.sign(READY - run.plant.q + random.normal(0, 0.3, 7))
         servo.command_joint_velocities(toward_home * (random.random(7) < 0.3) * 50.0 ** -random.random())

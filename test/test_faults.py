@@ -34,7 +34,7 @@ class Bench:
         self.positions, self.required = np.full(len(self.plant.q), math.nan), len(self.plant.q)
         self.now, self.oldest, self.report = 100.0, -math.inf, lambda q: q
         self.sent, self.path, self.beats, self.flags, self.log = [], [], [], [], ""
-        around = Surroundings(self, self, self, lambda: self.now, self._warn)
+        around = Surroundings(self, self, self, self.beat, lambda: self.now, self._warn)
         self.supervisor = Supervisor(self.servo, output, timeouts or Timeouts(), around)
         self.orders = self.supervisor.orders
 

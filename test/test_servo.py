@@ -332,9 +332,8 @@ def test_bad_settings_are_refused_by_name(fields):
 def test_missed_ticks_are_not_taken_for_an_arm_that_does_not_follow():
     servo, q = Servo(panda()), READY
     servo.command_twist(FORWARD)
-    servo.core.set_timing(4 * DT, True)
     for _ in range(600):
-        out = servo.step(q)
+        out = servo.step(q, 4 * DT)
         q = q + 4 * DT * out.velocity
     assert out.achieved[0] == pytest.approx(0.1, abs=1e-3)
 

@@ -31,6 +31,7 @@ class Core:
         self.robot, self.period = robot, period
         self.arm = arm = new_arm(robot, period)
         self.measured: Matrix = arm.observer.measured  # the next step's q
+        self.timing = arm.joints.timing
         self.guard: Guard | None = None
         self._reported = set(range(len(robot.joint_names)))
         self._tick, self._accept, self._intervene = map(compiled, (tick, commands.accept, commands.intervene))
@@ -86,6 +87,7 @@ class Core:
         return self.guard
 
     def step(self) -> StepResult:
+        """From `measured`, and the time in `timing.given`."""
         if self._tick(self.arm, BEGIN):
             self.guarded().answer()
             self._tick(self.arm, RESUME)
@@ -98,10 +100,10 @@ class Core:
             self._layouts.arrange(self.arm)
         return outcome != REFUSED
 
-    def set_timing(self, elapsed: float, is_fresh: bool) -> None:
-        """For the steps to come: the s since the one before, and whether their q is a new reading."""
+    def set_freshness(self, is_fresh: bool) -> None:
+        """For the steps to come: whether their q is a new reading."""
         dropout = self.arm.dropout
-        self.arm.observer.elapsed, dropout.is_watching, dropout.is_fresh = elapsed, True, is_fresh
+        dropout.is_watching, dropout.is_fresh = True, is_fresh
 
     def end_targets_when_reached(self) -> None:
         self.arm.ends_when_reached = True
@@ -125,7 +127,7 @@ class Core:
     def go_blind(self) -> None:
         """From now on only brake, with no joint states and no distances."""
         self.impose(int(Status.STALE_STATE))
-        self.arm.guards_collisions = False
+        self.arm.guards_collisions, self.timing.given = False, self.period
 
     @property
     def has_joints(self) -> bool:

@@ -1,5 +1,6 @@
 """What is sent to the controller on each tick, and the heartbeat that tells the watchdog about it."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -14,23 +15,20 @@ _STOP_REPEATED = 0.2  # s
 
 
 class Link(Protocol):
-    """The way to the controller and the watchdog."""
+    """The way to the controller."""
 
-    def begin(self) -> None:
-        """A motion starts."""
+    def begin(self) -> Matrix | None:
+        """A motion starts. Returns the chain's positions that the controller holds, if those are known."""
 
     def send(self, *points: Matrix) -> None:
         """The chain's velocities or positions, or a trajectory's two points."""
-
-    def beat(self, is_moving: bool) -> None:
-        """Tell the watchdog that the servo lives, and whether it is sending."""
 
 
 class Output:
     """Sends on every tick while the arm moves, repeats the stop, then leaves the controller to others."""
 
-    def __init__(self, core: Core, kind: str, link: Link, now: float) -> None:
-        self._core, self._arm, self._link = core, core.arm, link
+    def __init__(self, core: Core, kind: str, link: Link, beat: Callable[[bool], None], now: float) -> None:
+        self._core, self._arm, self._link, self._beat = core, core.arm, link, beat
         self._setpoint = None if kind == "velocity" else Setpoint(core)
         self._is_trajectory = kind == "trajectory"
         self._repeats, self._repeats_left = max(3, round(_STOP_REPEATED / core.period)), 0
@@ -43,7 +41,7 @@ class Output:
     def beat(self, now: float) -> None:
         is_moving = self._repeats_left > 0
         if is_moving != self._said_moving or now - self.beaten_at >= HEARTBEAT:
-            self._link.beat(is_moving)
+            self._beat(is_moving)
             self.beaten_at, self._said_moving = now, is_moving
 
     def let_go(self) -> None:
@@ -55,7 +53,7 @@ class Output:
     def _integrate(self, setpoint: Setpoint) -> None:
         arm, measured = self._arm, self._arm.observer.measured
         if self._is_trajectory:
-            setpoint.catch_up(arm.observer.elapsed)
+            setpoint.catch_up(arm.joints.timing.elapsed)
         if arm.latch.fault & NOT_FOLLOWING:
             if not setpoint.withdraw(measured):
                 self._repeats_left = self._repeats
@@ -72,9 +70,9 @@ class Output:
             is_starting, self._repeats_left = self._repeats_left == 0, self._repeats
             if is_starting:
                 self.beat(now)  # the watchdog must know before anything moves
-                self._link.begin()
+                held = self._link.begin()
                 if setpoint:
-                    setpoint.resume(arm.observer.measured)
+                    setpoint.resume(arm.observer.measured, held)
         elif arm.observer.runs_on and not setpoint:
             self._repeats_left = self._repeats  # a controller that comes back writes nothing until it is sent something
         elif self._repeats_left == 0:

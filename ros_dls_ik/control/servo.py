@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ class Servo:
         self.core = core = Core(robot, self.period, chosen)
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
         self._step, self._accept, self._measured = core.step, core.accept, core.measured
+        self._elapsed: float | None = None
         self._shape = core.measured.shape
         self._tips: dict[str | None, tuple[int, Matrix, Matrix]] = {
             name: (index, tip.incoming_pose, tip.incoming_twist)
@@ -57,13 +59,19 @@ class Servo:
         """The settings in force, with the robot's own defaults filled in."""
         return self.core.settings
 
+    @property
+    def time(self) -> float:
+        """The s that the steps so far have covered."""
+        return self.core.timing.time
+
     def configure(self, **fields: Any) -> None:
         """Change fields of `Settings` while running. The motion stays within the limits."""
         self.core.apply(self.core.prepare(dataclasses.replace(self.core.settings, **fields)))
 
-    def step(self, q: ArrayLike) -> StepResult:
-        """Advance one period from the measured joints, in the order of `robot.joint_names`.
+    def step(self, q: ArrayLike, elapsed: float | None = None) -> StepResult:
+        """Advance from the measured joints, in the order of `robot.joint_names`.
 
+        `elapsed` is the s since the last step, if that was not one period.
         Send the result's `velocity` to the robot. It is the same object every time: `copy()` what you keep.
         Bad numbers never raise; they brake the arm and set `BAD_INPUT`.
         """
@@ -74,6 +82,11 @@ class Servo:
                 self._measured[...] = self.robot.model.joint_vector(q, "q")
             except CommandError:
                 self._measured[...] = math.nan
+        if elapsed is not self._elapsed:
+            self._elapsed = elapsed
+            self.core.timing.given = (
+                self.period if elapsed is None else elapsed if isinstance(elapsed, Real) else math.nan
+            )
         return self._step()
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> None:

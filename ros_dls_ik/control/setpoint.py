@@ -29,10 +29,15 @@ class Setpoint:
         self._bias = np.zeros_like(self.position)
         self._retreat: Matrix | None = None
 
-    def resume(self, measured: Matrix) -> None:
-        """Start after a silence. Joints that something else has moved meanwhile start where they are."""
-        still = np.abs(measured - self._left_at) < _DISTURBED
-        self.position = self._before = np.where(still, self.position, measured)
+    def resume(self, measured: Matrix, held: Matrix | None) -> None:
+        """Start after a silence: from what the controller has `held`, if that is known and the joints are near it.
+
+        Otherwise joints that something else has moved meanwhile start where they are.
+        """
+        start = np.where(np.abs(measured - self._left_at) < _DISTURBED, self.position, measured)
+        if held is not None and (np.abs(self._way_to(held, measured)) < _LEASH).all():
+            start = held.copy()
+        self.position = self._before = start
         self._bias = self._way_to(self.position, measured)
 
     def suspend(self, measured: Matrix) -> None:
@@ -73,6 +78,6 @@ class Setpoint:
         """Return, within the speed limits, to joints that did not follow, lest they leap. True once there."""
         if self._retreat is None:  # chosen once, or a sagging joint would be chased downward
             self._retreat = self.position - self._way_to(self.position, measured) + self._bias
-        most = self._joints.max_speed * self._period
+        most = self._joints.set_speed * self._period
         self._before, self.position = self.position, np.clip(self._retreat, self.position - most, self.position + most)
         return bool((self.position == self._retreat).all())

@@ -48,7 +48,9 @@ def new_arm(robot: Robot, period: float) -> Arm:
         tip.target[:] = tip.incoming_pose[:] = tip.task.curvature.axes[:] = np.eye(4)
         tip.stream.age = math.inf
     joints = arm.joints
-    joints.period = arm.observer.elapsed = period
+    timing = joints.timing
+    timing.period = timing.given = timing.elapsed = timing.gap = period
+    timing.share = timing.mean_share = 1.0
     deceleration, offset = robot.model.taper
     joints.taper[:], joints.taper_time[:] = deceleration, offset / deceleration
     barred = 0.5 * offset**2 / deceleration  # the last stretch, in which a falling speed limit is zero
@@ -98,14 +100,16 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
         setattr(arm.tuning, name, getattr(settings, name))
     joints, limits, rule = arm.joints, robot.limits, arm.problem.rule
     arm.problem.caps.linear, arm.problem.caps.angular = settings.max_linear_speed, settings.max_angular_speed
-    arm.tuning.gain = min(settings.gain, 1.0 / joints.period)
+    arm.tuning.gain = min(settings.gain, 1.0 / joints.timing.period)
     rule.method, rule.damping, rule.threshold = METHODS.index(settings.method), settings.damping, settings.threshold
 
     speed, jerk = np.minimum(limits.velocity, _ANY_SPEED), np.minimum(limits.jerk, _ANY_JERK)
     reachable = np.minimum(np.sqrt(2.0 * speed * jerk), _ANY_ACCELERATION)
-    joints.max_speed[:] = settings.speed_scale * speed
+    joints.set_speed[:] = settings.speed_scale * speed
     joints.set_acceleration[:] = settings.acceleration_scale * np.minimum(limits.acceleration, reachable)
     joints.set_jerk[:], joints.is_changing = settings.acceleration_scale * jerk, True
+    step_of_jerk = (jerk * joints.timing.period / joints.set_acceleration).min()
+    joints.most_strides = int(min(settings.acceleration_scale**-0.5, step_of_jerk) + 1e-9)
     margin = settings.limit_margin * np.where(robot.model.slides, 0.1, 1.0)
     joints.margin[:] = np.minimum(margin, (limits.upper - limits.lower) / 4)
     arm.solver.qp.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)

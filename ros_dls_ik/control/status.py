@@ -22,6 +22,7 @@ class Status(enum.IntFlag):
     STALE_STATE = bits.STALE_STATE
     BAD_INPUT = bits.BAD_INPUT
     UNPROTECTED = bits.UNPROTECTED  # collisions are to be checked, but the moving links' shapes are missing
+    OVERLOADED = bits.OVERLOADED  # slowed, as ticks are missed or there are more distances than a tick can measure
 
 
 @functools.cache

@@ -49,6 +49,7 @@ class Surroundings:
     clock: Clock
     states: States
     link: Link
+    beat: Callable[[bool], None]  # tells the watchdog that the servo lives, and whether it is sending
     monotonic: Callable[[], float]  # the machine's time in s, which the watchdog goes by
     warn: Callable[[str, str], None]  # a subject, and a message about it
 
@@ -60,7 +61,7 @@ class Supervisor:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
         self._core.end_targets_when_reached()
         self.timeouts, self.orders = timeouts, Orders(servo, lambda: around.clock.now)
-        self.output = Output(servo.core, output, around.link, around.monotonic())
+        self.output = Output(servo.core, output, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
         self.hindrance = "starting"  # why the arm cannot move now
@@ -107,7 +108,7 @@ class Supervisor:
         while self.pending:
             self.pending.popleft()()
         if has_stalled:
-            self._recover_from_stall(now)
+            self.start_from_rest(now, f"stalled for {now - output.beaten_at:.2f} s")
 
         was_stale, flags = self._imposed & STALE_STATE, self._check_inputs()
         if flags != self._imposed:
@@ -119,9 +120,9 @@ class Supervisor:
         if self.orders.expiring and self.orders.expire(self.timeouts.command_timeout):
             self.explain("commands stopped: braking")
 
-        self._core.set_timing(around.clock.elapsed, around.states.oldest != self._heard)
+        self._core.set_freshness(around.states.oldest != self._heard)
         self._heard = around.states.oldest
-        self._servo.step(self._q)
+        self._servo.step(self._q, around.clock.elapsed)
         if now <= output.beaten_at + _STALLED < around.monotonic():
             return False  # frozen within this very tick; the next one recovers
         output.send(now)
@@ -160,10 +161,10 @@ class Supervisor:
             self.output.send(self._around.monotonic())
             self.output.beat(self._around.monotonic())
 
-    def _recover_from_stall(self, now: float) -> None:
-        """The watchdog may have stopped the arm meanwhile, and whatever is queued is old."""
+    def start_from_rest(self, now: float, cause: str) -> None:
+        """The watchdog has stopped the arm, or may have. Whatever is queued is old."""
         if not self.output.is_silent:
-            self.explain(f"stalled for {now - self.output.beaten_at:.2f} s: starting from rest")
+            self.explain(f"{cause}: starting from rest")
         self._core.assume_rest()
         self.output.let_go()
         self._deaf_until = now + _DRAINING

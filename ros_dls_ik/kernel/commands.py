@@ -70,7 +70,7 @@ def accept(arm: Arm, index: int, kind: int) -> int:
         latch.let_go(arm.latch, index)
     elif not latch.admit(arm.latch, index):
         return ACCEPTED
-    take(tip, kind, arm.joints.period)
+    take(tip, kind)
     arm.mode = TIPS
     if tip.kind == kind:
         return ACCEPTED

@@ -45,13 +45,13 @@ def _anchor_at(dropout: Dropout, measured: Floats, stride: float) -> None:
 
 @kernel
 def _note_dips(dropout: Dropout, joints: Joints) -> None:
-    dropout.dip_age += joints.period
+    dropout.dip_age += joints.timing.elapsed
     if dropout.dip_age > _LATEST:
         copy(dropout.earlier_dip, dropout.dip)
         fill(dropout.dip, math.inf)
         dropout.dip_age = 0.0
     for joint in range(len(dropout.dip)):
-        speed, change = joints.velocity[joint], joints.acceleration[joint] * joints.period
+        speed, change = joints.velocity[joint], joints.acceleration[joint] * joints.timing.period
         if change * (speed - change) < 0.0:
             dropout.dip[joint] = min(dropout.dip[joint], abs(speed) if speed * change < 0.0 else 0.0)
 
@@ -67,10 +67,10 @@ def stand_by(dropout: Dropout, joints: Joints, measured: Floats, is_streaming: b
 
 @kernel
 def has_halted(dropout: Dropout, joints: Joints, measured: Floats, patience: float) -> bool:
-    """Call on every step of a motion. Time counts in ticks, as no command is sent on a missed one."""
+    """Call on every step of a motion."""
     if not dropout.is_watching:
         return False
-    dropout.still_for += joints.period
+    dropout.still_for += joints.timing.elapsed
     dropout.readings += dropout.is_fresh
     _note_dips(dropout, joints)
     square, pace = 0.0, dropout.pace
@@ -88,7 +88,7 @@ def has_halted(dropout: Dropout, joints: Joints, measured: Floats, patience: flo
         least = min(abs(pace[joint]), sign * joints.velocity[joint], dropout.dip[joint], dropout.earlier_dip[joint])
         pace[joint] = sign * max(least, 0.0)
     is_overdue = dropout.is_doubted and dropout.still_for > dropout.response
-    dropout.missed += joints.period * norm(joints.velocity if is_overdue else pace)
+    dropout.missed += joints.timing.elapsed * norm(joints.velocity if is_overdue else pace)
     is_long = dropout.is_fresh and dropout.readings >= _READINGS and dropout.still_for > patience
     halted = is_long and dropout.missed > max(_MISSED_TRAVEL, _MISSED_STRIDES * dropout.stride)
     dropout.is_doubted |= halted

@@ -5,6 +5,7 @@ from typing import Annotated
 from ..angles import wrapped
 from .runtime.compiler import kernel
 from .runtime.struct import Floats, Ints, PerJoint, Struct, struct
+from .timing import Timing
 
 _JERK_PHASES = 3.0  # times acceleration / jerk that a stop may take longer: unwinding, then ramping in and out
 _SLOW_STOP = 10.0  # s for each rad/s, the cap on that, so that an arm at rest needs no time to stop
@@ -16,20 +17,21 @@ _wrapped = kernel(wrapped)
 class Joints(Struct):
     """The joints' limits and the motion last sent to them. Units are rad, or m for a sliding joint, and s."""
 
-    period: float
+    timing: Timing
     wraps: Annotated[Ints, "joints"]  # 1 if a full turn changes nothing
     lower: PerJoint
     upper: PerJoint
     margin: PerJoint
     lowest: PerJoint  # where the margins begin, or where the joint was found beyond that
     highest: PerJoint
-    max_speed: PerJoint
+    set_speed: PerJoint
+    max_speed: PerJoint  # less than that while ticks are missed
     # Some robots permit only sqrt(2 * taper * distance) - taper * taper_time toward a position limit.
     taper: PerJoint  # rad/s^2; infinite if there is no such rule
     taper_time: PerJoint  # s
     set_acceleration: PerJoint
     set_jerk: PerJoint
-    is_changing: bool  # the next two have yet to reach the two above
+    is_changing: bool  # `max_speed` and the next two have yet to reach what is set
     max_acceleration: PerJoint
     max_jerk: PerJoint
     # The two limits in force. A lowered limit waits until the joint can stop in time under it.
@@ -37,7 +39,7 @@ class Joints(Struct):
     granted_jerk: PerJoint
     velocity: PerJoint
     acceleration: PerJoint
-    owed: PerJoint  # travel that was sent, and that a lagging joint has yet to make
+    most_strides: int  # so many ticks' braking may be made up for at once, within the robot's own limits
     at_limit: Annotated[Ints, "joints"]  # 1 if a position limit holds it back on this tick
     change: PerJoint  # the accelerations that the limiter plans
 
@@ -56,7 +58,7 @@ def time_to_stop(joints: Joints) -> float:
         speed, braking = abs(joints.velocity[joint]), joints.max_acceleration[joint]
         ramps = min(_JERK_PHASES * braking / joints.max_jerk[joint], _SLOW_STOP * speed)
         longest = max(longest, speed / braking + ramps)
-    return longest
+    return longest / joints.timing.share
 
 
 @kernel

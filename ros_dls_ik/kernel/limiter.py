@@ -6,14 +6,13 @@ something in reserve. It does not depend on them: it admits a state only if the 
 
 import math
 
-from .constraints.braking import REACTION
 from .joints import Joints, time_to_stop
-from .maths.linear import clamp
-from .runtime.compiler import kernel
+from .maths.linear import clamp, dot
+from .runtime.compiler import kernel, stage
 from .runtime.struct import Floats
 from .status import ACCELERATION_LIMIT, JOINT_LIMIT
 
-_LAG = 0.03  # s that the last check allows for
+_LAST_RESERVE = 0.6  # of the reaction time, which the last check still keeps in hand
 _EASING = 0.3  # s that the stopping time may grow in a second
 _BISECTIONS = 12  # they find the strongest safe acceleration to 1/4096 of the range
 _AT_REST = 1e-12  # rad/s
@@ -21,10 +20,12 @@ _AT_REST = 1e-12  # rad/s
 
 @kernel
 def adopt_limits(joints: Joints, gradually: bool) -> None:
-    """Take on changed settings. Among shapes, the stopping time must grow more slowly than the arm can adapt."""
-    least = 1.0 - _EASING * joints.period / (time_to_stop(joints) + REACTION) if gradually else 0.0
-    joints.is_changing = False
+    """Take on a changed rate or settings. Among shapes, the stopping time must grow no faster than the arm adapts."""
+    timing = joints.timing
+    least = 1.0 - _EASING * timing.elapsed / (time_to_stop(joints) + timing.reaction) if gradually else 0.0
+    joints.is_changing = timing.share < 1.0
     for joint in range(len(joints.velocity)):
+        joints.max_speed[joint] = math.sqrt(timing.share) * joints.set_speed[joint]  # a stop then needs no more room
         joints.max_acceleration[joint] = max(joints.set_acceleration[joint], least * joints.max_acceleration[joint])
         joints.max_jerk[joint] = max(joints.set_jerk[joint], least * joints.max_jerk[joint])
         joints.is_changing |= joints.max_acceleration[joint] != joints.set_acceleration[joint]
@@ -54,22 +55,15 @@ def _excursion(speed: float, acceleration: float, braking: float, jerk: float) -
 
 
 @kernel
-def _has_room(room: float, speed: float, acceleration: float, late: float, braking: float, jerk: float) -> bool:
-    """In one direction. The travel that comes `late` cannot be taken back, so it never forbids moving away."""
-    excursion = _excursion(speed, acceleration, braking, jerk)
-    return excursion == 0.0 or late + excursion <= room
-
-
-@kernel
 def _can_stop(joints: Joints, joint: int, position: float, acceleration: float, braking: float, jerk: float) -> bool:
     """Whether the joint can take this acceleration and still stop halfway into the margin, or where it is."""
-    period, reserve = joints.period, 0.5 * joints.margin[joint]
-    speed, braking = joints.velocity[joint] + acceleration * period, min(braking, joints.taper[joint])
+    timing, reserve = joints.timing, 0.5 * joints.margin[joint]
+    speed, braking = joints.velocity[joint] + acceleration * timing.period, min(braking, joints.taper[joint])
+    late = timing.gap + joints.taper_time[joint] + _LAST_RESERVE * timing.reaction
     for sign in (1.0, -1.0):
         room = joints.upper[joint] - position if sign > 0.0 else position - joints.lower[joint]
-        toward = max(sign * speed, 0.0)
-        late = toward * (period + joints.taper_time[joint]) + max(toward * _LAG, sign * joints.owed[joint])
-        if not _has_room(max(room - reserve, 0.0), sign * speed, sign * acceleration, late, braking, jerk):
+        excursion = _excursion(sign * speed, sign * acceleration, braking, jerk)
+        if excursion > 0.0 and max(sign * speed, 0.0) * late + excursion / timing.share > max(room - reserve, 0.0):
             return False
     return True
 
@@ -82,7 +76,7 @@ def _grant_limits(joints: Joints, joint: int, position: float) -> None:
     now = joints.acceleration[joint]
     raised = braking >= joints.granted_acceleration[joint] and jerk >= joints.granted_jerk[joint]
     peak = abs(joints.velocity[joint]) + 0.5 * now * now / jerk
-    calm = abs(now) <= braking and (peak <= joints.max_speed[joint] or abs(now) <= jerk * joints.period)
+    calm = abs(now) <= braking and (peak <= joints.max_speed[joint] or abs(now) <= jerk * joints.timing.period)
     if raised or (calm and _can_stop(joints, joint, position, now, braking, jerk)):
         joints.granted_acceleration[joint], joints.granted_jerk[joint] = braking, jerk
 
@@ -93,7 +87,7 @@ def _plan_change(joints: Joints, wanted: Floats) -> bool:
 
     All joints are scaled alike, so the tip keeps its direction while it speeds up or slows down.
     """
-    change, period = joints.change, joints.period
+    change, period = joints.change, joints.timing.period
     slowest, stiffest = 0.0, 1e-300
     for joint in range(len(wanted)):
         change[joint] = wanted[joint] - joints.velocity[joint]
@@ -110,10 +104,10 @@ def _plan_change(joints: Joints, wanted: Floats) -> bool:
     return rate * period * share < 1.0 - 1e-9
 
 
-@kernel
-def advance(joints: Joints, q: Floats, wanted: Floats) -> int:
-    """Move `joints.velocity` one tick toward `wanted`. Returns status flags."""
-    period = joints.period
+@stage
+def _stride(joints: Joints, q: Floats, wanted: Floats) -> int:
+    """Move `joints.velocity` toward `wanted` for one period, or for less if the tick came early."""
+    period, seconds = joints.timing.period, min(joints.timing.period, joints.timing.elapsed)
     for joint in range(len(q)):
         _grant_limits(joints, joint, q[joint])
     status = ACCELERATION_LIMIT if _plan_change(joints, wanted) else 0
@@ -142,8 +136,22 @@ def advance(joints: Joints, q: Floats, wanted: Floats) -> int:
                 joints.at_limit[joint] = 1
                 status |= JOINT_LIMIT
             chosen = safe
-        speed = clamp(speed + chosen * period, -top, top)
+        if seconds < period:
+            chosen = clamp(chosen, previous - jerk * seconds, previous + jerk * seconds)
+        speed = clamp(speed + chosen * seconds, -top, top)
         joints.velocity[joint] = 0.0 if abs(speed) < _AT_REST else speed
         joints.acceleration[joint] = chosen
-        joints.owed[joint] += (speed * _LAG - joints.owed[joint]) * period / (_LAG + period)
     return status
+
+
+@kernel
+def advance(joints: Joints, q: Floats, wanted: Floats) -> int:
+    """Move `joints.velocity` toward `wanted`. Only braking makes up for missed ticks. Returns status flags."""
+    status, due = 0, min(joints.most_strides, int(joints.timing.elapsed / joints.timing.period + 1e-6))
+    while True:
+        status |= _stride(joints, q, wanted)
+        due -= 1
+        if due <= 0 or not (
+            status & JOINT_LIMIT or dot(wanted, joints.velocity) < dot(joints.velocity, joints.velocity)
+        ):
+            return status

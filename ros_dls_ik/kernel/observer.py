@@ -32,7 +32,6 @@ class Observer(Struct):
     slip: PerJoint  # mean of commanded less measured speed
     commanded_speed: float
     slipping_for: float
-    elapsed: float  # s since the last step: the period, unless the caller missed some
     started: bool
     refused: bool  # the last measurement was not finite, or jumped
     readings_move: bool  # until they do, the caller's q is taken as it is
@@ -67,9 +66,9 @@ def restart(observer: Observer) -> None:
 def coast(observer: Observer, joints: Joints) -> None:
     """Go on without a measurement."""
     for joint in range(len(observer.estimate)):
-        observer.reckoned[joint] += joints.velocity[joint] * observer.elapsed
-        observer.estimate[joint] += joints.velocity[joint] * observer.elapsed
-        observer.age[joint] += observer.elapsed
+        observer.reckoned[joint] += joints.velocity[joint] * joints.timing.elapsed
+        observer.estimate[joint] += joints.velocity[joint] * joints.timing.elapsed
+        observer.age[joint] += joints.timing.elapsed
     copy(observer.measured, observer.estimate)
     observer.exact = True
 
@@ -77,7 +76,7 @@ def coast(observer: Observer, joints: Joints) -> None:
 @kernel
 def update(observer: Observer, joints: Joints) -> bool:
     """Take in `measured`. False if it jumped further than the joints can have moved."""
-    period, exact = observer.elapsed, True
+    period, exact = joints.timing.elapsed, True
     follow, average = min(1.0, _BANDWIDTH * period), min(1.0, period / _AVERAGING)
     for joint in range(len(observer.measured)):
         reading, speed = observer.measured[joint], joints.velocity[joint]
@@ -126,7 +125,7 @@ def expect_standstill(observer: Observer) -> None:
 @kernel
 def watch_standstill(observer: Observer, joints: Joints, timeout: float) -> None:
     """Call while none are. Sets `runs_on` if the arm moves as steadily in the second half of `timeout` as before."""
-    observer.settling_for += observer.elapsed
+    observer.settling_for += joints.timing.elapsed
     if not observer.is_settling or observer.settling_for < 0.5 * timeout:
         return
     before, along = dot(observer.last_travel, observer.last_travel), 0.0

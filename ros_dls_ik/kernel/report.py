@@ -76,11 +76,19 @@ def _judge_tip(tip: Tip, reached: bool, period: float) -> int:
 def _judge_joints(arm: Arm) -> int:
     task, joints = arm.joint_task, arm.joints
     gained, asked = dot(task.velocity, joints.velocity), norm(task.velocity)
-    moving, arrived, flags = _gains_ground(task.progress, 0, gained, asked, task.is_target, joints.period), False, 0
+    moving, arrived, flags = (
+        _gains_ground(task.progress, 0, gained, asked, task.is_target, joints.timing.elapsed),
+        False,
+        0,
+    )
     if task.is_target:
         arrived, flags = measure_remaining(task, joints, arm.observer.measured)
         moving &= norm(task.remaining) > ARRIVED
-    return flags | _blocked_flag(task.progress, not (moving or arrived), joints.period) | (REACHED if arrived else 0)
+    return (
+        flags
+        | _blocked_flag(task.progress, not (moving or arrived), joints.timing.elapsed)
+        | (REACHED if arrived else 0)
+    )
 
 
 @kernel
@@ -102,7 +110,7 @@ def report(arm: Arm) -> None:
                 tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
         is_there = has_target and has_arrived(tip, arm.tuning, arm.joints)
-        tip.status = 0 if is_free else _judge_tip(tip, is_there, arm.joints.period)
+        tip.status = 0 if is_free else _judge_tip(tip, is_there, arm.joints.timing.elapsed)
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)
         reached += is_there

@@ -70,7 +70,7 @@ def _ease_in(step: Floats, last: Floats, qp: Projection, joints: Joints) -> None
     excess = 1.0
     for joint in range(len(step)):
         last[joint] *= qp.freedom[joint]
-        allowed = _LOWER_RANK_SHARE * joints.max_acceleration[joint] * joints.period
+        allowed = _LOWER_RANK_SHARE * joints.max_acceleration[joint] * joints.timing.period
         excess = max(excess, abs(step[joint] - last[joint]) / allowed)
     put(step, 1.0 / excess, step)
     add(step, 1.0 - 1.0 / excess, last)

@@ -17,22 +17,45 @@ from .report import report, report_singularity
 from .runtime.compiler import stage
 from .solver import solve_joints, solve_tasks
 from .state import JOINTS, STOP, TIPS, Arm
-from .status import BAD_INPUT, IDLE, NOT_FOLLOWING, REACHED, STALE_STATE, UNPROTECTED
+from .status import (
+    ACCELERATION_LIMIT,
+    BAD_INPUT,
+    IDLE,
+    NOT_FOLLOWING,
+    OVERLOADED,
+    REACHED,
+    SPEED_LIMIT,
+    STALE_STATE,
+    UNPROTECTED,
+)
 from .tasks.joints import aim_joints
 from .tasks.kinds import aim
 from .tasks.pose import has_arrived
 from .tasks.posture import aim_posture
 from .tasks.tip import FREE
+from .timing import allow_for, keep_time
 
 BEGIN, RESUME = range(2)
 _HALT_SHARE = 0.15  # of `following_timeout`, for an arm that halts in mid-move
+_SAFE_SHARE = 0.5  # of its ticks, below which a servo says that it is slowed for want of them
+
+
+@stage
+def _pass_time(arm: Arm) -> bool:
+    """A command counts as given just before the step that first sees it. False if the time is bad."""
+    timing = arm.joints.timing
+    is_time = keep_time(timing)
+    for index in range(arm.tip_count):
+        arm.tips[index].stream.age += timing.elapsed
+    return is_time
 
 
 @stage
 def _observe(arm: Arm) -> None:
     """Update the estimate of the joints, and end the command on any fault."""
     seen, joints, posture, timeout = arm.observer, arm.joints, arm.problem.posture, arm.tuning.following_timeout
-    is_stale, is_sane, fault = arm.latch.imposed & STALE_STATE, observer.is_sane(seen), 0
+    is_stale, is_sane, fault = arm.latch.imposed & STALE_STATE, _pass_time(arm) and observer.is_sane(seen), 0
+    allow_for(joints.timing, 0.0)
     seen.refused = not (is_sane or is_stale)
     if is_stale or not is_sane:
         observer.coast(seen, joints)
@@ -67,7 +90,7 @@ def _set_tasks(arm: Arm) -> None:
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         place_tip(problem.caps, index, tip.jacobian)
-        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints.period)
+        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints.timing)
         if tip.kind != FREE and tip.task.is_target:
             has_targets = True
             is_busy |= not (arm.ends_when_reached and has_arrived(tip, arm.tuning, joints))
@@ -123,7 +146,7 @@ def tick(arm: Arm, phase: int) -> int:
     joints, seen = arm.joints, arm.observer
     if phase == BEGIN:
         _observe(arm)
-        if joints.is_changing:
+        if joints.is_changing or joints.timing.share < 1.0:
             adopt_limits(joints, arm.guards_collisions and not arm.resting)
         if arm.guards_collisions:
             asked = ask_distances(arm.contacts, arm.surveys, joints, seen.estimate, arm.tuning.clearance)
@@ -147,7 +170,7 @@ def tick(arm: Arm, phase: int) -> int:
     arm.resting = arm.mode == STOP and not is_moving and norm(joints.acceleration) == 0.0
     if is_moving:
         observer.expect_standstill(seen)
-    for index in range(arm.tip_count):
-        arm.tips[index].stream.age += joints.period
-    arm.status |= latch.pass_time(arm.latch, joints.period, arm.resting) | (IDLE if arm.mode == STOP else 0)
+    if joints.timing.share < _SAFE_SHARE and arm.status & (SPEED_LIMIT | ACCELERATION_LIMIT):
+        arm.status |= OVERLOADED
+    arm.status |= latch.pass_time(arm.latch, joints.timing.elapsed, arm.resting) | (IDLE if arm.mode == STOP else 0)
     return 0

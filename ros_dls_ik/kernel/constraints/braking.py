@@ -14,7 +14,6 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 
 BRAKING_SHARE = 0.5  # of the acceleration limit; the rest is the limiter's reserve
-REACTION = 0.05  # s that a plant may lag
 _JERK_DELAY = 1.5  # times acceleration / jerk that a joint needs to go from speeding up to braking
 
 
@@ -26,15 +25,22 @@ def approach_speed(distance: float, braking: float, delay: float) -> float:
 
 
 @kernel
+def reaction_time(joints: Joints) -> float:
+    """The s for which the arm may run on unchecked, beyond one period."""
+    return joints.timing.reaction + joints.timing.gap - joints.timing.period
+
+
+@kernel
 def joint_delay(joints: Joints, joint: int) -> float:
     """The s from deciding to brake until the joint is sent its full deceleration."""
-    return joints.period + _JERK_DELAY * joints.max_acceleration[joint] / joints.max_jerk[joint]
+    timing = joints.timing
+    return timing.gap + _JERK_DELAY * joints.max_acceleration[joint] / (joints.max_jerk[joint] * timing.share)
 
 
 @kernel
 def arrival_scale(joints: Joints, velocity: Floats, gain: float, share: float) -> float:
     """The factor on `gain` times a remaining travel that lets every joint stop at its end, on a share of its limit."""
-    scale = 1.0
+    scale, share = 1.0, share * joints.timing.share
     for joint in range(len(velocity)):
         speed = abs(velocity[joint])
         allowed = approach_speed(speed / gain, share * joints.max_acceleration[joint], joint_delay(joints, joint))

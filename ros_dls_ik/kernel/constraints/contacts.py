@@ -16,7 +16,7 @@ from ..maths.tree import Tree, node_motion
 from ..runtime.compiler import kernel, stage
 from ..runtime.struct import Floats
 from ..status import COLLISION
-from .braking import REACTION, approach_speed
+from .braking import approach_speed, reaction_time
 from .survey import WITNESSES, Contacts, Survey
 
 _SAME_POINT = 0.005  # m within which a witness replaces an older one
@@ -68,7 +68,7 @@ def _remember(survey: Survey, pair: int, point: Triple, normal: Triple, clock: f
 @kernel
 def _add_rows(rows: Inequalities, contacts: Contacts, survey: Survey, joints: Joints, clearance: float) -> bool:
     """A row for each witness of each answered pair. True if any pair is inside its clearance."""
-    delay, row, is_inside = time_to_stop(joints) + REACTION, survey.row, False
+    delay, row, is_inside = time_to_stop(joints) + reaction_time(joints), survey.row, False
     for slot in range(survey.asked_count):
         pair, distance = survey.asked[slot], survey.distance[slot]
         if not math.isfinite(distance + dot(survey.point[slot], survey.normal[slot])):
@@ -105,7 +105,7 @@ def _add_rows(rows: Inequalities, contacts: Contacts, survey: Survey, joints: Jo
 @stage
 def keep_apart(rows: Inequalities, contacts: Contacts, surveys: list[Survey], joints: Joints, clearance: float) -> int:
     """Add the rows for the distances that the caller has supplied. Returns status flags."""
-    contacts.clock += joints.period
+    contacts.clock += joints.timing.elapsed
     flags = 0
     for index in range(2):
         if _add_rows(rows, contacts, surveys[index], joints, clearance) and index == 0:

@@ -15,7 +15,7 @@ from ..maths.spatial import Triple, column, compose, copy_pose, cross, differenc
 from ..maths.tree import Tree, place
 from ..runtime.compiler import kernel, stage
 from ..runtime.struct import Floats, Ints, PerJoint, Pose, Struct, struct
-from .braking import REACTION
+from .braking import reaction_time
 
 WITNESSES = 4  # a face resting on a face needs several points, and coal gives one at a time
 _WATCHED = 0.02  # m beyond the clearance within which a pair always counts; less for a smaller clearance
@@ -24,7 +24,7 @@ _PRECISION = 5e-4  # m by which the least distance may be understated, beyond th
 _TELEPORT = 0.03  # m or rad in one tick, past which small-motion bounds do not hold
 _CURVING = 1.05  # covers the second order of such a small motion
 _LOOK_AHEAD_FROM = 0.02  # s of stopping time; a quicker stop is as good as straight
-_USUAL_LAG = 0.7  # of `REACTION`, for where a stop would end
+_USUAL_LAG = 0.7  # of the reaction time, for where a stop would end
 
 
 @struct
@@ -134,11 +134,11 @@ def _ask(contacts: Contacts, survey: Survey, clearance: float, horizon: float, n
 @stage
 def ask_distances(contacts: Contacts, surveys: list[Survey], joints: Joints, q: Floats, clearance: float) -> int:
     """Returns how many distances the caller must supply. A steady stop covers half of speed times stopping time."""
-    stop_time, asked = time_to_stop(joints), 0
-    horizon = (0.5 * stop_time + REACTION) / joints.period
+    stop_time, reaction, asked = time_to_stop(joints), reaction_time(joints), 0
+    horizon = (0.5 * stop_time + reaction) / joints.timing.elapsed
     for index in range(2):
         survey = surveys[index]
-        survey.lead, survey.asked_count = index * (0.5 * stop_time + _USUAL_LAG * REACTION), 0
+        survey.lead, survey.asked_count = index * (0.5 * stop_time + _USUAL_LAG * reaction), 0
         if index == 0 or stop_time > _LOOK_AHEAD_FROM:
             copy(survey.q, q)
             add(survey.q, survey.lead, joints.velocity)

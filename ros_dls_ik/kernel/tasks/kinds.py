@@ -3,6 +3,7 @@
 from ..constraints.speed_caps import SpeedCaps
 from ..maths.tree import Tree
 from ..runtime.compiler import kernel, stage
+from ..timing import Timing
 from ..tuning import Tuning
 from .pose import aim_pose, take_pose
 from .tip import FREE, TWIST, Tip, begin_task
@@ -10,21 +11,21 @@ from .twist import aim_twist, take_twist
 
 
 @kernel
-def take(tip: Tip, kind: int, period: float) -> None:
+def take(tip: Tip, kind: int) -> None:
     """Make the tip's incoming command the one in force."""
     if kind == TWIST:
         take_twist(tip)
     else:
-        take_pose(tip, kind, period)
+        take_pose(tip, kind)
 
 
 @stage
-def aim(tip: Tip, tree: Tree, caps: SpeedCaps, tuning: Tuning, period: float) -> int:
+def aim(tip: Tip, tree: Tree, caps: SpeedCaps, tuning: Tuning, timing: Timing) -> int:
     """Fill the tip's task and `requested` for this tick. Returns status flags."""
-    begin_task(tip, tuning.gain)
+    begin_task(tip, min(tuning.gain, 1.0 / timing.gap))
     flags = 0
     if tip.kind == TWIST:
         flags = aim_twist(tip, tree, caps, tuning.line_weight > 1.0)
     elif tip.kind != FREE:
-        aim_pose(tip, caps, period)
+        aim_pose(tip, caps, timing)
     return flags

@@ -8,9 +8,10 @@ import math
 
 from ..constraints.speed_caps import SpeedCaps, twist_scale
 from ..joints import Joints, time_to_stop
-from ..maths.linear import dot, put
+from ..maths.linear import add, dot, put
 from ..maths.spatial import copy_pose, difference, length, triple
 from ..runtime.compiler import kernel
+from ..timing import Timing
 from ..tuning import Tuning
 from .stream import advance_reference, is_flowing, take_sample
 from .tip import FREE, Tip, forget_progress, is_controlled, mask
@@ -19,16 +20,15 @@ _SAME_POSE = 1e-24  # m^2 and rad^2; a repeated target is no new sample
 
 
 @kernel
-def take_pose(tip: Tip, kind: int, period: float) -> None:
+def take_pose(tip: Tip, kind: int) -> None:
     stream = tip.stream
-    difference(stream.step, tip.incoming_pose, tip.target)
+    difference(tip.gap, tip.incoming_pose, tip.target)
     if tip.kind != kind and tip.kind != FREE:
         stream.age = math.inf
-    if dot(stream.step, stream.step) > _SAME_POSE or stream.age == math.inf:
+    if dot(tip.gap, tip.gap) > _SAME_POSE or stream.age == math.inf:
         copy_pose(tip.target, tip.incoming_pose)
-        take_sample(stream, period)
-        if stream.interval == 0.0:
-            forget_progress(tip.progress)
+        add(stream.step, 1.0, tip.gap)
+        stream.has_sample = True
 
 
 @kernel
@@ -38,9 +38,13 @@ def measure_error(tip: Tip) -> None:
 
 
 @kernel
-def aim_pose(tip: Tip, caps: SpeedCaps, period: float) -> None:
+def aim_pose(tip: Tip, caps: SpeedCaps, timing: Timing) -> None:
     task = tip.task
-    advance_reference(tip.stream, period)
+    if tip.stream.has_sample:  # only now is it known how long after the last it came
+        take_sample(tip.stream, timing.period)
+        if tip.stream.interval == 0.0:
+            forget_progress(tip.progress)
+    advance_reference(tip.stream, timing)
     measure_error(tip)
     task.is_target = True
     for axis in range(6):
@@ -63,4 +67,4 @@ def has_arrived(tip: Tip, tuning: Tuning, joints: Joints) -> bool:
             square += tip.achieved[axis] ** 2 if is_controlled(tip, axis) else 0.0
         if math.sqrt(square) * time_to_stop(joints) > tolerance:
             return False
-    return not is_flowing(tip.stream, joints.period)
+    return not is_flowing(tip.stream, joints.timing.period)

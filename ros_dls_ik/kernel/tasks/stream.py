@@ -11,6 +11,7 @@ from ..maths.linear import add, clamp, fill, put
 from ..maths.spatial import inner, length, minus, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Spatial, Struct, struct
+from ..timing import Timing
 
 _LONGEST_INTERVAL = 0.25  # s; slower samples are separate targets
 _WINDOW = 0.0075  # s; faster samples are pooled, as a tick of jitter would ruin their difference
@@ -30,6 +31,7 @@ _SPARSE = 0.1  # s between samples, from which the slope's trend is extrapolated
 
 @struct
 class Stream(Struct):
+    has_sample: bool
     step: Spatial  # from the previous sample to the new one
     pooled: Spatial
     pooled_time: float
@@ -44,6 +46,7 @@ class Stream(Struct):
 
 @kernel
 def reset(stream: Stream) -> None:
+    fill(stream.step, 0.0)
     fill(stream.pooled, 0.0)
     fill(stream.last_slope, 0.0)
     fill(stream.slope, 0.0)
@@ -70,7 +73,7 @@ def _estimate_slope(stream: Stream) -> None:
 @kernel
 def take_sample(stream: Stream, period: float) -> None:
     """Account for a sample that lies `stream.step` from the previous one."""
-    elapsed, stream.age = stream.age, 0.0
+    elapsed, stream.age, stream.has_sample = stream.age, 0.0, False
     if elapsed > _LONGEST_INTERVAL:
         reset(stream)
         return
@@ -92,6 +95,7 @@ def take_sample(stream: Stream, period: float) -> None:
             for i in range(part, part + 3):
                 stream.offset[i] -= share * stream.step[i]
     add(stream.pooled, 1.0, stream.step)
+    fill(stream.step, 0.0)
     stream.pooled_time += elapsed
     if stream.pooled_time >= _WINDOW:
         _estimate_slope(stream)
@@ -103,9 +107,10 @@ def is_flowing(stream: Stream, period: float) -> bool:
 
 
 @kernel
-def advance_reference(stream: Stream, period: float) -> None:
+def advance_reference(stream: Stream, timing: Timing) -> None:
     """Move the reference on by one tick: a critically damped filter on the extrapolated samples."""
-    if is_flowing(stream, period):
+    if is_flowing(stream, timing.period):
+        period = timing.elapsed
         bandwidth = min(clamp(_BANDWIDTH_PER_RATE / stream.interval, _SLOWEST, _FASTEST), _STABLE / period)
         for i in range(6):
             stream.offset[i] += stream.velocity[i] * period

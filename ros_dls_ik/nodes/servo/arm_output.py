@@ -1,15 +1,12 @@
-"""The servo's publishers toward the controller and the watchdog."""
+"""The servo's publishers toward the controller."""
 
 import numpy as np
 from rclpy.node import Node
-from std_msgs.msg import Bool
 
 from ...control.setpoint import trajectory_span
 from ...errors import SettingError, brief, unknown
 from ...model.poses import Matrix
 from ...model.robot import Robot
-from ...ros import wire
-from ...ros.handles import RELIABLE
 from ...ros.joint_output import TOPICS, JointOutput
 from .parameters import ServoParameters
 
@@ -39,7 +36,6 @@ class ArmOutput:
         self.joints, chain = output_joints(robot, parameters), robot.joint_names
         topic, span = f"~/{TOPICS[parameters.output]}", trajectory_span(1.0 / parameters.rate)
         self._output = JointOutput(node, parameters.output, topic, self.joints, span)
-        self._heartbeat = node.create_publisher(Bool, "~/heartbeat", RELIABLE)
         self.topic: str = self._output.publisher.topic_name
         padded = [*chain, *(name for name in self.joints if name not in chain)]
         self.names = chain if parameters.output == "velocity" else padded
@@ -47,14 +43,12 @@ class ArmOutput:
         self._values, self._count = np.zeros(len(padded)), len(chain)
         self._order = None if self.joints == chain else np.array([padded.index(name) for name in self.joints])
 
-    def begin(self) -> None:
+    def begin(self) -> Matrix | None:
         self._values[: len(self.names)] = self.positions[: len(self.names)]
+        return None
 
     def send(self, *points: Matrix) -> None:
         self._output.send(*points if self._order is None else map(self._in_order, points))
-
-    def beat(self, is_moving: bool) -> None:
-        self._heartbeat.publish(wire.boolean(is_moving))
 
     def _in_order(self, values: Matrix) -> Matrix:
         self._values[: self._count] = values

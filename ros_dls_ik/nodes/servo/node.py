@@ -24,6 +24,7 @@ from .arm_output import ArmOutput
 from .clock import Clock
 from .command_input import CommandInput
 from .feedback_output import FeedbackOutput
+from .lifeline import Lifeline
 from .obstacle_input import ObstacleInput
 from .pacing import Pacer
 from .parameters import ServoParameters
@@ -52,7 +53,8 @@ class ServoNode:
         self._states = JointStates(node, "joint_states", names, len(output.names))
         self._sources = [robot.model.kinematics.source_index[name] for name in names]
         output.positions = self._states.positions
-        around = Surroundings(self._clock, self._states, output, time.monotonic, process.warn)
+        self._lifeline = Lifeline(node)
+        around = Surroundings(self._clock, self._states, output, self._lifeline.beat, time.monotonic, process.warn)
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         self._obstacles = ObstacleInput(process, servo)
         self._commands = CommandInput(node, robot, self._supervisor.orders, self._clock)
