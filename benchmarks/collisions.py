@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.loop import FAULTS, Loop, ideal_plant, lagging_plant, moved, unit_vector
 from benchmarks.referee import Referee
 from benchmarks.robots import corpus_robot, panda
 from benchmarks.table import print_table
@@ -32,6 +32,7 @@ def scatter(
 
 def among_obstacles(robot: Robot, plant: Any, runs: int, seed: int = 0) -> dict[str, float]:
     random, referee, least, broken, guarded = np.random.default_rng(seed), Referee(robot), [], 0, 0
+    faults = 0
     for _ in range(20 * runs):
         if len(least) == runs:
             break
@@ -59,11 +60,13 @@ def among_obstacles(robot: Robot, plant: Any, runs: int, seed: int = 0) -> dict[
                 touched |= bool(loop.out.status & Status.COLLISION)
         least.append(_least_distance(referee, np.array(loop.positions)))
         broken, guarded = broken + bool(loop.broken_limits()), guarded + touched
+        faults += bool(loop.flags & FAULTS)
     return {
         "runs": len(least),
         "runs that met a shape": guarded,
         "contacts": sum(distance <= 0 for distance in least),
         "least distance mm": 1e3 * min(least),
+        "faults": faults,
         "broke a joint limit": broken,
     }
 

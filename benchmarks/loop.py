@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
-from ros_dls_ik import Robot
+from ros_dls_ik import Robot, Status
 from ros_dls_ik.apps.plant import Plant
 
 DT = 0.001
+FAULTS = Status.NOT_FOLLOWING | Status.BAD_INPUT
+PERIODS = (0.001, 0.002, 0.004, 0.01, 0.02)
 
 
 def ideal_plant(q: np.ndarray) -> Plant:
@@ -30,6 +32,7 @@ class Loop:
         self.robot, self.servo, self.plant = robot, law(robot), plant(np.array(q, dtype=float))
         self.positions, self.velocities = [self.plant.q], [np.zeros(len(q))]
         self.out: Any = None
+        self.flags = 0  # all that any step has shown
 
     def run(self, seconds: float, command: Callable[[float], Any] | None = None, every: float = 1) -> slice:
         """Call `command(time)` once in `every` ticks. Returns where this stretch lies in the records."""
@@ -39,6 +42,7 @@ class Loop:
                 command(tick * self.period)
                 due += every
             self.out = self.servo.step(self.plant.measure())
+            self.flags |= int(getattr(self.out, "status", 0))
             self.velocities.append(self.out.velocity.copy())
             self.plant.command(self.velocities[-1])
             self.plant.advance(self.period)
@@ -87,6 +91,11 @@ def moved(pose: np.ndarray, displacement: Any) -> np.ndarray:
     if len(displacement) > 3:
         result[:3, :3] = pin.exp3(displacement[3:]) @ pose[:3, :3]
     return result
+
+
+def near_home(robot: Robot, random: np.random.Generator, spread: float) -> np.ndarray:
+    low, high = robot.model.span
+    return random.uniform(np.maximum(low + 0.02, robot.home - spread), np.minimum(high - 0.02, robot.home + spread))
 
 
 def unit_vector(random: np.random.Generator) -> np.ndarray:

@@ -4,7 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.loop import DT, Loop, along_and_off, angle_between, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.loop import (
+    DT,
+    FAULTS,
+    Loop,
+    along_and_off,
+    angle_between,
+    ideal_plant,
+    lagging_plant,
+    moved,
+    unit_vector,
+)
 from benchmarks.robots import HOME, READY, SHOULDER, corpus_robot, panda
 from ros_dls_ik import Robot, solve_ik
 
@@ -48,7 +58,7 @@ def hold(law: Any, seed: int, runs: int = 30, plant: Any = ideal_plant) -> Figur
 
 def line(law: Any, seed: int, runs: int = 60, plant: Any = ideal_plant) -> Figures:
     """Percentiles are over each run's worst sample."""
-    random, robot, rows, broken = np.random.default_rng(seed), panda(), [], 0
+    random, robot, rows, broken, faults = np.random.default_rng(seed), panda(), [], 0, 0
     for run in range(runs):
         q = READY + random.uniform(-0.4, 0.4, 7)
         twist = np.roll(np.r_[unit_vector(random), 0, 0, 0], 3 * (run % 2))
@@ -58,7 +68,7 @@ def line(law: Any, seed: int, runs: int = 60, plant: Any = ideal_plant) -> Figur
             loop.run(seconds, lambda _, loop=loop, twist=sign * twist: loop.servo.command_twist(twist), every=10)
         time, metres, degrees = along_and_off(loop.poses(every=10), robot.pose(q), twist).T
         rows.append((1e3 * metres.max(), degrees.max(), time[50] / 0.5, (time[500] - time[-1]) / 2.0))
-        broken += bool(loop.broken_limits())
+        broken, faults = broken + bool(loop.broken_limits()), faults + bool(loop.flags & FAULTS)
     millimetres, degrees, out, back = np.array(rows).T
     return {
         "p95 mm": np.quantile(millimetres, 0.95),
@@ -66,6 +76,7 @@ def line(law: Any, seed: int, runs: int = 60, plant: Any = ideal_plant) -> Figur
         "worst mm": millimetres.max(),
         "progress out %": 100 * np.median(out),
         "progress back %": 100 * np.median(back),
+        "faults": faults,
         "broken": broken,
     }
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.loop import PERIODS, Loop, ideal_plant, lagging_plant, moved, near_home, unit_vector
 from benchmarks.referee import SelfReferee
 from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.table import print_table
@@ -12,18 +12,12 @@ from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 Figures = dict[str, float]
-PERIODS = (0.001, 0.002, 0.004, 0.01, 0.02)
 
 
 def _loop(robot: Robot, q: np.ndarray, run: int, plant: Any = ideal_plant, **settings: Any) -> Loop:
     """Runs take turns through the periods, and through the library's settings and the node's."""
     period, settings = PERIODS[run % len(PERIODS)], (GENTLE_SETTINGS if run % 2 else {}) | settings
     return Loop(lambda robot: Servo(robot, period, **settings), robot, q, plant, period)
-
-
-def _near_home(robot: Robot, random: np.random.Generator, spread: float) -> np.ndarray:
-    low, high = robot.model.span
-    return random.uniform(np.maximum(low + 0.02, robot.home - spread), np.minimum(high - 0.02, robot.home + spread))
 
 
 def _twist(random: np.random.Generator, fastest: float) -> np.ndarray:
@@ -66,7 +60,7 @@ def _excess_speed(loop: Loop, stretch: slice, twist: np.ndarray) -> float:
 def restraint(robot: Robot, seed: int, runs: int = 100) -> Figures:
     random, excesses, restless, broken, held = np.random.default_rng(seed), [], 0, 0, 0
     for run in range(runs):
-        q = _near_home(robot, random, 0.8)
+        q = near_home(robot, random, 0.8)
         if run % 3 == 0:  # with a joint at its limit, or inside the margin
             joint, inside = random.integers(len(q)), random.uniform(0.0, 0.015)
             q[joint] = (
@@ -103,7 +97,7 @@ def free(robot: Robot, seed: int, runs: int = 100, referee: SelfReferee | None =
     for run in range(30 * runs):
         if len(differences) == runs:
             break
-        q = _near_home(robot, random, 1.0)
+        q = near_home(robot, random, 1.0)
         if not referee.is_free_space(q):
             continue
         goal, twist = np.clip(q + random.uniform(-0.15, 0.15, len(q)), *robot.model.span), _twist(random, 0.1)
@@ -134,7 +128,7 @@ def fold(robot: Robot, plant: Any, seed: int, runs: int = 200, referee: SelfRefe
     for _ in range(30 * runs if len(referee.colliding_postures) else 0):
         if done == runs:
             break
-        q = _near_home(robot, random, 1.0)
+        q = near_home(robot, random, 1.0)
         if referee.touching(q):
             continue
         loop, flags = _loop(robot, q, done, plant, self_collision=True), 0

@@ -29,7 +29,8 @@ def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
     """4 s of a twist, then a stop. Returns the tip's y on every cycle of the controller, in mm."""
     servo, plant = Servo(panda(), 1 / rate, **GENTLE_SETTINGS), controller.plant
     setpoint, path, last, flags = Setpoint(servo.core), [], -1, 0
-    setpoint.resume(plant.q, None)
+    servo.step(plant.q)
+    setpoint.resume(None)
     servo.command_twist(SIDEWAYS)
     for millisecond in range(4600):
         tick, phase = divmod(millisecond, 1000 // rate)
@@ -39,8 +40,8 @@ def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
             elapsed, last = (tick - last) / rate, tick
             servo.core.set_freshness(True)
             out = servo.step(plant.q, elapsed)
-            setpoint.catch_up(elapsed)
-            setpoint.advance(plant.q, out.velocity)
+            setpoint.follow_trajectory()
+            setpoint.advance(out.velocity)
             controller.receive([1e-6, 1e-6 + trajectory_span(1 / rate)], setpoint.trajectory())
             flags |= out.status
         if millisecond % (1000 // cycles_a_second) == 0:

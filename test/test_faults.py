@@ -9,71 +9,17 @@ import numpy as np
 import pytest
 
 from benchmarks.loop import broken_limits, moved
-from ros_dls_ik import Robot, Servo, Status
+from benchmarks.supervised import Supervised
+from ros_dls_ik import Status
 from ros_dls_ik.apps.controllers import ForwardController
-from ros_dls_ik.apps.plant import Plant
-from ros_dls_ik.control.settings import GENTLE_SETTINGS
-from ros_dls_ik.control.supervisor import OldCommand, Supervisor, Surroundings
+from ros_dls_ik.control.supervisor import OldCommand
 from ros_dls_ik.control.timeouts import Timeouts
-from ros_dls_ik.model.poses import quaternion_of
 
 FORWARD = (0.05, 0, 0, 0, 0, 0)
 STILL = (0.0,) * 6
 
 
-class Bench:
-    """Plays the clock, the joint states and the controller's link. Replace `report` to change the states."""
-
-    fault, topic = "", "joint_states"
-
-    def __init__(self, robot="panda", output="velocity", rate=200, timeouts=None, **settings):
-        self.robot, self.elapsed = Robot.load(robot), 1 / rate
-        self.servo, self.tip = Servo(self.robot, self.elapsed, **GENTLE_SETTINGS | settings), self.robot.tips[0]
-        self.plant = Plant(self.robot.home)
-        self.controller, self.is_held = ForwardController(self.plant, output, stops=True), False
-        self.positions, self.required = np.full(len(self.plant.q), math.nan), len(self.plant.q)
-        self.now, self.oldest, self.report = 100.0, -math.inf, lambda q: q
-        self.sent, self.path, self.beats, self.flags, self.log = [], [], [], [], ""
-        around = Surroundings(self, self, self, self.beat, lambda: self.now, self._warn)
-        self.supervisor = Supervisor(self.servo, output, timeouts or Timeouts(), around)
-        self.orders = self.supervisor.orders
-
-    def _warn(self, subject, message):
-        self.log += "" if self.log.endswith(f"{message}\n") else f"{message}\n"
-
-    def missing(self, since):
-        return self.robot.joint_names
-
-    def begin(self):
-        pass
-
-    def send(self, values):
-        self.sent.append(values.copy())
-        self.controller.receive(self.sent[-1])
-
-    def beat(self, is_moving):
-        self.beats.append((self.now, is_moving))
-
-    def run(self, seconds, *commands, every=0.01):
-        """Repeat the commands meanwhile. Returns all flags that were seen."""
-        first, due = len(self.flags), self.now
-        for _ in range(round(seconds / self.elapsed)):
-            self.now += self.elapsed
-            if (reading := self.report(self.plant.q)) is not None:
-                self.positions[:], self.oldest = reading, self.now
-            waiting = commands if self.now >= due else ()
-            due += every * bool(waiting)
-            if self.supervisor.tick(self.now, lambda waiting=waiting: waiting):
-                self.flags.append(self.supervisor.review())
-            if not self.is_held:
-                self.controller.update(self.elapsed)
-            self.path.append(self.plant.q)
-        return Status(int(np.bitwise_or.reduce(self.flags[first:])))
-
-    @property
-    def status(self):
-        return Status(self.flags[-1])
-
+class Bench(Supervised):
     def twist(self, twist=FORWARD, tip=None):
         return lambda: self.orders.twist(tip or self.tip, twist)
 
@@ -81,7 +27,7 @@ class Bench:
         """A target stands without being repeated, so only a fault can end it."""
         self.run(0.02)
         target = moved(self.robot.pose(self.plant.q, self.tip), shift)
-        self.run(0.2, lambda: self.orders.pose(self.tip, [*target[:3, 3], *quaternion_of(target)]), every=math.inf)
+        self.run(0.2, self.pose(target), every=math.inf)
         assert self.servo.core.result.velocity.any()
 
     def trip_on_a_held_arm(self, *commands, every=0.01):

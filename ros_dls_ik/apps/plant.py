@@ -12,12 +12,24 @@ Vector = NDArray[np.float64]
 class Plant:
     """Holds its last command for ever, as ros2_control's forward controllers do.
 
-    A command arrives after `delay` seconds, and takes effect through a first-order `lag`.
+    A command arrives after `delay` seconds, and takes effect through a first-order `lag`. A velocity is scaled by the
+    pendant's `override`. The motors turn through `backlash` before the links follow, and the links' encoders read in
+    steps of `resolution`; both are in rad.
     """
 
-    def __init__(self, q: Vector, delay: float = 0.0, lag: float = 0.0, noise: float = 0.0, seed: int = 0) -> None:
-        self.q, self.velocity = np.array(q, dtype=float), np.zeros(len(q))
+    def __init__(
+        self,
+        q: Vector,
+        delay: float = 0.0,
+        lag: float = 0.0,
+        noise: float = 0.0,
+        seed: int = 0,
+        backlash: float = 0.0,
+        resolution: float = 0.0,
+    ) -> None:
+        self.q, self.velocity, self.override = np.array(q, dtype=float), np.zeros(len(q)), 1.0
         self._delay, self._lag, self._noise, self._random = delay, lag, noise, np.random.default_rng(seed)
+        self._backlash, self._resolution, self._slack = backlash, resolution, np.zeros(len(q))  # motor less link
         self._held, self._is_position = self.velocity, False
         self._under_way: deque[tuple[float, Vector, bool]] = deque()
         self._time = 0.0
@@ -31,10 +43,17 @@ class Plant:
         self._time += seconds
         share = 1.0 - math.exp(-seconds / self._lag) if self._lag else 1.0
         if self._is_position:
-            self.velocity = share * (self._held - self.q) / seconds
+            self.velocity = share * (self._held - self.q - self._slack) / seconds
         else:
-            self.velocity = self._held if share == 1.0 else self.velocity + share * (self._held - self.velocity)
-        self.q = self.q + self.velocity * seconds
+            wanted = self._held if self.override == 1.0 else self.override * self._held
+            self.velocity = wanted if share == 1.0 else self.velocity + share * (wanted - self.velocity)
+        travel = self.velocity * seconds
+        if self._backlash:
+            travel = travel + self._slack
+            self._slack = np.clip(travel, -0.5 * self._backlash, 0.5 * self._backlash)
+            travel -= self._slack
+        self.q = self.q + travel
 
     def measure(self) -> Vector:
-        return self.q + self._random.normal(0.0, self._noise, len(self.q)) if self._noise else self.q
+        q = self.q + self._random.normal(0.0, self._noise, len(self.q)) if self._noise else self.q
+        return np.round(q / self._resolution) * self._resolution if self._resolution else q

@@ -1,5 +1,6 @@
 """One tip's feedback, as the keys and values of `~/diagnostics` and as a typed object."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +50,7 @@ class Feedback:
     status_now: Status
     limited_joints: tuple[str, ...]
     nearest_pair: tuple[str, ...]
+    robot_lag: float = math.nan  # a message recorded from release 0.1.0 has none
 
     @classmethod
     def from_message(cls, message: Any, tip: str | None = None) -> "Feedback":
@@ -62,6 +64,7 @@ class Feedback:
             fields |= {key: np.array([float(values[f"{key}_{c}"]) for c in _COMPONENTS]) for key in _VECTORS}
             fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
             fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
+            fields["robot_lag"] = float(values.get("robot_lag", math.nan))
         except (KeyError, ValueError) as error:
             raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None
         return cls(tip=entries[0].hardware_id, **fields)
@@ -73,6 +76,7 @@ KEYS = (
     "joints_at_limit",
     *_FLAGS,
     *_NAMES,
+    "robot_lag",
 )
 
 
@@ -86,4 +90,5 @@ def values_of(feedback: Feedback) -> list[str]:
         str(len(feedback.limited_joints)),
         *[status_text(int(getattr(feedback, key))) for key in _FLAGS],
         *["|".join(getattr(feedback, key)) for key in _NAMES],
+        f"{feedback.robot_lag:.9g}",
     ]

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Protocol
 
-import numpy as np
-
 from ..kernel.status import NOT_FOLLOWING
 from ..model.poses import Matrix
 from .core import Core
@@ -30,6 +28,7 @@ class Output:
     def __init__(self, core: Core, kind: str, link: Link, beat: Callable[[bool], None], now: float) -> None:
         self._core, self._arm, self._link, self._beat = core, core.arm, link, beat
         self._setpoint = None if kind == "velocity" else Setpoint(core)
+        self._lag = core.arm.observer.lag
         self._is_trajectory = kind == "trajectory"
         self._repeats, self._repeats_left = max(3, round(_STOP_REPEATED / core.period)), 0
         self.beaten_at, self._said_moving = now, False
@@ -48,32 +47,39 @@ class Output:
         """After a stall. The controller holds a position that may be the watchdog's, so send none of our own."""
         if self._setpoint and not self.is_silent:
             self._repeats_left = 0
-            self._setpoint.suspend(np.full(len(self._arm.velocity), np.inf))
+            self._setpoint.suspend(is_kept=False)
+
+    def _repeat(self) -> None:
+        """A late robot has not settled until its lag is over."""
+        self._repeats_left = self._repeats + int(self._lag.in_use / self._core.period)
 
     def _integrate(self, setpoint: Setpoint) -> None:
-        arm, measured = self._arm, self._arm.observer.measured
+        arm, ticks = self._arm, 1.0
         if self._is_trajectory:
-            setpoint.catch_up(arm.joints.timing.elapsed)
+            setpoint.follow_trajectory()
+        else:
+            ticks = setpoint.make_up(arm.velocity)
         if arm.latch.fault & NOT_FOLLOWING:
-            if not setpoint.withdraw(measured):
-                self._repeats_left = self._repeats
-        elif not setpoint.advance(measured, arm.velocity) or (self.is_silent and not setpoint.is_followed(measured)):
+            if not setpoint.withdraw(arm.velocity, arm.following.culprits):
+                self._repeat()
+        elif not setpoint.advance(arm.velocity, ticks) or (self.is_silent and not setpoint.is_followed()):
             self._core.end(NOT_FOLLOWING, holds_off=True)
-            self._repeats_left = self._repeats
+            self._repeat()
         if self.is_silent:
-            setpoint.suspend(measured)
+            setpoint.suspend()
 
     def send(self, now: float) -> None:
         """After a step."""
         arm, setpoint = self._arm, self._setpoint
         if not arm.resting:
-            is_starting, self._repeats_left = self._repeats_left == 0, self._repeats
+            is_starting = self._repeats_left == 0
+            self._repeat()
             if is_starting:
                 self.beat(now)  # the watchdog must know before anything moves
                 held = self._link.begin()
                 if setpoint:
-                    setpoint.resume(arm.observer.measured, held)
-        elif arm.observer.runs_on and not setpoint:
+                    setpoint.resume(held)
+        elif arm.following.runs_on and not setpoint:
             self._repeats_left = self._repeats  # a controller that comes back writes nothing until it is sent something
         elif self._repeats_left == 0:
             return

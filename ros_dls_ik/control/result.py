@@ -13,7 +13,18 @@ from ..kernel.tasks.tip import Tip
 from .status import Status, status_text
 
 _OF_A_TIP = ("status", "requested", "achieved", "residual", "pose_error", "pose")
-_OF_A_STEP = ("velocity", *_OF_A_TIP, "sigma_min", "damping", "joints_at_limit", "distance", "nearest_pair", "tips")
+_OF_A_STEP = (
+    "velocity",
+    *_OF_A_TIP,
+    "sigma_min",
+    "damping",
+    "joints_at_limit",
+    "distance",
+    "nearest_pair",
+    "robot_lag",
+    "stuck_joints",
+    "tips",
+)
 
 
 def tip_flags(arm: Arm, tip: Tip) -> int:
@@ -116,3 +127,13 @@ class StepResult(TipResult):
         """The link, and the link or obstacle, that are `distance` apart."""
         pair = self._arm.contacts.nearest_pair
         return self._name_pair(pair) if pair >= 0 else None
+
+    @property
+    def robot_lag(self) -> float:
+        """The s from a command to its effect in the joint states, as in use: measured, unless the setting fixes it."""
+        return self._arm.observer.lag.in_use
+
+    @property
+    def stuck_joints(self) -> list[str]:
+        """With `NOT_FOLLOWING`, the joints that stood still under their command while others moved."""
+        return [name for name, stuck in zip(self._joints, self._arm.following.culprits.tolist(), strict=True) if stuck]

@@ -77,6 +77,9 @@ class Settings(Checked):
     following_timeout: float = setting(
         0.4, float, "How long the joints may disobey before `NOT_FOLLOWING` ends the command.", "s", 0.05
     )
+    robot_lag: float = setting(
+        -1.0, float, "From a command to its effect in the joint states. Negative: measured.", "s", -math.inf, 1.5
+    )
 
     self_collision: bool = setting(False, bool, "Keep the robot's links apart.")
     clearance: float = setting(0.02, float, "Distance kept between shapes.", "m", 1e-3, 1.0)

@@ -50,7 +50,7 @@ def new_arm(robot: Robot, period: float) -> Arm:
     joints = arm.joints
     timing = joints.timing
     timing.period = timing.given = timing.elapsed = timing.gap = period
-    timing.share = timing.mean_share = 1.0
+    timing.share = timing.mean_share = timing.delivered = 1.0
     deceleration, offset = robot.model.taper
     joints.taper[:], joints.taper_time[:] = deceleration, offset / deceleration
     barred = 0.5 * offset**2 / deceleration  # the last stretch, in which a falling speed limit is zero
@@ -59,6 +59,9 @@ def new_arm(robot: Robot, period: float) -> Arm:
     arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.problem.posture.rest[:] = robot.home
     arm.dropout.dip[:] = arm.dropout.earlier_dip[:] = math.inf
     arm.problem.posture.is_rest_known = robot.model.given_home is not None
+    arm.observer.history.quiet_for = arm.observer.lag.undisturbed_for = math.inf
+    arm.observer.encoders.unsettled, arm.observer.lag.briskness = len(robot.home), 1.0
+    arm.observer.lag.knob[:4] = 0.2, 1.1, 1.5, 1.5
     arm.resting = True
     arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
     return arm
@@ -101,6 +104,7 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     joints, limits, rule = arm.joints, robot.limits, arm.problem.rule
     arm.problem.caps.linear, arm.problem.caps.angular = settings.max_linear_speed, settings.max_angular_speed
     arm.tuning.gain = min(settings.gain, 1.0 / joints.timing.period)
+    arm.observer.lag.fixed = settings.robot_lag
     rule.method, rule.damping, rule.threshold = METHODS.index(settings.method), settings.damping, settings.threshold
 
     speed, jerk = np.minimum(limits.velocity, _ANY_SPEED), np.minimum(limits.jerk, _ANY_JERK)

@@ -52,6 +52,7 @@ class Summary:
                     status_now=tip.status,
                     limited_joints=limited,
                     nearest_pair=pair,
+                    robot_lag=out.robot_lag,
                 )
             )
         self.clear()

@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import DlsError
-from ..kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, PAUSED, STALE_STATE
+from ..kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE
 from ..model.poses import Matrix
 from .orders import Orders
 from .output import Link, Output
@@ -22,6 +22,7 @@ from .timeouts import Timeouts
 _STALLED = 0.1  # s without a heartbeat; less than the watchdog waits, so its stop never goes unnoticed
 _DRAINING = 0.1  # s after a stall in which old commands may still come out of the network's buffers
 _STARTING = 0.5  # s for which the first joint states are awaited without a word
+_MOST_TICKS = 0.96  # with a greater share of them running, missed ticks are not what slows the arm
 
 
 class OldCommand(Exception):
@@ -73,7 +74,7 @@ class Supervisor:
     @property
     def is_at_rest(self) -> bool:
         """Whether the process may end: all is sent, or the arm runs on where no command can reach it."""
-        return self.output.is_silent or self._arm.observer.runs_on
+        return self.output.is_silent or self._arm.following.runs_on
 
     def pause(self, paused: bool) -> None:
         self.is_paused = paused
@@ -142,14 +143,20 @@ class Supervisor:
                 self.explain("gave up a target that stayed blocked")
         else:
             self._blocked_since = math.inf
-        if seen.runs_on:
+        if self._arm.following.runs_on:
             self.explain("the arm keeps moving after it was told to stop: is the controller active?")
+        elif status & NOT_FOLLOWING and (stuck := self._core.result.stuck_joints):
+            self.explain(f"some joints do not follow: is the encoder or the drive of {', '.join(stuck)} broken?")
         elif status & NOT_FOLLOWING:
             self.explain("the joints do not follow: is the controller active, and the emergency stop released?")
         elif self.hindrance and (seen.started or self._ticks * self._servo.period > _STARTING):
             self.explain(self.hindrance)
         elif seen.refused:
             self.explain("joint states jumped or are not finite")
+        elif status & OVERLOADED and (share := self._core.timing.share) < _MOST_TICKS:
+            self.explain(f"slowed down, as only {share:.0%} of the ticks run: lower `rate` or the load")
+        elif status & OVERLOADED:
+            self.explain("slowed down, as more shapes are near than a tick can measure")
         return status
 
     def brake_blind(self, sleep: Callable[[float], None]) -> None:

@@ -7,6 +7,7 @@ from .maths.linear import copy, fill, norm
 from .maths.spatial import is_pose
 from .maths.tree import place
 from .runtime.compiler import kernel
+from .sensing.lag import disturb
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED
 from .tasks.kinds import take
@@ -92,6 +93,7 @@ def intervene(arm: Arm, action: int, value: int) -> None:
         abandon(arm)
         fill(arm.joints.velocity, 0.0)
         fill(arm.joints.acceleration, 0.0)
+        disturb(arm.observer.lag, False)
         arm.resting = True
     else:
         abandon(arm)

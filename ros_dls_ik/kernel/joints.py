@@ -39,6 +39,7 @@ class Joints(Struct):
     granted_jerk: PerJoint
     velocity: PerJoint
     acceleration: PerJoint
+    unseen: PerJoint  # travel that was sent and has not shown, so that a joint with a frozen encoder may have made it
     most_strides: int  # so many ticks' braking may be made up for at once, within the robot's own limits
     at_limit: Annotated[Ints, "joints"]  # 1 if a position limit holds it back on this tick
     change: PerJoint  # the accelerations that the limiter plans

@@ -62,6 +62,7 @@ def _can_stop(joints: Joints, joint: int, position: float, acceleration: float, 
     late = timing.gap + joints.taper_time[joint] + _LAST_RESERVE * timing.reaction
     for sign in (1.0, -1.0):
         room = joints.upper[joint] - position if sign > 0.0 else position - joints.lower[joint]
+        room -= max(sign * joints.unseen[joint], 0.0)
         excursion = _excursion(sign * speed, sign * acceleration, braking, jerk)
         if excursion > 0.0 and max(sign * speed, 0.0) * late + excursion / timing.share > max(room - reserve, 0.0):
             return False

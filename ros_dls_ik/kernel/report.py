@@ -1,6 +1,8 @@
 """What was achieved, from the velocity really sent and the joints as measured.
 
 achieved = the tip's Jacobian . velocity;   residual = requested - achieved, on the controlled axes
+
+An output of positions loses time in a long gap between ticks, and `achieved` is less by that share.
 """
 
 import math
@@ -10,6 +12,7 @@ from .maths.linear import dot, fill, norm, put
 from .maths.svd import decompose
 from .problem import Level, Problem
 from .runtime.compiler import kernel, stage
+from .sensing.observer import Observer
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED, DAMPED, REACHED
 from .tasks.joints import ARRIVED, measure_remaining
@@ -53,6 +56,14 @@ def _gains_ground(progress: Progress, part: int, gained: float, asked: float, is
 
 
 @kernel
+def _is_there(observer: Observer, reads_so: bool, has_landed: bool) -> bool:
+    """A late arm may only be passing its target, and coarse encoders may never read as it."""
+    if observer.is_coarse and not observer.exact:
+        return has_landed
+    return reads_so and (has_landed or observer.lag.in_use == 0.0)
+
+
+@kernel
 def _blocked_flag(progress: Progress, stalled: bool, period: float) -> int:
     progress.stalled_for = progress.stalled_for + period if stalled else 0.0
     return BLOCKED if progress.stalled_for >= _LASTING else 0
@@ -83,6 +94,7 @@ def _judge_joints(arm: Arm) -> int:
     )
     if task.is_target:
         arrived, flags = measure_remaining(task, joints, arm.observer.measured)
+        arrived = _is_there(arm.observer, arrived, task.has_landed)
         moving &= norm(task.remaining) > ARRIVED
     return (
         flags
@@ -103,13 +115,13 @@ def report(arm: Arm) -> None:
         elif not (has_target or (is_free and arm.latch.outcome)):  # a target that has ended leaves its last error
             fill(tip.pose_error, 0.0)
         for axis in range(6):
-            tip.achieved[axis] = dot(tip.jacobian[axis], arm.joints.velocity)
+            tip.achieved[axis] = arm.joints.timing.delivered * dot(tip.jacobian[axis], arm.joints.velocity)
             controlled = is_controlled(tip, axis)
             # A tip that joint commands or other tips carry along was asked for nothing, and misses nothing.
             if is_free:
                 tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
-        is_there = has_target and has_arrived(tip, arm.tuning, arm.joints)
+        is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
         tip.status = 0 if is_free else _judge_tip(tip, is_there, arm.joints.timing.elapsed)
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)

@@ -3,13 +3,14 @@
 from typing import Annotated
 
 from .constraints.survey import Contacts, Survey
-from .dropout import Dropout
 from .joints import Joints
 from .latch import Latch
 from .maths.tree import Tree
-from .observer import Observer
 from .problem import Level, Problem
 from .runtime.struct import PerJoint, Struct, struct
+from .sensing.dropout import Dropout
+from .sensing.following import Following
+from .sensing.observer import Observer
 from .solver import Solver
 from .tasks.joints import JointTask
 from .tasks.tip import Tip
@@ -28,7 +29,9 @@ class Arm(Struct):
     joints: Joints
     solver: Solver
     observer: Observer
+    following: Following
     dropout: Dropout
+    unjudged_for: float  # s since the lag and the following were last looked at
     latch: Latch
 
     mode: int

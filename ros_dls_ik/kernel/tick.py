@@ -2,90 +2,45 @@
 
 import math
 
-from . import latch, observer
-from .commands import abandon, end_commands, locate_tips
+from . import latch
+from .commands import end_commands, locate_tips
 from .constraints.contacts import keep_apart
 from .constraints.joint_limits import keep_joint_limits
 from .constraints.speed_caps import place_tip
 from .constraints.survey import ask_distances, find_nearest
-from .dropout import has_halted, stand_by
 from .limiter import adopt_limits, advance
 from .maths.inequalities import clear
 from .maths.linear import all_finite, copy, fill, norm
 from .maths.tree import place
+from .observe import observe
 from .report import report, report_singularity
 from .runtime.compiler import stage
+from .sensing.following import expect_standstill
 from .solver import solve_joints, solve_tasks
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import (
     ACCELERATION_LIMIT,
     BAD_INPUT,
     IDLE,
-    NOT_FOLLOWING,
     OVERLOADED,
     REACHED,
     SPEED_LIMIT,
-    STALE_STATE,
     UNPROTECTED,
 )
 from .tasks.joints import aim_joints
 from .tasks.kinds import aim
-from .tasks.pose import has_arrived
+from .tasks.pose import has_arrived, has_caught_up
 from .tasks.posture import aim_posture
 from .tasks.tip import FREE
-from .timing import allow_for, keep_time
+from .timing import is_starved
 
 BEGIN, RESUME = range(2)
-_HALT_SHARE = 0.15  # of `following_timeout`, for an arm that halts in mid-move
-_SAFE_SHARE = 0.5  # of its ticks, below which a servo says that it is slowed for want of them
-
-
-@stage
-def _pass_time(arm: Arm) -> bool:
-    """A command counts as given just before the step that first sees it. False if the time is bad."""
-    timing = arm.joints.timing
-    is_time = keep_time(timing)
-    for index in range(arm.tip_count):
-        arm.tips[index].stream.age += timing.elapsed
-    return is_time
-
-
-@stage
-def _observe(arm: Arm) -> None:
-    """Update the estimate of the joints, and end the command on any fault."""
-    seen, joints, posture, timeout = arm.observer, arm.joints, arm.problem.posture, arm.tuning.following_timeout
-    is_stale, is_sane, fault = arm.latch.imposed & STALE_STATE, _pass_time(arm) and observer.is_sane(seen), 0
-    allow_for(joints.timing, 0.0)
-    seen.refused = not (is_sane or is_stale)
-    if is_stale or not is_sane:
-        observer.coast(seen, joints)
-    elif arm.resting or not seen.started:
-        observer.restart(seen)
-        observer.watch_standstill(seen, joints, timeout)
-        stand_by(arm.dropout, joints, seen.measured, latch.is_streaming(arm.latch))
-        fault = NOT_FOLLOWING if seen.runs_on else 0
-        if not posture.is_rest_known:  # then it is the posture in which the first command finds the arm
-            copy(posture.rest, seen.measured)
-            posture.is_rest_known = arm.mode != STOP
-    elif not observer.update(seen, joints):
-        observer.restart(seen)
-        seen.refused, fault = True, BAD_INPUT
-    elif has_halted(arm.dropout, joints, seen.measured, _HALT_SHARE * timeout) or (
-        arm.mode != STOP and seen.slipping_for > timeout
-    ):
-        fault = NOT_FOLLOWING
-    if fault:
-        latch.trip(arm.latch, fault, True)
-    arm.status = fault | arm.latch.imposed | (BAD_INPUT if seen.refused else 0)
-    if arm.status:
-        abandon(arm)
-    latch.watch(arm.latch, joints, seen.estimate, arm.resting)
 
 
 @stage
 def _set_tasks(arm: Arm) -> None:
     """Turn the commands into tasks, and end them if they have nothing left to do."""
-    problem, joints, q = arm.problem, arm.joints, arm.observer.estimate
+    problem, joints, q, ahead = arm.problem, arm.joints, arm.observer.estimate, arm.observer.ahead
     is_busy = has_targets = False
     for index in range(arm.tip_count):
         tip = arm.tips[index]
@@ -93,15 +48,15 @@ def _set_tasks(arm: Arm) -> None:
         arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints.timing)
         if tip.kind != FREE and tip.task.is_target:
             has_targets = True
-            is_busy |= not (arm.ends_when_reached and has_arrived(tip, arm.tuning, joints))
+            tip.has_landed = has_arrived(tip, arm.tuning, joints) and has_caught_up(tip, arm.tuning, ahead)
+            is_busy |= not (arm.ends_when_reached and tip.has_landed)
         elif tip.kind != FREE:
             is_busy |= norm(tip.task.feed) > 0.0
     if arm.mode == TIPS:
         aim_posture(problem.posture, joints, q, arm.tuning.posture_gain)
     elif arm.mode == JOINTS:
-        arrived, flags = aim_joints(arm.joint_task, joints, q, arm.tuning.gain)
-        arm.status |= flags
-        is_busy, has_targets = not (arm.ends_when_reached and arrived), arm.joint_task.is_target
+        arm.status |= aim_joints(arm.joint_task, joints, q, ahead, arm.tuning.gain)
+        is_busy, has_targets = not (arm.ends_when_reached and arm.joint_task.has_landed), arm.joint_task.is_target
     if arm.mode != STOP and not is_busy:
         end_commands(arm)
         if has_targets:
@@ -145,7 +100,7 @@ def tick(arm: Arm, phase: int) -> int:
     """Returns 0 when done, or else how many distances it needs before it is called with RESUME."""
     joints, seen = arm.joints, arm.observer
     if phase == BEGIN:
-        _observe(arm)
+        observe(arm)
         if joints.is_changing or joints.timing.share < 1.0:
             adopt_limits(joints, arm.guards_collisions and not arm.resting)
         if arm.guards_collisions:
@@ -169,8 +124,8 @@ def tick(arm: Arm, phase: int) -> int:
     is_moving = norm(joints.velocity) > 0.0
     arm.resting = arm.mode == STOP and not is_moving and norm(joints.acceleration) == 0.0
     if is_moving:
-        observer.expect_standstill(seen)
-    if joints.timing.share < _SAFE_SHARE and arm.status & (SPEED_LIMIT | ACCELERATION_LIMIT):
+        expect_standstill(arm.following, seen.lag.in_use)
+    if is_moving and is_starved(joints.timing, arm.status & (SPEED_LIMIT | ACCELERATION_LIMIT) != 0):
         arm.status |= OVERLOADED
     arm.status |= latch.pass_time(arm.latch, joints.timing.elapsed, arm.resting) | (IDLE if arm.mode == STOP else 0)
     return 0

@@ -15,6 +15,8 @@ _COUNTED = 0.1  # s of one gap that count; a longer one is a pause, and says no 
 _AVERAGING = 0.1  # s over which the share is taken
 _RECOVERY = 0.5  # s in which it comes back
 _REMEMBERED = 5.0  # s for which a long gap is expected again
+_SAFE_SHARE = 0.5  # of its ticks, below which a servo says that it is slowed for want of them
+_MOSTLY = 0.95  # of the time delivered, likewise
 
 
 @struct
@@ -27,6 +29,7 @@ class Timing(Struct):
     time: float  # their sum
     mean_share: float
     share: float  # of the ticks that can be counted on to run: 1 at the full rate
+    delivered: float  # share of the time for which the output passes the velocity on
     gap: float  # the longest that the next tick may take to come
     reaction: float  # allowed for on top of that whenever the arm brakes
 
@@ -52,3 +55,8 @@ def keep_time(timing: Timing) -> bool:
 def allow_for(timing: Timing, lag: float) -> None:
     """The lag itself is predicted through; this is for being wrong about it."""
     timing.reaction = _RESERVE + _DOUBT * lag
+
+
+@kernel
+def is_starved(timing: Timing, is_at_its_limits: bool) -> bool:
+    return timing.delivered < _MOSTLY or (timing.share < _SAFE_SHARE and is_at_its_limits)

@@ -37,6 +37,8 @@ class SimParameters(RobotParameters):
     delay: float = setting(0.0, float, "Until a command arrives.", "s", 0.0, 10.0)
     lag: float = setting(0.0, float, "Time constant of the joints' response.", "s", 0.0, 10.0)
     noise: float = setting(0.0, float, "Standard deviation of the reported positions.", "rad", 0.0, 1.0)
+    backlash: float = setting(0.0, float, "Play between each motor and its link.", "rad", 0.0, 1.0)
+    resolution: float = setting(0.0, float, "The encoders' step.", "rad", 0.0, 1.0)
     stops_when_deactivated: bool = setting(
         False, bool, "Zero the velocities then, as `JointGroupVelocityController` does."
     )
@@ -56,7 +58,9 @@ class _Drive:
     ) -> None:
         self._process, self._joints, output = process, list(joints), parameters.output
         self._inbox = Inbox(process.node, message_type(output), f"{servo}/{TOPICS[output]}", RELIABLE)
-        self.plant = Plant(q, parameters.delay, parameters.lag, parameters.noise)
+        self.plant = Plant(
+            q, parameters.delay, parameters.lag, parameters.noise, 0, parameters.backlash, parameters.resolution
+        )
         self._controller: ForwardController | TrajectoryController
         if output == "trajectory":
             tuning = (parameters.interpolate_from_desired_state, parameters.ff_velocity_scale, parameters.p_gain)

@@ -21,6 +21,7 @@ class JointTask(Struct):
     is_target: bool
     velocity: PerJoint  # what it asks for on this tick
     remaining: PerJoint  # the way to the target, cut short at the margins
+    has_landed: bool  # at the target, with no travel left under way
     progress: Progress
 
 
@@ -41,12 +42,15 @@ def measure_remaining(task: JointTask, joints: Joints, q: Floats) -> tuple[bool,
 
 
 @kernel
-def aim_joints(task: JointTask, joints: Joints, q: Floats, gain: float) -> tuple[bool, int]:
-    """Set `velocity`. Returns as `measure_remaining` does; a jog never arrives."""
+def aim_joints(task: JointTask, joints: Joints, q: Floats, ahead: Floats, gain: float) -> int:
+    """Set `velocity` and `has_landed`, for joints that are `ahead` short of q. Returns status flags."""
     if not task.is_target:
         copy(task.velocity, task.command)
-        return False, 0
-    arrived, flags = measure_remaining(task, joints, q)
+        task.has_landed = False
+        return 0
+    task.has_landed, flags = measure_remaining(task, joints, q)
+    for joint in range(len(q)):
+        task.has_landed &= abs(task.remaining[joint] + ahead[joint]) <= ARRIVED
     put(task.velocity, gain, task.remaining)
     put(task.velocity, arrival_scale(joints, task.velocity, gain, BRAKING_SHARE), task.velocity)
-    return arrived, flags
+    return flags

@@ -11,6 +11,7 @@ from ..joints import Joints, time_to_stop
 from ..maths.linear import add, dot, put
 from ..maths.spatial import copy_pose, difference, length, triple
 from ..runtime.compiler import kernel
+from ..runtime.struct import Floats
 from ..timing import Timing
 from ..tuning import Tuning
 from .stream import advance_reference, is_flowing, take_sample
@@ -68,3 +69,13 @@ def has_arrived(tip: Tip, tuning: Tuning, joints: Joints) -> bool:
         if math.sqrt(square) * time_to_stop(joints) > tolerance:
             return False
     return not is_flowing(tip.stream, joints.timing.period)
+
+
+@kernel
+def has_caught_up(tip: Tip, tuning: Tuning, ahead: Floats) -> bool:
+    """Whether a tip that has arrived by the estimate has done so in fact, its joints being `ahead` short of that."""
+    for axis in range(6):
+        tip.gap[axis] = tip.pose_error[axis] + dot(tip.jacobian[axis], ahead)
+    mask(tip.gap, tip)
+    is_there = length(triple(tip.gap, 0)) <= tuning.position_tolerance
+    return is_there and length(triple(tip.gap, 3)) <= tuning.orientation_tolerance

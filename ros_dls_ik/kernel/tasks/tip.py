@@ -48,6 +48,7 @@ class Tip(Struct):
     achieved: Spatial
     residual: Spatial
     pose_error: Spatial
+    has_landed: bool  # at its target, with no travel left under way
     progress: Progress
     status: int
 

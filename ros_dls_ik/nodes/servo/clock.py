@@ -5,7 +5,6 @@ import time
 from rclpy.node import Node
 
 _PAUSED_AFTER = 0.3  # s of the machine's time
-_BACKLOG = 0.1  # s of simulated time that may wait to be ticked through
 
 
 class Clock:
@@ -25,8 +24,8 @@ class Clock:
         """`now`, between two updates."""
         return time.monotonic() if self._simulated is None else 1e-9 * self.stamp()
 
-    def update(self, monotonic: float, slots: int) -> bool:
-        """Whether to tick. A slow simulator gets as many ticks as its clock has periods."""
+    def update(self, monotonic: float, slots: float) -> bool:
+        """Whether to tick. Each step of a simulator's clock is ticked through; what is left at its next was missed."""
         self.elapsed = slots * self._period
         if self._simulated is None:
             self.now = monotonic
@@ -37,11 +36,11 @@ class Clock:
             self._advanced_at = monotonic
         paused = monotonic - self._advanced_at > _PAUSED_AFTER
         self.fault = "/clock jumped back" if self.jumped_back else "waiting for /clock to run" if paused else ""
-        if self.fault:
+        if self.fault or before == 0.0:
             self._ticked_to = self.now
             return True  # to brake, in case the arm does not share the pause
         if self.now - self._ticked_to < 0.5 * self._period:
             return False
-        self.elapsed = min(max(self._period, self.now - _BACKLOG - self._ticked_to), _BACKLOG)
-        self._ticked_to = max(self._ticked_to + self._period, self.now - _BACKLOG)
+        self.elapsed = self._period + (max(before - self._ticked_to, 0.0) if self.now != before else 0.0)
+        self._ticked_to += self.elapsed
         return True

@@ -1,6 +1,5 @@
 """When to tick: as a joint state arrives, else at a deadline, and never faster than the rate."""
 
-import statistics
 import time
 from collections.abc import Callable
 
@@ -9,10 +8,11 @@ _WINDOW = 0.7  # how long a slot waits for its joint state
 _USUAL = 0.2  # where in the slot that state should fall; they are often late and seldom early
 _SPACING = 0.4  # the least time between two ticks
 
-_IN_STEP = 0.17  # how far from there the states may fall
-
-# Realigning costs up to one tick, and is futile if states come faster than the rate; so it is done rarely.
-_OBSERVED = 400  # states
+# The slots follow the states' phase, so that at equal rates each cycle of the controller gets one command.
+_PULL = 0.1  # of a state's distance from its usual place
+_MOST_SHIFT = 0.02  # for each state; more would follow its jitter
+_MOST_AHEAD = 1.0  # by which the slots may have been brought forward in all
+_CLOCK_ERROR = 5e-4  # and for each tick on top of that, as the controller's clock may be fast
 
 
 class Pacer:
@@ -20,10 +20,9 @@ class Pacer:
 
     def __init__(self, period: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.period, self.overruns, self._clock = period, 0, clock
-        self.slots = 1  # from the previous tick to the last
+        self.slots = 1.0  # periods from the previous tick to the last
         self.restart()
-        self._without_state = 0
-        self._phases: list[float] = []
+        self._without_state, self._ahead = 0, 0.0
 
     def restart(self) -> None:
         self._opens = self._earliest = self._clock()
@@ -43,16 +42,13 @@ class Pacer:
             if now >= (deadline if arrived is None else self._earliest):
                 break
         self._without_state = 0 if heard else self._without_state + 1
-        if not expected:
-            self._phases.clear()
-        elif arrived is not None:
-            self._phases.append((arrived - self._opens) / period)
-        self.slots = 1 + int((now - self._opens) / period)
-        self.overruns += self.slots - 1
+        missed, shift = int((now - self._opens) / period), 0.0
+        self._ahead = max(self._ahead - _CLOCK_ERROR, 0.0)
+        if expected and arrived is not None:
+            shift = min(_PULL * ((arrived - self._opens) / period - _USUAL), _MOST_SHIFT)
+            shift = max(shift, -_MOST_SHIFT, self._ahead - _MOST_AHEAD)
+            self._ahead -= shift
+        self.slots, self.overruns = 1.0 + missed + shift, self.overruns + missed
         self._opens += self.slots * period
-        if len(self._phases) >= _OBSERVED:
-            drift = statistics.median(self._phases[-15:]) - _USUAL
-            self._opens += drift % 1.0 * period if abs(drift) > _IN_STEP else 0.0
-            self._phases.clear()
         self._earliest = max(self._opens, now + _SPACING * period)
         return now

@@ -7,12 +7,12 @@ least that it was lately slowed to.
 
 import math
 
-from .joints import Joints, offset_to
-from .maths.linear import copy, fill, norm
-from .runtime.compiler import kernel
-from .runtime.struct import Floats, PerJoint, Struct, struct
+from ..joints import Joints, offset_to
+from ..maths.linear import copy, fill, norm
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, PerJoint, Struct, struct
 
-_STRIDE = 1e-3  # rad or m of travel that count as progress, above encoders' noise
+_STRIDE = 8e-4  # rad or m that count as progress: above encoders' noise, and made in time at a tenth of the speed
 _MISSED_STRIDES = 3.0
 _MISSED_TRAVEL = 0.01  # rad or m; cheap servos stick for less
 _READINGS = 3  # without progress; fewer may be a driver that was held up

@@ -1,0 +1,110 @@
+"""Robots that are late or cheap: the scenarios Late and Cheap. `docs/benchmarks.md` defines them."""
+
+import math
+
+import numpy as np
+
+from benchmarks import collisions, scenarios
+from benchmarks.loop import FAULTS, PERIODS, Loop, moved, near_home, unit_vector
+from benchmarks.robots import corpus_robot, panda, vendor_ur5e
+from benchmarks.supervised import Supervised
+from benchmarks.table import print_table
+from ros_dls_ik import Robot, Servo, Status
+from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
+
+Figures = dict[str, float]
+
+
+def late_plant(q: np.ndarray) -> Plant:
+    """Up to 250 ms of delay and 40 ms of lag, drawn from the posture; half of each are at an end of their range."""
+    random = np.random.default_rng(int(1e6 * np.abs(q).sum()))
+    delay, lag = np.clip(random.uniform(-0.5, 1.5, 2), 0.0, 1.0) * (0.25, 0.04)
+    plant = Plant(q, delay, lag, random.choice([0.0, 2e-5]))
+    plant.late_by = delay + lag
+    return plant
+
+
+def _loop(robot: Robot, q: np.ndarray, run: int) -> Loop:
+    period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
+    return Loop(lambda robot: Servo(robot, period, **settings), robot, q, late_plant, period)
+
+
+def _nearby_pose(robot: Robot, q: np.ndarray, random: np.random.Generator, distance: float) -> np.ndarray:
+    """One that the arm can reach: with under six joints, it has to turn its tool on the way."""
+    while True:
+        way = np.linalg.pinv(robot.jacobian(q)[:3]) @ unit_vector(random) * distance
+        goal = q + way * distance / np.linalg.norm((robot.pose(q + way) - robot.pose(q))[:3, 3])
+        if (np.abs(goal - np.clip(goal, robot.model.span[0] + 0.05, robot.model.span[1] - 0.05)) == 0).all():
+            return robot.pose(goal)
+
+
+def steps(robot: Robot, seed: int, runs: int = 100) -> Figures:
+    """Each is a new servo's very first move."""
+    random, rows, faults, broken = np.random.default_rng(seed), [], 0, 0
+    for run in range(runs):
+        loop = _loop(robot, q := near_home(robot, random, 0.3), run)
+        target = _nearby_pose(robot, q, random, 0.05)
+        loop.servo.command_pose(target)
+        errors = loop.poses(loop.run(4.0), max(1, round(0.01 / loop.period)))[:, :3, 3] - target[:3, 3]
+        overshoot = (errors @ -errors[0]).max() / np.linalg.norm(errors[0])
+        rows.append((overshoot, np.linalg.norm(errors[-1]), abs(loop.out.robot_lag - loop.plant.late_by)))
+        faults, broken = faults + bool(loop.flags & FAULTS), broken + bool(loop.broken_limits())
+    worst = 1e3 * np.max(rows, axis=0)
+    figures = dict(zip(("overshoot mm", "final error mm", "lag misjudged by ms"), worst, strict=True))
+    return figures | {"faults": faults, "broken": broken}
+
+
+def jogs(robot: Robot, seed: int, runs: int = 100) -> Figures:
+    random, rooms, faults, broken = np.random.default_rng(seed), [], 0, 0
+    bounded = np.flatnonzero(np.isfinite(robot.limits.upper))
+    for run in range(runs):
+        joint, sign, q = random.choice(bounded), random.choice([-1.0, 1.0]), robot.home
+        limit = (robot.limits.upper if sign > 0 else robot.limits.lower)[joint]
+        q[joint] = limit - sign * 1.5 * 30.0 ** -random.random()
+        loop = _loop(robot, q, run)
+        loop.servo.command_joint_velocities(sign * random.uniform(1.0, 4.0) * np.eye(len(q))[joint])
+        loop.run(3.0)
+        rooms.append((sign * (limit - np.array(loop.positions)[:, joint])).min())
+        faults, broken = faults + bool(loop.flags & FAULTS), broken + bool(loop.broken_limits())
+    return {"least room mrad": 1e3 * min(rooms), "faults": faults, "broken": broken}
+
+
+def cheap(robot: Robot, seed: int, runs: int = 50) -> Figures:
+    """Four targets a run, the last of them out of reach in orientation."""
+    random, rows, ends, faults = np.random.default_rng(seed), [], [], 0
+    for _ in range(runs):
+        plant = Plant(near_home(robot, random, 0.3), 0.1, backlash=0.015, resolution=2 * np.pi / 4096)
+        arm = Supervised(robot, "position", random.uniform(30, 50), plant=plant)
+        arm.run(0.2)
+        for turn in (0.0, 0.0, 0.0, 0.2):
+            target = _nearby_pose(robot, plant.q, random, 0.1 * 20.0 ** -random.random())
+            target = moved(target, np.r_[0, 0, 0, turn * unit_vector(random)])
+            first = len(arm.path)
+            flags = arm.run(10.0, arm.pose(target), every=math.inf)
+            faults += bool(flags & FAULTS)
+            ends.append(arm.status)
+            rows.append(_after_arrival(robot, arm.path[first:], arm.flags[first:], target, arm.period))
+    worst = dict(zip(("hunting mm", "final error mm", "s from arrival to the end"), np.max(rows, axis=0), strict=True))
+    outcomes = {flag.name: sum(flag in end for end in ends) for flag in (Status.REACHED, Status.BLOCKED)}
+    return {"targets": len(ends), **outcomes, **worst, "faults": faults}
+
+
+def _after_arrival(robot: Robot, path: list, flags: list, target: np.ndarray, period: float) -> tuple:
+    """A tip has arrived when it first comes within 2 mm of where it ends. Hunting is how far it then backs off."""
+    points = np.array([robot.pose(q)[:3, 3] for q in path])
+    away = 1e3 * np.linalg.norm(points - points[-1], axis=1)
+    arrival = int(np.argmax(away <= 2.0))
+    unfinished = np.flatnonzero(np.array(flags) & (Status.REACHED | Status.BLOCKED) == 0)
+    hunting = (away[arrival:] - np.minimum.accumulate(away[arrival:])).max()
+    return hunting, 1e3 * np.linalg.norm(points[-1] - target[:3, 3]), (unfinished.max(initial=0) + 1 - arrival) * period
+
+
+def main() -> None:
+    robots = {"Panda": panda(), "UR5e": vendor_ur5e(), "SO-101": corpus_robot("so101.urdf")}
+    print_table({f"{name}, step": steps(robot, 0) for name, robot in robots.items()})
+    print_table({f"{name}, jog": jogs(robot, 0) for name, robot in robots.items()})
+    print_table({"Panda, Line": scenarios.line(Servo, 0, 60, late_plant)})
+    shaped = {"Panda": panda(), "iiwa 14": corpus_robot("iiwa14_spheres.urdf")}
+    print_table({name: collisions.among_obstacles(robot, late_plant, 200) for name, robot in shaped.items()})
+    print_table({"SO-101, Cheap": cheap(robots["SO-101"], 0)})

@@ -1,0 +1,150 @@
+"""Where the joints will be once they have done all that was sent, given readings that are late, slow, coarse or noisy.
+
+    reckoned = the last reading that changed + the travel sent from one lag before it
+    d(estimate)/dt = the velocity sent + bandwidth * (reckoned - estimate)
+
+That is a Smith predictor: the rest of the tick steers the estimate as if the robot were prompt. On an ideal plant both
+are the reading.
+"""
+
+import math
+
+from ..joints import Joints, offset_to
+from ..maths.linear import all_finite, copy, fill, norm
+from ..runtime.compiler import kernel
+from ..runtime.struct import PerJoint, Struct, struct
+from .encoders import Encoders, learn_steps, step_of
+from .history import History, record, sent_lately
+from .lag import Lag, choose_lag, disturb
+
+_BANDWIDTH = 40.0  # 1/s at which the estimate follows the readings
+_PATIENCE = 0.25  # s of motion for which an unchanged reading is taken to be an old one
+_JUMP = 0.1  # rad or m, beyond what the joint could have travelled
+_UNSEEN = 0.15  # s that the caller may have stalled between two steps
+_CORRECTED = 0.2  # of the dead band, at which a correction ends
+
+
+@struct
+class Observer(Struct):
+    history: History
+    lag: Lag
+    encoders: Encoders
+
+    measured: PerJoint
+    previous: PerJoint
+    moved: PerJoint  # their difference
+    under_way: PerJoint  # travel that was sent, and is not due to show yet
+    shown_at: PerJoint  # the history's `sent` that the last changed reading accounts for
+    lost: PerJoint  # travel of earlier motions that the reading has not shown since
+    age: PerJoint  # s of motion since the reading last changed
+    reckoned: PerJoint
+    estimate: PerJoint
+    is_correcting: PerJoint  # 1 from when a coarse reading has contradicted the estimate until they agree
+    ahead: PerJoint  # how far the joint is known to be short of the estimate
+
+    started: bool
+    refused: bool  # the last measurement was not finite, or jumped
+    is_open_loop: bool  # no reading has ever changed and the caller allows that, so its q is taken as it is
+    readings_move: bool
+    is_coarse: bool
+    exact: bool  # estimate == measured
+
+
+@kernel
+def is_sane(observer: Observer) -> bool:
+    return all_finite(observer.measured) and norm(observer.measured) < 1e9
+
+
+@kernel
+def _has_jumped(observer: Observer, joints: Joints) -> bool:
+    """Set `moved`."""
+    has_jumped = False
+    for joint in range(len(observer.moved)):
+        moved = observer.moved[joint] = offset_to(joints, joint, observer.measured[joint], observer.previous[joint])
+        if abs(moved) > _JUMP:
+            reach = joints.set_speed[joint] * (observer.age[joint] + joints.timing.elapsed)
+            has_jumped |= abs(moved) > _JUMP + reach + _UNSEEN * abs(joints.velocity[joint])
+        observer.readings_move |= moved != 0.0 and observer.started
+    return has_jumped
+
+
+@kernel
+def _reckon(observer: Observer, joints: Joints, joint: int, is_settled: bool) -> None:
+    """Set `reckoned`, and what the joint may have travelled beyond that if its encoder is frozen."""
+    sent, owed = observer.history.sent[joint], observer.under_way[joint]
+    joints.unseen[joint] = 0.0
+    if observer.moved[joint] != 0.0 or observer.is_open_loop:
+        observer.shown_at[joint], observer.age[joint], observer.lost[joint] = sent - owed, 0.0, 0.0
+    else:
+        pending = sent - observer.shown_at[joint]
+        if is_settled:
+            observer.lost[joint] += pending
+            observer.shown_at[joint], observer.age[joint], pending = sent, 0.0, 0.0
+        elif pending != 0.0:
+            observer.age[joint] = min(observer.age[joint] + joints.timing.elapsed, _PATIENCE)
+        owed = pending if observer.age[joint] < _PATIENCE else owed
+        joints.unseen[joint] = observer.lost[joint] + pending - owed
+    observer.reckoned[joint] = observer.measured[joint] + owed
+
+
+@kernel
+def _correction(observer: Observer, joint: int, gap: float) -> float:
+    """The part of the gap that counts. Chasing the last steps of a coarse encoder would hunt through the backlash."""
+    band = observer.lag.knob[3] * step_of(observer.encoders, joint)
+    if band > 0.0:
+        observer.is_coarse = True
+        observer.is_correcting[joint] = abs(gap) > band * (_CORRECTED if observer.is_correcting[joint] else 1.0)
+        gap *= observer.is_correcting[joint]
+        observer.ahead[joint] = math.copysign(max(abs(observer.ahead[joint]) - band, 0.0), observer.ahead[joint])
+    return gap
+
+
+@kernel
+def update(observer: Observer, joints: Joints, is_resting: bool, allows_open_loop: bool) -> bool:
+    """Take in `measured`. False if it jumped further than the joints can have moved; it is believed all the same."""
+    history, lag, elapsed = observer.history, observer.lag, joints.timing.elapsed
+    is_new = _has_jumped(observer, joints) or not observer.started
+    if is_new:
+        fill(observer.moved, 0.0)
+        fill(observer.lost, 0.0)
+        copy(observer.shown_at, history.sent)
+        if observer.started:
+            disturb(lag, False)
+    observer.is_open_loop = allows_open_loop and not observer.readings_move
+    record(history, joints.velocity, observer.moved, elapsed)
+    choose_lag(lag, history, joints.velocity, observer.moved, elapsed, observer.is_open_loop)
+    sent_lately(observer.under_way, history, lag.in_use * lag.knob[1])
+    if observer.encoders.unsettled and not is_resting:
+        learn_steps(observer.encoders, observer.moved)
+
+    follow = min(1.0, elapsed * min(_BANDWIDTH, lag.knob[2] / (lag.in_use + 1e-9)))
+    is_settled = history.quiet_for > lag.in_use + _PATIENCE
+    starts_afresh, exact = is_new or is_settled or observer.is_open_loop, True
+    observer.is_coarse = False
+    for joint in range(len(observer.measured)):
+        _reckon(observer, joints, joint, is_settled)
+        reading, reckoned = observer.measured[joint], observer.reckoned[joint]
+        gap = offset_to(joints, joint, reckoned, observer.estimate[joint] + joints.velocity[joint] * elapsed)
+        observer.ahead[joint] = reckoned - reading
+        if abs(gap) < 1e-12 or starts_afresh or (is_resting and lag.in_use == 0.0):
+            gap = 0.0
+        observer.estimate[joint] = reckoned - gap + follow * _correction(observer, joint, gap)
+        observer.previous[joint] = reading
+        exact &= observer.estimate[joint] == reading
+    was_started, observer.started, observer.exact = observer.started, True, exact
+    return is_resting or not (is_new and was_started)
+
+
+@kernel
+def coast(observer: Observer, joints: Joints) -> None:
+    """Go on without a measurement."""
+    elapsed = joints.timing.elapsed
+    fill(observer.moved, 0.0)
+    record(observer.history, joints.velocity, observer.moved, elapsed)
+    disturb(observer.lag, False)
+    for joint in range(len(observer.estimate)):
+        observer.reckoned[joint] += joints.velocity[joint] * elapsed
+        observer.estimate[joint] += joints.velocity[joint] * elapsed
+        observer.age[joint] += elapsed
+    copy(observer.measured, observer.estimate)
+    observer.exact = True
