@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from benchmarks import collisions, scenarios
-from benchmarks.loop import FAULTS, PERIODS, Loop, moved, near_home, unit_vector
+from benchmarks.loop import FAULTS, PERIODS, Loop, angle_between, moved, near_home, unit_vector
 from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.supervised import Supervised
 from benchmarks.table import print_table
@@ -70,14 +70,14 @@ def jogs(robot: Robot, seed: int, runs: int = 100) -> Figures:
     return {"least room mrad": 1e3 * min(rooms), "faults": faults, "broken": broken}
 
 
-def cheap(robot: Robot, seed: int, runs: int = 50) -> Figures:
-    """Four targets a run, the last of them out of reach in orientation."""
+def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures:
+    """Four targets a run. A `turn`, in rad, takes their orientation out of reach."""
     random, rows, ends, faults = np.random.default_rng(seed), [], [], 0
     for _ in range(runs):
         plant = Plant(near_home(robot, random, 0.3), 0.1, backlash=0.015, resolution=2 * np.pi / 4096)
         arm = Supervised(robot, "position", random.uniform(30, 50), plant=plant)
         arm.run(0.2)
-        for turn in (0.0, 0.0, 0.0, 0.2):
+        for _ in range(4):
             target = _nearby_pose(robot, plant.q, random, 0.1 * 20.0 ** -random.random())
             target = moved(target, np.r_[0, 0, 0, turn * unit_vector(random)])
             first = len(arm.path)
@@ -91,10 +91,12 @@ def cheap(robot: Robot, seed: int, runs: int = 50) -> Figures:
 
 
 def _after_arrival(robot: Robot, path: list, flags: list, target: np.ndarray, period: float) -> tuple:
-    """A tip has arrived when it first comes within 2 mm of where it ends. Hunting is how far it then backs off."""
-    points = np.array([robot.pose(q)[:3, 3] for q in path])
+    """A tip has arrived once within 2 mm and a degree of where it ends. Hunting is how far it then backs off."""
+    poses = np.array([robot.pose(q) for q in path])
+    points = poses[:, :3, 3]
     away = 1e3 * np.linalg.norm(points - points[-1], axis=1)
-    arrival = int(np.argmax(away <= 2.0))
+    turned = np.degrees([angle_between(pose, poses[-1]) for pose in poses])
+    arrival = int(np.argmax((away <= 2.0) & (turned <= 1.0)))
     unfinished = np.flatnonzero(np.array(flags) & (Status.REACHED | Status.BLOCKED) == 0)
     hunting = (away[arrival:] - np.minimum.accumulate(away[arrival:])).max()
     return hunting, 1e3 * np.linalg.norm(points[-1] - target[:3, 3]), (unfinished.max(initial=0) + 1 - arrival) * period

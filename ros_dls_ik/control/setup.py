@@ -61,7 +61,6 @@ def new_arm(robot: Robot, period: float) -> Arm:
     arm.problem.posture.is_rest_known = robot.model.given_home is not None
     arm.observer.history.quiet_for = arm.observer.lag.undisturbed_for = math.inf
     arm.observer.encoders.unsettled, arm.observer.lag.briskness = len(robot.home), 1.0
-    arm.observer.lag.knob[:4] = 0.2, 1.1, 1.5, 1.5
     arm.resting = True
     arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
     return arm

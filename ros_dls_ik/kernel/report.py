@@ -84,28 +84,23 @@ def _judge_tip(tip: Tip, reached: bool, period: float) -> int:
 
 
 @stage
-def _judge_joints(arm: Arm) -> int:
+def _judge_joints(arm: Arm, seconds: float) -> int:
     task, joints = arm.joint_task, arm.joints
     gained, asked = dot(task.velocity, joints.velocity), norm(task.velocity)
-    moving, arrived, flags = (
-        _gains_ground(task.progress, 0, gained, asked, task.is_target, joints.timing.elapsed),
-        False,
-        0,
-    )
+    moving = _gains_ground(task.progress, 0, gained, asked, task.is_target, seconds)
+    arrived, flags = False, 0
     if task.is_target:
         arrived, flags = measure_remaining(task, joints, arm.observer.measured)
         arrived = _is_there(arm.observer, arrived, task.has_landed)
         moving &= norm(task.remaining) > ARRIVED
-    return (
-        flags
-        | _blocked_flag(task.progress, not (moving or arrived), joints.timing.elapsed)
-        | (REACHED if arrived else 0)
-    )
+    return flags | _blocked_flag(task.progress, not (moving or arrived), seconds) | (REACHED if arrived else 0)
 
 
 @kernel
 def report(arm: Arm) -> None:
     busy = reached = 0
+    is_trimming = arm.observer.is_coarse and norm(arm.observer.trim) > 0.0  # that is neither progress nor a stall
+    judged = 0.0 if is_trimming else arm.joints.timing.elapsed
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         is_free = tip.kind == FREE
@@ -122,11 +117,11 @@ def report(arm: Arm) -> None:
                 tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
         is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
-        tip.status = 0 if is_free else _judge_tip(tip, is_there, arm.joints.timing.elapsed)
+        tip.status = 0 if is_free else _judge_tip(tip, is_there, judged)
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)
         reached += is_there
     if busy > 0 and reached == busy:
         arm.status |= REACHED
     if arm.mode == JOINTS:
-        arm.status |= _judge_joints(arm)
+        arm.status |= _judge_joints(arm, judged)

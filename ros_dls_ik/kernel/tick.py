@@ -6,11 +6,11 @@ from . import latch
 from .commands import end_commands, locate_tips
 from .constraints.contacts import keep_apart
 from .constraints.joint_limits import keep_joint_limits
-from .constraints.speed_caps import place_tip
+from .constraints.speed_caps import keep_caps, place_tip
 from .constraints.survey import ask_distances, find_nearest
 from .limiter import adopt_limits, advance
 from .maths.inequalities import clear
-from .maths.linear import all_finite, copy, fill, norm
+from .maths.linear import add, all_finite, copy, fill, norm
 from .maths.tree import place
 from .observe import observe
 from .report import report, report_singularity
@@ -38,8 +38,8 @@ BEGIN, RESUME = range(2)
 
 
 @stage
-def _set_tasks(arm: Arm) -> None:
-    """Turn the commands into tasks, and end them if they have nothing left to do."""
+def _set_tasks(arm: Arm) -> bool:
+    """Turn the commands into tasks, and end them if they have nothing left to do. True if any is a target."""
     problem, joints, q, ahead = arm.problem, arm.joints, arm.observer.estimate, arm.observer.ahead
     is_busy = has_targets = False
     for index in range(arm.tip_count):
@@ -61,6 +61,7 @@ def _set_tasks(arm: Arm) -> None:
         end_commands(arm)
         if has_targets:
             latch.conclude(arm.latch, REACHED, q)
+    return has_targets
 
 
 @stage
@@ -78,7 +79,7 @@ def _set_constraints(arm: Arm, has_distances: bool) -> None:
 
 
 @stage
-def _choose_velocity(arm: Arm) -> None:
+def _choose_velocity(arm: Arm, has_targets: bool) -> None:
     problem = arm.problem
     if arm.mode == TIPS:
         arm.status |= solve_tasks(arm.wanted, arm.solver, problem)
@@ -88,6 +89,9 @@ def _choose_velocity(arm: Arm) -> None:
         if arm.mode == JOINTS:
             arm.status |= solve_joints(arm.wanted, arm.solver, problem, arm.joint_task.velocity)
     report_singularity(arm)
+    if has_targets and arm.observer.is_coarse:
+        add(arm.wanted, 1.0, arm.observer.trim)
+        keep_caps(problem.caps, arm.wanted)
     if arm.mode != STOP and not all_finite(arm.wanted):
         end_commands(arm)
         arm.status |= BAD_INPUT
@@ -111,9 +115,9 @@ def tick(arm: Arm, phase: int) -> int:
         joints.at_limit[joint] = 0
     place(arm.tree, seen.estimate)
     locate_tips(arm)
-    _set_tasks(arm)
+    has_targets = _set_tasks(arm)
     _set_constraints(arm, phase == RESUME)
-    _choose_velocity(arm)
+    _choose_velocity(arm, has_targets)
     arm.status |= advance(joints, seen.reckoned, arm.wanted)
     copy(arm.velocity, joints.velocity)
     if not seen.exact:

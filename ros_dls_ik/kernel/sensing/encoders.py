@@ -5,6 +5,7 @@ from ..runtime.struct import Floats, PerJoint, Struct, struct
 
 COARSEST = 0.0065  # rad or m: 1024 steps a turn
 FINE = 1e-5  # rad or m; a smaller step is as good as none
+PLAY = 0.03  # rad or m that cheap gears may swallow
 _ROUNDING = 0.1  # of a step, by which a change may miss a multiple
 
 

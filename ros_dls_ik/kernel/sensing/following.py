@@ -11,13 +11,13 @@ from ..joints import Joints, offset_to
 from ..maths.linear import clamp, copy, dot, fill, norm
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
+from .encoders import PLAY
 from .history import History, sent_lately
 from .lag import LEAST_OVERRIDE
 
 _GRACE = 0.03  # s by which the lag may be understated
 _FLOOR = 0.02  # rad/s; a steady bias below this is no fault
 _WINDOW = 0.06  # s, the least over which a joint's travel is judged
-_PLAY = 0.03  # rad or m that cheap gears may swallow
 _AVERAGING = 0.1  # s over which velocities are averaged, so that slow readings even out
 _MEMORY = 0.5  # s for which a fast command excuses a lagging joint
 _ASTRAY = 0.7  # of the commanded speed
@@ -60,13 +60,13 @@ def _is_stuck(following: Following, joint: int, asked: float, made: float, secon
     following.window_age[joint] += seconds
     asked, made = abs(following.asked[joint]), following.made[joint] * math.copysign(1.0, following.asked[joint])
     age = following.window_age[joint]
-    is_enough = made >= (LEAST_OVERRIDE if asked >= _PLAY else 0.5) * asked  # less could be noise
+    is_enough = made >= (LEAST_OVERRIDE if asked >= PLAY else 0.5) * asked  # less could be noise
     if asked <= _FLOOR * age or (is_enough and age >= _WINDOW):
         following.asked[joint] = following.made[joint] = following.window_age[joint] = 0.0
         following.behind_for[joint] = 0.0
     elif age >= _WINDOW and made < LEAST_OVERRIDE * asked:
         following.behind_for[joint] += seconds
-    return following.behind_for[joint] > timeout and asked >= _PLAY
+    return following.behind_for[joint] > timeout and asked >= PLAY
 
 
 @kernel

@@ -23,7 +23,7 @@ _MEMORY = 2.0  # s of motion
 _BRISK = 0.003  # rad or m in a window; slower motion counts for less, so that holding still forgets nothing
 _CLEARLY = 0.9  # of the misfit at the present lag, which another must get under
 _EXPLAINED = 0.5  # of the motion, which the misfit must get under too
-_FAR_BETTER = 0.2  # of the misfit at full speed, which an override must get under
+_FAR_BETTER = 0.03  # of the misfit at full speed, which an override must get under
 _PROMPT = 1e-4  # share of a tick's travel within which it was obeyed on that very tick
 
 
@@ -44,7 +44,6 @@ class Lag(Struct):
     sent_square: Annotated[Floats, _CANDIDATES]
     briskness: float  # from 0 to 1
     shown: PerJoint  # scratch: m
-    knob: Annotated[Floats, 8]
 
 
 @kernel
@@ -111,7 +110,7 @@ def measure_lag(lag: Lag, history: History, seconds: float) -> None:
     best, misfit = _best_fit(lag, 1.0)
     slowed, slowed_misfit = _best_fit(lag, LEAST_OVERRIDE)
     least_gain = 1.0
-    if slowed_misfit < lag.knob[0] * misfit:
+    if slowed_misfit < _FAR_BETTER * misfit:
         best, misfit, least_gain = slowed, slowed_misfit, LEAST_OVERRIDE
     is_better = not lag.is_found or misfit < _CLEARLY * _misfit(lag, present, least_gain)
     if is_better and misfit < _EXPLAINED * lag.shown_square:

@@ -7,13 +7,11 @@ That is a Smith predictor: the rest of the tick steers the estimate as if the ro
 are the reading.
 """
 
-import math
-
 from ..joints import Joints, offset_to
-from ..maths.linear import all_finite, copy, fill, norm
+from ..maths.linear import all_finite, clamp, copy, fill, norm
 from ..runtime.compiler import kernel
 from ..runtime.struct import PerJoint, Struct, struct
-from .encoders import Encoders, learn_steps, step_of
+from .encoders import PLAY, Encoders, learn_steps, step_of
 from .history import History, record, sent_lately
 from .lag import Lag, choose_lag, disturb
 
@@ -21,7 +19,11 @@ _BANDWIDTH = 40.0  # 1/s at which the estimate follows the readings
 _PATIENCE = 0.25  # s of motion for which an unchanged reading is taken to be an old one
 _JUMP = 0.1  # rad or m, beyond what the joint could have travelled
 _UNSEEN = 0.15  # s that the caller may have stalled between two steps
-_CORRECTED = 0.2  # of the dead band, at which a correction ends
+_CAUTION = 1.1  # times the lag, which is predicted: too long a prediction is harmless, too short a one overshoots
+_LATE_BANDWIDTH = 2.0  # over the lag, the most for a late robot
+_DEAD_BAND = 1.2  # steps of a coarse encoder by which its reading may differ from the estimate
+_TRIMMED = 0.4  # of the dead band, at which a trim ends
+_DOUBT = 0.2  # of the travel under way, by which it may be misjudged
 
 
 @struct
@@ -39,7 +41,8 @@ class Observer(Struct):
     age: PerJoint  # s of motion since the reading last changed
     reckoned: PerJoint
     estimate: PerJoint
-    is_correcting: PerJoint  # 1 from when a coarse reading has contradicted the estimate until they agree
+    trim: PerJoint  # a velocity to send on top of a target's; if it is not sent, the estimate gives way instead
+    is_trimming: PerJoint  # 1 from when a coarse reading has contradicted the estimate until they agree
     ahead: PerJoint  # how far the joint is known to be short of the estimate
 
     started: bool
@@ -88,15 +91,22 @@ def _reckon(observer: Observer, joints: Joints, joint: int, is_settled: bool) ->
 
 
 @kernel
-def _correction(observer: Observer, joint: int, gap: float) -> float:
-    """The part of the gap that counts. Chasing the last steps of a coarse encoder would hunt through the backlash."""
-    band = observer.lag.knob[3] * step_of(observer.encoders, joint)
-    if band > 0.0:
-        observer.is_coarse = True
-        observer.is_correcting[joint] = abs(gap) > band * (_CORRECTED if observer.is_correcting[joint] else 1.0)
-        gap *= observer.is_correcting[joint]
-        observer.ahead[joint] = math.copysign(max(abs(observer.ahead[joint]) - band, 0.0), observer.ahead[joint])
-    return gap
+def _follow_coarsely(observer: Observer, joint: int, gap: float, step: float, follow: float, elapsed: float) -> None:
+    """Small gaps are backlash, or no more than the encoder's steps. Chasing them with the whole arm would hunt.
+
+    So the estimate stays, and the joint alone is given a `trim` toward it, once the gap is beyond doubt.
+    """
+    band = _DEAD_BAND * step
+    observer.is_coarse = True
+    observer.estimate[joint] = observer.reckoned[joint] - gap
+    ahead = observer.estimate[joint] - observer.measured[joint]
+    observer.ahead[joint] = ahead - clamp(ahead, -band, band)
+    doubt = _DOUBT * abs(observer.under_way[joint])
+    gap -= clamp(gap, -doubt, doubt)
+    observer.is_trimming[joint] = abs(gap) > band * (_TRIMMED if observer.is_trimming[joint] else 1.0)
+    small = clamp(gap, -PLAY, PLAY)
+    observer.trim[joint] = -observer.is_trimming[joint] * follow * small / elapsed
+    observer.estimate[joint] += follow * (gap - small)
 
 
 @kernel
@@ -113,22 +123,26 @@ def update(observer: Observer, joints: Joints, is_resting: bool, allows_open_loo
     observer.is_open_loop = allows_open_loop and not observer.readings_move
     record(history, joints.velocity, observer.moved, elapsed)
     choose_lag(lag, history, joints.velocity, observer.moved, elapsed, observer.is_open_loop)
-    sent_lately(observer.under_way, history, lag.in_use * lag.knob[1])
+    sent_lately(observer.under_way, history, _CAUTION * lag.in_use)
     if observer.encoders.unsettled and not is_resting:
         learn_steps(observer.encoders, observer.moved)
 
-    follow = min(1.0, elapsed * min(_BANDWIDTH, lag.knob[2] / (lag.in_use + 1e-9)))
+    follow = min(1.0, elapsed * min(_BANDWIDTH, _LATE_BANDWIDTH / (lag.in_use + 1e-9)))
     is_settled = history.quiet_for > lag.in_use + _PATIENCE
     starts_afresh, exact = is_new or is_settled or observer.is_open_loop, True
     observer.is_coarse = False
     for joint in range(len(observer.measured)):
         _reckon(observer, joints, joint, is_settled)
         reading, reckoned = observer.measured[joint], observer.reckoned[joint]
-        gap = offset_to(joints, joint, reckoned, observer.estimate[joint] + joints.velocity[joint] * elapsed)
-        observer.ahead[joint] = reckoned - reading
+        expected = observer.estimate[joint] + (joints.velocity[joint] - observer.trim[joint]) * elapsed
+        gap, step = offset_to(joints, joint, reckoned, expected), step_of(observer.encoders, joint)
         if abs(gap) < 1e-12 or starts_afresh or (is_resting and lag.in_use == 0.0):
             gap = 0.0
-        observer.estimate[joint] = reckoned - gap + follow * _correction(observer, joint, gap)
+        if step > 0.0:
+            _follow_coarsely(observer, joint, gap, step, follow, max(elapsed, joints.timing.period))
+        else:
+            observer.estimate[joint] = reckoned - (1.0 - follow) * gap
+            observer.ahead[joint], observer.trim[joint] = reckoned - reading, 0.0
         observer.previous[joint] = reading
         exact &= observer.estimate[joint] == reading
     was_started, observer.started, observer.exact = observer.started, True, exact
