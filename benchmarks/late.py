@@ -85,21 +85,26 @@ def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures
             faults += bool(flags & FAULTS)
             ends.append(arm.status)
             rows.append(_after_arrival(robot, arm.path[first:], arm.flags[first:], target, arm.period))
-    worst = dict(zip(("hunting mm", "final error mm", "s from arrival to the end"), np.max(rows, axis=0), strict=True))
+    names = "strays mm", "hunting mm", "final error mm", "s from arrival to the end"
+    worst = dict(zip(names, np.max(rows, axis=0), strict=True))
     outcomes = {flag.name: sum(flag in end for end in ends) for flag in (Status.REACHED, Status.BLOCKED)}
     return {"targets": len(ends), **outcomes, **worst, "faults": faults}
 
 
 def _after_arrival(robot: Robot, path: list, flags: list, target: np.ndarray, period: float) -> tuple:
-    """A tip has arrived once within 2 mm and a degree of where it ends. Hunting is how far it then backs off."""
+    """A tip has arrived once within 2 mm and a degree of where it ends.
+
+    It may still stray once, as a joint turns round through its backlash. Hunting is what is left a second later.
+    """
     poses = np.array([robot.pose(q) for q in path])
     points = poses[:, :3, 3]
     away = 1e3 * np.linalg.norm(points - points[-1], axis=1)
     turned = np.degrees([angle_between(pose, poses[-1]) for pose in poses])
     arrival = int(np.argmax((away <= 2.0) & (turned <= 1.0)))
     unfinished = np.flatnonzero(np.array(flags) & (Status.REACHED | Status.BLOCKED) == 0)
-    hunting = (away[arrival:] - np.minimum.accumulate(away[arrival:])).max()
-    return hunting, 1e3 * np.linalg.norm(points[-1] - target[:3, 3]), (unfinished.max(initial=0) + 1 - arrival) * period
+    hunting = 1e3 * np.linalg.norm(np.ptp(points[min(arrival + round(1.0 / period), len(path) - 1) :], axis=0))
+    error, lasted = 1e3 * np.linalg.norm(points[-1] - target[:3, 3]), (unfinished.max(initial=0) + 1 - arrival) * period
+    return away[arrival:].max(), hunting, error, lasted
 
 
 def main() -> None:
@@ -109,4 +114,5 @@ def main() -> None:
     print_table({"Panda, Line": scenarios.line(Servo, 0, 60, late_plant)})
     shaped = {"Panda": panda(), "iiwa 14": corpus_robot("iiwa14_spheres.urdf")}
     print_table({name: collisions.among_obstacles(robot, late_plant, 200) for name, robot in shaped.items()})
-    print_table({"SO-101, Cheap": cheap(robots["SO-101"], 0)})
+    so101 = robots["SO-101"]
+    print_table({"Cheap": cheap(so101, 0), "Cheap, out of reach": cheap(so101, 0, turn=0.2)})

@@ -129,14 +129,15 @@ def update(observer: Observer, joints: Joints, is_resting: bool, allows_open_loo
 
     follow = min(1.0, elapsed * min(_BANDWIDTH, _LATE_BANDWIDTH / (lag.in_use + 1e-9)))
     is_settled = history.quiet_for > lag.in_use + _PATIENCE
-    starts_afresh, exact = is_new or is_settled or observer.is_open_loop, True
+    starts_afresh, exact = is_new or observer.is_open_loop or (is_resting and lag.in_use == 0.0), True
     observer.is_coarse = False
     for joint in range(len(observer.measured)):
         _reckon(observer, joints, joint, is_settled)
         reading, reckoned = observer.measured[joint], observer.reckoned[joint]
         expected = observer.estimate[joint] + (joints.velocity[joint] - observer.trim[joint]) * elapsed
         gap, step = offset_to(joints, joint, reckoned, expected), step_of(observer.encoders, joint)
-        if abs(gap) < 1e-12 or starts_afresh or (is_resting and lag.in_use == 0.0):
+        # Under a command, the estimate is better than a coarse reading.
+        if abs(gap) < 1e-12 or starts_afresh or (is_settled and (is_resting or step == 0.0)):
             gap = 0.0
         if step > 0.0:
             _follow_coarsely(observer, joint, gap, step, follow, max(elapsed, joints.timing.period))
