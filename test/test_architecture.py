@@ -65,8 +65,8 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
     ("part", "allowed"),
     [
         ("maths", ("maths.", "runtime.")),
-        ("constraints", ("maths.", "runtime.", "constraints.", "joints.", "status.")),
-        ("tasks", ("maths.", "runtime.", "constraints.", "tasks.", "joints.", "status.", "tuning.")),
+        ("constraints", ("maths.", "runtime.", "constraints.", "joints.", "timing.", "status.")),
+        ("tasks", ("maths.", "runtime.", "constraints.", "tasks.", "joints.", "timing.", "status.", "tuning.")),
     ],
 )
 def test_a_task_or_a_constraint_sees_only_its_own_inputs(part, allowed):

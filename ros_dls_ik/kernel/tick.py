@@ -14,7 +14,7 @@ from .maths.linear import add, all_finite, copy, fill, norm
 from .maths.tree import place
 from .observe import observe
 from .report import report, report_singularity
-from .runtime.compiler import stage
+from .runtime.compiler import kernel, stage
 from .sensing.following import expect_standstill
 from .solver import solve_joints, solve_tasks
 from .state import JOINTS, STOP, TIPS, Arm
@@ -31,10 +31,19 @@ from .tasks.joints import aim_joints
 from .tasks.kinds import aim
 from .tasks.pose import has_arrived, has_caught_up
 from .tasks.posture import aim_posture
-from .tasks.tip import FREE
+from .tasks.tip import FREE, TWIST
 from .timing import is_starved
 
 BEGIN, RESUME = range(2)
+
+
+@kernel
+def _has_tip_target(arm: Arm) -> bool:
+    """Until the robot first answers, only a target needs the prediction; a twist is solved at the q that was given."""
+    has_target = False
+    for index in range(arm.tip_count):
+        has_target |= arm.tips[index].kind != FREE and arm.tips[index].kind != TWIST
+    return has_target
 
 
 @stage
@@ -113,7 +122,7 @@ def tick(arm: Arm, phase: int) -> int:
                 return asked
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
-    place(arm.tree, seen.estimate)
+    place(arm.tree, seen.estimate if seen.readings_move or _has_tip_target(arm) else seen.measured)
     locate_tips(arm)
     has_targets = _set_tasks(arm)
     _set_constraints(arm, phase == RESUME)
