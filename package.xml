@@ -9,6 +9,8 @@
   <build_depend>python3-venv</build_depend>
 
   <exec_depend>coal</exec_depend>
+  <!-- Only to read the trajectory controller's setpoint. The servo runs without it. -->
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>joy</exec_depend>

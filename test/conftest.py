@@ -32,6 +32,15 @@ def warm_cache():
 
 
 @pytest.fixture
+def message_type(monkeypatch):
+    """Gives a type that has no wheel, such as "control_msgs/JointJog". Call it before starting a node that needs it."""
+    pytest.importorskip("rclpy")
+    from message_types import provide
+
+    return lambda name: provide(name, monkeypatch)
+
+
+@pytest.fixture
 def ros(warm_cache, tmp_path):
     """A ROS domain of this test's own, on loopback, with a node in it."""
     pytest.importorskip("rclpy")

@@ -37,6 +37,26 @@ def test_reading(frame, joints, positions, velocities):
     assert wire.read_array(serialize_message(array)) == tuple(positions)
 
 
+@pytest.mark.once
+def test_reading_a_controllers_state(message_type):
+    state_type = message_type("control_msgs/JointTrajectoryControllerState")
+
+    @given(words, names, numbers, st.integers(0, 60))
+    def check(frame, joints, velocities, cut):
+        message, values = state_type(joint_names=joints), np.arange(len(joints)) + 0.5
+        message.header.frame_id, message.reference.velocities = frame, velocities
+        message.reference.positions, message.feedback.positions = values.tolist(), (-values).tolist()
+        data = serialize_message(message)
+        if len(set(joints)) == len(joints):
+            assert wire.read_controller_state(data) == (joints, tuple(values), tuple(-values))
+            message.feedback.positions.pop()
+        for refused in (data[:cut], serialize_message(message)):
+            with pytest.raises(DlsError):
+                wire.read_controller_state(refused)
+
+    check()
+
+
 @given(words, names)
 def test_writing(frame, joints):
     values = np.arange(len(joints)) + 0.5

@@ -60,6 +60,11 @@ class Reader:
         self.offset += _STAMP.size
         return seconds + 1e-9 * nanoseconds
 
+    def point(self) -> tuple[tuple[float, ...], float]:
+        """The positions of a JointTrajectoryPoint, and its time."""
+        positions, *_derivatives = (self.doubles(self.count()) for _ in range(4))
+        return positions, self.seconds()
+
     def header(self) -> tuple[float, str]:
         """The stamp in seconds, and the frame."""
         return self.seconds(), self.text()
@@ -95,10 +100,23 @@ def read_trajectory(data: bytes) -> tuple[list[str], list[float], list[tuple[flo
     reader.header()
     names, times, points = reader.texts(), [], []
     for _ in range(reader.count()):
-        positions, *_derivatives = (reader.doubles(reader.count()) for _ in range(4))
+        positions, time = reader.point()
         points.append(positions)
-        times.append(reader.seconds())
+        times.append(time)
     return names, times, points
+
+
+def read_controller_state(data: bytes) -> tuple[list[str], tuple[float, ...], tuple[float, ...]]:
+    """The names of a JointTrajectoryControllerState, and the positions of its reference and its feedback.
+
+    Only the fields after these differ between distributions.
+    """
+    reader = Reader(data)
+    reader.header()
+    names, reference, feedback = reader.texts(), reader.point()[0], reader.point()[0]
+    if not len(set(names)) == len(names) == len(reference) == len(feedback):
+        raise CommandError("a controller's state does not have one position for each joint")
+    return names, reference, feedback
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,13 +1,17 @@
-"""The servo's publishers toward the controller."""
+"""The servo's end of its line to the controller."""
+
+import time
 
 import numpy as np
 from rclpy.node import Node
 
+from ...control.held import StillJoints
 from ...control.setpoint import trajectory_span
 from ...errors import SettingError, brief, unknown
 from ...model.poses import Matrix
 from ...model.robot import Robot
 from ...ros.joint_output import TOPICS, JointOutput
+from .held_input import ControllerStateInput
 from .parameters import ServoParameters
 
 
@@ -42,13 +46,30 @@ class ArmOutput:
         self.positions: Matrix = np.zeros(len(self.names))
         self._values, self._count = np.zeros(len(padded)), len(chain)
         self._order = None if self.joints == chain else np.array([padded.index(name) for name in self.joints])
+        self._still = StillJoints(len(self.names) - len(chain)) if self.names != chain else None
+        self._held_input: ControllerStateInput | None = None
+        if parameters.output == "trajectory":
+            try:
+                self._held_input = ControllerStateInput(node, self.topic, self.names)
+            except ImportError:
+                node.get_logger().info("control_msgs is not installed: a loaded arm may dip as a motion starts")
+
+    def listen(self, now: float) -> None:
+        """On every tick while nothing is sent. `now` is the machine's monotonic time."""
+        if self._held_input:
+            self._held_input.listen(now)
 
     def begin(self) -> Matrix | None:
-        self._values[: len(self.names)] = self.positions[: len(self.names)]
-        return None
+        measured, count = self.positions[: len(self.names)], self._count
+        held = self._held_input.finish(time.monotonic(), measured) if self._held_input else None
+        if self._still:
+            self._values[count:] = self._still.resume(measured[count:], None if held is None else held[count:])
+        return None if held is None else held[:count]
 
     def send(self, *points: Matrix) -> None:
         self._output.send(*points if self._order is None else map(self._in_order, points))
+        if self._still:
+            self._still.left_at[:] = self.positions[self._count : len(self.names)]
 
     def _in_order(self, values: Matrix) -> Matrix:
         self._values[: self._count] = values

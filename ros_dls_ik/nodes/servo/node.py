@@ -130,6 +130,8 @@ class ServoNode:
         if states.others and now >= self._others_at:
             self._place_others()
             self._others_at = now + _OTHERS
+        if supervisor.output.is_silent:
+            self._output.listen(now)
         supervisor.is_stopping = self._process.stopping
         if not supervisor.tick(now, self._commands.take, is_due):
             return
