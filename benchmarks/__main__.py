@@ -4,7 +4,8 @@ import logging
 
 from benchmarks.robots import MissingRobot
 
-USUAL = ("speed", "node", "laws", "violence", "dynamics", "position_ik", "collisions", "shapes", "planner")
+USUAL = ("speed", "node", "laws", "violence", "dynamics", "position_ik", "planner")
+USUAL += ("collisions", "shapes", "late", "starved")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)} (the default is all these), or soak")

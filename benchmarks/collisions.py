@@ -58,7 +58,7 @@ def among_obstacles(robot: Robot, plant: Any, runs: int, seed: int = 0) -> dict[
             for _ in range(random.integers(3, 15)):
                 loop.run(0.1)
                 touched |= bool(loop.out.status & Status.COLLISION)
-        least.append(_least_distance(referee, np.array(loop.positions)))
+        least.append(least_distance(referee, np.array(loop.positions)))
         broken, guarded = broken + bool(loop.broken_limits()), guarded + touched
         faults += bool(loop.flags & FAULTS)
     return {
@@ -71,7 +71,7 @@ def among_obstacles(robot: Robot, plant: Any, runs: int, seed: int = 0) -> dict[
     }
 
 
-def _least_distance(referee: Referee, positions: np.ndarray) -> float:
+def least_distance(referee: Referee, positions: np.ndarray) -> float:
     """Looks again before any point of these arms, at most 1.5 m from a joint, can have closed half the gap."""
     travel = np.r_[0.0, np.cumsum(1.5 * np.abs(np.diff(positions, axis=0)).sum(axis=1))]
     index, least = 0, np.inf

@@ -92,7 +92,7 @@ def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures
 
 
 def _after_arrival(robot: Robot, path: list, flags: list, target: np.ndarray, period: float) -> tuple:
-    """A tip has arrived once within 2 mm and a degree of where it ends.
+    """A tip has arrived once it is within 2 mm of where it ends, and stays within a degree of how it ends.
 
     It may still stray once, as a joint turns round through its backlash. Hunting is what is left a second later.
     """
@@ -100,7 +100,7 @@ def _after_arrival(robot: Robot, path: list, flags: list, target: np.ndarray, pe
     points = poses[:, :3, 3]
     away = 1e3 * np.linalg.norm(points - points[-1], axis=1)
     turned = np.degrees([angle_between(pose, poses[-1]) for pose in poses])
-    arrival = int(np.argmax((away <= 2.0) & (turned <= 1.0)))
+    arrival = int(np.argmax((away <= 2.0) & (np.maximum.accumulate(turned[::-1])[::-1] <= 1.0)))
     unfinished = np.flatnonzero(np.array(flags) & (Status.REACHED | Status.BLOCKED) == 0)
     hunting = 1e3 * np.linalg.norm(np.ptp(points[min(arrival + round(1.0 / period), len(path) - 1) :], axis=0))
     error, lasted = 1e3 * np.linalg.norm(points[-1] - target[:3, 3]), (unfinished.max(initial=0) + 1 - arrival) * period

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ros_dls_ik import Robot, Servo, Status
-from ros_dls_ik.apps.controllers import ForwardController
+from ros_dls_ik.apps.controllers import ForwardController, TrajectoryController
 from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.setpoint import trajectory_span
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 from ros_dls_ik.control.supervisor import Supervisor, Surroundings
 from ros_dls_ik.control.timeouts import Timeouts
@@ -37,6 +38,8 @@ class Supervised:
         self.servo, self.tip = Servo(self.robot, self.period, **GENTLE_SETTINGS | settings), self.robot.tips[0]
         self.plant = plant or Plant(self.robot.home)
         self.controller, self.is_held = ForwardController(self.plant, output, stops=True), False
+        if output == "trajectory":
+            self.controller = TrajectoryController(self.plant, "position", self.period, True, 0.0, 0.0)
         self.positions, self.required = np.full(len(self.plant.q), math.nan), len(self.plant.q)
         self.now, self.oldest, self.report, self.is_missed = 100.0, -math.inf, lambda q: q, lambda: False
         self.sent, self.path, self.beats, self.flags, self.log, self._missed = [], [], [], [], "", 0
@@ -53,9 +56,12 @@ class Supervised:
     def begin(self) -> None:
         pass
 
-    def send(self, values: np.ndarray) -> None:
-        self.sent.append(values.copy())
-        self.controller.receive(self.sent[-1])
+    def send(self, *points: np.ndarray) -> None:
+        self.sent.append(points[0].copy())
+        if len(points) == 1:
+            self.controller.receive(self.sent[-1])
+        else:
+            self.controller.receive([1e-6, 1e-6 + trajectory_span(self.period)], points)
 
     def beat(self, is_moving: bool) -> None:
         self.beats.append((self.now, is_moving))

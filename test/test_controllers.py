@@ -1,5 +1,6 @@
 """The servo under ros2_control's controllers, as their stand-ins play them."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -122,14 +123,12 @@ def cheap_arm(delay, quantum, backlash, every):
     """A plant whose readings are coarse, come every so many ticks, and stand still while the gears turn round."""
 
     def build(q):
-        plant, state = Plant(q, delay, 0.02), {"link": q, "reading": q, "tick": 0}
+        plant, ticks, readings = Plant(q, delay, 0.02, backlash=backlash, resolution=quantum), itertools.count(), []
 
         def measure():
-            state["link"] = np.clip(state["link"], plant.q - backlash / 2, plant.q + backlash / 2)
-            state["tick"] += 1
-            if state["tick"] % every == 0:
-                state["reading"] = np.round(state["link"] / quantum) * quantum
-            return state["reading"]
+            if next(ticks) % every == 0:
+                readings.append(Plant.measure(plant))
+            return readings[-1]
 
         plant.measure = measure
         return plant

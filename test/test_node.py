@@ -9,7 +9,7 @@ from geometry_msgs.msg import PoseStamped, Transform, TwistStamped
 from numpy.testing import assert_allclose
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
-from rig import FORWARD, Rig, pose_message, twist_message
+from rig import FORWARD, RATE, Rig, pose_message, twist_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, MultiDOFJointState
 from std_msgs.msg import Float64, Float64MultiArray, String
@@ -18,6 +18,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.loop import moved
 from ros_dls_ik import Feedback, Robot, Status
+from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.ros.handles import LATCHED, best_effort
 
 POSES = "pose_target_cmds"
@@ -178,6 +179,31 @@ def test_a_simulated_clock_that_starts_at_zero_pauses_and_jumps_back(ros):
         simulated["runs"] = True
         rig.assert_stays_at_rest()
     rig.assert_braked_within_limits()
+
+
+def test_a_simulator_at_five_times_real_time_keeps_its_limit_and_reports_its_lag(ros):
+    """Its clock moves five periods at once, and then waits for a command, so that the machine's load does not count."""
+    rig = Rig(ros, use_sim_time=True, speed_scale=1.0, command_timeout=60.0, state_timeout=10.0)
+    clock, plant, path = ros.node.create_publisher(Clock, "/clock", 1), Plant(rig.robot.home, delay=0.1), []
+    rig.report, seen = lambda q: None, 0
+
+    def advance():
+        nonlocal seen
+        if not (len(rig.commands) == seen and np.any(rig.commands[-1:])):
+            seen, message = len(rig.commands), Clock()
+            plant.command(rig.commands[-1] if seen else np.zeros(7))
+            plant.advance(5 / RATE)
+            path.append(plant.q[0])
+            message.clock.sec, message.clock.nanosec = divmod(len(path) * 5 * 10**9 // RATE, 10**9)
+            rig.report_all(plant.q)
+            clock.publish(message)
+
+    ros.node.create_timer(1 / RATE, advance)
+    rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
+    limit = rig.robot.limits.upper[0]
+    rig.until(lambda: path[-1] > limit - 0.012, JointState(name=["panda_joint1"], velocity=[3.0]), "joint_cmds")
+    rig.idle_for(20)
+    assert max(path) < limit and 0.09 < rig.reports[-1].robot_lag < 0.2
 
 
 def box_marker(number, z, height=0.1, kind=Marker.CUBE, frame="panda_link0"):

@@ -64,6 +64,7 @@ class Output:
                 self._repeat()
         elif not setpoint.advance(arm.velocity, ticks) or (self.is_silent and not setpoint.is_followed()):
             self._core.end(NOT_FOLLOWING, holds_off=True)
+            arm.following.culprits[:] = setpoint.laggards(arm.velocity)
             self._repeat()
         if self.is_silent:
             setpoint.suspend()

@@ -8,11 +8,13 @@ from .core import Core
 _LEASH = 0.1  # rad or m that the setpoint may lead a joint, beyond the travel that is under way
 _LEFT_BEHIND = 0.03  # rad or m that it may still lead a settled joint
 _DISTURBED = 0.002  # rad or m
+_MOVING = 0.05  # rad/s or m/s; a slower joint shows too little to be judged
+_KEPT_UP = 0.25  # of the time by which the worst joint is behind
 # s by which a trajectory outlasts its tick. The controller samples a cycle ahead, and would find it standing at its
 # end; and it is no longer than the time that braking keeps in hand.
 _COASTING = 0.03
 # A position controller stands still through missed ticks. To leap afterwards would be a second jolt.
-_SPREAD = 10.0  # ticks over which the time is made up
+_SPREAD = 10.0  # periods over which the time is made up
 _MOST_MISSED = 4.0  # ticks of one gap that are made up, or if it is more
 _MOST_MISSED_TIME = 0.01  # s
 _AVERAGING = 0.1  # s, for the feedback on the rest
@@ -72,10 +74,11 @@ class Setpoint:
             return 1.0
         behind = self._behind + min(missed, max(_MOST_MISSED, _MOST_MISSED_TIME / self._period))
         spare = min(1.0 / max((np.abs(velocity) / self._joints.set_speed).max(), 1e-9) - 1.0, _MOST_MISSED)
-        behind = min(behind, _SPREAD * max(spare, 0.0))
+        spread = max(_SPREAD * self._timing.share, 1.0)  # the ticks that will run in that time
+        behind = min(behind, spread * max(spare, 0.0))
         self._count_loss((self._behind + missed - behind) * self._period)
-        self._behind = behind - behind / _SPREAD
-        return 1.0 + behind / _SPREAD
+        self._behind = behind - behind / spread
+        return 1.0 + behind / spread
 
     def _count_loss(self, seconds: float) -> None:
         timing = self._timing
@@ -111,6 +114,13 @@ class Setpoint:
     def is_followed(self) -> bool:
         """For an arm that has had time to settle. After a withdrawal there is nothing more to do."""
         return self._retreat is not None or np.abs(self._lead(self.position) - self._bias).max() <= _LEFT_BEHIND
+
+    def laggards(self, velocity: Matrix) -> Matrix:
+        """1 for each joint that has fallen behind, if another has clearly kept up; else all zeros."""
+        is_moving = np.abs(velocity) > _MOVING
+        behind = np.abs(self._lead(self.position) - self._bias) / np.where(is_moving, np.abs(velocity), np.inf)  # s
+        has_kept_up = is_moving & (behind < _KEPT_UP * behind.max())
+        return ((behind >= _KEPT_UP * behind.max()) & has_kept_up.any()).astype(float)
 
     def withdraw(self, velocity: Matrix, stuck: Matrix) -> bool:
         """Return, within the speed limits, to joints that did not follow, lest they leap. True once there.

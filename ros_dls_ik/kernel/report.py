@@ -12,6 +12,7 @@ from .maths.linear import dot, fill, norm, put
 from .maths.svd import decompose
 from .problem import Level, Problem
 from .runtime.compiler import kernel, stage
+from .runtime.struct import Floats
 from .sensing.observer import Observer
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED, DAMPED, REACHED
@@ -70,11 +71,11 @@ def _blocked_flag(progress: Progress, stalled: bool, period: float) -> int:
 
 
 @kernel
-def _judge_tip(tip: Tip, reached: bool, period: float) -> int:
+def _judge_tip(tip: Tip, velocity: Floats, reached: bool, period: float) -> int:
     task, moving, gained, asked = tip.task, False, 0.0, 0.0
     for part in range(2):
         for axis in range(3 * part, 3 * part + 3):
-            gained += task.metric[axis] ** 2 * tip.achieved[axis] * tip.requested[axis]
+            gained += task.metric[axis] ** 2 * dot(tip.jacobian[axis], velocity) * tip.requested[axis]
             asked += (task.metric[axis] * tip.requested[axis]) ** 2
         if part == 1 or tip.split:
             moving |= _gains_ground(tip.progress, part, gained, math.sqrt(asked), task.is_target, period)
@@ -84,9 +85,9 @@ def _judge_tip(tip: Tip, reached: bool, period: float) -> int:
 
 
 @stage
-def _judge_joints(arm: Arm, seconds: float) -> int:
-    task, joints = arm.joint_task, arm.joints
-    gained, asked = dot(task.velocity, joints.velocity), norm(task.velocity)
+def _judge_joints(arm: Arm, velocity: Floats) -> int:
+    task, joints, seconds = arm.joint_task, arm.joints, arm.joints.timing.elapsed
+    gained, asked = dot(task.velocity, velocity), norm(task.velocity)
     moving = _gains_ground(task.progress, 0, gained, asked, task.is_target, seconds)
     arrived, flags = False, 0
     if task.is_target:
@@ -99,8 +100,8 @@ def _judge_joints(arm: Arm, seconds: float) -> int:
 @kernel
 def report(arm: Arm) -> None:
     busy = reached = 0
-    is_trimming = arm.observer.is_coarse and norm(arm.observer.trim) > 0.0  # that is neither progress nor a stall
-    judged = 0.0 if is_trimming else arm.joints.timing.elapsed
+    # A trim only takes up backlash, and is no progress.
+    judged = arm.untrimmed if arm.observer.is_coarse and norm(arm.observer.trim) > 0.0 else arm.joints.velocity
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         is_free = tip.kind == FREE
@@ -117,7 +118,7 @@ def report(arm: Arm) -> None:
                 tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
         is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
-        tip.status = 0 if is_free else _judge_tip(tip, is_there, judged)
+        tip.status = 0 if is_free else _judge_tip(tip, judged, is_there, arm.joints.timing.elapsed)
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)
         reached += is_there

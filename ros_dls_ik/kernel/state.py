@@ -52,6 +52,7 @@ class Arm(Struct):
     idle_is_one_level: bool
 
     wanted: PerJoint
+    untrimmed: PerJoint  # the same without the observer's trim, if the encoders are coarse
     velocity: PerJoint  # the caller's copy
     sigma_min: float
     damping: float

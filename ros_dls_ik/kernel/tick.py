@@ -98,9 +98,11 @@ def _choose_velocity(arm: Arm, has_targets: bool) -> None:
         if arm.mode == JOINTS:
             arm.status |= solve_joints(arm.wanted, arm.solver, problem, arm.joint_task.velocity)
     report_singularity(arm)
-    if has_targets and arm.observer.is_coarse:
-        add(arm.wanted, 1.0, arm.observer.trim)
-        keep_caps(problem.caps, arm.wanted)
+    if arm.observer.is_coarse:
+        copy(arm.untrimmed, arm.wanted)
+        if has_targets:
+            add(arm.wanted, 1.0, arm.observer.trim)
+            keep_caps(problem.caps, arm.wanted)
     if arm.mode != STOP and not all_finite(arm.wanted):
         end_commands(arm)
         arm.status |= BAD_INPUT
