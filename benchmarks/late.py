@@ -71,9 +71,12 @@ def jogs(robot: Robot, seed: int, runs: int = 100) -> Figures:
 
 
 def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures:
-    """Four targets a run. A `turn`, in rad, takes their orientation out of reach."""
+    """Four targets a run; in every other run they are repeated at 10 Hz.
+
+    A `turn`, in rad, takes their orientation out of reach.
+    """
     random, rows, ends, faults = np.random.default_rng(seed), [], [], 0
-    for _ in range(runs):
+    for run in range(runs):
         plant = Plant(near_home(robot, random, 0.3), 0.1, backlash=0.015, resolution=2 * np.pi / 4096)
         arm = Supervised(robot, "position", random.uniform(30, 50), plant=plant)
         arm.run(0.2)
@@ -81,7 +84,7 @@ def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures
             target = _nearby_pose(robot, plant.q, random, 0.1 * 20.0 ** -random.random())
             target = moved(target, np.r_[0, 0, 0, turn * unit_vector(random)])
             first = len(arm.path)
-            flags = arm.run(10.0, arm.pose(target), every=math.inf)
+            flags = arm.run(10.0, arm.pose(target), every=0.1 if run % 2 else math.inf)
             faults += bool(flags & FAULTS)
             ends.append(arm.status)
             rows.append(_after_arrival(robot, arm.path[first:], arm.flags[first:], target, arm.period))
@@ -94,17 +97,17 @@ def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures
 def _after_arrival(robot: Robot, path: list, flags: list, target: np.ndarray, period: float) -> tuple:
     """A tip has arrived once it is within 2 mm of where it ends, and stays within a degree of how it ends.
 
-    It may still stray once, as a joint turns round through its backlash. Hunting is what is left a second later.
+    It may still stray once, as a joint turns round through its backlash. Hunting is how far it moves once
+    its target has been reported as ended for good.
     """
     poses = np.array([robot.pose(q) for q in path])
     points = poses[:, :3, 3]
     away = 1e3 * np.linalg.norm(points - points[-1], axis=1)
     turned = np.degrees([angle_between(pose, poses[-1]) for pose in poses])
     arrival = int(np.argmax((away <= 2.0) & (np.maximum.accumulate(turned[::-1])[::-1] <= 1.0)))
-    unfinished = np.flatnonzero(np.array(flags) & (Status.REACHED | Status.BLOCKED) == 0)
-    hunting = 1e3 * np.linalg.norm(np.ptp(points[min(arrival + round(1.0 / period), len(path) - 1) :], axis=0))
-    error, lasted = 1e3 * np.linalg.norm(points[-1] - target[:3, 3]), (unfinished.max(initial=0) + 1 - arrival) * period
-    return away[arrival:].max(), hunting, error, lasted
+    end = int(np.flatnonzero(np.r_[0, np.array(flags[1:-1]) & (Status.REACHED | Status.BLOCKED), 1] == 0)[-1]) + 1
+    hunting, error = 1e3 * np.linalg.norm([np.ptp(points[end:], axis=0), points[-1] - target[:3, 3]], axis=1)
+    return away[arrival:].max(), hunting, error, (end - arrival) * period
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import math
 
 from .damping import lambda_squared
 from .maths.linear import dot, fill, norm, put
+from .maths.spatial import length, triple
 from .maths.svd import decompose
 from .problem import Level, Problem
 from .runtime.compiler import kernel, stage
@@ -19,10 +20,12 @@ from .status import BLOCKED, DAMPED, REACHED
 from .tasks.joints import ARRIVED, measure_remaining
 from .tasks.pose import has_arrived, measure_error
 from .tasks.tip import FREE, Progress, Tip, is_controlled
+from .tuning import Tuning
 
 _AVERAGING = 0.05  # s, so that trembling is no progress
 _LASTING = 0.2  # s without progress before `BLOCKED`; turning round takes less
 _CRAWL = 0.005  # m/s or rad/s; anything faster is progress, however much was asked
+_STILL = 0.02  # rad/s; faster joints may be turning round
 _TWIST_SHARE = 0.1  # of the request, below which a slow twist makes no progress
 _TARGET_SHARE = 0.01  # likewise for a target, whose request is the gain times the error
 
@@ -71,16 +74,26 @@ def _blocked_flag(progress: Progress, stalled: bool, period: float) -> int:
 
 
 @kernel
-def _judge_tip(tip: Tip, velocity: Floats, reached: bool, period: float) -> int:
+def _is_done(tip: Tip, tuning: Tuning, part: int) -> bool:
+    """Whether a target's position (0) or orientation (1) is there by the estimate; its last microns are no progress."""
+    tolerance = tuning.orientation_tolerance if part else tuning.position_tolerance
+    is_still = tip.task.is_target and length(triple(tip.task.feed, 3 * part)) == 0.0
+    return is_still and length(triple(tip.task.error, 3 * part)) < tolerance
+
+
+@kernel
+def _judge_tip(tip: Tip, tuning: Tuning, velocity: Floats, reached: bool, period: float) -> int:
     task, moving, gained, asked = tip.task, False, 0.0, 0.0
     for part in range(2):
         for axis in range(3 * part, 3 * part + 3):
             gained += task.metric[axis] ** 2 * dot(tip.jacobian[axis], velocity) * tip.requested[axis]
             asked += (task.metric[axis] * tip.requested[axis]) ** 2
         if part == 1 or tip.split:
-            moving |= _gains_ground(tip.progress, part, gained, math.sqrt(asked), task.is_target, period)
+            gains = _gains_ground(tip.progress, part, gained, math.sqrt(asked), task.is_target, period)
+            moving |= gains and not (tip.split and _is_done(tip, tuning, part) and norm(velocity) < _STILL)
             gained = asked = 0.0
-    stalled = not (moving or reached) and norm(tip.requested) > 0.0
+    is_waiting = _is_done(tip, tuning, 0) and _is_done(tip, tuning, 1)  # for a late robot to get there
+    stalled = not (moving or reached or is_waiting) and norm(tip.requested) > 0.0
     return _blocked_flag(tip.progress, stalled, period) | (REACHED if reached else 0)
 
 
@@ -118,7 +131,7 @@ def report(arm: Arm) -> None:
                 tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
         is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
-        tip.status = 0 if is_free else _judge_tip(tip, judged, is_there, arm.joints.timing.elapsed)
+        tip.status = 0 if is_free else _judge_tip(tip, arm.tuning, judged, is_there, arm.joints.timing.elapsed)
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)
         reached += is_there

@@ -21,6 +21,7 @@ WORDS = {  # the gravest first
     Status.BAD_INPUT: ("Bad input", palette.FAULT),
     Status.UNPROTECTED: ("Unprotected: collision shapes are missing", palette.FAULT),
     Status.PAUSED: ("Paused", palette.WARNING),
+    Status.OVERLOADED: ("Slowed: the computer cannot keep up", palette.WARNING),
     Status.BLOCKED: ("Blocked", palette.WARNING),
     Status.COLLISION: ("Avoiding a collision", palette.NEAREST),
     Status.DAMPED: ("Near a singularity", palette.DAMPING),

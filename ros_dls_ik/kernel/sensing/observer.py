@@ -129,15 +129,16 @@ def update(observer: Observer, joints: Joints, is_resting: bool, allows_open_loo
 
     follow = min(1.0, elapsed * min(_BANDWIDTH, _LATE_BANDWIDTH / (lag.in_use + 1e-9)))
     is_settled = history.quiet_for > lag.in_use + _PATIENCE
-    starts_afresh, exact = is_new or observer.is_open_loop or (is_resting and lag.in_use == 0.0), True
+    starts_afresh, exact = is_new or observer.is_open_loop, True
+    is_due = is_settled or (is_resting and lag.in_use == 0.0)  # all that was sent should show by now
     observer.is_coarse = False
     for joint in range(len(observer.measured)):
         _reckon(observer, joints, joint, is_settled)
         reading, reckoned = observer.measured[joint], observer.reckoned[joint]
         expected = observer.estimate[joint] + (joints.velocity[joint] - observer.trim[joint]) * elapsed
         gap, step = offset_to(joints, joint, reckoned, expected), step_of(observer.encoders, joint)
-        # Under a command, the estimate is better than a coarse reading.
-        if abs(gap) < 1e-12 or starts_afresh or (is_settled and (is_resting or step == 0.0)):
+        knows_better = step > 0.0 and (not is_resting or abs(gap) <= _DEAD_BAND * step)  # than a coarse reading
+        if abs(gap) < 1e-12 or starts_afresh or (is_due and not knows_better):
             gap = 0.0
         if step > 0.0:
             _follow_coarsely(observer, joint, gap, step, follow, max(elapsed, joints.timing.period))
