@@ -122,9 +122,11 @@ def _stride(joints: Joints, q: Floats, wanted: Floats) -> int:
         low, high = max(-braking, previous - jerk * period), min(braking, previous + jerk * period)
         # Above a lowered speed limit, the planned change already slows the joint.
         top = max(top, abs(speed))
-        slower = _landing_acceleration(-top - speed, jerk, period)
-        faster = _landing_acceleration(top - speed, jerk, period)
-        chosen = clamp(clamp(joints.change[joint], slower, faster), low, high)
+        chosen = joints.change[joint]
+        if abs(chosen) * (abs(chosen) + 2.0 * jerk * period) > 2.0 * jerk * (top - abs(speed)):  # it may get that fast
+            slower = _landing_acceleration(-top - speed, jerk, period)
+            chosen = clamp(chosen, slower, _landing_acceleration(top - speed, jerk, period))
+        chosen = clamp(chosen, low, high)
         if not _can_stop(joints, joint, q[joint], chosen, braking, jerk):
             safe = clamp(_landing_acceleration(-speed, jerk, period), low, high)
             for _ in range(_BISECTIONS):

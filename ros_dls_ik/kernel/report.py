@@ -82,18 +82,19 @@ def _is_done(tip: Tip, tuning: Tuning, part: int) -> bool:
 
 
 @kernel
-def _judge_tip(tip: Tip, tuning: Tuning, velocity: Floats, reached: bool, period: float) -> int:
+def _judge_tip(tip: Tip, tuning: Tuning, velocity: Floats, is_sent: bool, reached: bool, period: float) -> int:
     task, moving, gained, asked = tip.task, False, 0.0, 0.0
     for part in range(2):
         for axis in range(3 * part, 3 * part + 3):
-            gained += task.metric[axis] ** 2 * dot(tip.jacobian[axis], velocity) * tip.requested[axis]
+            made = tip.achieved[axis] if is_sent else dot(tip.jacobian[axis], velocity)
+            gained += task.metric[axis] ** 2 * made * tip.requested[axis]
             asked += (task.metric[axis] * tip.requested[axis]) ** 2
         if part == 1 or tip.split:
             gains = _gains_ground(tip.progress, part, gained, math.sqrt(asked), task.is_target, period)
             moving |= gains and not (tip.split and _is_done(tip, tuning, part) and norm(velocity) < _STILL)
             gained = asked = 0.0
-    is_waiting = _is_done(tip, tuning, 0) and _is_done(tip, tuning, 1)  # for a late robot to get there
-    stalled = not (moving or reached or is_waiting) and norm(tip.requested) > 0.0
+    stalled = not (moving or reached) and norm(tip.requested) > 0.0
+    stalled = stalled and not (_is_done(tip, tuning, 0) and _is_done(tip, tuning, 1))  # a late robot is on its way
     return _blocked_flag(tip.progress, stalled, period) | (REACHED if reached else 0)
 
 
@@ -113,8 +114,8 @@ def _judge_joints(arm: Arm, velocity: Floats) -> int:
 @kernel
 def report(arm: Arm) -> None:
     busy = reached = 0
-    # A trim only takes up backlash, and is no progress.
-    judged = arm.untrimmed if arm.observer.is_coarse and norm(arm.observer.trim) > 0.0 else arm.joints.velocity
+    is_sent = not (arm.observer.is_coarse and norm(arm.observer.trim) > 0.0)
+    judged = arm.joints.velocity if is_sent else arm.untrimmed  # a trim only takes up backlash, and is no progress
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         is_free = tip.kind == FREE
@@ -131,7 +132,7 @@ def report(arm: Arm) -> None:
                 tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
         is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
-        tip.status = 0 if is_free else _judge_tip(tip, arm.tuning, judged, is_there, arm.joints.timing.elapsed)
+        tip.status = 0 if is_free else _judge_tip(tip, arm.tuning, judged, is_sent, is_there, arm.joints.timing.elapsed)
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)
         reached += is_there

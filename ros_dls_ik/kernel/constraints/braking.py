@@ -25,6 +25,14 @@ def approach_speed(distance: float, braking: float, delay: float) -> float:
 
 
 @kernel
+def speed_within(most: float, distance: float, braking: float, delay: float) -> float:
+    """min(most, approach_speed), without the square root while the end is far."""
+    if 2.0 * braking * (distance - most * delay) >= most * most:
+        return most
+    return min(most, approach_speed(distance, braking, delay))
+
+
+@kernel
 def reaction_time(joints: Joints) -> float:
     """The s for which the arm may run on unchecked, beyond one period."""
     return joints.timing.reaction + joints.timing.gap - joints.timing.period

@@ -10,7 +10,7 @@ from ..maths.inequalities import Inequalities, add_joint_row
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import JOINT_LIMIT, SPEED_LIMIT
-from .braking import BRAKING_SHARE, approach_speed, joint_delay
+from .braking import BRAKING_SHARE, joint_delay, speed_within
 
 _RETURN_SHARE = 0.05  # of the speed limit, for a joint that a bias carries further into its margin
 _TAPER_SHARE = 0.8  # of a falling speed limit's deceleration; the rest keeps the limiter from cutting in
@@ -23,7 +23,7 @@ def _speed_toward(joints: Joints, joint: int, room: float) -> float:
         return max(room / (timing.reaction + timing.gap), -_RETURN_SHARE * joints.max_speed[joint])
     braking = min(BRAKING_SHARE * timing.share * joints.max_acceleration[joint], _TAPER_SHARE * joints.taper[joint])
     delay = timing.reaction + joints.taper_time[joint] + joint_delay(joints, joint)
-    return min(joints.max_speed[joint], approach_speed(room, braking, delay))
+    return speed_within(joints.max_speed[joint], room, braking, delay)
 
 
 @kernel

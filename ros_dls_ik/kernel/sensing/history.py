@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from ..maths.linear import fill
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 
@@ -46,9 +47,12 @@ def record(history: History, velocity: Floats, moved: Floats, elapsed: float) ->
 @kernel
 def sent_lately(out: Floats, history: History, seconds: float) -> None:
     """The travel that was sent in the last so many s."""
+    if seconds == 0.0:
+        fill(out, 0.0)
+        return
     if seconds <= history.since:
         later, earlier = history.sent, history.sent_entries[history.count % ENTRIES]
-        share = seconds / (history.since + 1e-300)
+        share = seconds / history.since
     else:
         back = min((seconds - history.since) / SPACING, ENTRIES - 2.0)
         entry, share = history.count - int(back), back - int(back)
