@@ -6,12 +6,13 @@ from benchmarks.robots import MissingRobot
 
 USUAL = ("speed", "node", "laws", "violence", "dynamics", "position_ik", "planner")
 USUAL += ("collisions", "shapes", "late", "starved")
+EXTRA = ("soak", "network")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")
-parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)} (the default is all these), or soak")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)} (the default); {', '.join(EXTRA)}")
 names = parser.parse_args().names or USUAL
-if set(names) - {*USUAL, "soak"}:
-    parser.error(f"choose from {', '.join(USUAL)}, soak")
+if set(names) - {*USUAL, *EXTRA}:
+    parser.error(f"choose from {', '.join(USUAL + EXTRA)}")
 logging.disable(logging.WARNING)  # about guessed limits, and pink's on every step beyond one
 for name in names:
     print(f"\n## {name}", flush=True)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +48,12 @@ class Child(subprocess.Popen):
 
 
 class Graph:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.children = folder, []
+    def __init__(self, folder: Path, choose_domain: Callable[[], int] = isolate) -> None:
+        """Only on a host of its own, which nothing can leave, may `choose_domain` be another."""
+        self.folder, self.children, self._choose_domain = folder, [], choose_domain
 
     def __enter__(self) -> "Graph":
-        self.domain = isolate()
+        self.domain = self._choose_domain()
         os.environ["ROS_LOG_DIR"] = str(self.folder)
         self._context = rclpy.Context()
         rclpy.init(
@@ -79,7 +80,7 @@ class Graph:
         self.children.append(Child(list(command), self.folder / f"child{len(self.children)}.log", **options))
         return self.children[-1]
 
-    def start(self, node: str, *ros_args: str, **parameters: Any) -> Child:
+    def start(self, node: str, *ros_args: str, prefix: Sequence[str] = (), **parameters: Any) -> Child:
         """Start an executable of the package, such as "dls_servo", a module with a dotted name, or a script."""
         file = self.folder / f"parameters{len(self.children)}.yaml"
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
@@ -87,7 +88,7 @@ class Graph:
         if node.endswith(".py"):
             program.remove("-m")
         given = ["--params-file", str(file)] if parameters else []
-        return self.run(*program, "--ros-args", *given, *ros_args, cwd=Path(__file__).parents[1])
+        return self.run(*prefix, *program, "--ros-args", *given, *ros_args, cwd=Path(__file__).parents[1])
 
     def until(self, condition: Callable[[], Any], each: Callable[[], Any] | None = None, timeout: float = 30.0) -> Any:
         """Spin until the condition gives something true, calling `each` at 100 Hz. A timeout shows the logs."""

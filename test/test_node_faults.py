@@ -1,19 +1,27 @@
 """One fault of each kind, on real processes. `test_faults.py` has their variants."""
 
+import json
+import os
 import signal
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import TwistStamped
+from rclpy.qos import qos_profile_sensor_data
 from rig import FORWARD, Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 
 from benchmarks.loop import moved
 from ros_dls_ik import Status
+from ros_dls_ik.ros.configuration import Configuration
+from ros_dls_ik.ros.handles import LATCHED
+from ros_dls_ik.ros.transport import avoid_shared_memory
 
 POSES = "pose_target_cmds"
 
@@ -93,7 +101,7 @@ def test_signals_and_an_exception_in_the_loop(ros, number):
 def guarded(ros, *ros_args, **parameters):
     watchdog = ros.start("dls_watchdog")
     rig = Rig(ros, *ros_args, **parameters)
-    ros.await_log(watchdog)
+    ros.await_log(rig.servo, "guarded by a watchdog")
     topic = parameters.get("topic", "dls_servo/joint_velocities")
     rig.until(lambda: ros.node.count_publishers(topic) == 2)
     return rig, watchdog
@@ -153,6 +161,57 @@ def test_the_watchdog_is_silent_if_the_servo_was_idle(ros):
     killed = time.monotonic()
     rig.until(lambda: time.monotonic() > killed + 0.6)
     assert rig.commands == [] and "fell silent" not in watchdog.log and watchdog.poll() is None
+
+
+@pytest.mark.once
+def test_an_idle_servo_of_the_same_name_is_reported_and_hides_no_dead_one(ros):
+    remaps = ("-r", "~/delta_twist_cmds:=/unused", "-r", "~/diagnostics:=/unread")
+    watchdog, twin = ros.start("dls_watchdog"), ros.start("dls_servo", *remaps, robot="panda", rate=100)
+    rig, health = Rig(ros), ros.listen(DiagnosticArray, "/diagnostics")
+    rig.until(lambda: ros.node.count_publishers("dls_servo/joint_velocities") == 3)
+    for servo in (rig.servo, twin):
+        ros.await_log(servo, "guarded by a watchdog")
+        ros.await_log(servo, "another servo also commands /dls_servo/joint_velocities: /dls_servo")
+    rivalry = rig.until(lambda: [each.status[0] for each in health if "another servo" in each.status[0].message])
+    assert rivalry[0].level != DiagnosticStatus.OK
+    rig.get_moving()
+    rig.servo.kill()
+    ros.await_log(watchdog, "fell silent while moving")
+    rig.await_rest()
+
+
+@pytest.mark.once
+def test_the_watchdog_guards_a_servo_that_sends_only_heartbeats(ros):
+    """As release 0.1.0 does, which may run on another host."""
+    watchdog, stops = ros.start("dls_watchdog"), ros.listen(Float64MultiArray, "/arm")
+    fields = dict.fromkeys(set(Configuration._fields) - {"instance"}, "")
+    fields |= {"output": "velocity", "joints": ["a", "b"], "command_topic": "/arm"}
+    announcer = ros.publisher(String, "dls_servo/configuration", LATCHED)
+    announcer.publish(String(data=json.dumps(fields)))
+    heartbeat, pulse = ros.publisher(Bool, "dls_servo/heartbeat"), ros.publisher(String, "dls_servo/pulse")
+    answers = ros.listen(String, "dls_servo/watchdog", qos_profile_sensor_data)
+    ros.until(lambda: ros.node.count_publishers("/arm"))
+    ros.until(lambda: answers, lambda: (pulse.publish(String(data="no pulse")), heartbeat.publish(Bool(data=True))))
+    ros.until(lambda: stops)
+    assert list(stops[0].data) == [0.0, 0.0] and watchdog.poll() is None
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("chosen", "warns"),
+    [
+        ({"FASTDDS_BUILTIN_TRANSPORTS": "DEFAULT"}, False),
+        ({"FASTDDS_BUILTIN_TRANSPORTS": "LARGE_DATA", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, False),
+        ({"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, True),
+        ({"ROS_STATIC_PEERS": "robot", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}, True),
+        ({"ROS_LOCALHOST_ONLY": "1"}, True),
+    ],
+)
+def test_a_transport_that_the_user_has_chosen_stands(monkeypatch, chosen, warns):
+    if "fastrtps" not in rclpy.get_rmw_implementation_identifier():
+        pytest.skip("only Fast DDS shares memory by default")
+    monkeypatch.setattr(os, "environ", dict(chosen))
+    assert ("shared memory" in avoid_shared_memory()) == warns and os.environ.items() >= chosen.items()
 
 
 def test_at_the_lowest_rate_heartbeats_go_on_between_ticks(ros):

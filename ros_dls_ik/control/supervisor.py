@@ -66,6 +66,7 @@ class Supervisor:
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
         self.hindrance = "starting"  # why the arm cannot move now
+        self.link_fault = ""  # why the watchdog forbids motion
         self.last_cause = ""  # of a stop; whoever reports it clears it
         self._q, self._held = np.split(around.states.positions[: around.states.required], [len(servo.robot.home)])
         self._imposed, self._ticks, self._heard = 0, 0, -math.inf
@@ -184,6 +185,8 @@ class Supervisor:
             flags, hindrance = STALE_STATE, clock.fault
         elif states.oldest < since:
             flags, hindrance = STALE_STATE, f"waiting for {', '.join(states.missing(since))} on {states.topic}"
+        elif self.link_fault:
+            flags, hindrance = STALE_STATE, self.link_fault
         elif len(self._held) and not np.isfinite(self._held).all():
             flags, hindrance = BAD_INPUT, "the state of a joint that is to be held is not finite"
         self.hindrance = hindrance
@@ -191,7 +194,7 @@ class Supervisor:
 
     def _obey(self, command: Callable[[], None], now: float) -> None:
         if now < self._deaf_until:
-            self._around.warn("ignored", "ignored a command that arrived during a stall")
+            self._around.warn("ignored", "ignored a command that arrived during a stall or a cut")
         elif self._imposed:
             self._around.warn("ignored", f"ignored a command: {self.hindrance or 'paused'}")
         else:

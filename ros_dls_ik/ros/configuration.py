@@ -25,6 +25,7 @@ class Configuration(NamedTuple):
     command_topic: str  # after remapping, as is the next
     state_topic: str
     settings: dict[str, Any]  # the fields of `Settings`, as they stand
+    instance: str = ""  # tells the process from others of its name; release 0.1.0 sends none
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())
@@ -32,7 +33,7 @@ class Configuration(NamedTuple):
     @classmethod
     def from_json(cls, text: str) -> "Configuration":
         try:
-            fields: dict[str, Any] = json.loads(text)
+            fields: dict[str, Any] = cls._field_defaults | json.loads(text)
             return cls(*(fields[name] for name in cls._fields))
         except (ValueError, KeyError, TypeError) as error:
             raise DlsError(f"not a servo's configuration: {error!r}") from None

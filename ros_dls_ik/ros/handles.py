@@ -7,17 +7,27 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+import rclpy
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 RELIABLE = QoSProfile(depth=10)
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Reliable too. After a loss a reader gets nothing newer until the lost message has left the publisher's history, and
+# after a cut it is sent all of that history.
+NEWEST = QoSProfile(depth=1)
+
+
+def latched(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+LATCHED = latched(1)
 
 
 def best_effort(depth: int) -> QoSProfile:
-    """For subscriptions: it connects to publishers of either reliability."""
+    """As a subscription it connects to publishers of either reliability."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -31,13 +41,22 @@ def sender(publisher: Any) -> Callable[[bytes], None]:
     return publisher.handle.publish_raw
 
 
+def stamps_arrivals() -> bool:
+    """Cyclone does not: its `received_timestamp` is when a message is taken, or on Humble 0."""
+    return "cyclonedds" not in rclpy.get_rmw_implementation_identifier()
+
+
 class _HiddenFromExecutors(ReentrantCallbackGroup):
     def can_execute(self, entity: Any) -> bool:
         return False
 
 
 class Inbox:
-    """A subscription that its owner polls."""
+    """A subscription that its owner polls.
+
+    A message's arrival is in ns of system time. Unless the middleware `stamps_arrivals`, the time at which it was sent
+    stands in for that, which is by the sender's clock.
+    """
 
     def __init__(self, node: Node, message_type: Any, topic: str, qos: QoSProfile) -> None:
         self._node, self._type, self._depth = node, message_type, qos.depth
@@ -49,23 +68,25 @@ class Inbox:
         self._handle = self._subscription.handle
         self._take = self._handle.take_message
         self._wait_set: Any = None
+        self.stamps_arrivals = stamps_arrivals()
+        self._arrival = "received_timestamp" if self.stamps_arrivals else "source_timestamp"
 
     def take(self) -> list[tuple[bytes, int]]:
-        """What is queued, oldest first, each with the system time of its arrival in ns. A flood cannot hold it."""
+        """What is queued, oldest first, each with its arrival. A flood cannot hold it."""
         messages: list[tuple[bytes, int]] = []
         while len(messages) < self._depth and (taken := self._take(self._type, True)):
-            messages.append((taken[0], taken[1]["received_timestamp"]))
+            messages.append((taken[0], taken[1][self._arrival]))
         return messages
 
     def take_one(self) -> tuple[bytes, int] | None:
         taken = self._take(self._type, True)
-        return taken and (taken[0], taken[1]["received_timestamp"])
+        return taken and (taken[0], taken[1][self._arrival])
 
     def take_stamped(self) -> list[tuple[bytes, int, int]]:
         """As `take`, and each with the time at which it was sent."""
         messages: list[tuple[bytes, int, int]] = []
         while len(messages) < self._depth and (taken := self._take(self._type, True)):
-            messages.append((taken[0], taken[1]["received_timestamp"], taken[1]["source_timestamp"]))
+            messages.append((taken[0], taken[1][self._arrival], taken[1]["source_timestamp"]))
         return messages
 
     def wait(self, seconds: float) -> bool:
@@ -93,13 +114,15 @@ class EitherInbox:
     def __init__(self, node: Node, message_type: Any, topic: str, depth: int) -> None:
         self._inboxes = [Inbox(node, message_type, topic, qos) for qos in (best_effort(depth), QoSProfile(depth=depth))]
         self._recent: deque[int] = deque(maxlen=64)
+        self.repairs_from = 0  # ns of system time; what was sent earlier counts only if it arrived at first try
 
     def take(self) -> list[tuple[bytes, int]]:
         messages = []
         for inbox in self._inboxes:
             for data, arrival, sent in inbox.take_stamped():
                 # The reliable one may be catching up on commands that have long been replaced.
-                is_late = inbox is self._inboxes[1] and self._recent and sent < self._recent[-1]
+                newest = max(self._recent[-1] if self._recent else 0, self.repairs_from)
+                is_late = inbox is self._inboxes[1] and sent < newest
                 if not (is_late or sent in self._recent):
                     self._recent.append(sent)
                     messages.append((data, arrival))

@@ -5,10 +5,8 @@ import os
 import random
 import socket
 
-import rclpy
-
 from ..errors import DlsError
-from ..model.files import share_folder
+from .transport import use_loopback_profile
 
 _DOMAINS = range(30, 102)  # higher ones run into Linux's ephemeral ports; people use the lowest
 _REACHES_OUT = ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY", "FASTDDS_ENVIRONMENT_FILE")
@@ -42,15 +40,8 @@ def unused_domain() -> int:
 def isolate(domain: int | None = None) -> int:
     """Confine this process, and those that it starts from now on. Call it before `rclpy.init`."""
     domain = unused_domain() if domain is None else domain
-    profile = str(share_folder() / "config" / "loopback.xml")
     for name in _REACHES_OUT:
         os.environ.pop(name, None)
-    os.environ.update(
-        ROS_DOMAIN_ID=str(domain),
-        RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
-        ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",  # any other value replaces the profile's transports
-        FASTDDS_DEFAULT_PROFILES_FILE=profile,
-    )
-    if not hasattr(rclpy, "InitContextManager"):  # Jazzy, which knows only the name that Kilted warns of
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = profile
+    os.environ.update(ROS_DOMAIN_ID=str(domain), RMW_IMPLEMENTATION="rmw_fastrtps_cpp")
+    use_loopback_profile()
     return domain

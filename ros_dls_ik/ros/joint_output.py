@@ -9,7 +9,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from . import wire
-from .handles import RELIABLE, sender
+from .handles import NEWEST, sender
 
 TOPICS = {"velocity": "joint_velocities", "position": "joint_positions", "trajectory": "joint_trajectory"}
 # s. Ahead, but passed before the controller takes its first sample, so that its idea of the start does not matter.
@@ -24,7 +24,7 @@ class JointOutput:
     """A trajectory has two points, `span` seconds apart."""
 
     def __init__(self, node: Node, output: str, topic: str, joints: Sequence[str], span: float = 0.01) -> None:
-        self.publisher = node.create_publisher(message_type(output), topic, RELIABLE)
+        self.publisher = node.create_publisher(message_type(output), topic, NEWEST)
         self._send, self._array_start = sender(self.publisher), wire.array_start(len(joints))
         self._envelope = None
         if output == "trajectory":

@@ -43,6 +43,7 @@ class JointStates:
         self.others: set[int] = set()  # optional joints reported since the owner last cleared this
         self.problem, self._bytes = "", self.positions.data.cast("B")
         self.arrival = 0  # system time of the newest message, in ns
+        self._taken_at = time.time_ns()
         self._names, self.required = names, required
         self._index = {name: index for index, name in enumerate(names)}
         self._heard = np.full(len(names), -math.inf)
@@ -52,7 +53,7 @@ class JointStates:
 
     def take(self, now: float) -> bool:
         """Read what has arrived. True if it concerned a required joint."""
-        fresh = False
+        fresh, is_stamped, newest = False, self.inbox.stamps_arrivals, self.arrival
         for _ in range(_DEPTH):
             if (message := self.inbox.take_one()) is None:
                 break
@@ -70,13 +71,21 @@ class JointStates:
             if is_complete:
                 self.oldest = self._all_heard = now
                 fresh = True
-                if time.time_ns() - self.arrival < _JUST_NOW:
+                if is_stamped and time.time_ns() - self.arrival < _JUST_NOW:
                     break  # looking for a newer one would only delay the tick
             elif is_partial:
                 self._heard[target] = now
                 self.oldest = max(self._all_heard, self._heard[: self.required].min())
                 fresh = True
+        if not is_stamped and self.arrival != newest:
+            self._bound_arrival()
         return fresh
+
+    def _bound_arrival(self) -> None:
+        """A time of sending that is not between the last take and this one is from a clock that differs from ours."""
+        before, self._taken_at = self._taken_at, time.time_ns()
+        if not before <= self.arrival <= self._taken_at:
+            self.arrival = self._taken_at
 
     def missing(self, since: float) -> list[str]:
         heard = np.maximum(self._heard, self._all_heard)

@@ -17,6 +17,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from ..errors import DlsError
 from .arguments import plain_arguments
+from .transport import avoid_shared_memory
 
 _REPEAT_AFTER = 2.0  # s between warnings on one subject
 
@@ -103,7 +104,7 @@ class Process:
 
 def run(name: str, work: Callable[[Process], int | None], arguments: list[str] | None = None) -> int:
     """Run `work` on a new node. Bad input ends it with one line and exit code 2."""
-    node = None
+    node, warning = None, avoid_shared_memory()
     try:
         with tempfile.TemporaryDirectory() as folder:
             given = plain_arguments(sys.argv if arguments is None else arguments, folder)
@@ -116,6 +117,8 @@ def run(name: str, work: Callable[[Process], int | None], arguments: list[str] |
         process, library_log = Process(node), logging.getLogger("ros_dls_ik")
         library_log.handlers, library_log.propagate = [_ToRos(process.log)], False
         library_log.setLevel(logging.INFO)
+        if warning:
+            process.log.warning(warning)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, process.on_signal)
         return work(process) or 0

@@ -47,6 +47,12 @@ class CommandInput:
             waiting.sort(key=lambda command: command[0])
         return [functools.partial(obey, data) for _, data, obey in waiting]
 
+    def drop_repairs(self) -> None:
+        """While commands are ignored. One that is sent into a cut must not move the arm when it is delivered later."""
+        for inbox, _ in self._inputs:
+            if isinstance(inbox, EitherInbox):
+                inbox.repairs_from = time.time_ns()
+
     def _check_stamp(self, stamp: float) -> None:
         age = 1e-9 * self._clock.stamp() - stamp
         if stamp and age > _OLDEST:

@@ -78,9 +78,8 @@ class FeedbackOutput:
             ]
             self._diagnostics.publish(wire.diagnostic_array(stamp, self._servo.robot.base, reports))
 
-    def publish_health(self, flags: int, message: str, figures: Mapping[str, float]) -> None:
+    def publish_health(self, flags: int, message: str, figures: Mapping[str, float], least_level: int) -> None:
         keys, values = [wire.text(key) for key in figures], [f"{value:.6g}" for value in figures.values()]
-        report = wire.Report(
-            _level(flags), self._name, message or status_text(flags), self._servo.robot.name, keys, values
-        )
+        level = max(_level(flags), least_level)
+        report = wire.Report(level, self._name, message or status_text(flags), self._servo.robot.name, keys, values)
         self._health.publish(wire.diagnostic_array(self._clock.stamp(), "", [report]))

@@ -6,7 +6,6 @@ import time
 
 from std_msgs.msg import String
 
-from ...control.output import HEARTBEAT
 from ...control.servo import Servo
 from ...control.settings import GENTLE_SETTINGS, Settings
 from ...control.setup import robot_defaults
@@ -24,14 +23,16 @@ from .arm_output import ArmOutput
 from .clock import Clock
 from .command_input import CommandInput
 from .feedback_output import FeedbackOutput
-from .lifeline import Lifeline
+from .lifeline import PULSE, Lifeline
 from .obstacle_input import ObstacleInput
 from .pacing import Pacer
 from .parameters import ServoParameters
 from .realtime import collect_garbage, prepare_thread
 from .requests import Requests
+from .rivals import Rivals
 
 _HEALTH = 1.0  # s
+_WARN = 1  # a DiagnosticStatus's level
 _OTHERS = 0.009  # s between updates of the joints off the chain
 
 
@@ -53,7 +54,8 @@ class ServoNode:
         self._states = JointStates(node, "joint_states", names, len(output.names))
         self._sources = [robot.model.kinematics.source_index[name] for name in names]
         output.positions = self._states.positions
-        self._lifeline = Lifeline(node)
+        self._lifeline = Lifeline(process, self._states, output, robot.joint_names)
+        self._rivals = Rivals(node, self._lifeline.instance, output.topic)
         around = Surroundings(self._clock, self._states, output, self._lifeline.beat, time.monotonic, process.warn)
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         self._obstacles = ObstacleInput(process, servo)
@@ -83,6 +85,7 @@ class ServoNode:
             command_topic=self._output.topic,
             state_topic=self._states.topic,
             settings=vars(settings),
+            instance=self._lifeline.instance,
         )
         self._announcer.publish(String(data=configuration.to_json()))
 
@@ -99,7 +102,7 @@ class ServoNode:
             process.log.info(f"ready: {self._servo.robot!r} at {parameters.rate:g} Hz, to {self._output.topic}")
             supervisor.output.beaten_at = self._health_at = time.monotonic()
             self._pacer.restart()
-            wait = self._states.inbox.wait if self._servo.period <= HEARTBEAT else self._wait_and_beat
+            wait = self._states.inbox.wait if self._servo.period <= 2 * PULSE else self._wait_and_beat
             try:
                 while not (process.stopping and supervisor.is_at_rest):
                     self.tick(self._pacer.wait(wait, self._take_states))
@@ -114,8 +117,15 @@ class ServoNode:
 
     def _wait_and_beat(self, seconds: float) -> bool:
         """At a low rate the heartbeat goes on between ticks, or an ordinary one would count as a stall."""
-        self._supervisor.idle(time.monotonic())
-        return self._states.inbox.wait(min(seconds, HEARTBEAT))
+        now = time.monotonic()
+        self._attend_to_watchdog(now)
+        self._supervisor.idle(now)
+        return self._states.inbox.wait(min(seconds, PULSE))
+
+    def _attend_to_watchdog(self, now: float) -> None:
+        self._lifeline.attend(now, self._supervisor)
+        if self._supervisor.link_fault or self._supervisor.hindrance:
+            self._commands.drop_repairs()
 
     def _take_states(self) -> bool:
         return self._states.take(self._clock.present())
@@ -132,6 +142,7 @@ class ServoNode:
             self._others_at = now + _OTHERS
         if supervisor.output.is_silent:
             self._output.listen(now)
+        self._attend_to_watchdog(now)
         supervisor.is_stopping = self._process.stopping
         if not supervisor.tick(now, self._commands.take, is_due):
             return
@@ -162,7 +173,11 @@ class ServoNode:
         message = supervisor.last_cause
         if status & Status.UNPROTECTED and not message:
             message = f"not protected from collisions: {'; '.join(self._shapes.gaps[:3])}"
-        self._feedback.publish_health(status, message, figures)
+        if rivals := self._rivals.find(now):
+            rivalry = f"another servo also commands {self._output.topic}: {', '.join(rivals)}"
+            self._process.warn("rivals", rivalry)
+            message = f"{rivalry}; {message}" if message else rivalry
+        self._feedback.publish_health(status, message, figures, _WARN if rivals else 0)
         self._health_at, self._latencies, supervisor.last_cause = now, [], ""
 
 

@@ -1,0 +1,75 @@
+"""What a watchdog decides. `lease.py` is the servo's side; neither knows ROS or reads a clock.
+
+A servo sends pulses, and the watchdog answers. One that falls silent is *held*: it may not move again until it has
+*yielded*, which is to drop its command and take the arm to be at rest. Every message repeats the whole state, so any
+of them may be lost.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+HOLD_AFTER = 0.1  # s of silence; ten pulses
+STOP_AFTER = 0.12  # s; the rest is for the answer to arrive first, so that no command follows the stop
+REPEATED = 0.5  # s for which the stop is sent
+
+
+class Pulse(NamedTuple):
+    servo: str  # the process, as two may have one name
+    is_moving: bool
+    has_yielded: bool
+
+
+class Answer(NamedTuple):
+    silence: float  # s since the watchdog heard this servo
+    is_held: bool
+    place: list[float] | None  # from a hold until the servo has seen its end: the positions to stay at, if any
+
+
+@dataclass
+class Watched:
+    topic: str  # of its commands
+    heard_at: float
+    is_moving: bool = False
+    is_held: bool = False
+    needs_place: bool = False
+
+
+class Watch:
+    def __init__(self) -> None:
+        self.servos: dict[str, Watched] = {}
+        self._stops: dict[str, tuple[float, float]] = {}  # by topic: from when, and until when
+
+    def hear(self, pulse: Pulse, topic: str, now: float) -> None:
+        servo = self.servos.setdefault(pulse.servo, Watched(topic, now))
+        servo.topic, servo.heard_at, servo.is_moving = topic, now, pulse.is_moving
+        if pulse.has_yielded and topic not in self._stops:
+            servo.is_held = False
+        servo.needs_place &= servo.is_held or pulse.has_yielded
+
+    def call_off(self, topic: str) -> None:
+        self._stops.pop(topic, None)
+
+    def judge(self, now: float) -> set[str]:
+        """Returns the topics on which a hold or a stop begins."""
+        self._stops = {topic: span for topic, span in self._stops.items() if now < span[1]}
+        silent = {name for name, servo in self.servos.items() if now - servo.heard_at > HOLD_AFTER}
+        begun = set()
+        for name, servo in self.servos.items():
+            if name in silent and servo.is_moving:
+                self._stops[servo.topic] = (servo.heard_at + STOP_AFTER, now + REPEATED)
+                servo.is_moving = False
+                begun.add(servo.topic)
+        for name, servo in self.servos.items():
+            # A healthy servo on a stopped output is held too, or it would fight the stop.
+            if not servo.is_held and (name in silent or servo.topic in self._stops):
+                servo.is_held = servo.needs_place = True
+                begun.add(servo.topic)
+        return begun
+
+    def is_stopping(self, topic: str, now: float) -> bool:
+        return now >= self._stops.get(topic, (math.inf,))[0]
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._stops) or any(servo.is_moving for servo in self.servos.values())

@@ -1,0 +1,111 @@
+"""Wires the servos' pulses to the watch, and its decisions to their brakes."""
+
+import math
+import time
+import uuid
+from dataclasses import dataclass
+
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Bool, String
+
+from ...control.watch import Answer, Pulse, Watch
+from ...errors import DlsError
+from ...ros import wire
+from ...ros.configuration import Configuration
+from ...ros.handles import Inbox, best_effort, latched, sender
+from ...ros.parameters import read_parameters
+from ...ros.process import Process, run
+from ...ros.watch_messages import read_pulse, write_answers
+from ...spec import Checked, setting
+from .brake import Brake, wiring
+
+_POLL = 0.01  # s
+_OVERSLEPT = 0.05  # s between two rounds, at which the silence may be this process's own
+_LINGER = 3.0  # s that it outstays a signal while the servo is still braking
+_MOST_SERVOS = 8  # that are remembered; each restart makes a new one
+_UNNAMED = ""  # a servo of release 0.1.0, which sends only `~/heartbeat`
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchdogParameters(Checked):
+    servo: str = setting("dls_servo", str, "The name of the servo's node.")
+
+
+class WatchdogNode:
+    def __init__(self, process: Process) -> None:
+        self._process, node = process, process.node
+        self._name = name = read_parameters(node, WatchdogParameters).servo
+        self._pulses = Inbox(node, String, f"{name}/pulse", best_effort(8 * _MOST_SERVOS))
+        self._heartbeats = Inbox(node, Bool, f"{name}/heartbeat", best_effort(1))
+        self._configurations = Inbox(node, String, f"{name}/configuration", latched(_MOST_SERVOS))
+        self._send = sender(node.create_publisher(String, f"{name}/watchdog", best_effort(1)))
+        self._instance, self._watch = uuid.uuid4().hex, Watch()
+        self._brakes: dict[str, Brake] = {}  # by servo
+
+    def run(self) -> None:
+        process = self._process
+        process.log.info(f"waiting for {self._configurations.topic}")
+        with process.spinning():
+            process.ready = True
+            now, leave_at = time.monotonic(), math.inf
+            while not process.stopping or (self._watch.is_needed and now < leave_at):
+                self._pulses.wait(_POLL)
+                before, now = now, time.monotonic()
+                if now - before > _OVERSLEPT:
+                    time.sleep(_POLL)  # for the middleware's threads to deliver what came meanwhile
+                leave_at = min(leave_at, now + _LINGER) if process.stopping else math.inf
+                self._listen(now)
+                self._act(now)
+                for data, _ in self._configurations.take():
+                    self._configure(data)
+
+    def _listen(self, now: float) -> None:
+        for data, _ in self._pulses.take():
+            if (pulse := read_pulse(data)) and pulse.servo in self._brakes:
+                self._watch.hear(pulse, self._brakes[pulse.servo].topic, now)
+        if _UNNAMED in self._brakes:
+            for data, _ in self._heartbeats.take():
+                topic = self._brakes[_UNNAMED].topic
+                self._watch.call_off(topic)  # it cannot be held, and is not to be fought
+                self._watch.hear(Pulse(_UNNAMED, wire.read_boolean(data), True), topic, now)
+
+    def _act(self, now: float) -> None:
+        watch = self._watch
+        begun = watch.judge(now)
+        for brake in set(self._brakes.values()):
+            is_stopping = watch.is_stopping(brake.topic, now)
+            brake.update(now, brake.topic in begun, is_stopping)
+            if is_stopping:
+                cause = f"{self._name} fell silent while moving: stopping the arm on {brake.topic}"
+                self._process.warn(brake.topic, cause)
+        answers = {}
+        for name, servo in watch.servos.items():
+            place = self._brakes[name].place if servo.needs_place else None
+            answers[name] = Answer(now - servo.heard_at, servo.is_held, None if place is None else place.tolist())
+        if answers:
+            self._send(write_answers(self._instance, answers))
+
+    def _configure(self, data: bytes) -> None:
+        try:
+            configuration = Configuration.from_json(deserialize_message(data, String).data)
+        except DlsError as error:
+            self._process.log.error(str(error))
+            return
+        brakes, servos = self._brakes, self._watch.servos
+        before = set(brakes.values())
+        # A new publisher would have to be discovered again.
+        brake = next((each for each in before if each.wiring == wiring(configuration)), None)
+        if brake is None:
+            brake = Brake(self._process, configuration)
+            self._process.log.info(f"ready: guarding {brake.topic}")
+        if len(brakes) >= _MOST_SERVOS and configuration.instance not in brakes:
+            oldest = min(brakes, key=lambda name: servos[name].heard_at if name in servos else -math.inf)
+            del brakes[oldest]
+            servos.pop(oldest, None)
+        brakes[configuration.instance] = brake
+        for unused in before - set(brakes.values()):
+            unused.close()
+
+
+def main() -> int:
+    return run("dls_watchdog", lambda process: WatchdogNode(process).run())

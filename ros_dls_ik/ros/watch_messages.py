@@ -1,0 +1,47 @@
+"""`~/pulse` and `~/watchdog`: what a servo and its watchdog tell each other, as JSON in a String.
+
+Both are best effort. A reliable reader would hold back the newest message until a lost one had been sent again.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+
+from rclpy.serialization import serialize_message
+from std_msgs.msg import String
+
+from ..control.watch import Answer, Pulse
+from ..errors import CommandError
+from . import wire
+
+
+def _write(value: object) -> bytes:
+    return serialize_message(String(data=json.dumps(value)))
+
+
+def write_pulse(pulse: Pulse) -> bytes:
+    return _write(pulse)
+
+
+def read_pulse(data: bytes) -> Pulse | None:
+    """None if it is no pulse."""
+    try:
+        servo, is_moving, has_yielded = json.loads(wire.Reader(data).text())
+    except (CommandError, ValueError, TypeError):
+        return None
+    return Pulse(str(servo), bool(is_moving), bool(has_yielded))
+
+
+def write_answers(watchdog: str, answers: Mapping[str, Answer]) -> bytes:
+    return _write([watchdog, answers])
+
+
+def read_answer(data: bytes, servo: str) -> tuple[str, Answer] | None:
+    """Which watchdog it is from, and what it tells this servo. None if nothing."""
+    try:
+        watchdog, answers = json.loads(wire.Reader(data).text())
+        silence, is_held, place = answers[servo]
+        answer = Answer(float(silence), bool(is_held), None if place is None else [*map(float, place)])
+    except (CommandError, ValueError, TypeError, LookupError, OverflowError):
+        return None
+    return (str(watchdog), answer) if math.isfinite(answer.silence + sum(answer.place or ())) else None
