@@ -112,3 +112,33 @@ class SelfReferee(_Shapes):
     def is_free_space(self, q: np.ndarray) -> bool:
         """Links that can touch are 50 mm apart, or three quarters of their median distance if that is less."""
         return not self.touching(q) and bool((self._distances(q) >= self._roomy).all())
+
+
+class CrowdReferee(Referee):
+    """Among hundreds of obstacles, where only the pairs that could be nearer than `_NEAR` are measured each time."""
+
+    _NEAR = 0.05  # m
+    _LEVER = 1.5  # m that a point of these arms is from a joint, at most
+
+    def __init__(self, robot: Robot, obstacles: dict[str, Any]) -> None:
+        super().__init__(robot)
+        self._shapes.removeAllCollisionPairs()
+        self.set_obstacles(obstacles)
+
+    def distances(self, q: np.ndarray) -> np.ndarray:
+        """From the arm to each obstacle."""
+        self.distance(q)
+        return np.reshape([pair.min_distance for pair in self._results.distanceResults], (-1, len(self._moving))).min(1)
+
+    def least_distance(self, positions: np.ndarray) -> float:
+        """Along a path, looked at every 2 mm of any point's travel; at most `_NEAR`."""
+        travel = np.cumsum(self._LEVER * np.abs(np.diff(positions, axis=0, prepend=positions[:1])).sum(axis=1))
+        due, least = np.zeros(len(self._scene.collisionPairs)), self._NEAR
+        for index in np.unique(travel // 0.002, return_index=True)[1]:
+            q = self._configuration(positions[index])
+            pin.updateGeometryPlacements(self._model, self._data, self._scene, self._results, q)
+            for pair in np.flatnonzero(due <= travel[index]).tolist():
+                distance = pin.computeDistance(self._scene, self._results, pair).min_distance
+                least = min(least, distance)
+                due[pair] = travel[index] + distance - least
+        return least

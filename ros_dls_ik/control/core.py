@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..errors import CommandError, DescriptionError, brief, unknown
 from ..kernel import commands
 from ..kernel.commands import NEW_KIND, REFUSED
+from ..kernel.constraints.groups import admit
 from ..kernel.runtime.compiler import compiled
 from ..kernel.tick import BEGIN, RESUME, tick
 from ..model.poses import Matrix
@@ -35,6 +36,7 @@ class Core:
         self.guard: Guard | None = None
         self._reported = set(range(len(robot.joint_names)))
         self._tick, self._accept, self._intervene = map(compiled, (tick, commands.accept, commands.intervene))
+        compiled(admit)  # for the guard, which may first be needed while the arm moves
         self._check_against_pinocchio()
         self.apply(Layouts(robot, settings))
         self.result = StepResult(arm, robot.tips, robot.joint_names, lambda pair: self.guarded().name_pair(pair))

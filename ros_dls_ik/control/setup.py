@@ -28,7 +28,8 @@ def sizes_of(robot: Robot) -> dict[str, int]:
     kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
     counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    return counts | {"shapes": 0, "pairs": 0, "inequalities": 2 * joints + _ROWS_A_TIP * tips}
+    counts |= dict.fromkeys(("shapes", "corners", "edges", "pairs", "groups"), 0)
+    return counts | {"inequalities": 2 * joints + _ROWS_A_TIP * tips}
 
 
 def fill_tree(tree: Tree, robot: Robot) -> None:

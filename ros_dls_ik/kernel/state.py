@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from .constraints.survey import Contacts, Survey
+from .constraints.pairs import Contacts, Survey
 from .joints import Joints
 from .latch import Latch
 from .maths.tree import Tree

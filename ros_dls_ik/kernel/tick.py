@@ -8,6 +8,7 @@ from .constraints.contacts import keep_apart
 from .constraints.joint_limits import keep_joint_limits
 from .constraints.speed_caps import keep_caps, place_tip
 from .constraints.survey import ask_distances, find_nearest
+from .constraints.unmeasured import slow_for_unmeasured
 from .limiter import adopt_limits, advance
 from .maths.inequalities import clear
 from .maths.linear import add, all_finite, copy, fill, norm
@@ -109,6 +110,8 @@ def _choose_velocity(arm: Arm, has_targets: bool) -> None:
     arm.status |= problem.rows.stop_flags
     if arm.mode == STOP or problem.rows.stop_flags:
         fill(arm.wanted, 0.0)
+    elif arm.guards_collisions and arm.contacts.is_crowded:
+        arm.status |= slow_for_unmeasured(arm.wanted, arm.contacts, arm.surveys[0], arm.joints)
 
 
 def tick(arm: Arm, phase: int) -> int:

@@ -17,11 +17,22 @@ _SHAKE = 1e-7
 _SIDES = 48  # of the prism that stands for a cylinder; it is 0.2% wider
 
 
+class Form(NamedTuple):
+    """A solid in plain numbers: a box, a cylinder, a hull or a half space, and all within `padding` of that."""
+
+    kind: str
+    half_size: tuple[float, ...] = (0.0, 0.0, 0.0)
+    padding: float = 0.0
+    corners: Matrix = np.empty((0, 3))
+    edges: np.ndarray = np.empty((0, 2), dtype=int)  # between a hull's corners, each both ways round, sorted
+
+
 class Solid(NamedTuple):
     name: str
     geometry: Any
     radius: float  # about its origin, which lies inside it
     placement: Matrix  # in its link, or for an obstacle in the base
+    form: Form
 
 
 def _load(shape: Shape) -> Any:
@@ -63,7 +74,9 @@ def hull_of(shape: Shape, points: Matrix) -> Solid:
         ) from None
     placement = shape.shape_in_link.copy()
     placement[:3, 3] += placement[:3, :3] @ centre
-    return Solid(shape.link, geometry, float(np.linalg.norm(hull.points[used] - centre, axis=1).max()), placement)
+    edges = faces.reshape(-1, 3)[:, list(itertools.permutations(range(3), 2))].reshape(-1, 2)
+    form = Form("hull", corners=hull.points[used] - centre, edges=np.unique(edges, axis=0))
+    return Solid(shape.link, geometry, float(np.linalg.norm(form.corners, axis=1).max()), placement, form)
 
 
 def solid_of(shape: Shape, name: str) -> Solid:
@@ -72,18 +85,23 @@ def solid_of(shape: Shape, name: str) -> Solid:
     size = shape.size
     if shape.kind == "box":
         geometry, radius = coal.Box(*size), 0.5 * math.hypot(*size)
+        form = Form("box", tuple(0.5 * side for side in size))
     elif shape.kind == "sphere":
         geometry, radius = coal.Sphere(*size), size[0]
+        form = Form("box", padding=size[0])
+    elif shape.kind == "capsule":
+        geometry, radius = coal.Capsule(*size), size[0] + 0.5 * size[1]
+        form = Form("box", (0.0, 0.0, 0.5 * size[1]), size[0])
     else:
-        geometry = (coal.Capsule if shape.kind == "capsule" else coal.Cylinder)(*size)
-        radius = size[0] + 0.5 * size[1]
-    return Solid(name, geometry, radius, shape.shape_in_link)
+        geometry, radius = coal.Cylinder(*size), size[0] + 0.5 * size[1]
+        form = Form("cylinder", (size[0], size[0], 0.5 * size[1]))
+    return Solid(name, geometry, radius, shape.shape_in_link, form)
 
 
 def floor_at(height: float) -> Solid:
     placement = np.eye(4)
     placement[2, 3] = height
-    return Solid("floor", coal.Halfspace(np.array([0.0, 0.0, 1.0]), 0.0), math.inf, placement)
+    return Solid("floor", coal.Halfspace(np.array([0.0, 0.0, 1.0]), 0.0), math.inf, placement, Form("half space"))
 
 
 def outline(solid: Solid) -> tuple[Matrix, float]:

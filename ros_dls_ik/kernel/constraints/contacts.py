@@ -17,7 +17,7 @@ from ..runtime.compiler import kernel, stage
 from ..runtime.struct import Floats
 from ..status import COLLISION
 from .braking import approach_speed, reaction_time
-from .survey import WITNESSES, Contacts, Survey
+from .pairs import WITNESSES, Contacts, Survey
 
 _SAME_POINT = 0.005  # m within which a witness replaces an older one
 _SAME_PLANE = 0.9999  # cosine between two normals, below which the older witness no longer holds
@@ -74,7 +74,7 @@ def _add_rows(rows: Inequalities, contacts: Contacts, survey: Survey, joints: Jo
         if not math.isfinite(distance + dot(survey.point[slot], survey.normal[slot])):
             rows.stop_flags |= COLLISION
             continue
-        survey.at_least[pair] = survey.at_most[pair] = distance
+        survey.at_least[pair], survey.at_most[pair] = distance, distance if slot < survey.for_coal else math.inf
         first, second = contacts.pairs[pair, 0], contacts.pairs[pair, 1]
         a, b = survey.shape_in_base[first], survey.shape_in_base[second]
         nearest, normal = out_of(b, triple(survey.point[slot], 0)), rotate(b, triple(survey.normal[slot], 0))
