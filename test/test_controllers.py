@@ -119,6 +119,16 @@ def test_neither_a_late_stop_nor_another_controllers_motion_is_running_on(delay,
             run.plant.command = lambda values: Plant.command(run.plant, np.full(7, 0.1))
 
 
+@pytest.mark.parametrize("share", [0.98, 1.0, 1.02])
+def test_an_arm_that_halts_is_noticed_quickly_on_ticks_that_come_early_or_late(share):
+    servo, q, seconds = Servo(panda(), 0.005), READY, 0.005 * share
+    servo.core.set_freshness(True)
+    servo.command_twist(SIDEWAYS)
+    for _ in range(60):
+        q = q + servo.step(q, seconds).velocity * seconds
+    assert any(Status.NOT_FOLLOWING in servo.step(q, seconds).status for _ in range(30))
+
+
 def cheap_arm(delay, quantum, backlash, every):
     """A plant whose readings are coarse, come every so many ticks, and stand still while the gears turn round."""
 

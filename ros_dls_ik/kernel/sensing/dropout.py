@@ -33,6 +33,7 @@ class Dropout(Struct):
     dip: PerJoint
     earlier_dip: PerJoint
     dip_age: float
+    sent_before: PerJoint  # the velocity of the step before the last
     response: float  # s that the first progress of a motion last took
     is_doubted: bool  # it halted, and the same stream of commands is trying again
 
@@ -51,9 +52,10 @@ def _note_dips(dropout: Dropout, joints: Joints) -> None:
         fill(dropout.dip, math.inf)
         dropout.dip_age = 0.0
     for joint in range(len(dropout.dip)):
-        speed, change = joints.velocity[joint], joints.acceleration[joint] * joints.timing.period
-        if change * (speed - change) < 0.0:
-            dropout.dip[joint] = min(dropout.dip[joint], abs(speed) if speed * change < 0.0 else 0.0)
+        speed, before = joints.velocity[joint], dropout.sent_before[joint]
+        if (speed - before) * before < 0.0:
+            dropout.dip[joint] = min(dropout.dip[joint], abs(speed) if speed * before > 0.0 else 0.0)
+        dropout.sent_before[joint] = speed
 
 
 @kernel
