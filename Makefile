@@ -5,7 +5,7 @@ export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 OLDEST := --override requirements/oldest.in
 
-.PHONY: demo test test-once test-kilted test-jazzy lint bench docs lock
+.PHONY: demo test test-once test-kilted test-jazzy lint bench bench-frames docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
@@ -30,6 +30,10 @@ lint: .venv/.ready
 
 bench: .venv-bench/.ready .venv-placo/.ready
 	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+# It builds a message type, with the tests' tools.
+bench-frames: .venv/.ready
+	.venv/bin/python -m benchmarks frames
 
 docs: .venv/.ready
 	.venv/bin/python docs/write_parameters.py > docs/parameters.md

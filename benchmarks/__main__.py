@@ -5,8 +5,8 @@ import logging
 from benchmarks.robots import MissingRobot
 
 USUAL = ("speed", "node", "laws", "violence", "dynamics", "position_ik", "planner")
-USUAL += ("collisions", "shapes", "crowd", "late", "starved")
-EXTRA = ("soak", "network")
+USUAL += ("collisions", "shapes", "crowd", "late", "starved", "senders")
+EXTRA = ("soak", "network", "frames")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)} (the default); {', '.join(EXTRA)}")

@@ -20,18 +20,20 @@ PATIENCE = 60.0  # s of simulated time
 
 def drive(loop: Loop, planner: Planner, seconds: float = PATIENCE) -> Iterator[tuple[Feedback, Command | None]]:
     """Do what the node does, without ROS. Yields what the planner was told and what it answered."""
-    servo, summary = loop.servo, Summary(loop.servo)
+    servo, stamps = loop.servo, {}
+    summary = Summary(servo, stamps)
     for _ in range(round(seconds / FEEDBACK_PERIOD)):
         loop.run(FEEDBACK_PERIOD)
         summary.add_step()
         feedback = summary.take()[loop.robot.tips.index(planner.tip)]
-        command = planner.step(len(loop.positions) * DT, loop.plant.measure(), feedback)
+        stamp = round(1e9 * len(loop.positions) * DT)
+        command = planner.step(stamp, loop.plant.measure(), feedback)
         if planner.is_done:
             return
         if isinstance(command, TipTarget):
-            servo.command_pose(command.pose, command.tip)
+            stamps[servo.command_pose(command.pose, command.tip, stamp=servo.time)] = stamp
         elif isinstance(command, JointTarget):
-            servo.command_joint_positions(command.q)
+            stamps[servo.command_joint_positions(command.q)] = stamp
         elif command is not None:
             servo.stop()
         yield feedback, command

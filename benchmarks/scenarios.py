@@ -174,6 +174,10 @@ def stream(law: Any) -> Figures:
     return figures | {"broken": broken}
 
 
+def predicted_stream(law: Any) -> Figures:
+    return stream(lambda robot: law(robot, stream_prediction=True))
+
+
 def _wrist_start(robot: Robot, miss: float) -> tuple[np.ndarray, np.ndarray]:
     """The joints at the start of the path, and its twist."""
     jacobian = robot.jacobian(WRIST_SINGULAR)
@@ -217,11 +221,12 @@ BARS = {
     "targets": {"full range %": (80, 100), "within 1 rad %": (99, 100)},
     "stream": {
         "1000 Hz mm": (0, 1),
-        "30 Hz mm": (0, 10),
+        "30 Hz mm": (0, 15),
         "30 Hz rad/s^2": (0, 6),
         "halt: past allowance mm": (-np.inf, 0),
         "halt: final error mm": (0, 0.1),
     },
+    "predicted_stream": {"1000 Hz mm": (0, 1), "30 Hz mm": (0, 10), "halt: past allowance mm": (-np.inf, 0)},
     "wrist": {
         "poses mm": (0, 3),
         "poses deg": (0, 1.5),

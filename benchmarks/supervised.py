@@ -50,6 +50,9 @@ class Supervised:
     def _warn(self, subject: str, message: str) -> None:
         self.log += "" if self.log.endswith(f"{message}\n") else f"{message}\n"
 
+    def stamp(self) -> int:
+        return round(1e9 * self.now)
+
     def missing(self, since: float) -> list[str]:
         return self.robot.joint_names
 

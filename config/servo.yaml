@@ -13,5 +13,6 @@
     max_angular_speed: 1.0  # rad/s
 
     # The arm stops once commands, or joint states, are this many seconds old.
-    command_timeout: 0.1
+    # Left unset, the first is 0.1, or up to 0.3 for a sender that is slower than that.
+    # command_timeout: 0.1
     state_timeout: 0.1

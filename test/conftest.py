@@ -35,7 +35,7 @@ def warm_cache():
 def message_type(monkeypatch):
     """Gives a type that has no wheel, such as "control_msgs/JointJog". Call it before starting a node that needs it."""
     pytest.importorskip("rclpy")
-    from message_types import provide
+    from benchmarks.message_types import provide
 
     return lambda name: provide(name, monkeypatch)
 

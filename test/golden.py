@@ -45,12 +45,21 @@ def several_tips(law):
         run.run(1.0)
 
 
+def predicting(law):
+    """With this setting, streams move the arm as they did in release 0.1.0."""
+    return lambda robot: law(robot, stream_prediction=True)
+
+
 RUNS = {
     **{
-        name: lambda law, name=name: getattr(scenarios, name)(law, 1, 2)
+        name: lambda law, name=name: getattr(scenarios, name)(predicting(law), 1, 2)
         for name in ("reach", "hold", "line", "lagging_line", "lagging_hold", "targets")
     },
-    **{name: getattr(scenarios, name) for name in ("straight", "step", "stream", "wrist")},
+    **{
+        name: lambda law, name=name: getattr(scenarios, name)(predicting(law))
+        for name in ("straight", "step", "stream", "wrist")
+    },
+    "played_stream": scenarios.stream,
     **{run.__name__: run for run in (among_shapes, in_joint_space, several_tips)},
 }
 

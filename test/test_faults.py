@@ -12,7 +12,7 @@ from benchmarks.loop import broken_limits, moved
 from benchmarks.supervised import Supervised
 from ros_dls_ik import Status
 from ros_dls_ik.apps.controllers import ForwardController
-from ros_dls_ik.control.supervisor import OldCommand
+from ros_dls_ik.control.stamps import OldCommand
 from ros_dls_ik.control.timeouts import Timeouts
 
 FORWARD = (0.05, 0, 0, 0, 0, 0)

@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from benchmarks.hosts import on_new_host, why_no_hosts
 from benchmarks.network import DIRECTIONS, REPAIRED, one_host, own_graph, two_hosts
 from ros_dls_ik import Robot
-from ros_dls_ik.nodes.servo.clock import Clock
+from ros_dls_ik.control.dead_man import DeadMan
 from ros_dls_ik.nodes.servo.command_input import CommandInput
 from ros_dls_ik.ros import handles
 from ros_dls_ik.ros.joint_output import TOPICS
@@ -63,6 +63,8 @@ def test_our_nodes_keep_off_shared_memory_and_stop_a_controller_that_uses_it(dis
 
 
 class Obeyed(list):
+    dead_man = DeadMan(lambda: None)
+
     def twist(self, *_):
         self.append("twist")
 
@@ -76,7 +78,7 @@ def arrivals(by_sending):
         handles.stamps_arrivals = lambda: False
     with own_graph() as graph:
         obeyed, node = Obeyed(), graph.node
-        commands = CommandInput(node, Robot.load("2r"), obeyed, Clock(node, 0.01))
+        commands = CommandInput(node, Robot.load("2r"), obeyed)
         states = JointStates(node, "joint_states", ["joint1"], 1)
         message = JointState(name=["joint1"], position=[1.0])
         sends = [("~/joint_cmds", message), ("~/cmd_vel", Twist()), ("joint_states", message)]

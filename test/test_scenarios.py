@@ -20,7 +20,7 @@ pytestmark = pytest.mark.once
 @pytest.mark.parametrize(
     ("name", "runs"),
     [("reach", 6), ("hold", 6), ("line", 20), ("lagging_line", 8), ("lagging_hold", 4)]
-    + [(name, None) for name in ("straight", "step", "stream", "wrist")],
+    + [(name, None) for name in ("straight", "step", "stream", "predicted_stream", "wrist")],
 )
 def test_scenario_meets_its_bars(name, runs):
     figures = getattr(scenarios, name)(Servo, *((7, runs) if runs else ()))

@@ -139,10 +139,11 @@ def test_a_jump_in_a_repeated_or_moving_target_is_not_a_velocity(every):
     assert 0.0999 < (run.poses()[:, 0, 3] - start[0, 3]).max() < 0.101
 
 
-def test_a_stream_with_jitter_and_losses_is_still_smooth():
-    run, start, random = loop(), panda().pose(READY), np.random.default_rng(0)
+@pytest.mark.parametrize(("predicts", "most"), [(True, 0.001), (False, 0.008)])
+def test_a_stream_with_jitter_and_losses_is_still_smooth(predicts, most):
+    run, start, random = loop(stream_prediction=predicts), panda().pose(READY), np.random.default_rng(0)
     run.run(4.0, lambda t: random.random() < 0.2 or run.servo.command_pose(circle(start, t - random.uniform(0, DT))))
-    assert run.error_to(circle(start, 4.0))[0] < 1e-3 and run.peak_acceleration(slice(1500, None), 20) < 6
+    assert run.error_to(circle(start, 4.0))[0] < most and run.peak_acceleration(slice(1500, None), 20) < 6
 
 
 def test_the_rest_posture_is_home_if_given_and_else_the_start():

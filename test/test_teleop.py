@@ -9,7 +9,7 @@ import pytest
 from damage import damaged
 from hypothesis import given
 
-from benchmarks.loop import angle_between
+from benchmarks.loop import angle_between, moved
 from ros_dls_ik import DlsError, Feedback, Robot
 from ros_dls_ik.apps.mapping import read_mapping
 from ros_dls_ik.apps.sticks import Sticks
@@ -270,6 +270,43 @@ def test_taking_over_ends_the_targets_of_other_tips(ros):
 
     ros.until(has_target, lambda: targets.publish(far))
     rig.hold(lambda: not has_target() and Feedback.from_message(reports[-1]).requested[0] > 0, a1=1)
+
+
+@pytest.mark.parametrize("topic", ["pose_target_cmds", "delta_twist_cmds"])
+def test_while_the_dead_man_is_held_only_the_operator_moves_the_arm(ros, topic):
+    from diagnostic_msgs.msg import DiagnosticArray
+    from rig import pose_message, twist_message
+
+    rig, health = Rig(ros), ros.listen(DiagnosticArray, "/diagnostics", 1)
+    message = twist_message(0, 0.03) if "twist" in topic else pose_message(moved(rig.pose, (0, 0.6, 0)))
+    policy = ros.publisher(type(message), f"dls_servo/{topic}")
+    stream = ros.node.create_timer(0.01, lambda: policy.publish(message))
+    rig.hold(lambda: not rig.is_still(), held=False)
+    rig.hold(lambda: rig.is_still() and health and "operator holds" in health[-1].status[0].message)
+    taken = rig.pose
+    rig.hold(lambda: (rig.pose - taken)[0, 3] > 0.02, a1=1)
+    rig.hold(rig.is_still)
+    stream.cancel()
+    rig.hold_for(20)
+    rig.hold_for(100, held=False)
+    assert abs(rig.pose - taken)[1, 3] < 5e-4 and rig.is_still()
+    stream.reset()
+    rig.hold(lambda: (rig.pose - taken)[1, 3] > 0.002, held=False)
+
+
+@once
+def test_a_teleop_whose_twists_are_remapped_does_not_bypass_their_receiver(ros):
+    from geometry_msgs.msg import TwistStamped
+    from sensor_msgs.msg import Joy
+    from std_msgs.msg import Bool
+
+    teleop = ros.start(TELEOP, "-r", "dls_servo/delta_twist_cmds:=filter")
+    twists, holds = ros.listen(TwistStamped, "filter"), ros.listen(Bool, "dls_servo/operator_holds")
+    ros.await_log(teleop, "does not shut out other senders")
+    joy, (axes, buttons) = ros.publisher(Joy, "joy"), state(a1=1)
+    ros.until(lambda: ros.node.count_publishers("dls_servo/operator_holds"))
+    ros.until(lambda: len(twists) > 30, lambda: joy.publish(Joy(axes=axes, buttons=buttons)))
+    assert not holds
 
 
 def test_a_pad_with_too_few_axes_gets_one_message(ros):

@@ -6,21 +6,22 @@ import struct
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import Transform, Twist, TwistStamped, Vector3
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState, MultiDOFJointState
 from std_msgs.msg import Bool, Float64, Float64MultiArray, MultiArrayDimension
-from trajectory_msgs.msg import JointTrajectory
+from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
 from ros_dls_ik import DlsError, Robot, Servo
 from ros_dls_ik.control.orders import Orders
-from ros_dls_ik.control.supervisor import OldCommand
+from ros_dls_ik.control.stamps import OldCommand
 from ros_dls_ik.nodes.servo.clock import Clock
 from ros_dls_ik.nodes.servo.command_input import CommandInput
 from ros_dls_ik.ros import wire
 from ros_dls_ik.ros.joint_states import JointStates
+from ros_dls_ik.ros.paths import read_trajectory
 
 words = st.text("abé_|7", max_size=9)
 names = st.lists(words, min_size=1, max_size=5)
@@ -31,7 +32,7 @@ numbers = st.lists(st.floats(allow_nan=False), max_size=5)
 def test_reading(frame, joints, positions, velocities):
     message = JointState(name=joints, position=positions, velocity=velocities)
     message.header.frame_id, message.header.stamp.sec = frame, 7
-    assert wire.read_joint_state(serialize_message(message)) == (7, joints, tuple(positions), tuple(velocities))
+    assert wire.read_joint_state(serialize_message(message)) == (7 * 10**9, joints, tuple(positions), tuple(velocities))
     array = Float64MultiArray(data=positions)
     array.layout.dim = [MultiArrayDimension(label=label, size=3) for label in joints]
     assert wire.read_array(serialize_message(array)) == tuple(positions)
@@ -55,6 +56,34 @@ def test_reading_a_controllers_state(message_type):
                 wire.read_controller_state(refused)
 
     check()
+
+
+@given(words, st.lists(words, max_size=3, unique=True), st.integers(1, 5), st.booleans(), st.booleans(), st.data())
+def test_reading_a_path(frame, tips, count, has_twists, has_accelerations, data):
+    message, width = MultiDOFJointTrajectory(joint_names=tips), len(tips) or 1
+    message.header.frame_id, marks = frame, np.arange(count * width, dtype=float).reshape(count, width)
+    for index, row in enumerate(marks.tolist()):
+        twists = [Twist(angular=Vector3(z=-mark)) for mark in row]
+        point = MultiDOFJointTrajectoryPoint(transforms=[Transform(translation=Vector3(y=mark)) for mark in row])
+        point.velocities, point.accelerations = twists * has_twists, twists * has_accelerations
+        point.time_from_start.sec, point.time_from_start.nanosec = index - 1, 250_000_000
+        message.points.append(point)
+
+    def read(cut=None):
+        serialised = serialize_message(message)[:cut]
+        reader = wire.Reader(serialised)
+        reader.header()
+        return read_trajectory(reader, serialised)
+
+    names, times, poses, twists = read()
+    assert names == tips and (times == np.arange(count) - 0.75).all()
+    assert (poses[..., 1] == marks).all() and (poses[..., 6] == 1).all()
+    assert (twists[..., 5] == -marks).all() if has_twists else twists is None
+    with pytest.raises(DlsError):
+        read(data.draw(st.integers(0, len(serialize_message(message)) - 9)))
+    message.points[data.draw(st.integers(0, count - 1))].transforms.append(Transform())
+    with pytest.raises(DlsError):
+        read()
 
 
 @given(words, names)
@@ -89,17 +118,19 @@ def test_writing_diagnostics(word, tables):
 def readers(ros):
     servo = Servo(Robot.load("2r"))
     commands, states = (
-        CommandInput(ros.node, servo.robot, Orders(servo, lambda: 0.0), Clock(ros.node, 0.001)),
+        CommandInput(ros.node, servo.robot, Orders(servo, Clock(ros.node, 0.001))),
         JointStates(ros.node, "q", ["joint1"], 1),
     )
     joints, tips = JointState(name=["joint1"], position=[0.1]), MultiDOFJointState(joint_names=["tip"])
     tips.twist = [TwistStamped().twist]
-    samples = [serialize_message(message) for message in (joints, tips, TwistStamped())]
+    path = MultiDOFJointTrajectory(points=[MultiDOFJointTrajectoryPoint(transforms=[Transform()]) for _ in range(2)])
+    path.points[1].time_from_start.sec = 1
+    samples = [serialize_message(message) for message in (joints, tips, TwistStamped(), path)]
     return servo, [*(obey for _, obey in commands._inputs), states._layout], samples
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.integers(0, 2), st.integers(0, 90), st.binary(max_size=8), st.integers(0, 200))
+@given(st.integers(0, 3), st.integers(0, 130), st.binary(max_size=8), st.integers(0, 300))
 def test_damaged_messages_are_refused_or_harmless(readers, sample, at, junk, length):
     servo, functions, samples = readers
     data = (samples[sample][:at] + junk + samples[sample][at + len(junk) :])[:length]

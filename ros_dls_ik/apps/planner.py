@@ -24,9 +24,10 @@ from .waypoints import Waypoint
 
 _HINDERED = Status.PAUSED | Status.STALE_STATE | Status.BAD_INPUT | Status.NOT_FOLLOWING
 _LONGEST_STEP = 0.1  # s; a gap in the feedback must not make the target jump
-_BLOCKED_FOR = 0.3  # s; for a moment the flag may still be about the previous command
+_BLOCKED_FOR = 0.3  # s; an arm that turns back from where it was blocked shows the flag a little longer
 _STALLED_FOR = 1.0  # s
 _CRAWL = 0.005  # m/s or rad/s
+_NEVER = 2**63  # ns
 _CANDIDATES = 6
 _NEAR_LIMIT = 0.05  # rad; the servo keeps a margin, and needs some room for the last millimetres
 _JOINT_LEAD = 0.3  # rad; a nearby target brings the arm to rest soon if the planner falls silent
@@ -66,12 +67,13 @@ Command = TipTarget | JointTarget | Stop
 class _Progress:
     """Decides when a motion has come to nothing. `BLOCKED` alone would miss an arm that creeps or circles."""
 
-    def __init__(self, crawl: float) -> None:
-        self._gain, self._best = crawl * _STALLED_FOR, math.inf
+    def __init__(self, crawl: float, first_stamp: int) -> None:
+        self._gain, self._best, self._first_stamp = crawl * _STALLED_FOR, math.inf, first_stamp
         self._stalled = self._blocked = 0.0
 
-    def has_ended(self, seconds: float, distance: float, status: Status) -> bool:
-        self._blocked = self._blocked + seconds if status & Status.BLOCKED else 0.0
+    def has_ended(self, seconds: float, distance: float, feedback: Feedback) -> bool:
+        is_blocked = feedback.status_now & Status.BLOCKED and feedback.command_stamp >= self._first_stamp
+        self._blocked = self._blocked + seconds if is_blocked else 0.0
         self._stalled += seconds
         if distance < self._best - min(self._gain, 0.2 * distance):
             self._best, self._stalled = distance, 0.0
@@ -91,13 +93,13 @@ class Planner:
         self.reached = self.detoured = 0
         self.unreachable: Counter[str] = Counter()
         self._robot, self._settings, self._script = robot, settings, self._run(waypoints)
-        self._time, self._seconds = math.inf, 0.0
+        self._stamp, self._seconds = _NEVER, 0.0
         self._has_started = self._was_hindered = False
 
-    def step(self, time: float, q: Matrix, feedback: Feedback) -> Command | None:
-        """None means silence: the servo cannot move now, or the planner is done."""
+    def step(self, stamp: int, q: Matrix, feedback: Feedback) -> Command | None:
+        """Send the command with the feedback's `stamp`, in ns. None is silence: it must wait, or is done."""
         self._q, self._feedback, status = q, feedback, feedback.status_now
-        self._seconds, self._time = min(max(time - self._time, 0.0), _LONGEST_STEP), time
+        self._seconds, self._stamp = min(max(1e-9 * (stamp - self._stamp), 0.0), _LONGEST_STEP), stamp
         if status & Status.NOT_FOLLOWING and self._has_started:
             self.is_done = self.has_failed = True  # releasing an emergency stop must not set the arm going
         if self.is_done or status & _HINDERED:
@@ -152,7 +154,7 @@ class Planner:
         while True:
             if path is None or self._was_hindered:
                 path = Path(self._pose(), goal, waypoint.speed, waypoint.turn_speed)
-                progress = _Progress(min(_CRAWL, 0.1 * waypoint.speed, 0.1 * RADIAN * waypoint.turn_speed))
+                progress = _Progress(min(_CRAWL, 0.1 * waypoint.speed, 0.1 * RADIAN * waypoint.turn_speed), self._stamp)
             feedback = self._feedback
             if waypoint.rotation is None:
                 residual, lag = math.hypot(*feedback.residual[:3]), feedback.position_error
@@ -165,16 +167,16 @@ class Planner:
             is_there = metres <= settings.position_tolerance and radians <= settings.orientation_tolerance
             if is_there and path.is_finished:
                 return True
-            if progress.has_ended(self._seconds, math.hypot(metres, RADIAN * radians), self._feedback.status_now):
+            if progress.has_ended(self._seconds, math.hypot(metres, RADIAN * radians), self._feedback):
                 return is_there
 
     def _move_joints(self, q: Matrix) -> Generator[Command, None, None]:
-        progress = _Progress(_CRAWL)
+        progress = _Progress(_CRAWL, self._stamp)
         while (distance := np.abs(way := self._way_to(q)).max()) > _JOINTS_THERE:
             yield JointTarget(self._q + way * min(1.0, _JOINT_LEAD / distance))
             if self._was_hindered:
-                progress = _Progress(_CRAWL)
-            if progress.has_ended(self._seconds, distance, self._feedback.status_now):
+                progress = _Progress(_CRAWL, self._stamp)
+            if progress.has_ended(self._seconds, distance, self._feedback):
                 return
 
     def _stop(self) -> Generator[Command, None, None]:
@@ -217,6 +219,6 @@ class Planner:
         return self._robot.pose(self._q, self.tip)
 
     def _errors(self, waypoint: Waypoint, goal: Matrix) -> tuple[float, float]:
-        """Metres and radians to the goal, by the joints: `REACHED` may be about an earlier target."""
+        """Metres and radians to the goal, by the joints: the servo's target is only the way there."""
         shift, turn = gap(self._pose(), goal)
         return math.hypot(*shift), 0.0 if waypoint.rotation is None else math.hypot(*turn)

@@ -1,21 +1,22 @@
 """The door to one servo's kernel. Nothing outside `control` reads or writes the kernel's memory."""
 
+import functools
 import math
-from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..errors import CommandError, DescriptionError, brief, unknown
+from ..errors import DescriptionError, brief
 from ..kernel import commands
-from ..kernel.commands import NEW_KIND, REFUSED
 from ..kernel.constraints.groups import admit
 from ..kernel.runtime.compiler import compiled
+from ..kernel.state import Arm
+from ..kernel.tasks.tip import POSE, POSITION
 from ..kernel.tick import BEGIN, RESUME, tick
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from .guard import Guard
 from .layout import Layouts
+from .links import Links
 from .result import StepResult
 from .settings import Settings
 from .setup import apply_settings, check_lengths, new_arm
@@ -23,6 +24,7 @@ from .status import Status
 
 JOINTS = -1  # in place of a tip's index
 _AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
+_OUTLIVES_RESET = {"tree", "rows", "contacts", "surveys", "guards_collisions", "knots", "time", "given", "command"}
 
 
 class Core:
@@ -34,7 +36,7 @@ class Core:
         self.measured: Matrix = arm.observer.measured  # the next step's q
         self.timing = arm.joints.timing
         self.guard: Guard | None = None
-        self._reported = set(range(len(robot.joint_names)))
+        self.links = Links(robot, arm)
         self._tick, self._accept, self._intervene = map(compiled, (tick, commands.accept, commands.intervene))
         compiled(admit)  # for the guard, which may first be needed while the arm moves
         self._check_against_pinocchio()
@@ -95,12 +97,40 @@ class Core:
             self._tick(self.arm, RESUME)
         return self.result
 
-    def accept(self, index: int, kind: int) -> bool:
-        """Put the incoming command of a tip, or of the `JOINTS`, in force. False if its numbers are bad."""
-        outcome = self._accept(self.arm, index, kind)
-        if outcome == NEW_KIND:
+    def accept(self, index: int, kind: int) -> int:
+        """Put the incoming command of a tip, or of the `JOINTS`, in force. Returns its number, or 0 if it is bad."""
+        number = self._accept(self.arm, index, kind)
+        if number < 0:
             self._layouts.arrange(self.arm)
-        return outcome != REFUSED
+            return -number
+        return number
+
+    def count_refusal(self) -> int:
+        """Give a number to a command that was refused, so that the status can speak of it."""
+        self._intervene(self.arm, commands.NUMBER, 0)
+        return self.arm.command
+
+    def commands_in_use(self) -> set[int]:
+        """The numbers that feedback does or may yet speak of."""
+        return {number for owner in (self.arm, *self.arm.tips) for number in (owner.command, owner.answered)}
+
+    def reset(self) -> None:
+        """Be as new, but for the settings, the scene, the time and the commands' count."""
+        self.arm.copy_from(self._pristine, _OUTLIVES_RESET)
+        self.apply(self._layouts)
+        if self.guard:
+            self.guard.forget_distances()
+
+    @functools.cached_property
+    def _pristine(self) -> Arm:
+        return new_arm(self.robot, self.period)
+
+    def target(self) -> Matrix | None:
+        """The first tip's, if it has one. A position gets the tip's own orientation."""
+        tip = self.arm.tips[0]
+        if tip.kind == POSITION:
+            return np.c_[tip.pose[:, :3], tip.target[:, 3]]
+        return tip.target if tip.kind == POSE else None
 
     def set_freshness(self, is_fresh: bool) -> None:
         """For the steps to come: whether their q is a new reading."""
@@ -138,29 +168,3 @@ class Core:
 
     def estimate(self) -> Matrix:
         return self.arm.observer.estimate.copy()
-
-    def place_others(self, sources: Sequence[int], positions: ArrayLike) -> None:
-        """Joints off the chain, by their index among the model's `sources`."""
-        self._reported.update(sources)
-        for owner in (self.arm, *self.arm.surveys):
-            owner.tree.position[sources] = positions
-
-    def attachment(self, frame: str) -> tuple[int, Matrix]:
-        """The node that carries a link, and the link in it, once every joint that places it is known."""
-        kinematics = self.robot.model.kinematics
-        if not isinstance(frame, str) or frame not in kinematics.attachments:
-            raise CommandError(unknown("frame", frame, kinematics.attachments))
-        missing = [kinematics.sources[source] for source in kinematics.sources_moving(frame) - self._reported]
-        missing += kinematics.unplaced.get(frame, [])
-        if missing:
-            raise CommandError(f"frame {brief(frame)} depends on joint {brief(missing[0])}, which was not reported")
-        return kinematics.attachments[frame]
-
-    def frame_in_base(self, frame: str) -> Matrix:
-        """A link, as it stood at the last step."""
-        node, frame_in_node = self.attachment(frame)
-        if node == 0:
-            return frame_in_node
-        if not self.has_joints:
-            raise CommandError(f"frame {brief(frame)} moves with the joints, and no step has reported them yet")
-        return self.robot.model.kinematics.poses(self.arm.tree.position, [frame])[0]

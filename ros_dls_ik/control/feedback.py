@@ -22,6 +22,7 @@ _NUMBERS = (
     "posture_distance",
     "distance",
 )
+_WHOLE = ("command", "command_stamp")
 _FLAGS = ("status", "status_now")
 _NAMES = ("limited_joints", "nearest_pair")
 
@@ -50,7 +51,9 @@ class Feedback:
     status_now: Status
     limited_joints: tuple[str, ...]
     nearest_pair: tuple[str, ...]
-    robot_lag: float = math.nan  # a message recorded from release 0.1.0 has none
+    robot_lag: float = math.nan  # a message recorded from release 0.1.0 has none of these three
+    command: int = 0
+    command_stamp: int = 0
 
     @classmethod
     def from_message(cls, message: Any, tip: str | None = None) -> "Feedback":
@@ -65,6 +68,7 @@ class Feedback:
             fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
             fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
             fields["robot_lag"] = float(values.get("robot_lag", math.nan))
+            fields |= {key: int(values.get(key, 0)) for key in _WHOLE}
         except (KeyError, ValueError) as error:
             raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None
         return cls(tip=entries[0].hardware_id, **fields)
@@ -77,6 +81,7 @@ KEYS = (
     *_FLAGS,
     *_NAMES,
     "robot_lag",
+    *_WHOLE,
 )
 
 
@@ -91,4 +96,5 @@ def values_of(feedback: Feedback) -> list[str]:
         *[status_text(int(getattr(feedback, key))) for key in _FLAGS],
         *["|".join(getattr(feedback, key)) for key in _NAMES],
         f"{feedback.robot_lag:.9g}",
+        *[str(getattr(feedback, key)) for key in _WHOLE],
     ]

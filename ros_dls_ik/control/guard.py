@@ -129,7 +129,17 @@ class Guard:
                 point[...] = result.getNearestPoint1()
                 normal[...] = self._normal
 
-    def _reset(self, pairs: slice, present: bool) -> None:
+    @property
+    def obstacles(self) -> dict[str, Obstacle]:
+        return {name: obstacle for name, (_, obstacle) in self._obstacles.items()}
+
+    def forget_distances(self) -> None:
+        """For an arm that may now be anywhere."""
+        pairs = np.flatnonzero(self._surveys[0].at_least < math.inf)
+        self._reset(pairs, True)
+        self._contacts.crowd.least[:] = -math.inf
+
+    def _reset(self, pairs: slice | np.ndarray, present: bool) -> None:
         self._contacts.held[pairs], self._contacts.crowd.drift[pairs] = 0.0, UNSEEN
         for survey in self._surveys:
             survey.at_least[pairs] = -math.inf if present else math.inf

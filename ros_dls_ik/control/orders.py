@@ -1,16 +1,25 @@
-"""Commands from senders that may fall silent: a twist or a jog stands only for as long as it is repeated."""
+"""Commands as messages bring them: with a stamp, in any frame, from senders that may fall silent."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..errors import CommandError, brief, unknown
-from ..model.poses import rigid
+from ..model.poses import Matrix, rigid, turned
+from .dead_man import DeadMan
+from .expiry import Expiry
+from .frames import Frames, Place
 from .servo import Servo
+from .stamps import Clock, Stamps
+from .timed_path import rigids
+from .timeouts import Timeouts
 
 _ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
 _JOINTS = ""  # in place of a tip's name
+_LATEST_START = 5.0  # s from now, of a trajectory's stamp
+_KEPT_STAMPS = 256  # before those that no feedback speaks of any more are dropped
+_BASE = Place(None, None)
 
 
 def _check(values: Sequence[float], what: str) -> None:
@@ -18,61 +27,119 @@ def _check(values: Sequence[float], what: str) -> None:
         raise CommandError(f"{what} must be finite and at most {_ABSURD:g} in size, got {brief(values)}")
 
 
-class Orders:
-    """Each command raises if it is bad. `arrived` is when the last good one came, by the clock `now`."""
+def _check_all(values: Matrix, what: str) -> None:
+    for row in values[~(np.abs(values).max(axis=1) <= 0.4 * _ABSURD)]:
+        _check(row.tolist(), what)
 
-    def __init__(self, servo: Servo, now: Callable[[], float]) -> None:
-        self._servo, self._now = servo, now
-        self.expiring: dict[str, float] = {}  # twists by tip, or a jog, with their arrival
-        self.arrived = -math.inf
+
+class Orders:
+    """Each command raises if it is bad. Set `stamp` to its message's first, in ns; `stamps` has them by number.
+
+    `arrived` is when the last good command came, by the clock's `now`.
+    """
+
+    def __init__(self, servo: Servo, clock: Clock) -> None:
+        self._servo, self._clock, self._times = servo, clock, Stamps(servo, clock)
+        self.frames, self.dead_man, self._expiry = Frames(servo.robot), DeadMan(self._end_all), Expiry()
+        self.expiring = self._expiry.standing  # twists by tip, or a jog
+        self.arrived, self.stamp = -math.inf, 0
+        self.stamps: dict[int, int] = {}
 
     def twist(self, tip: str, twist: Sequence[float], frame: str | None = None) -> None:
+        self._times.check(self.stamp)
         _check(twist, "a twist")
-        self._servo.command_twist(np.array(twist), frame, tip)
-        self._took(tip, expires=any(twist))
+        link, frame_in_link = self._place(frame, self.stamp)
+        values = np.array(twist) if frame_in_link is None else turned(frame_in_link, np.array(twist))
+        self._took(self._servo.command_twist(values, link, tip), tip, expires=any(twist))
 
-    def pose(self, tip: str, values: Sequence[float], frame: str | None = None) -> None:
+    def pose(self, tip: str, values: Sequence[float], frame: str | None = None, twist: Matrix | None = None) -> None:
         """A position, then a quaternion: x y z w."""
+        link, frame_in_link = self._place(frame, self.stamp)
+        stamp = self._times.of_a_pose(self.stamp, link is None or self._servo.core.links.is_fixed(link))
         _check(values[:3], "a position")
-        self._servo.command_pose(rigid(values[:3], values[3:]), tip, frame)
-        self._took(tip, expires=False)
+        pose = rigid(values[:3], values[3:])
+        if frame_in_link is not None:
+            pose, twist = frame_in_link @ pose, None if twist is None else turned(frame_in_link, twist)
+            _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}")
+        self._took(self._servo.command_pose(pose, tip, link, stamp=stamp, twist=twist), tip, expires=False)
+
+    def trajectory(self, tip: str, times: Matrix, values: Matrix, twists: Matrix | None, frame: str | None) -> None:
+        """Times from the stamp, and for each what `pose` takes. A single point at the stamp is a pose."""
+        if twists is not None:
+            _check_all(twists, "a twist")
+        if len(times) == 1 and times[0] == 0.0:
+            return self.pose(tip, values[0].tolist(), frame, None if twists is None else twists[0])
+        self._times.check(self.stamp, lasting=times.max())
+        self._times.refuse_future(self.stamp, _LATEST_START)
+        _check_all(values[:, :3], "a position")
+        start, is_past = self._times.on_servo_clock(self.stamp), self._times.age(self.stamp) > 0.0
+        link, frame_in_link = self._place(frame, self.stamp if is_past else 0)
+        poses = rigids(values)
+        if frame_in_link is not None:
+            poses, twists = frame_in_link @ poses, None if twists is None else turned(frame_in_link, twists)
+        stamp = start if is_past else None
+        number = self._servo.command_trajectory(start + times, poses, tip, link, stamp=stamp, twists=twists)
+        self._took(number, tip, expires=False)
 
     def joints(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]) -> None:
         """Go to the positions, or else jog. Joints that are not named stay; no names means the whole chain."""
+        self._times.check(self.stamp)
         servo, chain = self._servo, self._servo.robot.joint_names
         names, values = names or chain, positions or velocities
         if len(values) != len(names) or len(set(names)) < len(names):
-            raise CommandError(f"joint_cmds has {len(values)} values for {len(set(names))} different joints")
+            raise CommandError(f"a joint command has {len(values)} values for {len(set(names))} different joints")
         _check(values, "a joint command")
         command = servo.core.estimate() if positions else np.zeros(len(chain))
         for name, value in zip(names, values, strict=True):
             if name not in chain:
                 raise CommandError(unknown("joint", name, chain))
             command[chain.index(name)] = value
-        (servo.command_joint_positions if positions else servo.command_joint_velocities)(command)
-        self._took(_JOINTS, expires=not positions and any(values))
+        number = (servo.command_joint_positions if positions else servo.command_joint_velocities)(command)
+        self._took(number, _JOINTS, expires=not positions and any(values))
 
     def home(self) -> None:
-        self._servo.command_joint_positions(self._servo.robot.home)
-        self._took(_JOINTS, expires=False)
+        self.stamp = 0
+        self._took(self._servo.command_joint_positions(self._servo.robot.home), _JOINTS, expires=False)
 
-    def expire(self, timeout: float) -> bool:
+    def note_refusal(self) -> None:
+        """So that the feedback names the command that `BAD_INPUT` is about."""
+        self._record(self._servo.core.count_refusal())
+
+    def frame_in_base(self, frame: str, stamp: int) -> Matrix:
+        """As it stood at the stamp. For any thread."""
+        link, frame_in_link = self._place(frame, stamp)
+        link_in_base = self._servo.core.links.in_base(link or self._servo.robot.base, self._times.roughly(stamp))
+        return link_in_base if frame_in_link is None else link_in_base @ frame_in_link
+
+    def expire(self, timeouts: Timeouts) -> bool:
         """Stop what has not been repeated in time. True if anything was."""
-        now = self._now()
-        expired = [name for name, arrival in self.expiring.items() if now - arrival > timeout]
+        expired = self._expiry.take_expired(self._clock.now, timeouts)
         for name in expired:
-            del self.expiring[name]
             if name == _JOINTS:
                 self._servo.core.end()
             else:
                 self._servo.core.expire(name)
         return bool(expired)
 
-    def _took(self, name: str, expires: bool) -> None:
-        self.arrived = self._now()
+    def _place(self, frame: str | None, stamp: int) -> Place:
+        return self.frames.place(frame, 1e-9 * (stamp or self._clock.stamp())) if frame else _BASE
+
+    def _end_all(self) -> None:
+        self._servo.core.end()
+        self.expiring.clear()
+
+    def _record(self, number: int) -> None:
+        if len(self.stamps) >= _KEPT_STAMPS:
+            for old in self.stamps.keys() - self._servo.core.commands_in_use():
+                del self.stamps[old]
+        self.stamps[number] = self.stamp
+
+    def _took(self, number: int, name: str, expires: bool) -> None:
+        self._record(number)
+        self.arrived = self._clock.now
         if name == _JOINTS:
             self.expiring.clear()
         self.expiring.pop(_JOINTS, None)
         self.expiring.pop(name, None)
         if expires:
-            self.expiring[name] = self.arrived
+            self._expiry.renew(name, self.arrived)

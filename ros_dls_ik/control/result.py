@@ -12,7 +12,7 @@ from ..kernel.state import TIPS, Arm
 from ..kernel.tasks.tip import Tip
 from .status import Status, status_text
 
-_OF_A_TIP = ("status", "requested", "achieved", "residual", "pose_error", "pose")
+_OF_A_TIP = ("status", "command", "requested", "achieved", "residual", "pose_error", "pose")
 _OF_A_STEP = (
     "velocity",
     *_OF_A_TIP,
@@ -83,6 +83,11 @@ class TipResult:
         """The arm's flags, with `BLOCKED` and `REACHED` for this tip alone while tips are commanded."""
         return Status(tip_flags(self._arm, self._tip))
 
+    @property
+    def command(self) -> int:
+        """The number of the command that `status` speaks of: this tip's own, if it has one. 0 before any."""
+        return self._tip.answered
+
 
 class StepResult(TipResult):
     """The joints' `velocity` to send, with the first tip's feedback; `tips` has every tip's, by link name."""
@@ -101,6 +106,11 @@ class StepResult(TipResult):
     def status(self) -> Status:
         """What shaped this step, for the arm as a whole."""
         return Status(self._arm.status)
+
+    @property
+    def command(self) -> int:
+        """The number of the newest command that this step has seen; `status` speaks of no earlier one."""
+        return self._arm.answered
 
     @property
     def sigma_min(self) -> float:

@@ -1,6 +1,7 @@
 """The public `Servo`."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from numbers import Real
@@ -13,15 +14,18 @@ from ..errors import CommandError, SettingError, brief, real_array, real_vector,
 from ..kernel.commands import JOG, MOVE
 from ..kernel.tasks.tip import POSE, POSITION, TWIST
 from ..model.obstacles import Obstacle, check_obstacles
-from ..model.poses import Matrix, as_pose
+from ..model.poses import Matrix, as_pose, turned
 from ..model.robot import Robot
 from ..spec import Spec
 from .core import JOINTS, Core
-from .result import StepResult
+from .preview import Previewer
+from .result import KeptResult, StepResult
 from .settings import Settings
 from .setup import check_lengths, robot_defaults
+from .timed_path import knots_of
 
-_DOUBLE = np.dtype(np.float64)
+LATEST_STAMP = 1.0  # s from now
+_DOUBLE, _IDENTITY = np.dtype(np.float64), np.eye(4)
 _PERIOD = Spec(float, "", "s", 1e-5, 1.0)
 
 
@@ -30,6 +34,7 @@ class Servo:
 
     Keywords are the fields of `Settings`, and beat those given in `settings`, which beat the robot's own defaults.
     A command stands until another replaces it or a fault ends it; a refused one raises and changes nothing.
+    Each returns a rising number, which a result's `command` shows once its `status` speaks of that command.
     Use a servo from one thread. `core` is for the package's own use.
     """
 
@@ -61,7 +66,7 @@ class Servo:
 
     @property
     def time(self) -> float:
-        """The s that the steps so far have covered."""
+        """The s that the steps so far have covered: the clock of every stamp."""
         return self.core.timing.time
 
     def configure(self, **fields: Any) -> None:
@@ -89,52 +94,111 @@ class Servo:
             )
         return self._step()
 
-    def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> None:
+    def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
         """Move the tip's origin along a line: `[vx vy vz wx wy wz]` in m/s and rad/s.
 
         They are in the axes of the base, or of the link `frame`. With several tips, `tip` says which.
         """
         index, _, incoming = self._tip(tip)
-        attachment = self.core.attachment(frame) if frame else None
+        attachment = self.core.links.attachment(frame) if frame else None
         plain = type(twist) is np.ndarray and twist.dtype is _DOUBLE and twist.shape == (6,)
         incoming[...] = twist if plain else real_vector(twist, 6, "a twist")
-        if not self._accept(index, TWIST):
+        if not (number := self._accept(index, TWIST)):
             raise CommandError(f"a twist must be finite and below 1e12, got {brief(incoming)}")
         if attachment is not None:
             arm = self.core.arm
             arm.tips[index].frame_node, arm.tips[index].frame_in_node[...] = attachment
             arm.tree.placed = max(arm.tree.placed, attachment[0] + 1)
+        return number
 
-    def command_pose(self, pose: ArrayLike, tip: str | None = None, frame: str | None = None) -> None:
+    def command_pose(
+        self,
+        pose: ArrayLike,
+        tip: str | None = None,
+        frame: str | None = None,
+        *,
+        stamp: float | None = None,
+        twist: ArrayLike | None = None,
+    ) -> int:
         """Go to a 4x4 pose, or to a position with the orientation free. Frequent calls make a stream.
 
-        The target is in the base, or in the link `frame` as that stood at the last step.
+        `stamp` is the `time` at which the pose was true. The pose is in the base, or in the link `frame` as that stood
+        then; without a stamp, at the last step. `twist` is its velocity in the same axes, for a stream to feed forward.
         """
-        index, incoming, _ = self._tip(tip)
-        if not frame and type(pose) is np.ndarray and pose.dtype is _DOUBLE and pose.shape == (4, 4):
+        index, incoming, incoming_twist = self._tip(tip)
+        is_bare = not frame and stamp is None and twist is None
+        if is_bare and type(pose) is np.ndarray and pose.dtype is _DOUBLE and pose.shape == (4, 4):
             incoming[...] = pose
-            if self._accept(index, POSE):
-                return
+            if number := self._accept(index, POSE):
+                return number
         target, oriented = as_pose(pose, "a pose")
-        incoming[...] = self.core.frame_in_base(frame) @ target if frame else target
+        kind, stamp = self._kind(index, oriented), self._checked(stamp)
+        frame_in_base = self.core.links.in_base(frame, stamp) if frame else _IDENTITY
+        incoming[...] = frame_in_base @ target
         if not oriented:
-            if not self.core.arm.tips[index].task.metric[:3].any():
-                raise CommandError("a position was given, but this tip controls none of x, y and z")
             incoming[:3, :3] = np.eye(3)
-        if not self._accept(index, POSE if oriented else POSITION):
-            raise CommandError(f"a pose must lie within 1e6 m of the base, got {brief(incoming[:3, 3])}")
+        if twist is not None:
+            incoming_twist[...] = turned(frame_in_base, real_vector(twist, 6, "a pose's twist"))
+        state = self.core.arm.tips[index]
+        state.incoming_stamp, state.has_incoming_twist = math.nan if stamp is None else stamp, twist is not None
+        if not (number := self._accept(index, kind)):
+            raise CommandError(f"a pose must lie within 1e6 m of the base, and its twist be below 1e12: {brief(pose)}")
+        return number
 
-    def command_joint_velocities(self, qdot: ArrayLike) -> None:
+    def command_trajectory(
+        self,
+        times: ArrayLike,
+        poses: ArrayLike,
+        tip: str | None = None,
+        frame: str | None = None,
+        *,
+        stamp: float | None = None,
+        twists: ArrayLike | None = None,
+    ) -> int:
+        """Pass through 4x4s or positions at rising `times`, which are on the clock `time`, and hold the last.
+
+        What is past is skipped. An arm that cannot keep up stays on the path, and falls behind. `twists` are the
+        velocities at the poses; `frame` and `stamp` are as for `command_pose`.
+        """
+        index = self._tip(tip)[0]
+        stamp = self._checked(stamp)
+        frame_in_base = self.core.links.in_base(frame, stamp) if frame else None
+        knots, oriented = knots_of(times, poses, twists, frame_in_base, self.time)
+        kind, state = self._kind(index, oriented), self.core.arm.tips[index]
+        state.follower.attach("knots", knots)
+        state.has_incoming_path = True
+        return self._accept(index, kind)
+
+    def command_joint_velocities(self, qdot: ArrayLike) -> int:
         """Jog the joints at these rad/s or m/s, within the same limits and clearances. It replaces every command."""
-        self._command_joints(JOG, qdot, "joint velocities")
+        return self._command_joints(JOG, qdot, "joint velocities")
 
-    def command_joint_positions(self, q: ArrayLike) -> None:
-        """Move there on a straight line in joint space, stopping short at any limit. It replaces every command."""
-        self._command_joints(MOVE, q, "joint positions")
+    def command_joint_positions(self, q: ArrayLike) -> int:
+        """Move there on a straight line in joint space; short of a limit it is `BLOCKED`. It replaces every command."""
+        return self._command_joints(MOVE, q, "joint positions")
 
-    def stop(self) -> None:
+    def stop(self) -> int:
         """End every command: brake within the limits, then return exactly zero."""
-        self._command_joints(JOG, np.zeros(self._shape), "a stop")
+        return self._command_joints(JOG, np.zeros(self._shape), "a stop")
+
+    def reset(self) -> None:
+        """Begin a new episode: forget commands, motion and faults. The arm is at rest, wherever the next step finds it.
+
+        Settings, obstacles and the joints off the chain stay; `time` and the commands' numbers go on.
+        """
+        self.core.reset()
+
+    def preview(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> KeptResult:
+        """What `command_twist` would achieve where the arm is now, once it is up to speed. It changes nothing.
+
+        The result has `requested`, `achieved`, `residual`, `velocity`, `sigma_min` and `status`.
+        Other tips that have a command are taken to hold still.
+        """
+        return self._previewer.preview(twist, frame, tip)
+
+    @functools.cached_property
+    def _previewer(self) -> Previewer:
+        return Previewer(self)
 
     def set_other_joints(self, positions: Mapping[str, float]) -> None:
         """Report joints off the chain by name, which place frames and shapes. The chain's own are ignored."""
@@ -149,7 +213,7 @@ class Servo:
                 if position.ndim:
                     raise CommandError(f"joint {brief(name)} must be one number, got {brief(value)}")
                 updates[sources[name]] = position
-        self.core.place_others(list(updates), list(updates.values()))
+        self.core.links.place_others(list(updates), list(updates.values()))
 
     def set_obstacles(self, obstacles: Mapping[str, Obstacle]) -> None:
         """Replace all obstacles by these, each with a name. Passing an unchanged one again costs nothing."""
@@ -163,7 +227,22 @@ class Servo:
         except (KeyError, TypeError):
             return self._tips[self.robot.tips[self.robot.model.tip_index(name)]]
 
-    def _command_joints(self, kind: int, values: ArrayLike, what: str) -> None:
+    def _kind(self, index: int, oriented: bool) -> int:
+        if not (oriented or self.core.arm.tips[index].task.metric[:3].any()):
+            raise CommandError("a position was given, but this tip controls none of x, y and z")
+        return POSE if oriented else POSITION
+
+    def _checked(self, stamp: Any) -> float | None:
+        if stamp is None:
+            return None
+        if not (isinstance(stamp, int | float | np.integer | np.floating) and -1e300 < stamp < 1e300):
+            raise CommandError(f"a stamp must be a finite number of seconds, got {brief(stamp)}")
+        if (early := float(stamp) - self.time) > LATEST_STAMP:
+            raise CommandError(f"a stamp lies {early:.1f} s in the future; is it on another clock than `servo.time`?")
+        return float(stamp)
+
+    def _command_joints(self, kind: int, values: ArrayLike, what: str) -> int:
         self.core.arm.joint_task.incoming[...] = self.robot.model.joint_vector(values, what)
-        if not self._accept(JOINTS, kind):
+        if not (number := self._accept(JOINTS, kind)):
             raise CommandError(f"{what} must be below 1e12, got {brief(values)}")
+        return number

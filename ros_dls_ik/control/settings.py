@@ -80,6 +80,12 @@ class Settings(Checked):
     robot_lag: float = setting(
         -1.0, float, "From a command to its effect in the joint states. Negative: measured.", "s", -math.inf, 1.5
     )
+    stream_smoothing: float = setting(
+        -1.0, float, "Lag spent on smoothing a pose stream. Negative: what its noise needs.", "s", -math.inf, 2.0
+    )
+    stream_prediction: bool = setting(
+        False, bool, "Run ahead of a stream's newest sample. Only for a clean source that does not depend on the arm."
+    )
 
     self_collision: bool = setting(False, bool, "Keep the robot's links apart.")
     clearance: float = setting(0.02, float, "Distance kept between shapes.", "m", 1e-3, 1.0)

@@ -19,6 +19,7 @@ from .settings import AXES, Settings, split_axes
 _ARM_SIZED = 0.15  # m: the weakest linear gain of the arms that the defaults were tuned on
 _LEAST_SCALE = 0.02
 _ROWS_A_TIP = 16  # of constraints other than joint limits and contacts
+_FIRST_BRAKING = 1.0  # m/s^2 that a tip is taken to have until it has moved
 # Stand-ins for "no limit" that keep the kernel's products finite.
 _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
 
@@ -28,7 +29,7 @@ def sizes_of(robot: Robot) -> dict[str, int]:
     kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
     counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    counts |= dict.fromkeys(("shapes", "corners", "edges", "pairs", "groups"), 0)
+    counts |= dict.fromkeys(("shapes", "corners", "edges", "pairs", "groups", "knots"), 0)
     return counts | {"inequalities": 2 * joints + _ROWS_A_TIP * tips}
 
 
@@ -47,7 +48,7 @@ def new_arm(robot: Robot, period: float) -> Arm:
     for tip, name in zip(arm.tips, robot.tips, strict=True):
         tip.node, tip.tip_in_node[:] = robot.model.kinematics.attachments[name]
         tip.target[:] = tip.incoming_pose[:] = tip.task.curvature.axes[:] = np.eye(4)
-        tip.stream.age = math.inf
+        tip.stream.prediction.age, tip.incoming_stamp, tip.braking = math.inf, math.nan, _FIRST_BRAKING
     joints = arm.joints
     timing = joints.timing
     timing.period = timing.given = timing.elapsed = timing.gap = period

@@ -1,6 +1,7 @@
 """Gathers steps into one `Feedback` for each tip, so that no event falls between two reports."""
 
 import math
+from collections.abc import Mapping
 
 from .feedback import Feedback
 from .result import tip_flags
@@ -9,8 +10,10 @@ from .status import Status
 
 
 class Summary:
-    def __init__(self, servo: Servo) -> None:
-        self._servo, self._arm = servo, servo.core.arm
+    """`stamps` has each command's, by its number."""
+
+    def __init__(self, servo: Servo, stamps: Mapping[int, int]) -> None:
+        self._servo, self._arm, self._stamps = servo, servo.core.arm, stamps
         self.clear()
 
     def clear(self) -> None:
@@ -53,6 +56,8 @@ class Summary:
                     limited_joints=limited,
                     nearest_pair=pair,
                     robot_lag=out.robot_lag,
+                    command=tip.command,
+                    command_stamp=self._stamps.get(tip.command, 0),
                 )
             )
         self.clear()

@@ -17,22 +17,13 @@ from ..model.poses import Matrix
 from .orders import Orders
 from .output import Link, Output
 from .servo import Servo
+from .stamps import Clock, OldCommand
 from .timeouts import Timeouts
 
 _STALLED = 0.1  # s without a heartbeat; less than the watchdog waits, so its stop never goes unnoticed
 _DRAINING = 0.1  # s after a stall in which old commands may still come out of the network's buffers
 _STARTING = 0.5  # s for which the first joint states are awaited without a word
 _MOST_TICKS = 0.96  # with a greater share of them running, missed ticks are not what slows the arm
-
-
-class OldCommand(Exception):
-    """Raised by a command that is to be dropped with a warning, but is no reason to brake."""
-
-
-class Clock(Protocol):
-    now: float  # s, on the robot's clock, which may be a simulator's
-    elapsed: float  # s since the last tick
-    fault: str  # why that clock cannot be trusted
 
 
 class States(Protocol):
@@ -61,7 +52,7 @@ class Supervisor:
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
         self._core.end_targets_when_reached()
-        self.timeouts, self.orders = timeouts, Orders(servo, lambda: around.clock.now)
+        self.timeouts, self.orders = timeouts, Orders(servo, around.clock)
         self.output = Output(servo.core, output, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
@@ -119,7 +110,7 @@ class Supervisor:
         if flags or not was_stale:  # commands refer to the joints, so fresh ones are stepped on first
             for command in take_commands():
                 self._obey(command, now)
-        if self.orders.expiring and self.orders.expire(self.timeouts.command_timeout):
+        if self.orders.expiring and self.orders.expire(self.timeouts):
             self.explain("commands stopped: braking")
 
         self._core.set_freshness(around.states.oldest != self._heard)
@@ -198,6 +189,7 @@ class Supervisor:
         elif self._imposed:
             self._around.warn("ignored", f"ignored a command: {self.hindrance or 'paused'}")
         else:
+            self.orders.stamp = 0
             try:
                 command()
                 self._blocked_since = math.inf
@@ -205,4 +197,5 @@ class Supervisor:
                 self.explain(str(error))
             except DlsError as error:
                 self._core.end(BAD_INPUT)
+                self.orders.note_refusal()
                 self.explain(f"refused a command: {error}")

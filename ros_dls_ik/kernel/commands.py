@@ -10,12 +10,13 @@ from .runtime.compiler import kernel
 from .sensing.lag import disturb
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED
+from .tasks.joints import carries_on
 from .tasks.kinds import take
+from .tasks.streams.stream import forget_stream
 from .tasks.tip import FREE, TWIST, forget_progress, locate
 
-ACCEPTED, NEW_KIND, REFUSED = range(3)  # after NEW_KIND the caller must arrange the rows anew
 JOG, MOVE = range(2)  # the kinds of a joint command
-IMPOSE, END, HOLD_OFF, EXPIRE, ASSUME_REST, LOCATE = range(6)
+IMPOSE, END, HOLD_OFF, EXPIRE, ASSUME_REST, LOCATE, NUMBER = range(7)
 
 _LARGEST = 1e12  # of any number in a command; the solve squares them
 _SAME_MOTION = 0.15  # s between two joint commands, within which the second inherits the first's progress
@@ -26,7 +27,7 @@ def end_commands(arm: Arm) -> None:
     arm.mode = STOP
     forget_progress(arm.joint_task.progress)
     for index in range(arm.tip_count):
-        arm.tips[index].kind = FREE
+        arm.tips[index].kind, arm.tips[index].follower.is_active = FREE, False
         forget_progress(arm.tips[index].progress)
 
 
@@ -35,7 +36,7 @@ def abandon(arm: Arm) -> None:
     """End the commands before their time: what they showed of a stream says nothing about the next."""
     end_commands(arm)
     for index in range(arm.tip_count):
-        arm.tips[index].stream.age = math.inf
+        forget_stream(arm.tips[index].stream)
 
 
 @kernel
@@ -45,39 +46,61 @@ def locate_tips(arm: Arm) -> None:
 
 
 @kernel
+def _number(arm: Arm, index: int) -> int:
+    """A new command's number. It is also that of each tip that has no command of its own."""
+    arm.command += 1
+    for other in range(arm.tip_count):
+        if other == index or arm.tips[other].kind == FREE:
+            arm.tips[other].command = arm.command
+    return arm.command
+
+
+@kernel
 def _accept_joints(arm: Arm, kind: int) -> int:
     task = arm.joint_task
     if not norm(task.incoming) < _LARGEST:
-        return REFUSED
+        return 0
     if kind == JOG and norm(task.incoming) == 0.0:
         latch.let_go(arm.latch, arm.tip_count)
         abandon(arm)
     elif latch.admit(arm.latch, arm.tip_count):
-        if arm.mode != JOINTS or task.is_target != (kind == MOVE) or arm.latch.gap >= _SAME_MOTION:
+        if arm.mode != JOINTS or arm.latch.gap >= _SAME_MOTION or not carries_on(task, kind == MOVE):
             abandon(arm)
         arm.mode, task.is_target = JOINTS, kind == MOVE
         copy(task.command, task.incoming)
-    return ACCEPTED
+    return _number(arm, -1)
 
 
-def accept(arm: Arm, index: int, kind: int) -> int:
-    """Take a tip's incoming command, or with a negative index the joints'. A refused one changes nothing."""
-    if index < 0:
-        return _accept_joints(arm, kind)
+@kernel
+def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
     tip = arm.tips[index]
-    if not (norm(tip.incoming_twist) < _LARGEST if kind == TWIST else is_pose(tip.incoming_pose)):
-        return REFUSED
+    if (kind == TWIST or tip.has_incoming_twist) and not norm(tip.incoming_twist) < _LARGEST:
+        return 0
+    if not (kind == TWIST or tip.has_incoming_path or is_pose(tip.incoming_pose)):
+        return 0
     if kind == TWIST and norm(tip.incoming_twist) == 0.0:
         latch.let_go(arm.latch, index)
     elif not latch.admit(arm.latch, index):
-        return ACCEPTED
-    take(tip, kind)
+        return _number(arm, index)
+    take(tip, kind, arm.tuning, arm.joints.timing)
     arm.mode = TIPS
     if tip.kind == kind:
-        return ACCEPTED
+        return _number(arm, index)
     tip.kind = kind
     forget_progress(tip.progress)
-    return NEW_KIND
+    return -_number(arm, index)
+
+
+def accept(arm: Arm, index: int, kind: int) -> int:
+    """Take a tip's incoming command, or with a negative index the joints'.
+
+    Returns its number, negated if the caller must arrange the rows anew. 0 refuses it, which changes nothing.
+    """
+    if index < 0:
+        return _accept_joints(arm, kind)
+    number, tip = _accept_for_tip(arm, index, kind), arm.tips[index]
+    tip.incoming_stamp, tip.has_incoming_twist, tip.has_incoming_path = math.nan, False, False
+    return number
 
 
 def intervene(arm: Arm, action: int, value: int) -> None:
@@ -86,6 +109,8 @@ def intervene(arm: Arm, action: int, value: int) -> None:
         latch.impose(arm.latch, value)
     elif action == EXPIRE:
         fill(arm.tips[value].twist, 0.0)
+    elif action == NUMBER:
+        _number(arm, -1)
     elif action == LOCATE:
         place(arm.tree, arm.observer.measured)
         locate_tips(arm)

@@ -83,7 +83,7 @@ def let_go(latch: Latch, channel: int) -> None:
     """The sender has told a tip, or all joints, to stand. Once it drives none, its next command is a new decision."""
     if channel == len(latch.drivers) - 1:
         fill(latch.drivers, 0.0)
-    latch.drivers[channel] = 0.0
+    latch.drivers[channel], latch.outcome = 0.0, 0
     latch.is_refusing &= norm(latch.drivers) > 0.0
 
 

@@ -12,6 +12,7 @@ from .sensing.following import acquit, disobeys, watch_standstill
 from .sensing.lag import disturb, measure_lag
 from .state import STOP, Arm
 from .status import BAD_INPUT, NOT_FOLLOWING, STALE_STATE
+from .tasks.streams.stream import grow_older
 from .timing import allow_for, keep_time
 
 _HALT_SHARE = 0.15  # of `following_timeout`, for an arm that halts in mid-move
@@ -42,7 +43,7 @@ def observe(arm: Arm) -> None:
     seen, joints, posture = arm.observer, arm.joints, arm.problem.posture
     is_sane, is_stale = keep_time(joints.timing) and observer.is_sane(seen), arm.latch.imposed & STALE_STATE
     for index in range(arm.tip_count):  # a command counts as given just before the step that first sees it
-        arm.tips[index].stream.age += joints.timing.elapsed
+        grow_older(arm.tips[index].stream, joints.timing.elapsed)
     seen.refused, fault = not (is_sane or is_stale), 0
     if is_stale or not is_sane:
         observer.coast(seen, joints)

@@ -113,12 +113,16 @@ def _judge_joints(arm: Arm, velocity: Floats) -> int:
 
 @kernel
 def report(arm: Arm) -> None:
-    busy = reached = 0
+    busy, reached, is_doubted = 0, 0, False
     is_sent = not (arm.observer.is_coarse and norm(arm.observer.trim) > 0.0)
     judged = arm.joints.velocity if is_sent else arm.untrimmed  # a trim only takes up backlash, and is no progress
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         is_free = tip.kind == FREE
+        if is_free or tip.stream.playout.doubts == 0:
+            tip.answered = tip.command
+        else:  # the status is still about the sample before
+            is_doubted = True
         has_target = not is_free and tip.task.is_target
         if has_target and not arm.observer.exact:
             measure_error(tip)
@@ -136,6 +140,7 @@ def report(arm: Arm) -> None:
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)
         reached += is_there
+    arm.answered = arm.answered if is_doubted else arm.command
     if busy > 0 and reached == busy:
         arm.status |= REACHED
     if arm.mode == JOINTS:

@@ -35,6 +35,7 @@ class Arm(Struct):
     latch: Latch
 
     mode: int
+    command: int  # the newest one's number
     tips: Annotated[list[Tip], "tips"]  # their tasks are the problem's first
     tip_count: int
     joint_task: JointTask
@@ -57,6 +58,7 @@ class Arm(Struct):
     sigma_min: float
     damping: float
     status: int
+    answered: int  # the command that `status` speaks of
 
     def __init__(self, **sizes: int) -> None:
         super().__init__(**sizes)

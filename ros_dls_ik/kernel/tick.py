@@ -55,7 +55,7 @@ def _set_tasks(arm: Arm) -> bool:
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         place_tip(problem.caps, index, tip.jacobian)
-        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints.timing)
+        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints, arm.observer.lag.in_use)
         if tip.kind != FREE and tip.task.is_target:
             has_targets = True
             tip.has_landed = has_arrived(tip, arm.tuning, joints) and has_caught_up(tip, arm.tuning, ahead)

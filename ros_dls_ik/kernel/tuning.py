@@ -15,3 +15,5 @@ class Tuning(Struct):
     orientation_tolerance: float
     following_timeout: float
     clearance: float
+    stream_smoothing: float
+    stream_prediction: bool

@@ -34,6 +34,28 @@ def as_pose(value: Any, what: str, error: type[DlsError] = CommandError) -> tupl
     return pose, array.ndim == 2
 
 
+def as_poses(values: Any, what: str) -> tuple[Matrix, bool]:
+    """As `as_pose`, for a list of 4x4s or of positions."""
+    array = real_array(values, what)
+    if array.shape[1:] not in ((3,), (4, 4)):
+        raise CommandError(f"{what} must be a list of 4x4 matrices or of positions, got shape {array.shape}")
+    poses = array
+    if array.ndim == 2:
+        poses = np.tile(np.eye(4), (len(array), 1, 1))
+        poses[:, :3, 3] = array
+    x, y, z = np.clip(poses[:, :3, :3], -2.0, 2.0).T
+    squares = np.array([(x * x).sum(0) - 1.0, (y * y).sum(0) - 1.0, (x * y).sum(0)])
+    flaws = np.r_[squares, np.cross(x, y, axis=0) - z, (poses[:, 3] - (0, 0, 0, 1)).T]
+    for index in np.flatnonzero((np.abs(flaws).max(0) > 1e-6) | (np.abs(poses[:, :3, 3]).max(1) > 1e5)):
+        poses[index] = as_pose(poses[index], f"point {index} of {what}")[0]
+    return poses, array.ndim == 3
+
+
+def turned(pose: Matrix, twists: Matrix) -> Matrix:
+    """One twist or many, from the pose's own axes into those that it is given in."""
+    return (twists.reshape(-1, 3) @ pose[:3, :3].T).reshape(twists.shape)
+
+
 def pose_from_quaternion(position: Any, xyzw: Any, error: type[DlsError] = CommandError) -> Matrix:
     """The quaternion may have either sign and need not be of unit length."""
     return rigid(real_vector(position, 3, "position", error), real_vector(xyzw, 4, "quaternion", error), error)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.time import Time
 from std_msgs.msg import Empty, String
 from visualization_msgs.msg import MarkerArray
 
@@ -112,18 +113,18 @@ class PlannerNode:
             return
         if self._markers is not None:
             planner.obstacles, self._markers = known_obstacles(self._markers), None
-        feedback, stamp = Feedback.from_message(message, planner.tip), message.header.stamp
-        command = planner.step(stamp.sec + 1e-9 * stamp.nanosec, states.positions.copy(), feedback)
+        feedback, stamp = Feedback.from_message(message, planner.tip), Time.from_msg(message.header.stamp).nanoseconds
+        command = planner.step(stamp, states.positions.copy(), feedback)
         if command is not None:
-            self._send(command)
+            self._send(command, stamp)  # the servo's own stamp, so that no clocks need to agree
         elif not planner.is_done:
             self._process.warn("hindered", f"waiting for the servo: {status_text(int(feedback.status_now))}")
 
-    def _send(self, command: Command) -> None:
+    def _send(self, command: Command, stamp: int = 0) -> None:
         if isinstance(command, TipTarget):
-            self._client.send_targets({command.tip: command.pose})
+            self._client.send_targets({command.tip: command.pose}, stamp)
         elif isinstance(command, JointTarget):
-            self._client.send_joint_target(self._robot.joint_names, command.q)
+            self._client.send_joint_target(self._robot.joint_names, command.q, stamp)
         else:
             self._client.stop(self._robot.joint_names)
             self._client.update()

@@ -11,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Joy, JoyFeedback
-from std_msgs.msg import Empty, String
+from std_msgs.msg import Bool, Empty, String
 from std_srvs.srv import Trigger
 
 from ..apps.mapping import read_mapping
@@ -71,6 +71,32 @@ class _Axes:
         return message
 
 
+class _Line:
+    """While the dead-man is held the servo obeys only `operator_cmds`. The usual topic has the same, for recording."""
+
+    def __init__(self, process: Process, servo: str) -> None:
+        node, topics = process.node, (f"{servo}/operator_cmds", f"{servo}/delta_twist_cmds")
+        self._twists = [node.create_publisher(TwistStamped, topic, RELIABLE) for topic in topics]
+        self._holds = node.create_publisher(Bool, f"{servo}/operator_holds", RELIABLE)
+        self._releases_left = 0
+        own, usual = (
+            node.resolve_topic_name(each) != node.resolve_topic_name(each, only_expand=True) for each in topics
+        )
+        self._may_hold = own or not usual  # or it would bypass whatever the user has put between the two nodes
+        if not self._may_hold:
+            process.log.warning(f"the dead-man does not shut out other senders: remap {topics[0]} as well")
+
+    def send(self, twist: Any) -> None:
+        for publisher in self._twists:
+            publisher.publish(twist)
+
+    def hold(self, is_held: bool) -> None:
+        """Once a cycle."""
+        if self._may_hold and (is_held or self._releases_left):
+            self._holds.publish(Bool(data=is_held))
+            self._releases_left = STOPS if is_held else self._releases_left - 1
+
+
 class TeleopNode:
     def __init__(self, process: Process) -> None:
         self._process, node = process, process.node
@@ -78,7 +104,7 @@ class TeleopNode:
         self._sticks, servo = Sticks(read_mapping(self._parameters.mapping)), self._parameters.servo
         self._axes, self._rumble = _Axes(process, servo), Rumble()
         self._active = node.create_publisher(Empty, "operator_active", RELIABLE)
-        self._twists = node.create_publisher(TwistStamped, f"{servo}/delta_twist_cmds", RELIABLE)
+        self._line = _Line(process, servo)
         self._client = ServoClient(node, servo)
         self._feedback = node.create_publisher(JoyFeedback, "joy/set_feedback", RELIABLE)
         self._home = node.create_client(Trigger, f"{servo}/home")
@@ -115,14 +141,15 @@ class TeleopNode:
             sticks.lose()
         self._axes.update(sticks.frame, now)
         self._review_home(now)
+        self._line.hold(sticks.is_held)
 
         if self._client.is_stopping:
             self._client.update()
         elif sticks.twist.any():
-            self._twists.publish(self._axes.message(sticks.twist, sticks.frame, now))
+            self._line.send(self._axes.message(sticks.twist, sticks.frame, now))
             self._stop()  # for when the sticks come back
         elif self._stops_left:
-            self._twists.publish(TwistStamped())
+            self._line.send(TwistStamped())
             self._stops_left -= 1
         elif self._wants_home:  # only now, or the stops would cancel it
             self._go_home(now)

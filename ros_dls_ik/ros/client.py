@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from geometry_msgs.msg import Transform
 from rclpy.node import Node
+from rclpy.time import Time
 from sensor_msgs.msg import JointState, MultiDOFJointState
 
 from ..model.poses import Matrix, quaternion_of
@@ -13,7 +14,10 @@ STOPS = 5  # times that a stop is sent, as the servo may listen with best effort
 
 
 class ServoClient:
-    """After `stop`, call `update` once a cycle for as long as it `is_stopping`. A new target ends that."""
+    """After `stop`, call `update` once a cycle for as long as it `is_stopping`. A new target ends that.
+
+    A target's `stamp`, in ns, comes back as the `command_stamp` of the feedback that speaks of it.
+    """
 
     def __init__(self, node: Node, servo: str) -> None:
         self._tips = node.create_publisher(MultiDOFJointState, f"{servo}/tip_targets", RELIABLE)
@@ -21,8 +25,9 @@ class ServoClient:
         self._stop = JointState()
         self._stops_left = 0
 
-    def send_targets(self, targets: Mapping[str, Matrix]) -> None:
+    def send_targets(self, targets: Mapping[str, Matrix], stamp: int) -> None:
         message = MultiDOFJointState(joint_names=list(targets), transforms=[Transform() for _ in targets])
+        message.header.stamp = Time(nanoseconds=stamp).to_msg()
         for pose, transform in zip(targets.values(), message.transforms, strict=True):
             place, turn = transform.translation, transform.rotation
             place.x, place.y, place.z = pose[:3, 3].tolist()
@@ -30,9 +35,11 @@ class ServoClient:
         self.cancel_stop()
         self._tips.publish(message)
 
-    def send_joint_target(self, joints: Sequence[str], q: Matrix) -> None:
+    def send_joint_target(self, joints: Sequence[str], q: Matrix, stamp: int) -> None:
+        message = JointState(name=list(joints), position=q.tolist())
+        message.header.stamp = Time(nanoseconds=stamp).to_msg()
         self.cancel_stop()
-        self._joints.publish(JointState(name=list(joints), position=q.tolist()))
+        self._joints.publish(message)
 
     def stop(self, joints: Sequence[str]) -> None:
         """By a zero jog of the chain's joints, which ends every tip's command."""

@@ -6,7 +6,7 @@ Building rclpy's message objects costs several times the whole solve. Tests comp
 import functools
 import operator
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import CommandError
@@ -54,34 +54,43 @@ class Reader:
         self.offset += 8 * count
         return values
 
-    def seconds(self) -> float:
+    def nanoseconds(self) -> int:
         """A time or a duration."""
         seconds, nanoseconds = self._unpack("iI")
         self.offset += _STAMP.size
-        return seconds + 1e-9 * nanoseconds
+        return 1_000_000_000 * seconds + nanoseconds
 
     def point(self) -> tuple[tuple[float, ...], float]:
         """The positions of a JointTrajectoryPoint, and its time."""
         positions, *_derivatives = (self.doubles(self.count()) for _ in range(4))
-        return positions, self.seconds()
+        return positions, 1e-9 * self.nanoseconds()
 
-    def header(self) -> tuple[float, str]:
-        """The stamp in seconds, and the frame."""
-        return self.seconds(), self.text()
+    def header(self) -> tuple[int, str]:
+        """The stamp in ns, and the frame."""
+        return self.nanoseconds(), self.text()
 
 
 class JointValues(NamedTuple):
-    stamp: float
+    stamp: int  # ns
     names: list[str]
     positions: tuple[float, ...]
     velocities: tuple[float, ...]
 
 
 def read_joint_state(data: bytes) -> JointValues:
+    """A JointJog begins alike, with its displacements for the positions."""
     reader = Reader(data)
     return JointValues(
         reader.header()[0], reader.texts(), reader.doubles(reader.count()), reader.doubles(reader.count())
     )
+
+
+def read_transforms(data: bytes) -> Iterator[tuple[str, str, float, tuple[float, ...]]]:
+    """For each of a TFMessage: the parent, the frame, the stamp in s, and the position and quaternion."""
+    reader = Reader(data)
+    for _ in range(reader.count()):
+        stamp, parent = reader.header()
+        yield parent, reader.text(), 1e-9 * stamp, reader.doubles(7)
 
 
 def read_array(data: bytes) -> tuple[float, ...]:

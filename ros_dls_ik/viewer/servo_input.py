@@ -7,6 +7,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.serialization import deserialize_message
+from rclpy.time import Time
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
@@ -24,6 +25,7 @@ from ..ros.markers import known_obstacles
 from ..ros.process import Process
 
 _SILENCE = 1.0  # s after which figures are no longer shown as live
+_FRESH = 0.5  # s for which a simulator's clock is taken to keep pace with ours
 
 
 def _newest(inbox: Inbox, message_type: Any) -> Any:
@@ -47,7 +49,7 @@ class ServoInput:
         self._markers = Inbox(node, MarkerArray, f"{name}/known_obstacles", LATCHED)
         self._diagnostics = Inbox(node, DiagnosticArray, f"{name}/diagnostics", best_effort(1))
         self._states: JointStates | None = None
-        self._heard = -math.inf
+        self._heard, self._stamp = -math.inf, 0
         self._configuration: Configuration | None = None
         self.is_known = False
         self.obstacles: dict[str, Shape] = {}  # replaced, never changed in place
@@ -59,6 +61,10 @@ class ServoInput:
                 read(now)
             except DlsError as error:
                 self._process.warn(f"{self.name} {read.__name__}", f"{self.name}: {error}")
+
+    def stamp(self, now: float) -> int:
+        """The servo's own time in ns, going by its feedback, so that no clocks need to agree. 0 if it is silent."""
+        return self._stamp + round(1e9 * (now - self._heard)) if now - self._heard < _FRESH else 0
 
     def tip_poses(self) -> list[Matrix]:
         return self.robot.model.kinematics.poses(self.positions, self.robot.tips)
@@ -93,3 +99,4 @@ class ServoInput:
             self.feedback = {}
         if (message := _newest(self._diagnostics, DiagnosticArray)) is not None:
             self.feedback, self._heard = {tip: Feedback.from_message(message, tip) for tip in self.robot.tips}, now
+            self._stamp = Time.from_msg(message.header.stamp).nanoseconds

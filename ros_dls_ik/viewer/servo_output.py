@@ -1,6 +1,7 @@
 """Everything that the viewer can do to one servo. A viewer that only watches never makes one of these."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,13 +9,16 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
+from ..control.feedback import Feedback
 from ..control.status import Status
 from ..model.poses import Matrix
 from ..ros.client import ServoClient
 from .servo_input import ServoInput
 
-_UNDER_WAY = 0.5  # s until the feedback is sure to reflect a command
+_UNDER_WAY = 0.5  # s until the announced settings are sure to reflect a change
+_DEAF = Status.PAUSED | Status.STALE_STATE  # these end every command, and let none in
 _TUNING_INTERVAL = 0.2  # s; a slider makes changes far faster than the servo should have to take them
+_STAMPS = 64  # commands of which the feedback may still be speaking
 _ANSWER_TIMEOUT = 3.0  # s
 
 
@@ -27,19 +31,23 @@ class ServoOutput:
         self._setter = node.create_client(SetParametersAtomically, f"{name}/set_parameters_atomically")
         self._calls: list[tuple[Any, Any, float]] = []  # client, future, deadline
         self._changes: dict[str, Any] = {}
-        self._commanded_at, self._tuned_at, self._home_at = -math.inf, -math.inf, math.inf
+        self._tuned_at, self._home_at = -math.inf, math.inf
+        self._newest = 0  # the number of the servo's newest command, as far as its feedback has told
+        self._stamps: deque[int] = deque(maxlen=_STAMPS)  # of the page's commands
+        self._sent_after = 0  # `_newest` when the last of them was sent
         self.tab: int | None = None  # whose motion command may still stand
 
     def is_tuning(self, now: float) -> bool:
         return bool(self._changes) or now - self._tuned_at < _UNDER_WAY
 
     def send_targets(self, targets: Mapping[str, Matrix], tab: int, now: float) -> None:
-        self._client.send_targets(targets)
-        self.tab, self._commanded_at, self._home_at = tab, now, math.inf
+        self._note_command(self._servo.stamp(now))
+        self._client.send_targets(targets, self._stamps[-1])
+        self.tab, self._home_at = tab, math.inf
 
     def go_home(self, tab: int, at: float) -> None:
         self._client.cancel_stop()
-        self.tab, self._commanded_at, self._home_at = tab, at, at
+        self.tab, self._home_at = tab, at
 
     def pause(self, paused: bool, now: float) -> None:
         self._home_at = math.inf
@@ -61,20 +69,32 @@ class ServoOutput:
     def update(self, now: float) -> None:
         self._collect_answers(now)
         going_home = any(client is self._home for client, _, _ in self._calls)
-        if going_home:
-            self._commanded_at = now
-        else:  # only now, or a stop could overtake the request
+        if not going_home:  # only now, or a stop could overtake the request
             self._client.update()
         if now >= self._home_at:
-            self._home_at, self._commanded_at = math.inf, now
+            self._home_at, going_home = math.inf, True
+            self._note_command(0)
             self._call(self._home, Trigger.Request(), now)
         if self._changes and now - self._tuned_at >= _TUNING_INTERVAL:
             parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in self._changes.items()]
             self._changes, self._tuned_at = {}, now
             self._call(self._setter, SetParametersAtomically.Request(parameters=parameters), now)
         tips = self._servo.feedback.values()
-        if tips and all(Status.IDLE in tip.status_now for tip in tips) and now - self._commanded_at > _UNDER_WAY:
+        self._newest = max((tip.command for tip in tips), default=self._newest)
+        if tips and not going_home and self._home_at == math.inf and all(map(self._has_ended, tips)):
             self.tab = None
+
+    def _note_command(self, stamp: int) -> None:
+        self._stamps.append(stamp)
+        self._sent_after = self._newest
+
+    def _has_ended(self, feedback: Feedback) -> bool:
+        """Whether the page's last command has. An `IDLE` that speaks of an earlier one says nothing."""
+        stamp = feedback.command_stamp
+        is_earlier = feedback.command == self._sent_after or (
+            stamp and stamp in self._stamps and stamp != self._stamps[-1]
+        )
+        return bool(feedback.status_now & _DEAF or (feedback.status_now & Status.IDLE and not is_earlier))
 
     def _call(self, client: Any, request: Any, now: float) -> None:
         if client.service_is_ready():
@@ -90,6 +110,8 @@ class ServoOutput:
                 if client is self._setter and not answer.result.successful:
                     self._complain(f"{self._servo.name} refused: {answer.result.reason}")
                 elif client is not self._setter and not answer.success:
+                    if client is self._home:
+                        self._sent_after = -1  # no feedback will speak of it
                     self._complain(f"{self._servo.name} refused: {answer.message}")
             elif now > deadline:
                 client.remove_pending_request(future)

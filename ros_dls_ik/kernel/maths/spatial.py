@@ -30,6 +30,20 @@ def length(a: Triple) -> float:
 
 
 @kernel
+def inner_by(metric: Floats, a: Floats, b: Floats) -> float:
+    """Of two six-vectors, with each axis times its `metric`."""
+    total = 0.0
+    for axis in range(6):
+        total += metric[axis] * metric[axis] * a[axis] * b[axis]
+    return total
+
+
+@kernel
+def size_by(metric: Floats, a: Floats) -> float:
+    return math.sqrt(inner_by(metric, a, a))
+
+
+@kernel
 def triple(vector: Floats, start: int) -> Triple:
     return vector[start], vector[start + 1], vector[start + 2]
 

@@ -10,6 +10,7 @@ and are written in place, never rebound.
 
 import ctypes
 import operator
+from collections.abc import Collection
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 import numpy as np
@@ -88,6 +89,22 @@ class Struct(ctypes.Structure):
         else:
             addresses = np.array([len(value), *(item.address for item in value)], dtype=np.int64)
             self._bind(name, value, (value, addresses), [addresses.ctypes.data])
+
+    def copy_from(self, other: "Struct", keep: Collection[str]) -> None:
+        """Take on the contents of a struct of the same sizes, but for the fields, at any depth, that are to `keep`."""
+        for name in _LAYOUTS[type(self).__name__]:
+            if name in keep:
+                continue
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if isinstance(ours, np.ndarray):
+                ours[...] = theirs
+            elif isinstance(ours, Struct):
+                ours.copy_from(theirs, keep)
+            elif isinstance(ours, tuple):
+                for item, source in zip(ours, theirs, strict=True):
+                    item.copy_from(source, keep)
+            else:
+                setattr(self, name, theirs)
 
     def _bind(self, name: str, value: Any, memory: Any, words: list[int]) -> None:
         getattr(self, f"_{name}_words")[:] = words

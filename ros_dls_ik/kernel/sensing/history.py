@@ -8,7 +8,6 @@ from ..runtime.struct import Floats, PerJoint, Struct, struct
 
 SPACING = 0.004  # s between two entries
 ENTRIES = 512  # a power of two
-SHOWN_ENTRIES = 16
 
 
 @struct
@@ -18,7 +17,7 @@ class History(Struct):
     sent: PerJoint
     shown: PerJoint
     sent_entries: Annotated[Floats, ENTRIES, "joints"]
-    shown_entries: Annotated[Floats, SHOWN_ENTRIES, "joints"]
+    shown_entries: Annotated[Floats, ENTRIES, "joints"]
     count: int  # of entries ever made
     since: float  # s since the last
     quiet_for: float  # s since any travel was sent
@@ -38,7 +37,7 @@ def record(history: History, velocity: Floats, moved: Floats, elapsed: float) ->
         history.since -= SPACING
         history.count += 1
         sent = history.sent_entries[history.count % ENTRIES]
-        shown = history.shown_entries[history.count % SHOWN_ENTRIES]
+        shown = history.shown_entries[history.count % ENTRIES]
         for joint in range(len(velocity)):
             sent[joint] = history.sent[joint] - velocity[joint] * history.since
             shown[joint] = history.shown[joint] - moved[joint] * history.since / elapsed

@@ -13,12 +13,12 @@ from typing import Annotated
 from ..maths.linear import clamp, dot, fill
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
-from .history import ENTRIES, SHOWN_ENTRIES, SPACING, History
+from .history import ENTRIES, SPACING, History
 
 LEAST_OVERRIDE = 0.05  # share of the commanded speed that a healthy robot shows at the least
 _CANDIDATES = 101  # one for each entry of the history, up to 0.4 s
 _LONGEST = (_CANDIDATES - 1) * SPACING
-_WINDOW = SHOWN_ENTRIES - 1  # entries
+_WINDOW = 15  # entries
 _MEMORY = 2.0  # s of motion
 _BRISK = 0.003  # rad or m in a window; slower motion counts for less, so that holding still forgets nothing
 _CLEARLY = 0.9  # of the misfit at the present lag, which another must get under
@@ -79,8 +79,8 @@ def _gather(lag: Lag, history: History, seconds: float) -> None:
     """Add the newest window to the sums."""
     shown, count = lag.shown, history.count
     for joint in range(len(shown)):
-        before = history.shown_entries[(count - _WINDOW) % SHOWN_ENTRIES, joint]
-        shown[joint] = history.shown_entries[count % SHOWN_ENTRIES, joint] - before
+        before = history.shown_entries[(count - _WINDOW) % ENTRIES, joint]
+        shown[joint] = history.shown_entries[count % ENTRIES, joint] - before
     weight, most = min(1.0, lag.briskness * seconds / _MEMORY), 1e-30
     lag.shown_square += weight * (dot(shown, shown) - lag.shown_square)
     for candidate in range(_CANDIDATES):
@@ -100,7 +100,7 @@ def _gather(lag: Lag, history: History, seconds: float) -> None:
 def measure_lag(lag: Lag, history: History, seconds: float) -> None:
     """Call every few ticks, with the s since the last call."""
     lag.undisturbed_for += seconds
-    if lag.undisturbed_for < SHOWN_ENTRIES * SPACING + seconds or history.quiet_for > _LONGEST + _WINDOW * SPACING:
+    if lag.undisturbed_for < (_WINDOW + 1) * SPACING + seconds or history.quiet_for > _LONGEST + _WINDOW * SPACING:
         return
     _gather(lag, history, seconds)
     present = min(round(lag.found / SPACING), _CANDIDATES - 1)

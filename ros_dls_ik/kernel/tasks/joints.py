@@ -12,6 +12,7 @@ from ..status import JOINT_LIMIT
 from .tip import Progress
 
 ARRIVED = 1e-4  # rad or m
+_NEXT_TARGET = 0.1  # rad or m; one that lies further from the last is a new motion
 
 
 @struct
@@ -26,6 +27,17 @@ class JointTask(Struct):
 
 
 @kernel
+def carries_on(task: JointTask, is_target: bool) -> bool:
+    """Whether the incoming command goes the way of the one in force."""
+    onward = 0.0
+    for joint in range(len(task.command)):
+        if is_target and abs(task.incoming[joint] - task.command[joint]) > _NEXT_TARGET:
+            return False
+        onward += task.incoming[joint] * task.command[joint]
+    return is_target == task.is_target and (is_target or onward > 0.0)
+
+
+@kernel
 def measure_remaining(task: JointTask, joints: Joints, q: Floats) -> tuple[bool, int]:
     """Set `remaining` from q. Returns whether the joints have arrived, and status flags."""
     arrived, flags = True, 0
@@ -34,7 +46,7 @@ def measure_remaining(task: JointTask, joints: Joints, q: Floats) -> tuple[bool,
         asked = task.command[joint]
         goal = clamp(asked, min(low, q[joint]), max(high, q[joint]))
         task.remaining[joint] = offset_to(joints, joint, goal, q[joint])
-        arrived &= abs(task.remaining[joint]) <= ARRIVED and joints.lower[joint] <= asked <= joints.upper[joint]
+        arrived &= abs(task.remaining[joint]) <= ARRIVED and abs(goal - asked) <= ARRIVED
         arrived &= joints.velocity[joint] ** 2 <= ARRIVED * joints.max_acceleration[joint]  # not passing through
         if abs(goal - asked) > ARRIVED:
             flags, joints.at_limit[joint] = JOINT_LIMIT, 1

@@ -8,28 +8,44 @@ import math
 
 from ..constraints.speed_caps import SpeedCaps, twist_scale
 from ..joints import Joints, time_to_stop
-from ..maths.linear import add, dot, put
+from ..maths.linear import add, copy, dot, fill, put
 from ..maths.spatial import copy_pose, difference, length, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..timing import Timing
 from ..tuning import Tuning
-from .stream import advance_reference, is_flowing, take_sample
+from .streams.playout import play_out, stand_ground
+from .streams.prediction import predict
+from .streams.sampling import SAME_POSE, resolve_doubt, take_sample
+from .streams.stream import forget_stream, is_flowing
 from .tip import FREE, Tip, forget_progress, is_controlled, mask
 
-_SAME_POSE = 1e-24  # m^2 and rad^2; a repeated target is no new sample
+_OLDEST_TWIST = 0.25  # s; an older stamp is on some other clock, and no reason to run that far ahead
 
 
 @kernel
-def take_pose(tip: Tip, kind: int) -> None:
-    stream = tip.stream
+def _take_predicted(tip: Tip, timing: Timing) -> None:
+    stream, age = tip.stream.prediction, timing.time - tip.incoming_stamp
     difference(tip.gap, tip.incoming_pose, tip.target)
-    if tip.kind != kind and tip.kind != FREE:
-        stream.age = math.inf
-    if dot(tip.gap, tip.gap) > _SAME_POSE or stream.age == math.inf:
+    if dot(tip.gap, tip.gap) > SAME_POSE or stream.age == math.inf:
         copy_pose(tip.target, tip.incoming_pose)
         add(stream.step, 1.0, tip.gap)
         stream.has_sample = True
+    stream.is_told, stream.head_start = tip.has_incoming_twist, age if 0.0 < age < _OLDEST_TWIST else 0.0
+    if stream.is_told:
+        copy(stream.slope, tip.incoming_twist)
+
+
+@kernel
+def take_pose(tip: Tip, kind: int, tuning: Tuning, timing: Timing) -> None:
+    stream, is_predicted = tip.stream, tuning.stream_prediction or tip.has_incoming_twist
+    if (tip.kind != kind and tip.kind != FREE) or is_predicted != stream.is_predicted:
+        forget_stream(stream)
+    stream.is_predicted, tip.follower.is_active = is_predicted, False
+    if is_predicted:
+        _take_predicted(tip, timing)
+    elif take_sample(stream.playout, tip.target, tip.incoming_pose, tip.incoming_stamp, tip.task.metric, timing.period):
+        forget_progress(tip.progress)
 
 
 @kernel
@@ -39,19 +55,28 @@ def measure_error(tip: Tip) -> None:
 
 
 @kernel
-def aim_pose(tip: Tip, caps: SpeedCaps, timing: Timing) -> None:
-    task = tip.task
-    if tip.stream.has_sample:  # only now is it known how long after the last it came
-        take_sample(tip.stream, timing.period)
-        if tip.stream.interval == 0.0:
+def aim_pose(tip: Tip, caps: SpeedCaps, tuning: Tuning, timing: Timing, robot_lag: float) -> None:
+    task, playout, prediction = tip.task, tip.stream.playout, tip.stream.prediction
+    if playout.doubts and resolve_doubt(playout, tip.target, timing.period):
+        forget_progress(tip.progress)
+    if tip.stream.is_predicted:
+        if predict(prediction, timing):
             forget_progress(tip.progress)
-    advance_reference(tip.stream, timing)
+        copy(task.feed, prediction.velocity)
+        copy(task.error, prediction.offset)
+    elif playout.is_playing:
+        play_out(task, playout, timing, tip.braking, tuning.stream_smoothing, robot_lag)
+    else:
+        fill(task.feed, 0.0)
+        fill(task.error, 0.0)
     measure_error(tip)
+    add(task.error, 1.0, tip.pose_error)
+    if playout.is_held_up:
+        stand_ground(task, playout)
     task.is_target = True
     for axis in range(6):
-        used = is_controlled(tip, axis)
-        task.feed[axis] = tip.stream.velocity[axis] if used else 0.0
-        task.error[axis] = tip.pose_error[axis] + tip.stream.offset[axis] if used else 0.0
+        if not is_controlled(tip, axis):
+            task.feed[axis] = task.error[axis] = 0.0
         tip.requested[axis] = task.feed[axis] + task.closing_rate * task.error[axis]
     put(tip.requested, twist_scale(caps, tip.requested), tip.requested)
 
@@ -68,7 +93,7 @@ def has_arrived(tip: Tip, tuning: Tuning, joints: Joints) -> bool:
             square += tip.achieved[axis] ** 2 if is_controlled(tip, axis) else 0.0
         if math.sqrt(square) * time_to_stop(joints) > tolerance:
             return False
-    return not is_flowing(tip.stream, joints.timing.period)
+    return not (tip.follower.is_active or is_flowing(tip.stream, joints.timing.period))
 
 
 @kernel

@@ -3,15 +3,21 @@
 import math
 from typing import Annotated
 
-from ..maths.linear import copy, fill
-from ..maths.spatial import column, compose, store
+from ..joints import Joints, time_to_stop
+from ..maths.linear import copy, dot, fill
+from ..maths.spatial import column, compose, inner_by, size_by, store
 from ..maths.tree import Tree, point_jacobian
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Pose, Spatial, Struct, struct
+from .paths.follower import Follower
 from .rows import Task
-from .stream import Stream
+from .streams.stream import Stream
 
 FREE, TWIST, POSE, POSITION = range(4)  # what a tip is told
+_SAME_WAY = 0.5  # a cosine
+_TELLING_SPEED = 0.002  # m/s; a slower tip says nothing of how it can brake
+_LEAST_BRAKING = 0.05  # m/s^2; joints that move for other ends can make it look like none
+_BRAKING_MEMORY = 0.05  # s
 
 
 @struct
@@ -33,11 +39,23 @@ class Tip(Struct):
     task: Task
     split: bool  # position ranks above orientation
 
-    kind: int
-    incoming_pose: Pose  # a command, until it is accepted
+    # What `gauge` finds.
+    metric: Spatial  # the task's, on the axes that this kind of command controls
+    motion: Spatial  # under the velocity last sent
+    braking: float  # m/s^2 by that metric, with which the joints can stop that motion
+
+    # A command, until it is accepted.
+    incoming_pose: Pose
     incoming_twist: Spatial
+    incoming_stamp: float  # NaN for none
+    has_incoming_twist: bool  # beside a pose
+    has_incoming_path: bool  # instead of one
+
+    kind: int
+    command: int  # its number
     target: Pose
     stream: Stream
+    follower: Follower
     twist: Spatial  # in the axes of the frame below
     frame_node: int  # negative for the base
     frame_in_node: Pose
@@ -51,6 +69,7 @@ class Tip(Struct):
     has_landed: bool  # at its target, with no travel left under way
     progress: Progress
     status: int
+    answered: int  # the command that `status` speaks of
 
     frame: Pose  # scratch
     gap: Spatial
@@ -60,6 +79,13 @@ class Tip(Struct):
 def forget_progress(progress: Progress) -> None:
     fill(progress.speed, 0.0)
     progress.stalled_for = 0.0
+
+
+@kernel
+def note_turn(progress: Progress, metric: Floats, before: Floats, after: Floats) -> None:
+    """That the arm was blocked one way says nothing about another."""
+    if inner_by(metric, before, after) < _SAME_WAY * size_by(metric, before) * size_by(metric, after):
+        forget_progress(progress)
 
 
 @kernel
@@ -89,3 +115,14 @@ def mask(out: Floats, tip: Tip) -> None:
     for axis in range(6):
         if not is_controlled(tip, axis):
             out[axis] = 0.0
+
+
+@kernel
+def gauge(tip: Tip, joints: Joints) -> None:
+    for axis in range(6):
+        tip.metric[axis] = tip.task.metric[axis] if is_controlled(tip, axis) else 0.0
+        tip.motion[axis] = dot(tip.jacobian[axis], joints.velocity)
+    speed = size_by(tip.metric, tip.motion)
+    if speed > _TELLING_SPEED:
+        braking = max(speed / time_to_stop(joints), _LEAST_BRAKING)
+        tip.braking += min(joints.timing.elapsed / _BRAKING_MEMORY, 1.0) * (braking - tip.braking)

@@ -14,8 +14,8 @@ from ..maths.spatial import compose, copy_pose, difference, displace, rotate, st
 from ..maths.tree import Tree
 from ..runtime.compiler import kernel
 from ..status import SPEED_LIMIT
-from .stream import reset
-from .tip import TWIST, Tip, mask
+from .streams.stream import forget_stream
+from .tip import TWIST, Tip, mask, note_turn
 
 _TUBE = 0.02  # m; an arm pushed further off its line takes the line along
 _RETURN_SHARE = 0.3  # of a twist's speed, for getting back onto its line; that makes the tip 4% faster
@@ -25,11 +25,12 @@ _FASTEST = 10.0  # m/s; no arm follows more, and larger numbers would swamp the 
 
 @kernel
 def take_twist(tip: Tip) -> None:
+    note_turn(tip.progress, tip.task.metric, tip.twist, tip.incoming_twist)
     copy(tip.twist, tip.incoming_twist)
     tip.on_line &= tip.kind == TWIST
     tip.frame_node = -1
-    reset(tip.stream)
-    tip.stream.age = math.inf
+    tip.follower.is_active = False
+    forget_stream(tip.stream)
 
 
 @kernel

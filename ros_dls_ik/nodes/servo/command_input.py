@@ -1,5 +1,6 @@
 """The command topics: decoding, and the order of arrival."""
 
+import contextlib
 import functools
 import time
 from collections.abc import Callable
@@ -7,45 +8,76 @@ from collections.abc import Callable
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState, MultiDOFJointState
+from std_msgs.msg import Bool
+from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from ...control.orders import Orders
-from ...control.supervisor import OldCommand
 from ...errors import CommandError
 from ...model.robot import Robot
 from ...ros import wire
 from ...ros.handles import EitherInbox, Inbox, best_effort
-from .clock import Clock
+from ...ros.paths import read_trajectory
 
-_OLDEST = 1.0  # s
 _SWEEP = 0.0035  # s between looks at the topics that are not in use; each look costs as much as a solve
+_BURST = 32  # poses that may wait for one tick: a hand's, after a hold-up of 0.3 s
+_MOST_POSES = 8  # of them that are obeyed, evenly chosen, so that a flood cannot hold the tick
+
+Source = tuple[Inbox | EitherInbox, Callable[[bytes], None]]
+
+
+def _thinned(messages: list[tuple[bytes, int]]) -> list[tuple[bytes, int]]:
+    return messages[:: -(1 + (len(messages) - 1) // _MOST_POSES)][::-1]
 
 
 class CommandInput:
-    def __init__(self, node: Node, robot: Robot, orders: Orders, clock: Clock) -> None:
-        self._robot, self._orders, self._clock, self._tip = robot, orders, clock, robot.tips[0]
-        # Only the newest command counts, except that each tip's may come in a message of its own.
-        self._inputs: list[tuple[Inbox | EitherInbox, Callable[[bytes], None]]] = [
+    def __init__(self, node: Node, robot: Robot, orders: Orders) -> None:
+        self._orders, self._tip, tips = orders, robot.tips[0], len(robot.tips)
+        self._poses = EitherInbox(node, PoseStamped, "~/pose_target_cmds", _BURST)
+        self._operator: Source = (Inbox(node, TwistStamped, "~/operator_cmds", best_effort(1)), self._twist_stamped)
+        self._holds = Inbox(node, Bool, "~/operator_holds", best_effort(1))
+        # Of the others only the newest counts, except that each tip's may come in a message of its own.
+        self._inputs: list[Source] = [
             (Inbox(node, TwistStamped, "~/delta_twist_cmds", best_effort(1)), self._twist_stamped),
             (Inbox(node, Twist, "~/cmd_vel", best_effort(1)), self._twist),
-            (EitherInbox(node, PoseStamped, "~/pose_target_cmds", 1), self._pose),
-            (EitherInbox(node, MultiDOFJointState, "~/tip_targets", len(robot.tips)), self._tip_targets),
+            (self._poses, self._pose),
+            (EitherInbox(node, MultiDOFJointState, "~/tip_targets", max(tips, _MOST_POSES)), self._tip_targets),
+            (EitherInbox(node, MultiDOFJointTrajectory, "~/trajectory_cmds", tips), self._trajectory),
             (EitherInbox(node, JointState, "~/joint_cmds", 1), self._joints),
         ]
+        with contextlib.suppress(ImportError):
+            from control_msgs.msg import JointJog
+
+            self._inputs.append((Inbox(node, JointJog, "~/delta_joint_cmds", best_effort(1)), self._jog))
         self._busy, self._sweep_at = self._inputs[0], 0.0
 
     def take(self) -> list[Callable[[], None]]:
         """Waiting commands in order of arrival, each as a call that obeys it or raises."""
-        (inbox, obey), now = self._busy, time.monotonic()
-        waiting = [(arrival, data, obey) for data, arrival in inbox.take()]
+        dead_man, now = self._orders.dead_man, time.monotonic()
+        waiting, was_held = self._waiting(self._busy), dead_man.is_held
         if waiting or now >= self._sweep_at:
-            self._sweep_at = now + _SWEEP
+            self._sweep_at, busy = now + _SWEEP, self._busy
             for source in self._inputs:
-                if source[0] is not inbox and (messages := source[0].take()):
-                    waiting += [(arrival, data, source[1]) for data, arrival in messages]
+                if source is not busy and (messages := self._waiting(source)):
+                    waiting += messages
                     self._busy = source
+            for data, _ in self._holds.take():
+                dead_man.hear(wire.read_boolean(data), now)
+            dead_man.check(now)
+        if was_held or dead_man.is_held:
+            self.drop_repairs()
+            waiting = self._waiting(self._operator)
+            if not (was_held and dead_man.is_held):
+                return []  # those are from another hold, or have just lost theirs
         if len(waiting) > 1:
             waiting.sort(key=lambda command: command[0])
         return [functools.partial(obey, data) for _, data, obey in waiting]
+
+    def _waiting(self, source: Source) -> list[tuple[int, bytes, Callable[[bytes], None]]]:
+        inbox, obey = source
+        messages = inbox.take()
+        if len(messages) > _MOST_POSES and inbox is self._poses:
+            messages = _thinned(messages)
+        return [(arrival, data, obey) for data, arrival in messages]
 
     def drop_repairs(self) -> None:
         """While commands are ignored. One that is sent into a cut must not move the arm when it is delivered later."""
@@ -53,17 +85,10 @@ class CommandInput:
             if isinstance(inbox, EitherInbox):
                 inbox.repairs_from = time.time_ns()
 
-    def _check_stamp(self, stamp: float) -> None:
-        age = 1e-9 * self._clock.stamp() - stamp
-        if stamp and age > _OLDEST:
-            raise OldCommand(f"dropped a command stamped {age:.1f} s ago; do the clocks, and use_sim_time, match?")
-
-    def _open(self, data: bytes) -> tuple[wire.Reader, str | None]:
+    def _open(self, data: bytes) -> tuple[wire.Reader, str]:
         reader = wire.Reader(data)
-        stamp, frame = reader.header()
-        self._check_stamp(stamp)
-        frame = frame if frame in self._robot.model.description.links else frame.removeprefix("/") or frame
-        return reader, None if frame in ("", self._robot.base) else frame
+        self._orders.stamp, frame = reader.header()
+        return reader, frame
 
     def _twist(self, data: bytes) -> None:
         self._orders.twist(self._tip, wire.Reader(data).doubles(6), None)
@@ -90,7 +115,18 @@ class CommandInput:
             else:
                 self._orders.pose(tip, poses[index], frame)
 
+    def _trajectory(self, data: bytes) -> None:
+        reader, frame = self._open(data)
+        names, times, poses, twists = read_trajectory(reader, data)
+        for index, tip in enumerate(names or [self._tip]):
+            self._orders.trajectory(tip, times, poses[:, index], None if twists is None else twists[:, index], frame)
+
     def _joints(self, data: bytes) -> None:
-        stamp, names, positions, velocities = wire.read_joint_state(data)
-        self._check_stamp(stamp)
+        self._orders.stamp, names, positions, velocities = wire.read_joint_state(data)
         self._orders.joints(names, positions, velocities)
+
+    def _jog(self, data: bytes) -> None:
+        self._orders.stamp, names, displacements, velocities = wire.read_joint_state(data)
+        if any(displacements):
+            raise CommandError("a JointJog's displacements are not taken: send velocities, or positions on joint_cmds")
+        self._orders.joints(names, (), velocities)

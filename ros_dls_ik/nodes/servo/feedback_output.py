@@ -12,7 +12,7 @@ from ...control.feedback import KEYS, values_of
 from ...control.servo import Servo
 from ...control.status import Status, status_text
 from ...control.summary import Summary
-from ...model.poses import quaternion_of
+from ...model.poses import Matrix, quaternion_of
 from ...ros import wire
 from ...ros.handles import RELIABLE, sender
 from .clock import Clock
@@ -29,26 +29,31 @@ def _level(flags: int) -> int:
     return 2 if flags & _ERRORS else 1 if flags & _WARNINGS else 0
 
 
+def _pose_bytes(pose: Matrix) -> bytes:
+    return struct.pack("<7d", *pose[:3, 3].tolist(), *quaternion_of(pose))
+
+
 class FeedbackOutput:
-    def __init__(self, node: Node, servo: Servo, clock: Clock) -> None:
+    def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int]) -> None:
         self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
-        self._summary, self._out, self._frame = Summary(servo), servo.core.result, wire.frame(servo.robot.base)
+        self._summary, self._out, self._frame = Summary(servo, stamps), servo.core.result, wire.frame(servo.robot.base)
         self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
         self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)
         self._sigma_min = node.create_publisher(Float64, "~/sigma_min", RELIABLE)
         self._pose = node.create_publisher(PoseStamped, "~/tip_pose", RELIABLE)
+        self._target = node.create_publisher(PoseStamped, "~/target_pose", RELIABLE)
         self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._send_residual = sender(self._residual)
-        self._wanted = (False,) * 5
+        self._wanted = (False,) * 6
         self._recount_at = self._report_at = 0.0
 
     def publish(self, now: float, diagnostics_rate: float) -> None:
         if now >= self._recount_at:
-            publishers = (self._residual, self._achieved, self._sigma_min, self._pose, self._diagnostics)
+            publishers = (self._residual, self._achieved, self._sigma_min, self._pose, self._target, self._diagnostics)
             self._wanted = tuple(publisher.get_subscription_count() > 0 for publisher in publishers)
             self._recount_at = now + _RECOUNT
-        residual, achieved, sigma_min, pose, diagnostics = self._wanted
+        residual, achieved, sigma_min, pose, target, diagnostics = self._wanted
         out, stamp = self._out, self._clock.stamp()
         if self._servo.core.has_joints:
             header = wire.stamp(stamp) + self._frame
@@ -59,7 +64,9 @@ class FeedbackOutput:
             if sigma_min:
                 self._sigma_min.publish(wire.float64(out.sigma_min))
             if pose:
-                self._pose.publish(header + struct.pack("<7d", *out.pose[:3, 3].tolist(), *quaternion_of(out.pose)))
+                self._pose.publish(header + _pose_bytes(out.pose))
+            if target and (in_force := self._servo.core.target()) is not None:
+                self._target.publish(header + _pose_bytes(in_force))
         self._summary.add_step()
         if not (diagnostics and diagnostics_rate):
             self._summary.clear()

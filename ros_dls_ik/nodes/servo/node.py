@@ -23,6 +23,7 @@ from .arm_output import ArmOutput
 from .clock import Clock
 from .command_input import CommandInput
 from .feedback_output import FeedbackOutput
+from .frame_input import FrameInput
 from .lifeline import PULSE, Lifeline
 from .obstacle_input import ObstacleInput
 from .pacing import Pacer
@@ -58,9 +59,11 @@ class ServoNode:
         self._rivals = Rivals(node, self._lifeline.instance, output.topic)
         around = Surroundings(self._clock, self._states, output, self._lifeline.beat, time.monotonic, process.warn)
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
-        self._obstacles = ObstacleInput(process, servo)
-        self._commands = CommandInput(node, robot, self._supervisor.orders, self._clock)
-        self._feedback = FeedbackOutput(node, servo, self._clock)
+        orders = self._supervisor.orders
+        self._frames = FrameInput(node, orders.frames, servo.period)
+        self._obstacles = ObstacleInput(process, servo, orders.frame_in_base)
+        self._commands = CommandInput(node, robot, orders)
+        self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps)
         self._requests = Requests(node, servo, self._supervisor, parameters, self._announce)
         self._pacer = Pacer(servo.period)
         self._others_at = self._health_at = 0.0
@@ -144,8 +147,12 @@ class ServoNode:
             self._output.listen(now)
         self._attend_to_watchdog(now)
         supervisor.is_stopping = self._process.stopping
-        if not supervisor.tick(now, self._commands.take, is_due):
-            return
+        if supervisor.tick(now, self._commands.take, is_due):
+            self._report(now)
+        self._frames.take(now)
+
+    def _report(self, now: float) -> None:
+        supervisor, states = self._supervisor, self._states
         self._latencies.append(time.time_ns() - states.arrival)
         status = supervisor.review()
         if states.problem:
@@ -158,7 +165,7 @@ class ServoNode:
     def _place_others(self) -> None:
         states = self._states
         reported = [index for index in states.others if abs(states.positions[index]) < 1e9]
-        self._servo.core.place_others([self._sources[index] for index in reported], states.positions[reported])
+        self._servo.core.links.place_others([self._sources[index] for index in reported], states.positions[reported])
         states.others.clear()
 
     def _report_health(self, now: float, status: int) -> None:
@@ -173,6 +180,8 @@ class ServoNode:
         message = supervisor.last_cause
         if status & Status.UNPROTECTED and not message:
             message = f"not protected from collisions: {'; '.join(self._shapes.gaps[:3])}"
+        if supervisor.orders.dead_man.is_held and not message:
+            message = "the operator holds the dead-man: other commands are ignored"
         if rivals := self._rivals.find(now):
             rivalry = f"another servo also commands {self._output.topic}: {', '.join(rivals)}"
             self._process.warn("rivals", rivalry)

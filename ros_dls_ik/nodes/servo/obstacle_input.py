@@ -1,7 +1,7 @@
 """Obstacles from the parameter file and from `~/obstacles`."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -10,6 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from ...control.servo import Servo
 from ...errors import CommandError, DlsError, SettingError, brief
 from ...model.obstacles import MAX_OBSTACLES, Obstacle, net_changes, obstacle_from_entry
+from ...model.poses import Matrix
 from ...ros.handles import LATCHED, RELIABLE
 from ...ros.markers import marker_of, obstacle_of
 from ...ros.parameters import group_of
@@ -23,8 +24,8 @@ _BACKLOG = 20 * MAX_OBSTACLES
 class ObstacleInput:
     """Messages are checked in the callbacks' thread; `apply` hands the changes to the servo in the tick's."""
 
-    def __init__(self, process: Process, servo: Servo) -> None:
-        self._process, self._servo, node = process, servo, process.node
+    def __init__(self, process: Process, servo: Servo, frame_in_base: Callable[[str, int], Matrix]) -> None:
+        self._process, self._servo, self._frame_in_base, node = process, servo, frame_in_base, process.node
         entries: dict[str, dict[str, Any]] = {}
         for key, value in group_of(node, "obstacles").items():
             name, _, field = key.rpartition(".")
@@ -87,5 +88,5 @@ class ObstacleInput:
         elif name not in obstacles and len(obstacles) >= MAX_OBSTACLES:
             raise CommandError(f"{MAX_OBSTACLES} obstacles are the most")
         else:
-            frame = marker.header.frame_id or self._servo.robot.base
-            obstacles[name] = obstacle_of(marker, self._servo.core.frame_in_base(frame))
+            stamp = 1_000_000_000 * marker.header.stamp.sec + marker.header.stamp.nanosec
+            obstacles[name] = obstacle_of(marker, self._frame_in_base(marker.header.frame_id, stamp))

@@ -1,4 +1,4 @@
-# One package of message types, for test/message_types.py, which gives PACKAGE, MESSAGES and DEPENDENCIES.
+# One package of message types, for benchmarks/message_types.py, which gives PACKAGE, MESSAGES and DEPENDENCIES.
 cmake_minimum_required(VERSION 3.20)
 project(${PACKAGE} C CXX)
 

@@ -1,4 +1,4 @@
-"""Turns bare pose samples, at any rate, into a smooth reference with a velocity.
+"""Runs ahead of a stream's newest sample, at the velocity that came with it, or else at the one that the samples show.
 
 The reference is kept as an offset from the newest sample. Motion counts as a velocity only as far as the
 interval before it showed the same, so a jump moves the reference at once and feeds nothing forward. Six-vectors
@@ -7,11 +7,11 @@ are m and rad in the base's axes. With w the bandwidth:
     d(velocity)/dt = w^2 * (slope * age - offset) + 2 w * (slope - velocity)
 """
 
-from ..maths.linear import add, clamp, fill, put
-from ..maths.spatial import inner, length, minus, triple
-from ..runtime.compiler import kernel
-from ..runtime.struct import Spatial, Struct, struct
-from ..timing import Timing
+from ...maths.linear import add, clamp, fill, put
+from ...maths.spatial import inner, length, minus, triple
+from ...runtime.compiler import kernel
+from ...runtime.struct import Spatial, Struct, struct
+from ...timing import Timing
 
 _LONGEST_INTERVAL = 0.25  # s; slower samples are separate targets
 _WINDOW = 0.0075  # s; faster samples are pooled, as a tick of jitter would ruin their difference
@@ -19,6 +19,7 @@ _GROWTH = 1.5  # how much faster an interval may be than the one before
 _PLAUSIBLE = (2.0, 6.0)  # m/s^2 and rad/s^2 that a smooth path may show between samples
 _SLOWEST, _FASTEST = 12.0, 80.0  # 1/s, the filter's bandwidth
 _BANDWIDTH_PER_RATE = 0.65  # 1/s for each Hz of samples; more would pass their steps on
+_TOLD_BANDWIDTH = 6.0  # times that, when the slope is known and the samples only correct it
 _STABLE = 0.4  # the most bandwidth times period that the filter's explicit steps bear
 _STEADY = 0.5  # share of its speed by which a slope may change, for its trend to count
 _INTERVAL_WEIGHT = 0.2  # of a new interval in their mean
@@ -30,8 +31,10 @@ _SPARSE = 0.1  # s between samples, from which the slope's trend is extrapolated
 
 
 @struct
-class Stream(Struct):
+class Prediction(Struct):
     has_sample: bool
+    is_told: bool  # the slope came with the sample
+    head_start: float  # s by which such a sample was old when it came
     step: Spatial  # from the previous sample to the new one
     pooled: Spatial
     pooled_time: float
@@ -45,7 +48,7 @@ class Stream(Struct):
 
 
 @kernel
-def reset(stream: Stream) -> None:
+def reset(stream: Prediction) -> None:
     fill(stream.step, 0.0)
     fill(stream.pooled, 0.0)
     fill(stream.last_slope, 0.0)
@@ -56,7 +59,7 @@ def reset(stream: Stream) -> None:
 
 
 @kernel
-def _estimate_slope(stream: Stream) -> None:
+def _estimate_slope(stream: Prediction) -> None:
     put(stream.pooled, 1.0 / stream.pooled_time, stream.pooled)
     for part in (0, 3):
         now, before = triple(stream.pooled, part), triple(stream.last_slope, part)
@@ -71,7 +74,7 @@ def _estimate_slope(stream: Stream) -> None:
 
 
 @kernel
-def take_sample(stream: Stream, period: float) -> None:
+def _account_for_sample(stream: Prediction, period: float) -> None:
     """Account for a sample that lies `stream.step` from the previous one."""
     elapsed, stream.age, stream.has_sample = stream.age, 0.0, False
     if elapsed > _LONGEST_INTERVAL:
@@ -97,27 +100,35 @@ def take_sample(stream: Stream, period: float) -> None:
     add(stream.pooled, 1.0, stream.step)
     fill(stream.step, 0.0)
     stream.pooled_time += elapsed
-    if stream.pooled_time >= _WINDOW:
+    if stream.pooled_time >= _WINDOW and not stream.is_told:
         _estimate_slope(stream)
 
 
 @kernel
-def is_flowing(stream: Stream, period: float) -> bool:
+def is_prediction_flowing(stream: Prediction, period: float) -> bool:
     return stream.interval > 0.0 and stream.age <= stream.interval + 0.5 * period + 2.0 * stream.jitter
 
 
 @kernel
-def advance_reference(stream: Stream, timing: Timing) -> None:
-    """Move the reference on by one tick: a critically damped filter on the extrapolated samples."""
-    if is_flowing(stream, timing.period):
-        period = timing.elapsed
-        bandwidth = min(clamp(_BANDWIDTH_PER_RATE / stream.interval, _SLOWEST, _FASTEST), _STABLE / period)
+def predict(stream: Prediction, timing: Timing) -> bool:
+    """Move the reference on by one tick: a critically damped filter on the extrapolated samples.
+
+    True if a new stream has begun.
+    """
+    has_sample = stream.has_sample
+    if has_sample:  # only now is it known how long after the last it came
+        _account_for_sample(stream, timing.period)
+    if is_prediction_flowing(stream, timing.period):
+        period, per_rate = timing.elapsed, _BANDWIDTH_PER_RATE * (_TOLD_BANDWIDTH if stream.is_told else 1.0)
+        bandwidth = min(clamp(per_rate / stream.interval, _SLOWEST, _FASTEST), _STABLE / period)
+        ahead = stream.age + (stream.head_start if stream.is_told else -_HOLD_BACK * stream.interval)
         for i in range(6):
             stream.offset[i] += stream.velocity[i] * period
-            gap = stream.slope[i] * (stream.age - _HOLD_BACK * stream.interval) - stream.offset[i]
+            gap = stream.slope[i] * ahead - stream.offset[i]
             stream.velocity[i] += period * bandwidth * (bandwidth * gap + 2.0 * (stream.slope[i] - stream.velocity[i]))
     else:
         fill(stream.offset, 0.0)
         fill(stream.velocity, 0.0)
         if stream.age > _LONGEST_INTERVAL and stream.interval > 0.0:
             reset(stream)
+    return has_sample and stream.interval == 0.0

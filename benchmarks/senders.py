@@ -1,0 +1,212 @@
+"""Commands as people send them: the scenarios Deltas, Hand, Gaps and Chunks. `docs/benchmarks.md` defines them."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from benchmarks.late import late_plant
+from benchmarks.loop import FAULTS, PERIODS, Loop, ideal_plant, lagging_plant, moved, near_home, unit_vector
+from benchmarks.robots import corpus_robot, panda, vendor_ur5e
+from benchmarks.table import print_table
+from ros_dls_ik import Robot, Servo
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
+
+Figures = dict[str, float]
+RADIUS, SPEED = 0.1, 0.2  # m and m/s of a hand's circle, on an arm of the Panda's size
+_FEASIBLE = 0.7  # of the acceleration limits; a circle that needs more is drawn more slowly
+_LOOK = 0.02  # s between the positions that speeds and accelerations are taken from
+
+
+def _loop(robot: Robot, random: np.random.Generator, run: int, plant: Any = ideal_plant) -> Loop:
+    """Runs take turns through the periods, and through the library's settings and the node's."""
+    period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
+    return Loop(lambda robot: Servo(robot, period, **settings), robot, near_home(robot, random, 0.1), plant, period)
+
+
+def _worst(rows: Iterable[Figures]) -> Figures:
+    rows = list(rows)
+    return {"runs": len(rows)} | {name: max(row[name] for row in rows) for name in rows[0]}
+
+
+def deliver(loop: Loop, seconds: float, arrivals: np.ndarray, send: Callable[[int], Any]) -> None:
+    """Call `send` with each index, just before the first step after its arrival."""
+    order = list(np.argsort(arrivals, kind="stable")[::-1])
+
+    def send_due(now: float) -> None:
+        while order and arrivals[order[-1]] <= now + 1e-9:
+            send(order.pop())
+
+    loop.run(seconds, send_due)
+
+
+def _trace(loop: Loop, start: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From `start` on: the times, the joints and the tip's positions."""
+    ticks = np.arange(round(start / loop.period), len(loop.positions), round(_LOOK / loop.period))
+    joints = np.array(loop.positions)[ticks]
+    return ticks * loop.period, joints, np.array([loop.robot.pose(q)[:3, 3] for q in joints])
+
+
+def _shake(joints: np.ndarray) -> float:
+    """The worst joint's rms acceleration."""
+    return np.sqrt((np.diff(joints, 2, axis=0) ** 2).mean(axis=0)).max() / _LOOK**2
+
+
+def _mishaps(loop: Loop) -> Figures:
+    return {"faults or broken limits": bool(loop.flags & FAULTS or loop.broken_limits())}
+
+
+class Circle:
+    """Level, from the tip's pose. The hand takes a second to get up to speed."""
+
+    def __init__(self, loop: Loop, random: np.random.Generator) -> None:
+        self.start, self.scale = loop.robot.pose(loop.plant.q), 1.0 if len(loop.plant.q) >= 6 else 0.25
+        self.radius, self.speed = self.scale * RADIUS, self.scale * SPEED
+        self._out = np.r_[self.start[:2, 3], 0.0] / np.linalg.norm(self.start[:2, 3]) * (-1.0 if self.scale == 1 else 1)
+        self._along = np.cross(self._out, (0, 0, 1)) * random.choice([-1.0, 1.0])
+        self._centre = self.start[:3, 3] - self.radius * self._out
+        self.speed *= min(1.0, np.sqrt(_FEASIBLE / self._load(loop)))
+
+    def _load(self, loop: Loop) -> float:
+        """The greatest share of its acceleration limit that a joint needs, once round."""
+        robot, path, rows = loop.robot, [loop.plant.q], 6 if self.scale == 1.0 else 3
+        for time in np.arange(0.0, 4.0, 0.05):
+            step = np.r_[(self.pose(time) - robot.pose(path[-1]))[:3, 3], 0, 0, 0]
+            path.append(path[-1] + np.linalg.pinv(robot.jacobian(path[-1])[:rows]) @ step[:rows])
+        limits = robot.limits.acceleration * loop.servo.settings.acceleration_scale
+        return (np.abs(np.diff(path, 2, axis=0)) / 0.05**2 / limits).max()
+
+    def angle(self, time: Any) -> Any:
+        return self.speed / self.radius * np.where(time < 1.0, 0.5 * np.maximum(time, 0.0) ** 2, time - 0.5)
+
+    def pose(self, time: float) -> np.ndarray:
+        angle = self.angle(time)
+        return moved(self.start, self.radius * ((np.cos(angle) - 1.0) * self._out + np.sin(angle) * self._along))
+
+    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For positions from the start on: the angle of each, and its m off the circle."""
+        x, y, z = ((points - self._centre) @ np.array([self._out, self._along, (0, 0, 1)]).T).T
+        return np.unwrap(np.arctan2(y, x)), np.hypot(np.hypot(x, y) - self.radius, z)
+
+
+def deltas(robot: Robot, seed: int, runs: int = 60, plant: Any = ideal_plant) -> Figures:
+    random, rows = np.random.default_rng(seed), []
+    for run in range(runs):
+        loop = _loop(robot, random, run, plant)
+        rate = min(random.choice([5, 10, 20, 50, 100, 250, 1000]), 1 / loop.period)
+        total = random.uniform(0.2, 1.0) * (0.15 if len(loop.plant.q) >= 6 else 0.05)
+        way, count, start = unit_vector(random), round(1.4 * rate), robot.pose(loop.plant.q)
+
+        def send(index: int, loop: Loop = loop, delta: Any = way * total / count, count: int = count) -> None:
+            loop.servo.command_pose(moved(robot.pose(loop.plant.measure()), delta * (index < count)))
+
+        deliver(loop, 5.0, np.arange(0.0, 5.0, 1 / rate), send)
+        times, _, points = _trace(loop, 0.0)
+        ended = round(1.4 / loop.period)
+        velocity, limits = loop.velocities[ended], robot.limits.acceleration * loop.servo.settings.acceleration_scale
+        speed = np.linalg.norm(robot.jacobian(loop.positions[ended])[:3] @ velocity)
+        braking = speed * (0.5 * np.max(np.abs(velocity) / limits) + getattr(loop.plant, "late_by", 0.0))
+        after = np.linalg.norm(points[times >= 1.4] - robot.pose(loop.positions[ended])[:3, 3], axis=1).max()
+        row = {
+            "travel, % of the sum": 100 * np.linalg.norm(points - start[:3, 3], axis=1).max() / total,
+            "past the braking distance, mm": 1e3 * (after - braking),
+            "motion in the last second, mm": 1e3 * np.linalg.norm(np.ptp(points[times > 4.0], axis=0)),
+        }
+        rows.append(row | _mishaps(loop))
+    return _worst(rows)
+
+
+def hand(robot: Robot, seed: int, runs: int = 40, is_still: bool = False) -> Figures:
+    """Half of the runs have stamps."""
+    random, rows = np.random.default_rng(seed), []
+    for run in range(runs):
+        loop, rate, noise = _loop(robot, random, run), random.uniform(60, 90), random.choice([1e-3, 2e-3])
+        circle, taken = Circle(loop, random), np.arange(0.0, 7.0, 1 / rate)
+        noises = random.normal(size=(len(taken), 6)) * np.repeat([noise, 2 * noise], 3)
+
+        def send(index: int, loop=loop, circle=circle, taken=taken, noises=noises, is_stamped=run % 4 < 2) -> None:
+            pose = moved(circle.pose(0.0 if is_still else taken[index]), noises[index])
+            loop.servo.command_pose(pose, stamp=taken[index] if is_stamped else None)
+
+        deliver(loop, 7.0, taken + random.uniform(0.0, 0.01, len(taken)), send)
+        times, joints, points = _trace(loop, 0.0)
+        angles, off = circle.locate(points)
+        judged = times > 2.0
+        row = {"rad/s^2 rms": _shake(joints[judged]), "mm off the path": 1e3 * off[judged].max()}
+        if not is_still:
+            row["lag ms"] = 1e3 * (circle.angle(times) - angles)[judged].mean() * circle.radius / circle.speed
+        rows.append(row | _mishaps(loop))
+    return _worst(rows)
+
+
+def gaps(robot: Robot, seed: int, runs: int = 40, is_lost: bool = False) -> Figures:
+    """Half of the runs have stamps. If `is_lost`, only the last sample of each hold-up arrives."""
+    random, rows = np.random.default_rng(seed), []
+    for run in range(runs):
+        loop = _loop(robot, random, run)
+        circle, taken, time = Circle(loop, random), np.arange(0.0, 8.0, 1 / 72), 1.5
+        arrivals = taken.copy()
+        while time < 8.0:
+            gap = random.uniform(0.08, 0.3)
+            arrivals[(taken >= time) & (taken < time + gap)] = time + gap
+            time += gap + random.uniform(0.05, 1.5)
+        if is_lost:
+            arrivals[:-1][np.diff(arrivals) == 0.0] = np.inf
+
+        def send(index: int, loop=loop, circle=circle, taken=taken, is_stamped=run % 4 < 2) -> None:
+            loop.servo.command_pose(circle.pose(taken[index]), stamp=taken[index] if is_stamped else None)
+
+        deliver(loop, 8.0, arrivals, send)
+        points = _trace(loop, 0.0)[2]
+        angles, off = circle.locate(points)
+        row = {
+            "backward mm": 1e3 * circle.radius * (np.maximum.accumulate(angles) - angles).max(),
+            "mm off the path": 1e3 * off.max(),
+            "times the hand's speed": np.linalg.norm(np.diff(points, axis=0), axis=1).max() / _LOOK / circle.speed,
+        }
+        rows.append(row | _mishaps(loop))
+    return _worst(rows)
+
+
+def chunks(robot: Robot, seed: int, runs: int = 40, disagreement: float = 0.0) -> Figures:
+    """Each chunk has 10 to 50 points a second, and outlasts the next one's start by 0.5 s."""
+    random, rows = np.random.default_rng(seed), []
+    for run in range(runs):
+        loop, rate, spacing = _loop(robot, random, run), random.uniform(2, 10), 1 / random.uniform(10, 50)
+        circle, starts = Circle(loop, random), np.arange(0.0, 6.0, 1 / rate)
+
+        def send(index: int, loop=loop, circle=circle, starts=starts, spacing=spacing, rate=rate) -> None:
+            times = starts[index] + np.arange(0.0, 1 / rate + 0.5, spacing)
+            shift = 0.5 * disagreement * unit_vector(random)
+            poses = np.array([moved(circle.pose(time), shift) for time in times])
+            loop.servo.command_trajectory(times, poses if circle.scale == 1.0 else poses[:, :3, 3])
+
+        deliver(loop, 6.0, starts + random.uniform(0.0, 0.1, len(starts)), send)
+        times, joints, points = _trace(loop, 1.5)
+        errors = np.linalg.norm(points - [circle.pose(time)[:3, 3] for time in times], axis=1)
+        ticks = range(round(1.5 / loop.period), len(loop.velocities) - 1)
+        speeds = np.array([robot.jacobian(loop.positions[tick])[:3] @ loop.velocities[tick + 1] for tick in ticks])
+        row = {
+            "mm from where it is due": 1e3 * errors.max(),
+            "tip's peak m/s^2": np.linalg.norm(np.diff(speeds, axis=0), axis=1).max() / loop.period,
+            "rad/s^2 rms": _shake(joints),
+        }
+        rows.append(row | _mishaps(loop))
+    return _worst(rows)
+
+
+def main() -> None:
+    robots = {"Panda": panda(), "UR5e": vendor_ur5e(), "SO-101": corpus_robot("so101.urdf")}
+    plants = {"ideal": ideal_plant, "lagging": lagging_plant, "late": late_plant}
+    variants: list[tuple[Callable[..., Figures], dict[str, dict[str, Any]]]] = [
+        (deltas, {name: {"plant": plant} for name, plant in plants.items()}),
+        (hand, {"still": {"is_still": True}}),
+        (hand, {"moving": {}}),
+        (gaps, {"held up": {}, "lost": {"is_lost": True}}),
+        (chunks, {"agreeing": {}, "5 mm apart": {"disagreement": 0.005}}),
+    ]
+    for scenario, kinds in variants:
+        print(f"\n{scenario.__name__}")
+        print_table(
+            {f"{name}, {kind}": scenario(robot, 0, **kinds[kind]) for name, robot in robots.items() for kind in kinds}
+        )

@@ -1,0 +1,87 @@
+"""Where the robot's links are and lately were, for commands and obstacles that are given in one of them."""
+
+import bisect
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import CommandError, brief, unknown
+from ..kernel.sensing.history import ENTRIES, SPACING
+from ..kernel.state import Arm
+from ..model.poses import Matrix
+from ..model.robot import Robot
+
+_REMEMBERED = (ENTRIES - 2) * SPACING  # s
+_STEADY_REPORTS = 0.1  # s between two reports of other joints, within which they moved evenly
+
+
+class Links:
+    """Times are on the servo's clock, where the joints of a step were measured one period before its `time`."""
+
+    def __init__(self, robot: Robot, arm: Arm) -> None:
+        self._kinematics, self._arm, self._count = robot.model.kinematics, arm, len(robot.joint_names)
+        self._reported = set(range(self._count))
+        self._others: deque[tuple[float, Matrix]] = deque(maxlen=4 * ENTRIES)  # when, and the joints off the chain
+
+    def place_others(self, sources: Sequence[int], positions: ArrayLike) -> None:
+        """Joints off the chain, by their index among the model's `sources`."""
+        self._reported.update(sources)
+        for owner in (self._arm, *self._arm.surveys):
+            owner.tree.position[sources] = positions
+        self._others.append((self._arm.joints.timing.time, self._arm.tree.position[self._count :].copy()))
+
+    def others(self) -> tuple[list[int], Matrix]:
+        """Those that were reported, as `place_others` takes them."""
+        sources = [source for source in self._reported if source >= self._count]
+        return sources, self._arm.tree.position[sources]
+
+    def attachment(self, frame: str) -> tuple[int, Matrix]:
+        """The node that carries a link, and the link in it, once every joint that places it is known."""
+        kinematics = self._kinematics
+        if not isinstance(frame, str) or frame not in kinematics.attachments:
+            raise CommandError(unknown("frame", frame, kinematics.attachments))
+        missing = [kinematics.sources[source] for source in kinematics.sources_moving(frame) - self._reported]
+        missing += kinematics.unplaced.get(frame, [])
+        if missing:
+            raise CommandError(f"frame {brief(frame)} depends on joint {brief(missing[0])}, which was not reported")
+        return kinematics.attachments[frame]
+
+    def is_fixed(self, frame: str) -> bool:
+        return self.attachment(frame)[0] == 0
+
+    def in_base(self, frame: str, stamp: float | None = None) -> Matrix:
+        """A link as it stood at the stamp, or else at the last step."""
+        node, frame_in_node = self.attachment(frame)
+        if node == 0:
+            return frame_in_node
+        if not self._arm.observer.started:
+            raise CommandError(f"frame {brief(frame)} moves with the joints, and no step has reported them yet")
+        positions, timing = self._arm.tree.position.copy(), self._arm.joints.timing
+        if stamp is not None:
+            age = timing.time - timing.period - stamp
+            if age > _REMEMBERED:
+                raise CommandError(f"frame {brief(frame)} moves, and where it stood {age:.1f} s ago is no longer known")
+            positions[: self._count] -= self._shown_lately(max(age, 0.0))
+            if max(self._kinematics.sources_moving(frame)) >= self._count:
+                positions[self._count :] = self._others_at(stamp)
+        return self._kinematics.poses(positions, [frame])[0]
+
+    def _shown_lately(self, seconds: float) -> Matrix:
+        """The travel that the joint states showed in the last so many s."""
+        history = self._arm.observer.history
+        entries, count, since = history.shown_entries, history.count, history.since
+        if seconds <= since:
+            return (history.shown - entries[count % ENTRIES]) * (seconds / since if since else 0.0)
+        back, share = divmod((seconds - since) / SPACING, 1.0)
+        later, earlier = entries[(count - int(back) - np.arange(2)) % ENTRIES]
+        return history.shown - later + share * (later - earlier)
+
+    def _others_at(self, stamp: float) -> Matrix:
+        reports = list(self._others)  # at once, as obstacles are placed in another thread
+        index = bisect.bisect_right(reports, stamp, key=lambda report: report[0])
+        (start, before), (end, after) = reports[max(index - 1, 0)], reports[min(index, len(reports) - 1)]
+        if not 0.0 < end - start <= _STEADY_REPORTS:
+            return before
+        return before + (after - before) * (stamp - start) / (end - start)

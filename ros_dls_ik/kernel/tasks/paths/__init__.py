@@ -1,0 +1,1 @@
+"""Timed paths: their curve, how a new one takes over, and the clock that leads the tip along."""

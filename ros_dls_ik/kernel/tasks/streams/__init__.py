@@ -1,0 +1,1 @@
+"""Turns pose samples, as people send them, into a smooth reference with a velocity."""
