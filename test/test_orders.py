@@ -134,6 +134,27 @@ def test_a_camera_on_the_wrist_is_placed_by_the_joints_at_the_stamp():
     assert sideways(bench).max() < 0.1005 and sideways(bench)[-1] == pytest.approx(0.1, abs=1e-4)
 
 
+@pytest.mark.parametrize("behind", [0.0, 0.1], ids=["stamped now", "stamped as the image"])
+def test_a_tag_that_the_wrist_sees_goes_with_the_wrist_as_it_stood_then(behind):
+    bench = Bench()
+    tag = moved(bench.robot.pose(bench.plant.q), (0, 0.05, 0))
+
+    def see():
+        seen = np.linalg.inv(bench.robot.pose(bench.path[-21], "panda_hand")) @ tag
+        bench.orders.frames.hear("panda_hand", "tag", 1e-9 * bench.stamp() - 0.1, values(seen), False)
+        bench.orders.pose(bench.tip, values(np.eye(4)), "tag")
+
+    bench.run(0.2)
+    bench.run(2.0, stamped(bench, see, behind), every=0.033)
+    assert sideways(bench).max() < 0.0505 and sideways(bench)[-100:] == pytest.approx(0.05, abs=1e-4)
+
+
+def test_a_mount_that_is_repeated_slowly_holds_at_any_stamp(frames):
+    for time, shift in ((8.0, 0.1), (9.0, 0.0), (10.0, 0.0)):
+        frames.hear("panda_hand", "tool", time, values(moved(CAMERA, (shift, 0, 0))), False)
+    assert frames.place("tool", 10.9).age == 0.0
+
+
 def test_a_twist_takes_only_its_frames_axes():
     bench = Bench()
     bench.orders.frames.hear("panda_link0", "turned", 0.0, values(moved(np.eye(4), (5, 5, 5, 0, 0, np.pi / 2))), True)
@@ -156,7 +177,7 @@ def frames():
 @pytest.mark.parametrize(("time", "tick"), [(10.0, 0), (10.125, 2.5), (10.6, 10)])
 def test_a_frame_is_traced_through_its_common_ancestor_at_the_stamp(frames, time, tick):
     base = moved(np.eye(4), (0.1 * tick, 0, 0, 0, 0, 0.01 * tick))
-    link, part = frames.place("part", time)
+    link, part, _ = frames.place("part", time)
     assert link == "panda_link0"
     assert_allclose(base @ part, CAMERA @ CAMERA, atol=1e-6)
 

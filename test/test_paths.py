@@ -79,6 +79,33 @@ def test_what_is_past_is_skipped():
     assert points(run)[:, 1].max() < 1e-4 and run.error_to(START)[0] < 1e-4
 
 
+@pytest.mark.parametrize("end", [-0.01, 0.01, -1e300])
+def test_the_way_to_a_path_that_is_over_is_as_gentle_as_to_one_that_nearly_is(end):
+    run = loop()
+    run.servo.command_trajectory([2 * end - 10, end], shifted([(0, 0, 0), (0, 0.2, 0)]))
+    run.run(1.5)
+    assert np.diff(points(run)[:, 1]).max() / (5 * DT) < 0.3 and run.out.status & Status.REACHED
+
+
+ROUGH = {
+    "rounded": (100, lambda line: np.round(line, 3)),
+    "finely rounded": (1000, lambda line: np.round(line, 4)),
+    "held": (100, lambda line: line[np.arange(len(line)) // 3 * 3]),
+    "noisy": (50, lambda line: line + np.random.default_rng(0).normal(0, 5e-4, line.shape)),
+}
+
+
+@pytest.mark.parametrize("kind", ROUGH)
+def test_a_rough_dense_path_is_followed_on_time_to_its_very_end(kind):
+    run, (rate, roughen) = loop(acceleration_scale=0.25), ROUGH[kind]
+    times, velocity = np.arange(2 * rate + 1) / rate, np.array([0.02, 0.05, 0, 0, 0, 0.1])
+    poses = shifted(roughen(np.outer(times, velocity)))
+    run.servo.command_trajectory(times, poses)
+    run.run(2.4)
+    assert run.out.status & Status.REACHED and run.error_to(poses[-1])[0] < 2e-4
+    assert off_the_lines(points(run), np.outer([0, 2], velocity[:3])) < 0.0015
+
+
 def test_a_start_that_lies_ahead_is_reached_on_time_by_a_straight_line():
     run = loop()
     run.servo.command_trajectory([2.0, 3.0], START[:3, 3] + [(0.1, 0, 0), (0.1, 0.05, 0)])

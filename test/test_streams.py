@@ -88,14 +88,57 @@ def test_a_glitch_is_ignored(every, count, glitch):
     assert np.diff(poses[:, 1, 3]).min() > -1e-5 and travel(run)[1] > 0.08
 
 
-def test_a_far_pose_that_ends_a_stream_is_obeyed_and_its_number_waits_for_that():
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("every", [1, 14, 100])
+@pytest.mark.parametrize("moves_until", [0.0, 0.7])
+def test_a_glitch_is_ignored_while_one_pose_is_repeated(every, count, moves_until):
+    run, samples = loop(), iter(range(10**6))
+    bad = range(1000 // every, 1000 // every + count)
+
+    def send(time):
+        run.servo.command_pose(moved(START, (0.2 * (next(samples) in bad), min(time, moves_until) / 20, 0)))
+
+    run.run(2.5, send, every)
+    assert np.abs(run.poses()[:, 0, 3] - START[0, 3]).max() < 1e-4 and run.out.status & Status.REACHED
+
+
+@pytest.mark.parametrize("every", [1, 100])
+def test_a_loop_that_repeats_each_waypoint_until_its_error_is_small_skips_none(every):
+    run = loop()
+    for target in (moved(START, (0.1, 0, 0)), moved(START, (0.1, 0.1, 0)), START):
+        for _ in range(3000 // every):
+            run.servo.command_pose(target)
+            run.run(every * DT)
+            if np.linalg.norm(run.out.pose_error) < 1e-3 or run.out.status & (Status.REACHED | Status.BLOCKED):
+                break
+        assert run.error_to(target)[0] < 2e-3
+
+
+def test_a_pose_that_calls_the_arm_back_from_a_repeated_target_counts_at_once():
+    run = loop(max_linear_speed=0.1)
+    run.run(1.0, lambda _: run.servo.command_pose(moved(START, (0, 0.3, 0))), 100)
+    here = panda().pose(run.plant.q)
+    run.run(1.0, lambda _: run.servo.command_pose(here), 100)
+    assert sideways(run).max() < here[1, 3] - START[1, 3] + 0.003
+
+
+def test_a_last_sample_that_was_overtaken_is_dropped():
+    run = loop()
+    run.run(1.0, lambda time: run.servo.command_pose(moved(START, (0, 0.1 * time, 0)), stamp=time), 40)
+    run.servo.command_pose(moved(START, (0, 0.07, 0)), stamp=0.7)
+    run.run(1.5)
+    assert travel(run)[1] == pytest.approx(0.096, abs=1e-4) and run.out.status & Status.REACHED
+
+
+def test_a_far_pose_that_ends_a_stream_is_obeyed_and_not_reached_before():
     run, target = loop(), moved(START, (0.1, 0.1, 0))
     run.run(1.0, lambda time: run.servo.command_pose(moved(START, (0, 0.05 * time, 0))), 14)
     number = run.servo.command_pose(target)
     run.run(DT)
-    assert run.out.command == number - 1 and not run.out.status & Status.REACHED
+    assert run.out.command == number and run.out.pose_error[0] == pytest.approx(0.1, abs=1e-4)
+    assert not run.out.status & Status.REACHED
     run.run(1.0)
-    assert run.out.command == number and run.error_to(target)[0] < 1e-4
+    assert run.out.status & Status.REACHED and run.error_to(target)[0] < 1e-4
     assert run.poses()[:, 0, 3].max() < target[0, 3] + 1e-4
 
 

@@ -25,6 +25,7 @@ _JUMP_BACK = 1.0  # s; the clock has been reset
 class Place(NamedTuple):
     link: str | None  # None for the base
     frame_in_link: Matrix | None  # None if the frame is that link
+    age: float = 0.0  # s before the time that was asked for, at which it was last seen there
 
 
 class _Track:
@@ -61,6 +62,11 @@ class _Track:
         if not (np.abs(sample).max() < 1e9 and np.abs(sample[3:]).max() > 1e-6):
             raise CommandError(f"the transform of frame {brief(name)} is not finite, or has a zero quaternion")
         return rigid(sample[:3], sample[3:])
+
+    def age(self, time: float) -> float:
+        """Of what `at` gives. A frame that is repeated unchanged holds at any time."""
+        is_moving = len(self._samples) > 1 and tuple(self._samples[-1]) != tuple(self._samples[-2])
+        return max(time - self._times[-1], 0.0) if is_moving else 0.0
 
     def _patience(self, index: int) -> float:
         first, last = (max(index - 3, 0), index) if index else (0, min(1, len(self._times) - 1))
@@ -101,7 +107,8 @@ class Frames:
         with self._lock:
             upward = self._ancestors(frame)
             if upward[-1] in self._placed:
-                return Place(upward[-1], self._along(upward, time))
+                age = max(self._tracks[name].age(time) for name in upward[:-1])
+                return Place(upward[-1], self._along(upward, time), age)
             for link in sorted(self._placed & self._tracks.keys()):
                 from_link = self._ancestors(link)
                 if common := next((name for name in upward if name in from_link), None):

@@ -48,13 +48,13 @@ class Orders:
     def twist(self, tip: str, twist: Sequence[float], frame: str | None = None) -> None:
         self._times.check(self.stamp)
         _check(twist, "a twist")
-        link, frame_in_link = self._place(frame, self.stamp)
+        link, frame_in_link, _ = self._place(frame, self.stamp)
         values = np.array(twist) if frame_in_link is None else turned(frame_in_link, np.array(twist))
         self._took(self._servo.command_twist(values, link, tip), tip, expires=any(twist))
 
     def pose(self, tip: str, values: Sequence[float], frame: str | None = None, twist: Matrix | None = None) -> None:
         """A position, then a quaternion: x y z w."""
-        link, frame_in_link = self._place(frame, self.stamp)
+        link, frame_in_link = self._place_as_seen(frame, self.stamp)
         stamp = self._times.of_a_pose(self.stamp, link is None or self._servo.core.links.is_fixed(link))
         _check(values[:3], "a position")
         pose = rigid(values[:3], values[3:])
@@ -73,7 +73,7 @@ class Orders:
         self._times.refuse_future(self.stamp, _LATEST_START)
         _check_all(values[:, :3], "a position")
         start, is_past = self._times.on_servo_clock(self.stamp), self._times.age(self.stamp) > 0.0
-        link, frame_in_link = self._place(frame, self.stamp if is_past else 0)
+        link, frame_in_link = self._place_as_seen(frame, self.stamp if is_past else 0)
         poses = rigids(values)
         if frame_in_link is not None:
             poses, twists = frame_in_link @ poses, None if twists is None else turned(frame_in_link, twists)
@@ -107,7 +107,7 @@ class Orders:
 
     def frame_in_base(self, frame: str, stamp: int) -> Matrix:
         """As it stood at the stamp. For any thread."""
-        link, frame_in_link = self._place(frame, stamp)
+        link, frame_in_link = self._place_as_seen(frame, stamp)
         link_in_base = self._servo.core.links.in_base(link or self._servo.robot.base, self._times.roughly(stamp))
         return link_in_base if frame_in_link is None else link_in_base @ frame_in_link
 
@@ -123,6 +123,14 @@ class Orders:
 
     def _place(self, frame: str | None, stamp: int) -> Place:
         return self.frames.place(frame, 1e-9 * (stamp or self._clock.stamp())) if frame else _BASE
+
+    def _place_as_seen(self, frame: str | None, stamp: int) -> tuple[str | None, Matrix | None]:
+        """What a wrist camera last saw, such as a tag, goes with the wrist as it stood then."""
+        link, frame_in_link, age = self._place(frame, stamp)
+        if link is None or frame_in_link is None or age == 0.0:
+            return link, frame_in_link
+        seen_at = self._servo.time - self._times.age(stamp) - age
+        return None, self._servo.core.links.in_base(link, seen_at) @ frame_in_link
 
     def _end_all(self) -> None:
         self._servo.core.end()

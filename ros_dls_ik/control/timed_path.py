@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from ..errors import CommandError, real_array
 from ..kernel.tasks.paths.knots import Knots
 from ..model.poses import Matrix, as_poses, turned
+from .path_noise import remove_noise
 
 MOST_POINTS = 10_000
 _LATEST_START = 60.0  # s from now; a later one is on some other clock
@@ -51,6 +52,7 @@ def knots_of(times: Any, poses: Any, twists: Any, frame_in_base: Matrix | None, 
     knots.time[1:], knots.pose[1:] = times, poses if frame_in_base is None else frame_in_base @ poses
     if not oriented:
         knots.pose[1:, :3, :3] = np.eye(3)
+    remove_noise(times, knots.pose[1:])
     if twists is not None:
         twists = real_array(twists, "a trajectory's twists")
         if twists.shape != (len(times), 6) or np.abs(twists).max() > 1e6:

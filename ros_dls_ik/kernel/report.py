@@ -18,7 +18,7 @@ from .sensing.observer import Observer
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED, DAMPED, REACHED
 from .tasks.joints import ARRIVED, measure_remaining
-from .tasks.pose import has_arrived, measure_error
+from .tasks.pose import has_arrived, measure_error, show_doubt
 from .tasks.tip import FREE, Progress, Tip, is_controlled
 from .tuning import Tuning
 
@@ -113,16 +113,12 @@ def _judge_joints(arm: Arm, velocity: Floats) -> int:
 
 @kernel
 def report(arm: Arm) -> None:
-    busy, reached, is_doubted = 0, 0, False
+    busy, reached = 0, 0
     is_sent = not (arm.observer.is_coarse and norm(arm.observer.trim) > 0.0)
     judged = arm.joints.velocity if is_sent else arm.untrimmed  # a trim only takes up backlash, and is no progress
     for index in range(arm.tip_count):
         tip = arm.tips[index]
-        is_free = tip.kind == FREE
-        if is_free or tip.stream.playout.doubts == 0:
-            tip.answered = tip.command
-        else:  # the status is still about the sample before
-            is_doubted = True
+        is_free, tip.answered = tip.kind == FREE, tip.command
         has_target = not is_free and tip.task.is_target
         if has_target and not arm.observer.exact:
             measure_error(tip)
@@ -137,10 +133,12 @@ def report(arm: Arm) -> None:
             tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
         is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
         tip.status = 0 if is_free else _judge_tip(tip, arm.tuning, judged, is_sent, is_there, arm.joints.timing.elapsed)
+        if has_target and tip.stream.playout.doubts:
+            show_doubt(tip)
         arm.status |= tip.status & BLOCKED
         busy += has_target or (not is_free and norm(tip.twist) > 0.0)
-        reached += is_there
-    arm.answered = arm.answered if is_doubted else arm.command
+        reached += (tip.status & REACHED) != 0
+    arm.answered = arm.command
     if busy > 0 and reached == busy:
         arm.status |= REACHED
     if arm.mode == JOINTS:

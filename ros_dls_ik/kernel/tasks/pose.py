@@ -44,7 +44,9 @@ def take_pose(tip: Tip, kind: int, tuning: Tuning, timing: Timing) -> None:
     stream.is_predicted, tip.follower.is_active = is_predicted, False
     if is_predicted:
         _take_predicted(tip, timing)
-    elif take_sample(stream.playout, tip.target, tip.incoming_pose, tip.incoming_stamp, tip.task.metric, timing.period):
+    elif take_sample(
+        stream.playout, tip.target, tip.incoming_pose, tip.incoming_stamp, tip.pose, tip.task.metric, timing.period
+    ):
         forget_progress(tip.progress)
 
 
@@ -52,6 +54,14 @@ def take_pose(tip: Tip, kind: int, tuning: Tuning, timing: Timing) -> None:
 def measure_error(tip: Tip) -> None:
     difference(tip.pose_error, tip.target, tip.pose)
     mask(tip.pose_error, tip)
+
+
+@kernel
+def show_doubt(tip: Tip) -> None:
+    """The feedback speaks of the newest command, which the arm is not yet obeying."""
+    difference(tip.pose_error, tip.stream.playout.doubted, tip.pose)
+    mask(tip.pose_error, tip)
+    tip.status = 0
 
 
 @kernel

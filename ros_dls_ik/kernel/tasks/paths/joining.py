@@ -86,8 +86,10 @@ def join(follower: Follower, metric: Floats, start: float) -> None:
     if not (is_covered and _miss(follower, metric, follower.clock) < _miss(follower, metric, start)):
         follower.clock = start
     miss, lead = _miss(follower, metric, follower.clock), knots.time[1] - follower.clock
-    if follower.clock >= knots.time[-1] or (lead <= 0.0 and miss <= _NEAR):
+    if lead <= 0.0 and miss <= _NEAR:
         pass
+    elif follower.clock >= knots.time[-1]:
+        _head_for(follower, metric, follower.clock, False)
     elif (
         follower.takes_over
         and miss <= _NEAR

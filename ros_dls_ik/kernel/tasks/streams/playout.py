@@ -17,7 +17,7 @@ from .cadence import Cadence, tolerance
 from .smoothing import Smoothing, choose_lag, has_settled, least_lag, set_lag, smooth, stop_at_input
 
 ESTABLISHED = 3  # samples, from which they are a stream whose glitches and hold-ups can be told
-_LONGEST_INTERVAL = 0.26  # s; slower samples are separate targets
+LONGEST_INTERVAL = 0.26  # s; slower samples are separate targets
 _LONGEST_HOLD_UP = 0.42  # s that an established stream may be silent
 _CATCHING_UP = 0.2  # the most by which it is played faster than it was sent
 _ON_TRACK, _CREEPING_UP = 3e-4, 0.04  # an arm that is so many m off is at its limits, and gets only this much
@@ -36,6 +36,9 @@ class Playout(Struct):
     is_playing: bool
     samples: int  # since the stream began, or last jumped
     silence: float  # s since the last that was believed
+    unheard: float  # s since the last of any kind
+    repeats: int  # of the newest, unchanged and at a stream's rate
+    repeat_interval: float  # s, lately the longest
     velocity: Spatial  # of the samples, lately
     spare: float  # s of backlog that have lately always been left when a sample came
     pace: float  # s of the stream that are played each second
@@ -46,7 +49,6 @@ class Playout(Struct):
     doubts: int
     doubted: Pose
     doubted_stamp: float
-    doubted_for: float  # s since the last
 
     step: Spatial  # scratch
     other_step: Spatial
@@ -54,8 +56,8 @@ class Playout(Struct):
 
 @kernel
 def has_ended(playout: Playout) -> bool:
-    silence = playout.doubted_for if playout.doubts else playout.silence
-    return silence > (_LONGEST_HOLD_UP if playout.samples >= ESTABLISHED else _LONGEST_INTERVAL)
+    silence = playout.unheard if playout.doubts else playout.silence
+    return silence > (_LONGEST_HOLD_UP if playout.samples >= ESTABLISHED else LONGEST_INTERVAL)
 
 
 @kernel

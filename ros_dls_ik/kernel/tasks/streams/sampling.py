@@ -10,7 +10,7 @@ from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
 from .backlog import append, empty
 from .cadence import begin_cadence, is_overtaken, time_sample, tolerance
-from .playout import ESTABLISHED, Playout, has_ended
+from .playout import ESTABLISHED, LONGEST_INTERVAL, Playout, has_ended, is_overdue
 from .smoothing import forget_noise, measure_noise, noise, settle
 
 SAME_POSE = 1e-24  # m^2 and rad^2; a repeated target is no new sample
@@ -21,6 +21,7 @@ _NOISES = 8.0  # sigmas by which two noisy samples may differ
 _UNKNOWN_NOISE, _NOISE_KNOWN = 0.02, 12  # m that are allowed for, until so many samples have shown the noise
 _GLITCHES = 2  # in a row
 _LEAST_DOUBT = 0.03  # s for which a contradiction is awaited
+_REPEAT_MEMORY = 0.9  # of the longest wait for a repeat, kept at each
 _VELOCITY_MEMORY = 0.06  # s
 _SPARE_MEMORY = 0.3  # s
 _CRAWL = 0.05  # m/s that a still stream is taken to have, for judging how long a step took
@@ -32,7 +33,7 @@ def _jump(playout: Playout, target: Floats, pose: Floats, stamp: float) -> None:
     begin_cadence(playout.cadence, stamp)
     forget_noise(playout.smoothing)
     fill(playout.velocity, 0.0)
-    playout.samples, playout.doubts, playout.silence, playout.is_held_up = 1, 0, 0.0, False
+    playout.samples, playout.repeats, playout.doubts, playout.silence, playout.is_held_up = 1, 0, 0, 0.0, False
 
 
 @kernel
@@ -85,17 +86,34 @@ def _believe(playout: Playout, stamp: float, metric: Floats, period: float) -> N
 
 
 @kernel
-def take_sample(playout: Playout, target: Floats, pose: Floats, stamp: float, metric: Floats, period: float) -> bool:
-    """`target` is the newest sample that was believed; `stamp` may be NaN. True if the target has jumped."""
-    difference(playout.step, pose, target)
-    if dot(playout.step, playout.step) <= SAME_POSE and playout.samples > 0:
-        playout.doubts = 0
-    elif playout.samples == 0 or has_ended(playout):
+def _breaks_a_hold(
+    playout: Playout, target: Floats, pose: Floats, place: Floats, metric: Floats, period: float
+) -> bool:
+    """Whether a sample leaps from a pose that was being repeated. One that calls the arm back counts at once."""
+    if playout.repeats + 1 < ESTABLISHED or (playout.samples >= ESTABLISHED and not is_overdue(playout, period)):
+        return False
+    if size_by(metric, playout.step) <= _MOST_ACCELERATION * playout.repeat_interval**2 + _UNKNOWN_NOISE:
+        return False
+    difference(playout.other_step, target, place)
+    way = size_by(metric, playout.other_step)
+    difference(playout.other_step, pose, place)
+    return size_by(metric, playout.other_step) > way
+
+
+@kernel
+def _doubt(playout: Playout, pose: Floats, stamp: float) -> None:
+    copy_pose(playout.doubted, pose)
+    playout.doubts, playout.doubted_stamp = playout.doubts + 1, stamp
+
+
+@kernel
+def _take_new(playout: Playout, target: Floats, pose: Floats, stamp: float, metric: Floats, period: float) -> bool:
+    if playout.samples == 0 or has_ended(playout):
         empty(playout.backlog)
         playout.is_playing = False
         _jump(playout, target, pose, stamp)
         return True
-    elif playout.samples == 1 or _fits(playout, pose, stamp, metric, period):
+    if playout.samples == 1 or _fits(playout, pose, stamp, metric, period):
         copy_pose(target, pose)
         _believe(playout, stamp, metric, period)
     elif playout.samples < ESTABLISHED or (
@@ -104,15 +122,48 @@ def take_sample(playout: Playout, target: Floats, pose: Floats, stamp: float, me
         _jump(playout, target, pose, stamp)
         return True
     else:
-        copy_pose(playout.doubted, pose)
-        playout.doubts, playout.doubted_stamp, playout.doubted_for = playout.doubts + 1, stamp, 0.0
+        _doubt(playout, pose, stamp)
     return False
 
 
 @kernel
+def take_sample(
+    playout: Playout, target: Floats, pose: Floats, stamp: float, place: Floats, metric: Floats, period: float
+) -> bool:
+    """`target` is the newest sample that was believed, and `place` the tip's pose; `stamp` may be NaN.
+
+    True if the target has jumped.
+    """
+    waited, playout.unheard = playout.unheard, 0.0
+    if waited > LONGEST_INTERVAL:
+        playout.repeats = 0
+    difference(playout.step, pose, target)
+    if dot(playout.step, playout.step) <= SAME_POSE and playout.samples > 0:
+        playout.doubts = 0
+        if 0.0 < waited <= LONGEST_INTERVAL:
+            playout.repeat_interval = max(waited, _REPEAT_MEMORY * playout.repeat_interval * (playout.repeats > 0))
+            playout.repeats += 1
+        return False
+    if playout.doubts < _GLITCHES and _breaks_a_hold(playout, target, pose, place, metric, period):
+        _doubt(playout, pose, stamp)
+        return False
+    if playout.repeats and playout.samples < ESTABLISHED:
+        playout.doubts = 0  # a slow sender's next step, repeated by a timer, may yet begin a stream
+    playout.repeats = 0
+    return _take_new(playout, target, pose, stamp, metric, period)
+
+
+@kernel
 def resolve_doubt(playout: Playout, target: Floats, period: float) -> bool:
-    """A doubted sample that nothing has followed was the sender's last word. True if the target has jumped."""
-    is_final = playout.doubted_for > max(playout.cadence.interval + tolerance(playout.cadence, period), _LEAST_DOUBT)
-    if is_final:
-        _jump(playout, target, playout.doubted, playout.doubted_stamp)
-    return is_final
+    """A doubted sample that nothing has followed was the sender's last word, unless it was taken before the newest.
+
+    True if the target has jumped.
+    """
+    next_due = 1.5 * playout.repeat_interval if playout.repeats else 0.0
+    if playout.unheard <= max(playout.cadence.interval + tolerance(playout.cadence, period), next_due, _LEAST_DOUBT):
+        return False
+    if is_overtaken(playout.cadence, playout.doubted_stamp):
+        playout.doubts = 0
+        return False
+    _jump(playout, target, playout.doubted, playout.doubted_stamp)
+    return True

@@ -19,7 +19,7 @@ class Stream(Struct):
 def forget_stream(stream: Stream) -> None:
     """What the samples so far showed says nothing about the next."""
     playout = stream.playout
-    playout.samples = playout.doubts = playout.backlog.count = 0
+    playout.samples = playout.repeats = playout.doubts = playout.backlog.count = 0
     playout.is_playing = playout.is_held_up = False
     reset(stream.prediction)
     stream.prediction.age = math.inf
@@ -29,7 +29,7 @@ def forget_stream(stream: Stream) -> None:
 def grow_older(stream: Stream, seconds: float) -> None:
     stream.prediction.age += seconds
     stream.playout.silence += seconds
-    stream.playout.doubted_for += seconds
+    stream.playout.unheard += seconds
 
 
 @kernel
