@@ -79,7 +79,7 @@ def test_what_is_past_is_skipped():
     assert points(run)[:, 1].max() < 1e-4 and run.error_to(START)[0] < 1e-4
 
 
-@pytest.mark.parametrize("end", [-0.01, 0.01, -1e300])
+@pytest.mark.parametrize("end", [-0.01, 0.01, -1e9])
 def test_the_way_to_a_path_that_is_over_is_as_gentle_as_to_one_that_nearly_is(end):
     run = loop()
     run.servo.command_trajectory([2 * end - 10, end], shifted([(0, 0, 0), (0, 0.2, 0)]))
@@ -193,6 +193,7 @@ def test_random_paths_and_commands_that_replace_each_other_keep_the_limits_and_e
         ([1, 2], [START] * 3, {}, "2 times and 3 poses"),
         ([], [], {}, "1 to 10,000 points, got 0"),
         (np.arange(10_001), np.zeros((10_001, 3)), {}, "1 to 10,000 points, got 10,001"),
+        ([-1e308, 1e308], [START] * 2, {}, "below 1e12"),
         ([1e9], [START], {}, "in the future"),
         ([1, np.nan], [START] * 2, {}, "must be finite"),
         (1.0, START, {}, "list of numbers"),

@@ -35,6 +35,8 @@ def _checked_times(values: Any, now: float) -> Matrix:
     if times.ndim != 1:
         raise CommandError(f"a trajectory's times must be a list of numbers, got shape {times.shape}")
     check_length(len(times))
+    if np.abs(times).max() > 1e12:
+        raise CommandError("a trajectory's times must be seconds, below 1e12 in size")
     if len(falls := np.flatnonzero(np.diff(times) < _LEAST_STEP)):
         raise CommandError(f"a trajectory's times must rise, but that of point {falls[0] + 1} does not")
     if times[0] > now + _LATEST_START:
