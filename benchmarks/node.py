@@ -157,7 +157,7 @@ def start_up() -> dict[str, float]:
         os.environ["NUMBA_CACHE_DIR"] = folder
         for name in ("first start s", "later start s"):
             started, servo = time.monotonic(), graph.start("dls_servo", robot="panda")
-            graph.await_log(servo)
+            graph.until(lambda servo=servo: "ready" in servo.log, timeout=600.0)
             figures[name] = time.monotonic() - started
             servo.end()
     os.environ.clear()

@@ -23,6 +23,7 @@ from .tasks.tip import FREE, Progress, Tip, is_controlled
 from .tuning import Tuning
 
 _AVERAGING = 0.05  # s, so that trembling is no progress
+_WHILE_TRIMMED = 0.2  # of the time counts toward BLOCKED while backlash is taken up, as the tip will yet move
 _LASTING = 0.2  # s without progress before `BLOCKED`; turning round takes less
 _CRAWL = 0.005  # m/s or rad/s; anything faster is progress, however much was asked
 _STILL = 0.02  # rad/s; faster joints may be turning round
@@ -95,7 +96,8 @@ def _judge_tip(tip: Tip, tuning: Tuning, velocity: Floats, is_sent: bool, reache
             gained = asked = 0.0
     stalled = not (moving or reached) and norm(tip.requested) > 0.0
     stalled = stalled and not (_is_done(tip, tuning, 0) and _is_done(tip, tuning, 1))  # a late robot is on its way
-    return _blocked_flag(tip.progress, stalled, period) | (REACHED if reached else 0)
+    counted = period if is_sent else _WHILE_TRIMMED * period
+    return _blocked_flag(tip.progress, stalled, counted) | (REACHED if reached else 0)
 
 
 @stage
