@@ -42,7 +42,11 @@ def beside_frames(tf_message: type, count: int) -> dict[str, float]:
 
         plant.run(2.0, send)
         said = len(servo.log)
-        return measure(servo, plant, send) | {"refusals logged": servo.log[said:].count("refused")}
+        figures = measure(servo, plant, send)
+        return figures | {
+            "ticks a second": plant.reported("rate"),
+            "refusals logged": servo.log[said:].count("refused"),
+        }
 
 
 def main() -> None:

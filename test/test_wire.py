@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Transform, Twist, TwistStamped, Vector3
+from geometry_msgs.msg import Transform, TransformStamped, Twist, TwistStamped, Vector3
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
@@ -103,6 +103,25 @@ def test_writing(frame, joints):
     assert (twist.header.frame_id, twist.twist.angular.z) == (frame, 5)
     assert deserialize_message(wire.float64(0.25), Float64).data == 0.25
     assert deserialize_message(wire.boolean(True), Bool).data and not wire.read_boolean(serialize_message(Bool()))
+
+
+@pytest.mark.once
+def test_reading_transforms(message_type):
+    tf_message = message_type("tf2_msgs/TFMessage")
+
+    @given(st.lists(st.tuples(words, words), min_size=1, max_size=4), st.integers(4, 75))
+    def check(pairs, cut):
+        message = tf_message(transforms=[TransformStamped(child_frame_id=frame) for _, frame in pairs])
+        for index, entry in enumerate(message.transforms):
+            entry.header.frame_id, entry.transform.translation.y = pairs[index][0], index + 0.5
+            entry.header.stamp.sec, entry.header.stamp.nanosec = index, 250_000_000
+        data = serialize_message(message)
+        expected = [(*pair, index + 0.25, (0, index + 0.5, 0, 0, 0, 0, 1)) for index, pair in enumerate(pairs)]
+        assert list(wire.read_transforms(data)) == expected
+        with pytest.raises(DlsError, match="cut short"):
+            list(wire.read_transforms(data[:-cut]))
+
+    check()
 
 
 @given(words, st.lists(names, min_size=1, max_size=3))

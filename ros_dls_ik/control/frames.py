@@ -4,7 +4,9 @@ A frame is only traced to the nearest link. From there on the servo's own joint 
 """
 
 import bisect
+import functools
 import math
+import operator
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -40,9 +42,13 @@ class _Track:
         times, samples = self._times, self._samples
         if times and (self.is_static or time < times[-1] - _JUMP_BACK):
             del times[:], samples[:]
-        index = len(times) if not times or time > times[-1] else bisect.bisect_left(times, time)
-        end = index + (index < len(times) and times[index] == time)
-        times[index:end], samples[index:end] = [time], [sample]
+        if not times or time > times[-1]:
+            times.append(time)
+            samples.append(sample)
+        else:
+            index = bisect.bisect_left(times, time)
+            end = index + (times[index] == time)
+            times[index:end], samples[index:end] = [time], [sample]
         if len(times) > _MOST_SAMPLES or times[0] < time - 1.1 * _REMEMBERED:
             old = max(bisect.bisect_left(times, time - _REMEMBERED), len(times) - _MOST_SAMPLES * 9 // 10)
             del times[:old], samples[:old]
@@ -51,15 +57,17 @@ class _Track:
         times, samples = self._times, self._samples
         index = bisect.bisect_right(times, time)
         before, after = max(index - 1, 0), min(index, len(times) - 1)
-        if not self.is_static and (gap := abs(time - times[before])) > self._patience(before):
+        gap = 0.0 if self.is_static else abs(time - times[before])
+        if gap > _LEAST_PATIENCE and gap > self._patience(before):
             when = "after" if index == 0 else "before"
             raise CommandError(f"frame {brief(name)} is stale: its nearest transform is {gap:.2f} s {when} the stamp")
-        sample = np.array(samples[before])
+        sample = samples[before]
         if before != after:
-            later = np.array(samples[after])
-            later[3:] *= math.copysign(1.0, later[3:] @ sample[3:])
-            sample += (later - sample) * (time - times[before]) / (times[after] - times[before])
-        if not (np.abs(sample).max() < 1e9 and np.abs(sample[3:]).max() > 1e-6):
+            later, share = list(samples[after]), (time - times[before]) / (times[after] - times[before])
+            if sum(map(operator.mul, sample[3:], later[3:])) < 0.0:
+                later[3:] = [-value for value in later[3:]]
+            sample = [start + share * (end - start) for start, end in zip(sample, later, strict=True)]
+        if not (math.hypot(*sample) < 1e9 and math.hypot(*sample[3:]) > 1e-6):
             raise CommandError(f"the transform of frame {brief(name)} is not finite, or has a zero quaternion")
         return rigid(sample[:3], sample[3:])
 
@@ -138,7 +146,5 @@ class Frames:
 
     def _along(self, names: Sequence[str], time: float) -> Matrix:
         """The first frame in the last."""
-        pose = np.eye(4)
-        for name in names[:-1]:
-            pose = self._tracks[name].at(time, name) @ pose
-        return pose
+        poses = [self._tracks[name].at(time, name) for name in reversed(names[:-1])]
+        return functools.reduce(np.dot, poses) if poses else np.eye(4)

@@ -16,6 +16,7 @@ _COUNT = struct.Struct("<I")
 _STAMP = struct.Struct("<iI")
 _ZEROS = bytes(8)
 STAMP_END = len(_PREAMBLE) + _STAMP.size
+_TRANSFORM = {order: [struct.Struct(order + part).unpack_from for part in ("iII", "I", "7d")] for order in "<>"}
 
 
 class Reader:
@@ -88,9 +89,21 @@ def read_joint_state(data: bytes) -> JointValues:
 def read_transforms(data: bytes) -> Iterator[tuple[str, str, float, tuple[float, ...]]]:
     """For each of a TFMessage: the parent, the frame, the stamp in s, and the position and quaternion."""
     reader = Reader(data)
-    for _ in range(reader.count()):
-        stamp, parent = reader.header()
-        yield parent, reader.text(), 1e-9 * stamp, reader.doubles(7)
+    count, offset = reader.count(), reader.offset
+    head, size_of, values = _TRANSFORM[reader.order]
+    try:  # in few calls, as `/tf` brings thousands a second
+        for _ in range(count):
+            seconds, nanoseconds, size = head(data, offset)
+            parent = data[offset + 12 : offset + 11 + size]
+            offset += 12 + size + -size % 4
+            (size,) = size_of(data, offset)
+            frame = data[offset + 4 : offset + 3 + size]
+            offset += 4 + size
+            offset += (len(_PREAMBLE) - offset) % 8
+            sample, offset = values(data, offset), offset + 56
+            yield parent.decode(errors="replace"), frame.decode(errors="replace"), seconds + 1e-9 * nanoseconds, sample
+    except struct.error:
+        raise CommandError("a message is cut short") from None
 
 
 def read_array(data: bytes) -> tuple[float, ...]:

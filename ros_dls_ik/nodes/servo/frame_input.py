@@ -1,6 +1,8 @@
 """`/tf` and `/tf_static`. They are read after a tick's command has left, and only so much at a time."""
 
 import contextlib
+import math
+import time
 from collections.abc import Iterator
 
 from rclpy.node import Node
@@ -11,14 +13,15 @@ from ...ros import wire
 from ...ros.handles import Inbox, best_effort, latched
 
 _DEPTH = 256  # messages; under a flood the oldest are lost
-_MOST = 20_000  # messages and transforms a second, at about 5 us each
-_LEAST = 16  # on one tick
+_LEAST = 4000  # transforms a second that are read however busy the ticks are
+_SPARE = 0.5  # of a period from its tick's start, until which more are
 _STATIC_LOOK = 0.01  # s
 
 
 class FrameInput:
     def __init__(self, node: Node, frames: Frames, period: float) -> None:
-        self._frames, self._budget, self._static_at = frames, max(round(_MOST * period), _LEAST), 0.0
+        self._frames, self._least, self._spare = frames, math.ceil(_LEAST * period), _SPARE * period
+        self._static_at = 0.0
         try:
             from tf2_msgs.msg import TFMessage
         except ImportError:
@@ -34,16 +37,19 @@ class FrameInput:
         if is_static_due:
             self._static_at = now + _STATIC_LOOK
         for reader in self._readers[: 1 + is_static_due]:
-            for _ in range(self._budget):
-                if not next(reader):
+            for count, has_read in enumerate(reader, start=1):
+                if not has_read or (count >= self._least and time.monotonic() > now + self._spare):
                     break
 
     def _read(self, inbox: Inbox, is_static: bool) -> Iterator[bool]:
-        """Yields True after each piece of work, and False while nothing waits."""
+        """Yields True after each transform, or message without one, and False while nothing waits."""
         while True:
-            taken = inbox.take_one()
-            yield bool(taken)
-            with contextlib.suppress(CommandError):  # the frames that it should have told will be refused by name
-                for transform in wire.read_transforms(taken[0]) if taken else ():
-                    self._frames.hear(*transform, is_static)
-                    yield True
+            taken, is_empty = inbox.take_one(), True
+            if taken:
+                with contextlib.suppress(CommandError):  # the frames that it should have told will be refused by name
+                    for transform in wire.read_transforms(taken[0]):
+                        self._frames.hear(*transform, is_static)
+                        is_empty = False
+                        yield True
+            if is_empty:
+                yield bool(taken)
