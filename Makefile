@@ -5,23 +5,23 @@ export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 OLDEST := --override requirements/oldest.in
 
-.PHONY: demo test test-once test-kilted test-jazzy lint bench bench-frames docs lock
+.PHONY: demo test test-jazzy test-kilted test-install lint bench bench-frames docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
 
-# Two lanes: most tests spend their time waiting for other processes.
-test: lint .venv-jazzy/.ready .venv-system/.ready
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-once test-jazzy test-kilted
-
-test-once:
-	.venv/bin/pytest -m once
-
-test-kilted:
-	.venv/bin/pytest -m "not once"
+# Two lanes of about equal length.
+test: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-jazzy lint test-kilted test-install
 
 test-jazzy:
 	NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest -m "not once"
+
+test-kilted:
+	.venv/bin/pytest -m "once or both or not nodes" --ignore test/test_install.py
+
+test-install:
+	.venv/bin/pytest test/test_install.py
 
 lint: .venv/.ready
 	.venv/bin/ruff check .

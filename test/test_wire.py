@@ -150,6 +150,7 @@ def readers(ros):
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 3), st.integers(0, 130), st.binary(max_size=8), st.integers(0, 300))
+@pytest.mark.both
 def test_damaged_messages_are_refused_or_harmless(readers, sample, at, junk, length):
     servo, functions, samples = readers
     data = (samples[sample][:at] + junk + samples[sample][at + len(junk) :])[:length]
