@@ -1,6 +1,8 @@
 """The waypoint reader, the strategy on the library's servo, and the node over ROS."""
 
+import dataclasses
 import functools
+import itertools
 import signal
 
 import numpy as np
@@ -13,7 +15,7 @@ from benchmarks.loop import Loop, ideal_plant, lagging_plant
 from benchmarks.planner import drive, planned, servo_reaches
 from benchmarks.robots import HOME, panda
 from benchmarks.scenarios import is_at, target_poses
-from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status
+from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status, solve_ik
 from ros_dls_ik.apps.planner import JointTarget, Planner, PlannerSettings, TipTarget
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.apps.waypoints import Waypoint, read_waypoints
@@ -154,6 +156,21 @@ def test_a_joint_move_reaches_what_the_servo_alone_does_not():
 def test_the_benchmark_reaches_its_targets():
     figures = planned(seed=11, runs=4)
     assert figures["planner %"] == 100 and figures["falsely reported"] == figures["broken"] == 0
+
+
+@once
+def test_passing_through_the_goal_is_no_arrival():
+    loop, planner = setup("panda", [offset(0, 0.05, 0)])
+    for feedback, _ in itertools.islice(drive(loop, planner), 1000):
+        if feedback.position_error < 1e-3 and loop.robot.pose(loop.plant.q)[1, 3] > 0.0493:
+            break
+    goal = loop.robot.pose(loop.robot.home)
+    goal[1, 3] += 0.05
+    there, now = solve_ik(loop.robot, goal, loop.plant.q).q, round(1e9 * loop.servo.time)
+    for speed, ticks, reached in ((0.1, range(1, 30), 0), (0.0, range(30, 32), 1)):
+        for tick in ticks:
+            planner.step(now + tick * 10**7, there, dataclasses.replace(feedback, achieved=speed * np.eye(6)[1]))
+        assert planner.reached == reached
 
 
 @once

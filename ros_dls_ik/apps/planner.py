@@ -27,6 +27,7 @@ _LONGEST_STEP = 0.1  # s; a gap in the feedback must not make the target jump
 _BLOCKED_FOR = 0.3  # s; an arm that turns back from where it was blocked shows the flag a little longer
 _STALLED_FOR = 1.0  # s
 _CRAWL = 0.005  # m/s or rad/s
+_PASSING = 0.05  # s; a tip that would cross the tolerance in less is only passing through
 _NEVER = 2**63  # ns
 _CANDIDATES = 6
 _NEAR_LIMIT = 0.05  # rad; the servo keeps a margin, and needs some room for the last millimetres
@@ -165,7 +166,10 @@ class Planner:
             yield TipTarget(self.tip, path.advance(self._seconds, residual, lag, ramp))
             metres, radians = self._errors(waypoint, goal)
             is_there = metres <= settings.position_tolerance and radians <= settings.orientation_tolerance
-            if is_there and path.is_finished:
+            drift = _PASSING * math.hypot(*self._feedback.achieved[:3])
+            turn = 0.0 if waypoint.rotation is None else _PASSING * math.hypot(*self._feedback.achieved[3:])
+            is_staying = drift <= settings.position_tolerance and turn <= settings.orientation_tolerance
+            if is_there and is_staying and path.is_finished:
                 return True
             if progress.has_ended(self._seconds, math.hypot(metres, RADIAN * radians), self._feedback):
                 return is_there
