@@ -12,13 +12,13 @@ demo: .venv/.ready
 
 # Two lanes of about equal length.
 test: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-jazzy lint test-kilted test-install
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-jazzy test-kilted test-install lint
 
 test-jazzy:
 	NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest -m "not once"
 
 test-kilted:
-	.venv/bin/pytest -m "once or both or not nodes" --ignore test/test_install.py
+	.venv/bin/pytest -m "once or both" --ignore test/test_install.py
 
 test-install:
 	.venv/bin/pytest test/test_install.py

@@ -12,11 +12,6 @@ if importlib.util.find_spec("rclpy") is None:
     collect_ignore = ["test_docs.py", "test_node.py", "test_node_faults.py", "test_wire.py"]
 
 
-def pytest_itemcollected(item):
-    if "ros" in item.fixturenames:
-        item.add_marker("nodes")
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call():
     try:

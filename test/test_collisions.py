@@ -31,6 +31,7 @@ def tip(run):
 @pytest.mark.once
 @pytest.mark.parametrize("plant", [ideal_plant, lagging_plant])
 @pytest.mark.parametrize("name", ["panda", "iiwa14_spheres.urdf"])
+@pytest.mark.both
 def test_random_commands_among_obstacles_touch_nothing(name, plant):
     figures = among_obstacles(panda() if name == "panda" else corpus_robot(name), plant, runs=5, seed=7)
     assert (figures["runs"], figures["contacts"], figures["broke a joint limit"]) == (5, 0, 0)
@@ -38,6 +39,7 @@ def test_random_commands_among_obstacles_touch_nothing(name, plant):
 
 
 @pytest.mark.parametrize("plant", [ideal_plant, lagging_plant])
+@pytest.mark.both
 def test_pushed_onto_a_table_it_stops_quietly_on_its_line_and_lifts_off_at_full_speed(plant):
     run, referee = among(TABLE, plant, self_collision=True), Referee(panda())
     referee.set_obstacles(TABLE)

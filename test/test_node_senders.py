@@ -21,6 +21,8 @@ from ros_dls_ik.ros.handles import LATCHED
 
 POSES, PATHS = "pose_target_cmds", "trajectory_cmds"
 once = pytest.mark.once
+# The plant runs in this process, and on a loaded machine really does fall behind its commands.
+TOLERANT = {"following_timeout": 5.0}
 
 
 def stamped(message, stamp=None):
@@ -54,7 +56,7 @@ def await_arrival(rig, message, topic):
 
 @once
 def test_present_pose_plus_a_delta_does_not_run_away(ros):
-    rig = Rig(ros)
+    rig = Rig(ros, **TOLERANT)
     start, furthest = rig.pose, 0.0
     for number in range(30):
         rig.send(pose_message(moved(rig.pose, (0, 0.01 * (number < 15), 0))), POSES)
@@ -64,7 +66,7 @@ def test_present_pose_plus_a_delta_does_not_run_away(ros):
 
 
 def test_targets_and_paths_are_reached_named_and_published(ros):
-    rig, targets = Rig(ros), ros.listen(PoseStamped, "dls_servo/target_pose")
+    rig, targets = Rig(ros, **TOLERANT), ros.listen(PoseStamped, "dls_servo/target_pose")
     start = rig.pose
     for shift in (0.02, -0.01, 0.03):
         await_arrival(rig, pose_message(moved(start, (shift, 0, 0))), POSES)
@@ -98,7 +100,7 @@ def test_poses_twists_and_obstacles_in_tf_frames(ros, message_type):
     ros.node.create_publisher(tf_message, "/tf_static", LATCHED).publish(
         transforms("world", "panda_link0", base_in_world)
     )
-    rig = Rig(ros)
+    rig = Rig(ros, **TOLERANT)
     moving, start = ros.publisher(tf_message, "/tf"), rig.pose
     timer = ros.node.create_timer(0.02, lambda: moving.publish(transforms("world", "part", part_in_world)))
 
@@ -124,7 +126,7 @@ def test_poses_twists_and_obstacles_in_tf_frames(ros, message_type):
 def test_without_tf2_msgs_a_refusal_says_so(ros, monkeypatch, tmp_path):
     (tmp_path / "tf2_msgs.py").write_text("raise ImportError('not installed')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    rig = Rig(ros)
+    rig = Rig(ros, **TOLERANT)
     rig.await_log("tf2_msgs is not installed", twist_message(0.05, frame="world"))
     assert "unknown frame 'world'" in rig.servo.log and not rig.commands
     rig.get_moving(twist_message(0.05, frame="panda_hand"))
@@ -133,7 +135,7 @@ def test_without_tf2_msgs_a_refusal_says_so(ros, monkeypatch, tmp_path):
 @once
 def test_a_joint_jog_moves_its_joint_and_expires(ros, message_type):
     jog = message_type("control_msgs/JointJog")
-    rig, topic = Rig(ros), "delta_joint_cmds"
+    rig, topic = Rig(ros, **TOLERANT), "delta_joint_cmds"
     rig.get_moving(jog(joint_names=["panda_joint4"], velocities=[0.2]), topic)
     rig.await_rest()
     assert np.flatnonzero(rig.plant.q - rig.robot.home).tolist() == [3] and rig.plant.q[3] > rig.robot.home[3]

@@ -3,6 +3,8 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 from ros_dls_ik import Feedback, Status
 
 FOLDER = Path(__file__).with_name("released")
@@ -28,6 +30,7 @@ line_weight escape_speed passing_tube speed_scale acceleration_scale max_linear_
 position_tolerance orientation_tolerance following_timeout self_collision clearance floor"""
 
 
+@pytest.mark.both
 def test_the_program():
     runpy.run_path(str(FOLDER / "program.py"))
 

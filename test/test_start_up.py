@@ -32,6 +32,7 @@ def start(*command, **environment):
 
 
 @pytest.mark.parametrize("fault", BROKEN)
+@pytest.mark.both
 def test_a_broken_installation_gets_one_line_with_the_command(ros, tmp_path, fault):
     module, text, cause = BROKEN[fault]
     if fault == "crash" and np.__version__ < "2":
