@@ -5,13 +5,15 @@ export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 OLDEST := --override requirements/oldest.in
 
-.PHONY: demo test test-jazzy test-kilted test-install lint bench bench-frames docs lock
+.PHONY: demo environments test test-jazzy test-kilted test-install lint bench bench-frames docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
 
+environments: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
+
 # Two lanes of about equal length.
-test: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
+test: environments
 	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-jazzy test-kilted test-install lint
 
 test-jazzy:

@@ -27,11 +27,8 @@ def executable(name: str) -> str:
     return shutil.which(name, path=os.pathsep.join(map(str, folders))) or name
 
 
-class Child(subprocess.Popen):
-    def __init__(self, command: list[str], log: Path, **options: Any) -> None:
-        self._log = log
-        with log.open("w") as stream:
-            super().__init__(command, stdin=subprocess.DEVNULL, stdout=stream, stderr=subprocess.STDOUT, **options)
+class Logged:
+    """For a process that writes to the file `_log`."""
 
     @property
     def log(self) -> str:
@@ -42,9 +39,16 @@ class Child(subprocess.Popen):
         self.terminate()
         try:
             self.wait(10)
-        except subprocess.TimeoutExpired:
+        except (subprocess.TimeoutExpired, TimeoutError):
             self.kill()
             self.wait()
+
+
+class Child(Logged, subprocess.Popen):
+    def __init__(self, command: list[str], log: Path, **options: Any) -> None:
+        self._log = log
+        with log.open("w") as stream:
+            super().__init__(command, stdin=subprocess.DEVNULL, stdout=stream, stderr=subprocess.STDOUT, **options)
 
 
 class Graph:

@@ -27,7 +27,7 @@ def main() -> None:
         ours = _over_seeds(name) if seeded else scenario(Servo)
         missed += [f"{name}: {figure}" for figure in scenarios.missed_bars(name, ours)]
         results = {"ros_dls_ik": ours}
-        peers = {} if name == "predicted_stream" else PEERS
+        peers = {} if name in ("predicted_stream", "any_wrist") else PEERS
         results |= {peer: scenario(law, 0, PEER_RUNS[name]) if seeded else scenario(law) for peer, law in peers.items()}
         results["To reach"] = {key: f">= {low}" if low > 0 else f"<= {high}" for key, (low, high) in bars.items()}
         for law, figures in results.items():

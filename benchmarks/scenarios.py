@@ -1,5 +1,6 @@
 """Closed-loop scenarios at 1 kHz. Each takes a law and returns its figures; `docs/benchmarks.md` defines them."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -178,12 +179,13 @@ def predicted_stream(law: Any) -> Figures:
     return stream(lambda robot: law(robot, stream_prediction=True))
 
 
-def _wrist_start(robot: Robot, miss: float) -> tuple[np.ndarray, np.ndarray]:
-    """The joints at the start of the path, and its twist."""
+def _wrist_start(robot: Robot, miss: float, turns_first: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """The joints at the start of the path, and its twist. The miss is turned in at the singularity, or at the start."""
     jacobian = robot.jacobian(WRIST_SINGULAR)
     twist = np.r_[0.03, 0.03, 0.0, -0.2 * jacobian[3:, 4]]
     lost = np.cross(jacobian[3:, 3], jacobian[3:, 4])  # the axis that the wrist cannot turn about
-    start = moved(moved(robot.pose(WRIST_SINGULAR), np.r_[0, 0, 0, miss * lost]), -2.0 * twist)
+    first, second = (np.r_[0, 0, 0, miss * lost], -2.0 * twist)[:: 1 if turns_first else -1]
+    start = moved(moved(robot.pose(WRIST_SINGULAR), first), second)
     return solve_ik(robot, start, WRIST_SINGULAR + 0.4 * np.eye(6)[4], restarts=False).q, twist
 
 
@@ -205,6 +207,20 @@ def wrist(law: Any) -> Figures:
     figures = {"poses mm": millimetres, "poses deg": degrees}
     figures |= {f"twist progress at {miss:g} rad %": row[0] for miss, row in as_twists.items()}
     return figures | {"twist mm": worst[1], "twist deg": worst[2], "broken": broken}
+
+
+def any_wrist(law: Any, misses: int = 41) -> Figures:
+    """Wrist's twist, for misses from -0.1 to 0.1 rad and either way of building the path."""
+    robot, rows = corpus_robot("ur5.urdf", 15.0), []
+    for miss, turns_first in itertools.product(np.linspace(-0.1, 0.1, misses), (True, False)):
+        q, twist = _wrist_start(robot, miss, turns_first)
+        loop = Loop(law, robot, q)
+        loop.servo.command_twist(twist)
+        loop.run(4.0)
+        time, metres, degrees = along_and_off(loop.poses(every=20), robot.pose(q), twist).T
+        rows.append((100 * time[-1] / 4.0, 1e3 * metres.max(), degrees.max(), bool(loop.broken_limits())))
+    progress, millimetres, degrees, broken = np.array(rows).T
+    return {"least progress %": progress.min(), "mm": millimetres.max(), "deg": degrees.max(), "broken": broken.sum()}
 
 
 # The range that each figure must lie in. No scenario may break a limit.
@@ -234,6 +250,7 @@ BARS = {
         "twist mm": (0, 5),
         "twist deg": (0, 2),
     },
+    "any_wrist": {"least progress %": (90, 105), "mm": (0, 5), "deg": (0, 2)},
 }
 
 

@@ -9,7 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 if importlib.util.find_spec("rclpy") is None:
-    collect_ignore = ["test_docs.py", "test_node.py", "test_node_faults.py", "test_wire.py"]
+    collect_ignore = ["test_docs.py", "test_node.py", "test_node_faults.py", "test_node_jobs.py", "test_wire.py"]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -41,10 +41,12 @@ def message_type(monkeypatch):
 
 
 @pytest.fixture
-def ros(warm_cache, tmp_path):
-    """A ROS domain of this test's own, on loopback, with a node in it."""
+def ros(warm_cache, tmp_path, request):
+    """A ROS domain of this test's own, on loopback, with a node in it. Tests marked `both` run the executables."""
     pytest.importorskip("rclpy")
+    from forking import ForkingGraph
+
     from benchmarks.graph import Graph
 
-    with Graph(tmp_path) as graph:
+    with (Graph if request.node.get_closest_marker("both") else ForkingGraph)(tmp_path) as graph:
         yield graph

@@ -135,3 +135,13 @@ def test_no_joint_is_singled_out_when_all_halt(output, delay):
     arm.run(0.6, jog := lambda: arm.orders.joints((), (), [0.06, 0, 0.3, 0, 0.9, 0, 0.01]))
     arm.is_held = True
     assert arm.run(1.0, jog) & Status.NOT_FOLLOWING and "emergency stop" in arm.log and "broken" not in arm.log
+
+
+def test_a_steady_motion_is_not_taken_for_a_coarse_encoder():
+    robot = Robot.load("panda")
+    run = Loop(lambda robot: Servo(robot, 0.004), robot, robot.home, lambda q: Plant(q, delay=0.1), 0.004)
+    run.servo.command_twist([0.1, 0.05, 0.02, 0.1, 0.2, 0.1])
+    run.run(0.13)
+    for _ in range(50):
+        run.run(0.004)
+        assert not run.servo.core.arm.observer.is_coarse

@@ -27,6 +27,10 @@ def test_scenario_meets_its_bars(name, runs):
     assert scenarios.missed_bars(name, figures) == []
 
 
+def test_the_wrist_is_passed_at_any_miss():
+    assert scenarios.missed_bars("any_wrist", scenarios.any_wrist(Servo, misses=6)) == []
+
+
 def test_nearby_targets_are_reached():
     figures = scenarios.targets(Servo, seed=7, runs=12)
     assert (figures["within 1 rad %"], figures["broken"]) == (100, 0)

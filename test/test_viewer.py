@@ -242,7 +242,7 @@ def test_links_fall_back_from_meshes_to_collision_shapes_to_bones(tmp_path):
 
 
 def test_the_ellipsoid_flattens_along_a_stretched_arm():
-    axes, radii = manipulability(Robot.load("2r"), np.zeros(2), "tip", np.ones(6))
+    axes, radii = manipulability(Robot.load("2r").jacobian(np.zeros(2)), np.ones(6))
     assert radii == pytest.approx([math.sqrt(5.0), 0.0, 0.0])
     assert np.abs(axes[:, 0]) == pytest.approx([0.0, 1.0, 0.0]) and np.linalg.det(axes) == pytest.approx(1.0)
 

@@ -8,8 +8,6 @@ from typing import Any
 from ..errors import DlsError, SettingError, brief, unknown
 from ..model.yaml_files import read_yaml
 
-VERSION = 1
-
 
 @contextlib.contextmanager
 def inside(place: str) -> Iterator[None]:
@@ -31,13 +29,19 @@ def entry(value: Any, keys: Collection[str]) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def document(path: str | os.PathLike[str], keys: Collection[str]) -> Iterator[dict[str, Any]]:
-    """A file's keys other than `version`. Refusals meanwhile name the file."""
-    content = read_yaml(path)
+def document(path: str | os.PathLike[str], *keys: Collection[str]) -> Iterator[dict[str, Any]]:
+    """A file's keys other than `version`; `keys` are those of version 1, then what each later one adds.
+
+    Refusals meanwhile name the file.
+    """
+    content, versions = read_yaml(path), range(1, len(keys) + 1)
     with inside(brief(os.fspath(path))):
         if not isinstance(content, dict) or "version" not in content:
-            raise SettingError(f"the file must have `version: {VERSION}` at its top level")
+            raise SettingError("the file must have `version: 1` at its top level")
         version = content.pop("version")
-        if version != VERSION or isinstance(version, bool):
-            raise SettingError(f"version must be the number {VERSION}, got {brief(version)}")
-        yield entry(content, keys)
+        if version not in versions or isinstance(version, bool):
+            raise SettingError(f"version must be the number {' or '.join(map(str, versions))}, got {brief(version)}")
+        for needed, added in enumerate(keys, 1):
+            if needed > version and (early := content.keys() & added):
+                raise SettingError(f"`{min(early)}` needs `version: {needed}`")
+        yield entry(content, [key for added in keys for key in added])

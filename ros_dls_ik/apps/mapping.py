@@ -1,6 +1,7 @@
 """Which stick, trigger or button does what: reading a mapping file. `docs/teleoperation.md` describes it."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -22,6 +23,14 @@ _CONTROL = {
     "rest": Spec(float, "What a released trigger reads.", "", -1.0, 1.0),
     "pressed": Spec(float, "What a fully pressed trigger reads.", "", -1.0, 1.0),
 }
+_GRIPPER = {
+    "joint": Spec(str, "Its name in the joint states."),
+    "opened": Spec(float, "The joint's position then.", "", -100.0, 100.0),
+    "closed": Spec(float, "Likewise.", "", -100.0, 100.0),
+    "seconds": Spec(float, "For the whole stroke.", "s", 0.05, 100.0),
+    "topic": Spec(str, "Of a forward position controller of its own."),
+}
+_TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _LEAST_TRAVEL = 0.1
 
 
@@ -51,14 +60,26 @@ class Response(Checked):
             raise SettingError(f"speed_steps must be one or more rising numbers, got {brief(self.speed_steps)}")
 
 
+class GripperMapping(NamedTuple):
+    open: Control
+    close: Control
+    joint: str
+    opened: float
+    closed: float
+    seconds: float = 1.0
+    topic: str = ""
+
+
 class PadMapping(NamedTuple):
     response: Response
     motion: Mapping[str, Sequence[Control]]  # an axis of the twist is the sum of its controls
     actions: Mapping[str, Control]
+    gripper: GripperMapping | None = None
 
     @property
     def controls(self) -> list[Control]:
-        return [*self.actions.values(), *(control for group in self.motion.values() for control in group)]
+        jaws = (self.gripper.open, self.gripper.close) if self.gripper else ()
+        return [*self.actions.values(), *jaws, *(control for group in self.motion.values() for control in group)]
 
 
 def _control(value: Any) -> Control:
@@ -73,6 +94,23 @@ def _control(value: Any) -> Control:
     return Control(**fields)
 
 
+def _gripper(value: Any) -> GripperMapping:
+    fields = dict(entry(value, GripperMapping._fields))
+    for key in GripperMapping._fields:
+        if key not in fields and key not in GripperMapping._field_defaults:
+            raise SettingError(f"`{key}` is missing")
+    for key in ("open", "close"):
+        with inside(key):
+            fields[key] = _control(fields[key])
+    fields |= {key: spec.check(key, fields[key]) for key, spec in _GRIPPER.items() if key in fields}
+    gripper = GripperMapping(**fields)
+    if gripper.opened == gripper.closed:
+        raise SettingError("`opened` and `closed` must differ")
+    if gripper.topic and not _TOPIC.fullmatch(gripper.topic):
+        raise SettingError(f"{brief(gripper.topic)} is not the name of a topic")
+    return gripper
+
+
 def _section(content: dict[str, Any], name: str, keys: Sequence[str]) -> dict[str, Any]:
     with inside(name):
         return entry(content.pop(name, None), keys)
@@ -83,7 +121,7 @@ def read_mapping(source: str) -> PadMapping:
     if source not in MAPPINGS and not os.path.exists(source) and not set(source) & set("./\\"):
         raise SettingError(f"{unknown('mapping', source, MAPPINGS)}, or the path of a YAML file")
     path = share_folder() / "config" / f"teleop_{source}.yaml" if source in MAPPINGS else source
-    with document(path, ("motion", "actions", *specs(Response))) as content:
+    with document(path, ("motion", "actions", *specs(Response)), ("gripper",)) as content:
         motion, actions = {}, {}
         for name, value in _section(content, "motion", MOTIONS).items():
             with inside(f"motion.{name}"):
@@ -97,4 +135,6 @@ def read_mapping(source: str) -> PadMapping:
             raise SettingError("a `dead_man` on an axis needs `rest` and `pressed`, or it may count as held at rest")
         if not any(motion.values()):
             raise SettingError("motion must have at least one control")
-        return PadMapping(Response(**content), motion, actions)
+        with inside("gripper"):
+            gripper = _gripper(content.pop("gripper")) if "gripper" in content else None
+        return PadMapping(Response(**content), motion, actions, gripper)

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..control.feedback import Feedback
 from ..control.ik import solve_ik
 from ..control.settings import Settings
 from ..control.status import Status
+from ..control.tools import Tools
 from ..model.obstacles import Obstacle
 from ..model.poses import Matrix
 from ..model.robot import Robot
@@ -94,8 +95,15 @@ class Planner:
         self.reached = self.detoured = 0
         self.unreachable: Counter[str] = Counter()
         self._robot, self._settings, self._script = robot, settings, self._run(waypoints)
+        self.adopt((), (), ())
         self._stamp, self._seconds = _NEVER, 0.0
         self._has_started = self._was_hindered = False
+
+    def adopt(self, tool_offset: Sequence[float], locked_joints: Sequence[str], contacts: Sequence[str]) -> None:
+        """The servo's parameters of these names; `contacts` is its `allowed_contacts`."""
+        self._tools, self._contacts = Tools(self._robot, tool_offset), [entry.split() for entry in contacts]
+        self._is_free = np.array([name not in locked_joints for name in self._robot.joint_names])
+        self._as_the_servo: dict[str, Any] = {"tool_offset": tool_offset, "locked_joints": locked_joints}
 
     def step(self, stamp: int, q: Matrix, feedback: Feedback) -> Command | None:
         """Send the command with the feedback's `stamp`, in ns. None is silence: it must wait, or is done."""
@@ -118,7 +126,7 @@ class Planner:
         return f"{text}: {', '.join(missed)}" if missed else text
 
     def _run(self, waypoints: Sequence[Waypoint]) -> Generator[Command, None, None]:
-        starts = {tip: self._robot.pose(self._q, tip) for tip in self._robot.tips}
+        starts = {tip: self._tools.pose(self._q, tip) for tip in self._robot.tips}
         kept = {tip: pose[:3, :3] for tip, pose in starts.items()}  # for waypoints without an orientation
         for waypoint in itertools.cycle(waypoints) if self._settings.repeat else waypoints:
             tip, goal = waypoint.tip or self._robot.tips[0], np.eye(4)
@@ -162,7 +170,7 @@ class Planner:
             else:
                 residual = feedback.residual_norm
                 lag = math.hypot(feedback.position_error, RADIAN * feedback.orientation_error)
-            ramp = path.ramp_time(self._robot, self._robot.jacobian(self._q, self.tip), settings.acceleration_scale)
+            ramp = path.ramp_time(self._robot, self._tools.jacobian(self._q, self.tip), settings.acceleration_scale)
             yield TipTarget(self.tip, path.advance(self._seconds, residual, lag, ramp))
             metres, radians = self._errors(waypoint, goal)
             is_there = metres <= settings.position_tolerance and radians <= settings.orientation_tolerance
@@ -192,18 +200,22 @@ class Planner:
         """The nearest of a few solutions, preferring those that are new and have room to their limits."""
         settings, limits, solutions = self._settings, self._robot.limits, []
         random = np.random.default_rng(len(tried))
+        known = {*self.obstacles, *self._robot.model.description.links, "floor"}
         for attempt in range(_CANDIDATES):
+            seed = self._q + self._is_free * random.normal(0.0, 0.4 * attempt, len(self._q))
             solution = solve_ik(
                 self._robot,
                 {self.tip: goal[:3, 3] if waypoint.rotation is None else goal},
-                np.clip(self._q + random.normal(0.0, 0.4 * attempt, len(self._q)), limits.lower, limits.upper),
+                np.clip(seed, limits.lower, limits.upper),
                 obstacles=self.obstacles or None,
+                allowed_contacts=[pair for pair in self._contacts if pair and known.issuperset(pair)],
                 self_collision=settings.self_collision,
                 clearance=settings.clearance,
                 floor=settings.floor,
                 position_tolerance=0.2 * settings.position_tolerance,
                 orientation_tolerance=0.2 * settings.orientation_tolerance,
                 random_seed=len(tried) * _CANDIDATES + attempt,
+                **self._as_the_servo,
             )
             if not solution.converged:
                 break  # each search already tries many starts
@@ -220,7 +232,7 @@ class Planner:
         return self._robot.model.way_to(q, self._q)
 
     def _pose(self) -> Matrix:
-        return self._robot.pose(self._q, self.tip)
+        return self._tools.pose(self._q, self.tip)
 
     def _errors(self, waypoint: Waypoint, goal: Matrix) -> tuple[float, float]:
         """Metres and radians to the goal, by the joints: the servo's target is only the way there."""

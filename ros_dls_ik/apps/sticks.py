@@ -14,11 +14,12 @@ _NEAR_REST = 0.05
 
 
 class Sticks:
-    """`twist` is in the axes that `frame` names, and is zero unless the dead-man `is_held`."""
+    """`twist` is in the axes that `frame` names, and `opening` from -1 to 1. Both need the dead-man `is_held`."""
 
     def __init__(self, mapping: PadMapping) -> None:
         self._mapping, self._response = mapping, mapping.response
         self.twist: NDArray[np.float64] = np.zeros(6)
+        self.opening = 0.0
         self.is_held, self.frame = False, mapping.response.frame
         self._step = int(np.abs(np.array(self._response.speed_steps) - self._response.first_speed).argmin())
         self._axes = 1 + max((c.axis for c in mapping.controls if c.axis is not None), default=-1)
@@ -53,12 +54,15 @@ class Sticks:
         for part, speed in ((shares[:3], self._response.linear_speed), (shares[3:], self._response.angular_speed)):
             part *= self.speed * speed / max(1.0, math.hypot(*part))  # a diagonal is no faster
         self.twist = shares if self.is_held else np.zeros(6)
+        if gripper := self._mapping.gripper:
+            ways = [min(max(self._shaped(self._travel(c, axes, buttons)), 0.0), 1.0) for c in gripper[:2]]
+            self.opening = ways[0] - ways[1] if self.is_held else 0.0
         return pressed
 
     def lose(self) -> None:
         """The pad is gone. Drivers keep its last buttons, so on its return a held dead-man proves nothing."""
         self._must_release |= self.is_held
-        self.is_held, self.twist = False, np.zeros(6)
+        self.is_held, self.twist, self.opening = False, np.zeros(6), 0.0
         self._rested.clear()
 
     def _check(self, axes: Sequence[float], buttons: Sequence[int]) -> None:

@@ -16,6 +16,7 @@ _RANGES = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--robot", help=f"{ROBOT_HELP}; default: panda")
+    parser.add_argument("--pick", action="store_true", help="the Panda picks a cube and carries it up to a wall")
     parser.add_argument("--headless", action="store_true", help="no live view and no game pad")
     parser.add_argument(
         "--duration", type=float, default=math.inf, metavar="SECONDS", help="counted from ready; default: until Ctrl-C"
@@ -30,6 +31,8 @@ def run(given: argparse.Namespace) -> int:
     for name, spec in _RANGES.items():
         if getattr(given, name) is not None:
             spec.check(f"--{name}", getattr(given, name))
+    if given.pick and (given.robot not in (None, "panda") or given.tip or given.base):
+        raise DlsError("--pick is for the Panda, with its own base and tip")
     try:
         import rclpy  # noqa: F401
     except ImportError as error:

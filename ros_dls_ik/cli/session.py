@@ -27,9 +27,10 @@ _POLL = 0.1  # s
 _MOVED = 1e-3  # rad or m
 _SILENCE = 30.0  # s without feedback, once every process has said that it is ready
 _PAD = ("dls_teleop", "dls_pad")
+_DRIVERS = ("dls_planner", "dls_pick")
 _OPTIONAL = ("dls_viewer", *_PAD)
 # Whatever commands goes first; the servo then brakes on a simulator that is still there.
-_ENDING = (("dls_planner", *_OPTIONAL), ("dls_servo",), ("dls_watchdog", "dls_sim"))
+_ENDING = ((*_DRIVERS, *_OPTIONAL), ("dls_servo",), ("dls_watchdog", "dls_sim"))
 
 
 class _Failure(Exception):
@@ -93,7 +94,7 @@ class _Session:
         self._running.remove(child)
         if executable in _OPTIONAL:
             self._screen.say(f"{child.name} has ended; the demo goes on without it")
-        elif executable != "dls_planner" or code:
+        elif executable not in _DRIVERS or code:
             raise _Failure(f"{child.name} ended with {f'signal {-code}' if code < 0 else f'exit code {code}'}")
 
     def _is_news(self, line: str) -> bool:
@@ -134,11 +135,11 @@ def _extras(demo: Demo, file: ParameterFile, port: int, screen: Screen) -> list[
 def run_demo(given: argparse.Namespace) -> int:
     logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)  # the servo will voice the same doubts
     screen, file = Screen(), ParameterFile(given.params_file)
-    demo = Demo("/", file, robot_parameters(given), {})
+    demo = Demo("/", file, robot_parameters(given), {}, given.pick)
     with tempfile.TemporaryDirectory(prefix="dls_ik_demo_") as folder:
         os.environ["ROS_LOG_DIR"] = folder
         screen.say(f"Starting on loopback, with ROS_DOMAIN_ID={isolate(given.domain)}")
-        programs = [*demo.core(), *demo.planners(folder)]
+        programs = [*demo.core(), *(demo.picker() if given.pick else demo.planners(folder))]
         programs += [] if given.headless else _extras(demo, file, given.port, screen)
         with _started(programs, Path(folder)) as children:
             return run("dls_ik", _Session(children, demo.servos, given.duration, screen).watch, [])

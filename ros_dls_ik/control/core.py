@@ -10,7 +10,7 @@ from ..kernel import commands
 from ..kernel.constraints.groups import admit
 from ..kernel.runtime.compiler import compiled
 from ..kernel.state import Arm
-from ..kernel.tasks.tip import POSE, POSITION
+from ..kernel.tasks.tip import FREE, POSE, POSITION, Tip
 from ..kernel.tick import BEGIN, RESUME, tick
 from ..model.poses import Matrix
 from ..model.robot import Robot
@@ -19,7 +19,7 @@ from .layout import Layouts
 from .links import Links
 from .result import StepResult
 from .settings import Settings
-from .setup import apply_settings, check_lengths, new_arm
+from .setup import apply_settings, check_fit, new_arm
 from .status import Status
 
 JOINTS = -1  # in place of a tip's index
@@ -71,13 +71,33 @@ class Core:
         if self.guard or settings.self_collision or math.isfinite(settings.floor):
             self.guarded().configure(settings.self_collision, settings.floor)
         self.settings, self._layouts = settings, layouts
+        for index, (name, tool_in_tip) in enumerate(layouts.tools.in_tips.items()):
+            self._change_tool(index, self.robot.model.kinematics.attachments[name][1] @ tool_in_tip)
+            self.arm.tips[index].is_offset = not np.array_equal(tool_in_tip, np.eye(4))
         apply_settings(self.arm, self.robot, settings)
         layouts.arrange_idle(self.arm)
         layouts.arrange(self.arm)
 
+    def _change_tool(self, index: int, tool_in_node: Matrix) -> None:
+        """A target moves with the point, so that the change alone moves nothing. A timed path is ended."""
+        tip = self.arm.tips[index]
+        if np.array_equal(tip.tip_in_node, tool_in_node):
+            return
+        new_in_old = np.linalg.inv(tip.tip_in_node) @ tool_in_node
+        if tip.follower.is_active:
+            self.end()
+        if tip.kind == POSITION:
+            shift = tip.pose[:3, :3] @ new_in_old[:3, 3]
+            tip.target[:3, 3] += shift
+            tip.grip.target[:3, 3] += shift @ self.arm.tree.node_in_base[tip.grip.node, :3, :3]
+        else:
+            tip.target[:], tip.grip.target[:] = tip.target @ new_in_old, tip.grip.target @ new_in_old
+        tip.tip_in_node[:], tip.pose[:], tip.on_line = tool_in_node, tip.pose @ new_in_old, False
+        self._intervene(self.arm, commands.FORGET_STREAM, index)
+
     def prepare(self, settings: Settings) -> Layouts:
         """Check settings, and do the slow part of taking them on. Any thread may call this."""
-        check_lengths(self.robot, settings)
+        check_fit(self.robot, settings)
         if self.guard and settings.self_collision:
             self.guard.model.require_self_pairs()
         layouts = Layouts(self.robot, settings)
@@ -131,6 +151,20 @@ class Core:
         if tip.kind == POSITION:
             return np.c_[tip.pose[:, :3], tip.target[:, 3]]
         return tip.target if tip.kind == POSE else None
+
+    def grips(self) -> dict[str, tuple[str, Tip]]:
+        """For each tip that is held in a link: a link that moves as that one does, and the tip's memory."""
+        link_on, tips = self.robot.model.kinematics.link_on, zip(self.robot.tips, self.arm.tips, strict=True)
+        return {name: (link_on(tip.grip.node), tip) for name, tip in tips if tip.grip.node and tip.kind != FREE}
+
+    def give_up(self) -> None:
+        """End the commands as `BLOCKED`. Grips that hold stay, or the next command for one hand would open them."""
+        grips = self.grips().values()
+        if grips and all(tip.grip.holds for _, tip in grips):
+            self._intervene(self.arm, commands.GIVE_UP, 0)
+            self._layouts.arrange(self.arm)
+        else:
+            self.end(int(Status.BLOCKED))
 
     def set_freshness(self, is_fresh: bool) -> None:
         """For the steps to come: whether their q is a new reading."""

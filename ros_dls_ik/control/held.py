@@ -56,3 +56,7 @@ class StillJoints:
             held = np.where(has_stayed & has_followed, self._setpoints, measured)
         self._setpoints, self._sag = held, held - measured
         return held
+
+    def moved_to(self, setpoints: Matrix, measured: Matrix) -> None:
+        """They were commanded. A gripper then stands short of its setpoint by as much as it squeezes."""
+        self._setpoints, self._sag = setpoints.copy(), setpoints - measured

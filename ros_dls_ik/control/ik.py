@@ -4,7 +4,7 @@ import functools
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,13 +14,15 @@ from numpy.typing import ArrayLike
 from ..errors import CommandError, SettingError, brief
 from ..kernel.descent import CONVERGED, NOT_A_POSE, Descent, descend
 from ..kernel.runtime.compiler import compiled
+from ..model.allowed import read_contacts
 from ..model.collision import collision_model
 from ..model.obstacles import Obstacle, check_obstacles
 from ..model.poses import Matrix, as_pose
 from ..model.robot import Robot
 from ..spec import Checked, like, setting
 from .settings import AXES, Settings, split_axes
-from .setup import fill_tree, sizes_of
+from .setup import fill_tree, locked_mask, sizes_of
+from .tools import tools_in_tips, write_axes
 
 _PATIENCE = 4  # iterations, while restarts are to be had
 _POLISH = 100  # iterations kept back to settle the best effort
@@ -41,6 +43,9 @@ class IkOptions(Checked):
     damping: float = setting(-1.0, float, "A fixed lambda; negative lets it follow the error.", "m", -1.0, 1e3)
     step_size: float = setting(1.0, float, "Factor on each step.", "", 1e-9, 2.0)
     axes: Sequence[str] = like(Settings, "axes")
+    axes_frame: str = like(Settings, "axes_frame")
+    tool_offset: Sequence[float] = like(Settings, "tool_offset")
+    locked_joints: Sequence[str] = like(Settings, "locked_joints")
     rotation_weight: float = like(Settings, "rotation_weight")
     self_collision: bool = like(Settings, "self_collision")
     clearance: float = like(Settings, "clearance")
@@ -72,7 +77,6 @@ class _Solver:
         self.lock, self._robot, self._descend = threading.Lock(), robot, compiled(descend)
         self._descent = descent = Descent(**sizes_of(robot))
         fill_tree(descent.tree, robot)
-        descent.lower[:], descent.upper[:] = robot.limits.lower, robot.limits.upper
         self._movers = [sorted(robot.model.kinematics.sources_moving(tip)) for tip in robot.tips]
         self._options: IkOptions | None = None
         self._aimed: list[int] = []
@@ -80,8 +84,13 @@ class _Solver:
     def configure(self, options: IkOptions) -> None:
         if options is self._options:
             return
-        axes, descent = split_axes("axes", options.axes), self._descent
+        axes, descent, robot = split_axes("axes", options.axes), self._descent, self._robot
+        tools, locked = tools_in_tips(robot, options.tool_offset), locked_mask(robot, options.locked_joints)
+        attachments = [robot.model.kinematics.attachments[tip] for tip in robot.tips]
+        self._tools = [(node, tip @ tool) for (node, tip), tool in zip(attachments, tools, strict=True)]
+        descent.lower[:], descent.upper[:], descent.is_locked[:] = robot.limits.lower, robot.limits.upper, locked
         self._metric = np.array([axis in axes for axis in AXES]) * np.repeat([1.0, options.rotation_weight], 3)
+        write_axes(descent.axes, self._metric > 0.0, options.axes_frame)
         for name in ("position_tolerance", "orientation_tolerance", "damping", "step_size"):
             setattr(descent, name, getattr(options, name))
         # A fixed damping is the textbook iteration, whose steps are not capped.
@@ -95,7 +104,7 @@ class _Solver:
             raise CommandError(f"the target names the tip {brief(self._robot.tips[0])} twice: once as None")
         self._descent.goal_count = len(targets)
         for goal, index, target in zip(self._descent.goals, self._aimed, targets.values(), strict=False):
-            goal.node, goal.tip_in_node[...] = self._robot.model.kinematics.attachments[self._robot.tips[index]]
+            goal.node, goal.tip_in_node[...] = self._tools[index]
             goal.weight[...] = self._metric
             if trust_matrices and type(target) is np.ndarray and target.shape == (4, 4) and target.dtype.char == "d":
                 goal.target[...] = target
@@ -129,6 +138,9 @@ class _Solver:
         """None if a target is not a pose."""
         descent, budget, deadline = self._descent, options.max_iterations, time.monotonic() + options.timeout
         descent.q[...] = seed
+        if options.locked_joints:
+            locked, limits = descent.is_locked > 0, self._robot.limits
+            descent.lower[locked] = descent.upper[locked] = np.clip(seed, limits.lower, limits.upper)[locked]
         best, used, attempt = None, 0, 0
         while options.restarts and options.damping < 0 and budget - used > _POLISH:
             outcome = self._descend(descent, budget - used - _POLISH, _PATIENCE)
@@ -168,13 +180,14 @@ def solve_ik(
     seed: ArrayLike | None = None,
     *,
     obstacles: Mapping[str, Obstacle] | None = None,
+    allowed_contacts: Iterable[Sequence[str]] = (),
     **options: Any,
 ) -> IkResult:
     """Joint positions, inside the limits, that put the tip at a 4x4 pose or a position, or `{tip: either}`.
 
     The search starts at `seed`, by default `robot.home`. If it finds no solution that is within tolerance and
     clear of what it was told to avoid, `converged` is false and `q` is the best effort.
-    `docs/parameters.md` lists the options.
+    Locked joints stay as they are in the seed. `docs/parameters.md` lists the options.
     """
     if not isinstance(robot, Robot):
         raise SettingError("solve_ik takes a Robot, from Robot.load")
@@ -184,9 +197,10 @@ def solve_ik(
         raise CommandError("the target names no tip")
     start = robot.home if seed is None else robot.model.joint_vector(seed, "the seed")
     is_clear = None
-    if obstacles is not None or chosen.self_collision or chosen.floor > -math.inf:
-        check_obstacles({} if obstacles is None else obstacles)
-        avoided = (obstacles or {}, chosen.floor, chosen.self_collision, chosen.clearance)
+    if obstacles is not None or allowed_contacts or chosen.self_collision or chosen.floor > -math.inf:
+        check_obstacles({} if obstacles is None else obstacles, robot)
+        allowed = read_contacts(allowed_contacts, robot, obstacles or ())
+        avoided = (obstacles or {}, allowed, chosen.floor, chosen.self_collision, chosen.clearance)
         is_clear = collision_model(robot).clearance_test(*avoided)
     solver = _solver_for(robot)
     with solver.lock:

@@ -7,13 +7,18 @@ import numpy as np
 from ..kernel.problem import Level
 from ..kernel.state import Arm
 from ..kernel.tasks.tip import FREE, POSE, POSITION
+from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.robot_model import general_rank
+from .grips import own_joints
 from .settings import Settings
-from .setup import tip_metrics
+from .setup import locked_mask, tip_metrics
+from .tools import Tools
 
 _SAMPLES = 3
 Rows = list[tuple[int, int]]  # tip and axis
+Told = tuple[tuple[int, int], ...]  # for each tip: its kind of command, and the node that it is held in or 0
+_TIED = -1  # the rank of a tip that is held in a link
 
 
 class Stack(NamedTuple):
@@ -24,6 +29,7 @@ class Stack(NamedTuple):
 
 class Layout(NamedTuple):
     levels: list[Stack]
+    tie_levels: int
     whole: Stack
     whole_is_first: bool
     split: list[bool]
@@ -35,17 +41,31 @@ class Layouts:
 
     def __init__(self, robot: Robot, settings: Settings) -> None:
         self.settings, self._metrics = settings, tip_metrics(robot, settings)
-        self._jacobians = robot.model.samples[1][:_SAMPLES] * self._metrics[:, :, None]
-        self._movers = [robot.model.kinematics.sources_moving(tip) for tip in robot.tips]
-        self._known: dict[tuple[int, ...], Layout] = {}
+        self._robot, self.tools = robot, Tools(robot, settings.tool_offset)
+        self._is_free = ~locked_mask(robot, settings.locked_joints)
+        self._jacobians = np.stack([self._sample(tip, None) for tip in range(len(robot.tips))], axis=1)
+        self._known: dict[Told, Layout] = {}
+
+    def _sample(self, tip: int, link: str | None) -> Matrix:
+        """A tip's rows in some general postures, relative to the base or a link."""
+        name, tools = self._robot.tips[tip], self.tools
+        postures, jacobians = (each[:_SAMPLES] for each in self._robot.model.samples)
+        rows = np.array([tools.jacobian(q, name) for q in postures]) if self.settings.tool_offset else jacobians[:, tip]
+        if link is not None:
+            rows = rows - [tools.jacobian(q, name, link) for q in postures]
+        if self.settings.axes_frame == "tool":
+            rows = [np.kron(np.eye(2), tools.pose(q, name)[:3, :3].T) for q in postures] @ rows
+        return rows * self._metrics[tip, :, None] * self._is_free
 
     def plan_for(self, arm: Arm) -> tuple[Layout, Layout]:
         """For what the tips are told now, and for an arm without a command: as for a pose on every tip."""
-        return self._for_kinds(tuple(tip.kind for tip in arm.tips)), self._for_kinds((POSE,) * len(arm.tips))
+        told = tuple((tip.kind, 0 if tip.kind == FREE else tip.grip.node) for tip in arm.tips)
+        return self._for(told), self._for(((POSE, 0),) * len(told))
 
     def arrange(self, arm: Arm) -> None:
         layout, problem = self.plan_for(arm)[0], arm.problem
-        problem.level_count, arm.commanded_is_top = len(layout.levels), layout.whole_is_first
+        problem.level_count, problem.tie_levels = len(layout.levels), layout.tie_levels
+        arm.commanded_is_top = layout.whole_is_first
         for level, stack in zip((arm.commanded, *problem.levels), (layout.whole, *layout.levels), strict=False):
             _write(level, stack)
         problem.posture.in_use[:] = layout.in_use
@@ -57,25 +77,32 @@ class Layouts:
         _write(arm.idle, layout.whole)
         arm.idle_is_one_level = len(layout.levels) == 1
 
-    def _for_kinds(self, kinds: tuple[int, ...]) -> Layout:
-        if kinds not in self._known:
+    def _for(self, told: Told) -> Layout:
+        if told not in self._known:
             if len(self._known) >= 256:
                 self._known.clear()
-            self._known[kinds] = self._plan(kinds)
-        return self._known[kinds]
+            self._known[told] = self._plan(told)
+        return self._known[told]
 
-    def _rank(self, rows: Rows) -> int:
-        if not rows:
-            return 0
-        tips, axes = np.array(rows).T
-        return general_rank(np.linalg.svd(self._jacobians[:, tips, axes], compute_uv=False))
+    def _gather(self, told: Told) -> tuple[Matrix, np.ndarray]:
+        """The sampled rows for these commands, and 1 for each joint that they may move."""
+        robot, kinematics = self._robot, self._robot.model.kinematics
+        jacobians, in_use = self._jacobians.copy(), np.zeros(len(self._is_free))
+        for tip, (name, (kind, node)) in enumerate(zip(robot.tips, told, strict=True)):
+            if node:
+                jacobians[:, tip] = self._sample(tip, kinematics.link_on(node))
+                in_use[list(own_joints(robot, name, kinematics.link_on(node)))] = 1.0
+            elif kind != FREE:
+                in_use[list(kinematics.sources_moving(name))] = 1.0
+        return jacobians * in_use, in_use * self._is_free
 
-    def _plan(self, kinds: tuple[int, ...]) -> Layout:
-        settings = self.settings
-        ranks = settings.tip_ranks or [0] * len(kinds)
+    def _plan(self, told: Told) -> Layout:
+        settings, kinds, (jacobians, in_use) = self.settings, [kind for kind, _ in told], self._gather(told)
+        given = settings.tip_ranks or [0] * len(told)
+        ranks = [_TIED if node else rank for rank, (_, node) in zip(given, told, strict=True)]
         commanded = [tip for tip, kind in enumerate(kinds) if kind != FREE]
         above: Rows = []
-        levels, split, reached = [], [False] * len(kinds), 0
+        levels, split, reached, tie_levels = [], [False] * len(kinds), 0, 0
         for rank in sorted({ranks[tip] for tip in commanded}):
             rows = [
                 (tip, axis)
@@ -84,7 +111,7 @@ class Layouts:
                 if ranks[tip] == rank and self._metrics[tip, axis]
             ]
             parts = [[row for row in rows if row[1] < 3], [row for row in rows if row[1] >= 3]]
-            automatic = settings.priority == "auto" and self._rank(above + rows) < reached + len(rows)
+            automatic = settings.priority == "auto" and _rank(jacobians, above + rows) < reached + len(rows)
             if all(parts) and (automatic or settings.priority == "position"):
                 for tip, _ in parts[1]:
                     split[tip] = True
@@ -92,12 +119,18 @@ class Layouts:
                 parts = [rows] if rows else []
             for part in parts:
                 above = above + part
-                before, reached = reached, self._rank(above)
+                before, reached = reached, _rank(jacobians, above)
                 levels.append(_stack(part, max(reached - before, 0)))
+                tie_levels += rank == _TIED
         weighted = settings.axis_weights or settings.joint_weights or settings.tip_weights
-        in_use = np.zeros(self._jacobians.shape[-1])
-        in_use[[joint for tip in commanded for joint in self._movers[tip]]] = 1.0
-        return Layout(levels, _stack(above, reached), len(levels) == 1 and not weighted, split, in_use)
+        return Layout(levels, tie_levels, _stack(above, reached), len(levels) == 1 and not weighted, split, in_use)
+
+
+def _rank(jacobians: Matrix, rows: Rows) -> int:
+    if not rows:
+        return 0
+    tips, axes = np.array(rows).T
+    return general_rank(np.linalg.svd(jacobians[:, tips, axes], compute_uv=False))
 
 
 def _stack(rows: Rows, rank: int) -> Stack:

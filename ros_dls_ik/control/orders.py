@@ -10,6 +10,7 @@ from ..model.poses import Matrix, rigid, turned
 from .dead_man import DeadMan
 from .expiry import Expiry
 from .frames import Frames, Place
+from .gripper import Gripper
 from .servo import Servo
 from .stamps import Clock, Stamps
 from .timed_path import rigids
@@ -38,9 +39,10 @@ class Orders:
     `arrived` is when the last good command came, by the clock's `now`.
     """
 
-    def __init__(self, servo: Servo, clock: Clock) -> None:
+    def __init__(self, servo: Servo, clock: Clock, gripper: Gripper | None = None) -> None:
+        self._gripper = gripper
         self._servo, self._clock, self._times = servo, clock, Stamps(servo, clock)
-        self.frames, self.dead_man, self._expiry = Frames(servo.robot), DeadMan(self._end_all), Expiry()
+        self.frames, self.dead_man, self._expiry = Frames(servo.robot), DeadMan(self.end_all), Expiry()
         self.expiring = self._expiry.standing  # twists by tip, or a jog
         self.arrived, self.stamp = -math.inf, 0
         self.stamps: dict[int, int] = {}
@@ -63,6 +65,12 @@ class Orders:
             _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}")
         self._took(self._servo.command_pose(pose, tip, link, stamp=stamp, twist=twist), tip, expires=False)
 
+    def relative_pose(self, tip: str, values: Sequence[float], link: str) -> None:
+        """As `pose`, but held in a link of the robot as that moves."""
+        self._times.check(self.stamp)
+        _check(values[:3], "a position")
+        self._took(self._servo.command_pose(rigid(values[:3], values[3:]), tip, relative_to=link), tip, expires=False)
+
     def trajectory(self, tip: str, times: Matrix, values: Matrix, twists: Matrix | None, frame: str | None) -> None:
         """Times from the stamp, and for each what `pose` takes. A single point at the stamp is a pose."""
         if twists is not None:
@@ -82,24 +90,41 @@ class Orders:
         self._took(number, tip, expires=False)
 
     def joints(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]) -> None:
-        """Go to the positions, or else jog. Joints that are not named stay; no names means the whole chain."""
+        """Go to the positions, or else jog. No names means the whole chain.
+
+        If any joint of the chain is named, the others stay. The gripper's joints go their own way.
+        """
         self._times.check(self.stamp)
         servo, chain = self._servo, self._servo.robot.joint_names
         names, values = names or chain, positions or velocities
         if len(values) != len(names) or len(set(names)) < len(names):
             raise CommandError(f"a joint command has {len(values)} values for {len(set(names))} different joints")
         _check(values, "a joint command")
-        command = servo.core.estimate() if positions else np.zeros(len(chain))
+        command, others = servo.core.estimate() if positions else np.zeros(len(chain)), {}
+        valid = chain + self._gripper.names if self._gripper else chain
         for name, value in zip(names, values, strict=True):
-            if name not in chain:
-                raise CommandError(unknown("joint", name, chain))
-            command[chain.index(name)] = value
+            if name not in valid:
+                raise CommandError(unknown("joint", name, valid))
+            if name in chain:
+                command[chain.index(name)] = value
+            else:
+                others[name] = value
+        if self._gripper and others:
+            self._gripper.command(others, bool(positions))
+            if len(others) == len(names):
+                return
         number = (servo.command_joint_positions if positions else servo.command_joint_velocities)(command)
-        self._took(number, _JOINTS, expires=not positions and any(values))
+        self._took(number, _JOINTS, expires=not positions and bool(command.any()))
 
     def home(self) -> None:
         self.stamp = 0
         self._took(self._servo.command_joint_positions(self._servo.robot.home), _JOINTS, expires=False)
+
+    def end_all(self) -> None:
+        self._servo.core.end()
+        self.expiring.clear()
+        if self._gripper:
+            self._gripper.stop()
 
     def note_refusal(self) -> None:
         """So that the feedback names the command that `BAD_INPUT` is about."""
@@ -110,6 +135,13 @@ class Orders:
         link, frame_in_link = self._place_as_seen(frame, stamp)
         link_in_base = self._servo.core.links.in_base(link or self._servo.robot.base, self._times.roughly(stamp))
         return link_in_base if frame_in_link is None else link_in_base @ frame_in_link
+
+    def frame_in_link(self, frame: str, stamp: int) -> tuple[str | None, Matrix]:
+        """The moving link that a frame hangs from, if any, and the frame in it. For any thread."""
+        link, frame_in_link, _ = self._place(frame, stamp)
+        kinematics = self._servo.robot.model.kinematics
+        moves = link is not None and kinematics.attachments[link][0] > 0 and not kinematics.unplaced.get(link)
+        return link if moves else None, np.eye(4) if frame_in_link is None else frame_in_link
 
     def expire(self, timeouts: Timeouts) -> bool:
         """Stop what has not been repeated in time. True if anything was."""
@@ -131,10 +163,6 @@ class Orders:
             return link, frame_in_link
         seen_at = self._servo.time - self._times.age(stamp) - age
         return None, self._servo.core.links.in_base(link, seen_at) @ frame_in_link
-
-    def _end_all(self) -> None:
-        self._servo.core.end()
-        self.expiring.clear()
 
     def _record(self, number: int) -> None:
         if len(self.stamps) >= _KEPT_STAMPS:

@@ -6,6 +6,7 @@ from typing import Protocol
 from ..kernel.status import NOT_FOLLOWING
 from ..model.poses import Matrix
 from .core import Core
+from .gripper import Gripper
 from .setpoint import Setpoint
 
 HEARTBEAT = 0.02  # s
@@ -16,17 +17,19 @@ class Link(Protocol):
     """The way to the controller."""
 
     def begin(self) -> Matrix | None:
-        """A motion starts. Returns the chain's positions that the controller holds, if those are known."""
+        """A motion starts. Returns the positions that the controller holds, the chain's first, if they are known."""
 
     def send(self, *points: Matrix) -> None:
-        """The chain's velocities or positions, or a trajectory's two points."""
+        """The chain's velocities or positions, or a trajectory's two points. The link adds the gripper's."""
 
 
 class Output:
     """Sends on every tick while the arm moves, repeats the stop, then leaves the controller to others."""
 
-    def __init__(self, core: Core, kind: str, link: Link, beat: Callable[[bool], None], now: float) -> None:
-        self._core, self._arm, self._link, self._beat = core, core.arm, link, beat
+    def __init__(
+        self, core: Core, gripper: Gripper | None, kind: str, link: Link, beat: Callable[[bool], None], now: float
+    ) -> None:
+        self._core, self._arm, self._gripper, self._link, self._beat = core, core.arm, gripper, link, beat
         self._setpoint = None if kind == "velocity" else Setpoint(core)
         self._lag = core.arm.observer.lag
         self._is_trajectory = kind == "trajectory"
@@ -53,6 +56,13 @@ class Output:
         """A late robot has not settled until its lag is over."""
         self._repeats_left = self._repeats + int(self._lag.in_use / self._core.period)
 
+    def _begin(self) -> None:
+        held, count = self._link.begin(), len(self._arm.velocity)
+        if self._setpoint:
+            self._setpoint.resume(None if held is None else held[:count])
+        if self._gripper:
+            self._gripper.begin(None if held is None else held[count:])
+
     def _integrate(self, setpoint: Setpoint) -> None:
         arm, ticks = self._arm, 1.0
         if self._is_trajectory:
@@ -71,21 +81,21 @@ class Output:
 
     def send(self, now: float) -> None:
         """After a step."""
-        arm, setpoint = self._arm, self._setpoint
-        if not arm.resting:
+        arm, setpoint, gripper = self._arm, self._setpoint, self._gripper
+        if not arm.resting or (gripper and gripper.is_busy):
             is_starting = self._repeats_left == 0
             self._repeat()
             if is_starting:
                 self.beat(now)  # the watchdog must know before anything moves
-                held = self._link.begin()
-                if setpoint:
-                    setpoint.resume(held)
+                self._begin()
         elif arm.following.runs_on and not setpoint:
             self._repeats_left = self._repeats  # a controller that comes back writes nothing until it is sent something
         elif self._repeats_left == 0:
             return
         else:
             self._repeats_left -= 1
+        if gripper:
+            gripper.step()
         if setpoint is None:
             self._link.send(arm.velocity)
         else:

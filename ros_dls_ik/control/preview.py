@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError
-from ..kernel.tasks.tip import FREE
+from ..kernel.tasks.tip import FREE, POSITION
 from .result import KeptResult
 from .settings import Settings
 
@@ -53,9 +53,15 @@ class Previewer:
             self._settings = core.settings
         if core.guard:
             twin.guarded().set_obstacles(core.guard.obstacles)
+            twin.guarded().allow(core.guard.allowed)
         twin.links.place_others(*core.links.others())
         twin.reset()
         twin.arm.problem.posture.copy_from(core.arm.problem.posture, ())
-        for name, tip in zip(self._servo.robot.tips, core.arm.tips, strict=True):
-            if tip.kind != FREE:
+        grips, robot = core.grips(), self._servo.robot
+        for name, tip in zip(robot.tips, core.arm.tips, strict=True):
+            if name in grips:
+                link = grips[name][0]
+                held = np.linalg.inv(robot.model.kinematics.attachments[link][1]) @ tip.grip.target
+                self._twin.command_pose(held[:3, 3] if tip.kind == POSITION else held, name, relative_to=link)
+            elif tip.kind != FREE:
                 self._twin.command_twist(np.zeros(6), tip=name)

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -12,16 +12,18 @@ from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, brief, real_array, real_vector, unknown
 from ..kernel.commands import JOG, MOVE
-from ..kernel.tasks.tip import POSE, POSITION, TWIST
+from ..kernel.tasks.tip import FREE, POSE, POSITION, TWIST
+from ..model.allowed import read_contacts
 from ..model.obstacles import Obstacle, check_obstacles
 from ..model.poses import Matrix, as_pose, turned
 from ..model.robot import Robot
 from ..spec import Spec
 from .core import JOINTS, Core
+from .grips import check_grip
 from .preview import Previewer
 from .result import KeptResult, StepResult
 from .settings import Settings
-from .setup import check_lengths, robot_defaults
+from .setup import check_fit, robot_defaults
 from .timed_path import knots_of
 
 LATEST_STAMP = 1.0  # s from now
@@ -43,7 +45,7 @@ class Servo:
             raise SettingError("Servo takes a Robot, from Robot.load, then a period and optionally Settings")
         self.robot, self.period = robot, _PERIOD.check("period", period)
         chosen = Settings(**robot_defaults(robot) | (settings.given() if settings else {}) | fields)
-        check_lengths(robot, chosen)
+        check_fit(robot, chosen)
         self.core = core = Core(robot, self.period, chosen)
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
         self._step, self._accept, self._measured = core.step, core.accept, core.measured
@@ -119,13 +121,20 @@ class Servo:
         *,
         stamp: float | None = None,
         twist: ArrayLike | None = None,
+        relative_to: str | None = None,
     ) -> int:
         """Go to a 4x4 pose, or to a position with the orientation free. Frequent calls make a stream.
 
         `stamp` is the `time` at which the pose was true. The pose is in the base, or in the link `frame` as that stood
         then; without a stamp, at the last step. `twist` is its velocity in the same axes, for a stream to feed forward.
+
+        With `relative_to` the pose is in that link, and is held there as the link moves, before all other commands.
         """
         index, incoming, incoming_twist = self._tip(tip)
+        if relative_to is not None:
+            if (frame and frame != relative_to) or twist is not None:
+                raise CommandError("a pose that is `relative_to` a link is given in that link, and takes no twist")
+            return self._command_grip(index, pose, relative_to, stamp)
         is_bare = not frame and stamp is None and twist is None
         if is_bare and type(pose) is np.ndarray and pose.dtype is _DOUBLE and pose.shape == (4, 4):
             incoming[...] = pose
@@ -192,7 +201,7 @@ class Servo:
         """What `command_twist` would achieve where the arm is now, once it is up to speed. It changes nothing.
 
         The result has `requested`, `achieved`, `residual`, `velocity`, `sigma_min` and `status`.
-        Other tips that have a command are taken to hold still.
+        Other tips that have a command are taken to hold still, or to keep their pose in the link that they are held in.
         """
         return self._previewer.preview(twist, frame, tip)
 
@@ -217,9 +226,20 @@ class Servo:
 
     def set_obstacles(self, obstacles: Mapping[str, Obstacle]) -> None:
         """Replace all obstacles by these, each with a name. Passing an unchanged one again costs nothing."""
-        check_obstacles(obstacles)
+        check_obstacles(obstacles, self.robot)
         if obstacles or self.core.guard:
             self.core.guarded().set_obstacles(obstacles)
+
+    def set_allowed_contacts(self, pairs: Iterable[Sequence[str]]) -> None:
+        """Replace the pairs that may touch by these. Each is two names, of links or of the obstacles that are set.
+
+        A pair outlasts its obstacle, and holds again for the next of that name.
+        """
+        guard = self.core.guard
+        known = [*guard.obstacles, *(name for pair in guard.allowed for name in pair)] if guard else []
+        allowed = read_contacts(pairs, self.robot, known)
+        if allowed or guard:
+            self.core.guarded().allow(allowed)
 
     def _tip(self, name: str | None) -> tuple[int, Matrix, Matrix]:
         try:
@@ -240,6 +260,19 @@ class Servo:
         if (early := float(stamp) - self.time) > LATEST_STAMP:
             raise CommandError(f"a stamp lies {early:.1f} s in the future; is it on another clock than `servo.time`?")
         return float(stamp)
+
+    def _command_grip(self, index: int, pose: ArrayLike, link: str, stamp: float | None) -> int:
+        name, arm, (node, link_in_node) = self.robot.tips[index], self.core.arm, self.core.links.attachment(link)
+        if node == 0:
+            return self.command_pose(pose, name, link, stamp=stamp)
+        state = arm.tips[index]
+        if state.kind == FREE or state.grip.node != node:
+            check_grip(self.robot, name, link, {tip: held_in for tip, (held_in, _) in self.core.grips().items()})
+        target, oriented = as_pose(pose, "a pose")
+        kind = self._kind(index, oriented)
+        state.incoming_pose[...], state.incoming_node = link_in_node @ target, node
+        arm.tree.placed = max(arm.tree.placed, node + 1)
+        return self._accept(index, kind)
 
     def _command_joints(self, kind: int, values: ArrayLike, what: str) -> int:
         self.core.arm.joint_task.incoming[...] = self.robot.model.joint_vector(values, what)

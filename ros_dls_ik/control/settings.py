@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..angles import RADIAN
-from ..errors import SettingError, unknown
+from ..errors import SettingError, brief, unknown
 from ..kernel.damping import METHODS
 from ..spec import Checked, setting
 
@@ -27,6 +27,14 @@ def split_axes(name: str, value: Sequence[str]) -> tuple[str, ...]:
     return axes
 
 
+def _check_box(box: Sequence[float]) -> None:
+    if len(box) != 6:
+        raise SettingError(f"workspace must be 6 numbers, x y z least and then x y z greatest, got {len(box)}")
+    for axis, least, greatest in zip(AXES, box[:3], box[3:], strict=False):
+        if least >= greatest:
+            raise SettingError(f"workspace is empty: its {axis} runs from {least:g} to {greatest:g}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings(Checked):
     """How a servo behaves. `docs/parameters.md` lists the fields with their units and ranges.
@@ -39,7 +47,12 @@ class Settings(Checked):
     threshold: float = setting(0.05, float, "The sigma_min below which an arm is near singular.", "m", 1e-6, 10.0)
     gain: float = setting(20.0, float, "Rate at which errors close; at most 1/period is used.", "1/s", 0.01, 1e4)
     rotation_weight: float = setting(RADIAN, float, "The length that one radian counts as.", "m", 1e-4, 100.0)
-    axes: Sequence[str] = setting(AXES, [str], "Controlled axes of the base: x y z rx ry rz.")
+    axes: Sequence[str] = setting(AXES, [str], "Controlled axes: x y z rx ry rz.")
+    axes_frame: str = setting("base", str, "Whose axes `axes` and `axis_weights` are.", choices=("base", "tool"))
+    tool_offset: Sequence[float] = setting(
+        (), [float], "For each tip: x y z roll pitch yaw from its link to the tool point.", "m, rad", -100, 100
+    )
+    locked_joints: Sequence[str] = setting((), [str], "Joints of the chain that do not move.")
     axis_weights: Sequence[float] = setting((), [float], "Six factors on the axes' errors.", "", 1e-3, 1e3)
     joint_weights: Sequence[float] = setting((), [float], "Cost of each joint's motion.", "", 1e-4, 1e4)
     priority: str = setting(
@@ -91,9 +104,19 @@ class Settings(Checked):
     clearance: float = setting(0.02, float, "Distance kept between shapes.", "m", 1e-3, 1.0)
     floor: float = setting(-math.inf, float, "Height of a floor, in the base.", "m", -math.inf, 1000.0)
 
+    workspace: Sequence[float] = setting(
+        (), [float], "A box in the base that holds every tip: x y z least, then x y z greatest.", "m"
+    )
+    max_tilt: float = setting(math.inf, float, "How far each tool's z axis may lean from `tilt_axis`.", "rad", 0.0)
+    tilt_axis: Sequence[float] = setting((0.0, 0.0, -1.0), [float], "A direction in the base.", "", -1e6, 1e6)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if "axes" in self.given():
             object.__setattr__(self, "axes", split_axes("axes", self.axes))
         for axes in self.tip_axes:
             split_axes("tip_axes", [axes])
+        if self.workspace:
+            _check_box(self.workspace)
+        if len(self.tilt_axis) != 3 or math.hypot(*self.tilt_axis) < 1e-9:
+            raise SettingError(f"tilt_axis must be 3 numbers that are not all zero, got {brief(self.tilt_axis)}")

@@ -1,12 +1,12 @@
 """Writes a robot and its settings into the kernel's memory."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..errors import SettingError
+from ..errors import SettingError, unknown
 from ..kernel.damping import METHODS
 from ..kernel.maths.tree import Tree
 from ..kernel.runtime.compiler import kernel_folder as kernel_folder
@@ -15,10 +15,11 @@ from ..kernel.tuning import Tuning
 from ..model.robot import Robot
 from ..model.robot_model import weakest_gains
 from .settings import AXES, Settings, split_axes
+from .tools import tools_in_tips, write_axes
 
 _ARM_SIZED = 0.15  # m: the weakest linear gain of the arms that the defaults were tuned on
 _LEAST_SCALE = 0.02
-_ROWS_A_TIP = 16  # of constraints other than joint limits and contacts
+_ROWS_A_TIP = 32  # of constraints other than joint limits and contacts
 _FIRST_BRAKING = 1.0  # m/s^2 that a tip is taken to have until it has moved
 # Stand-ins for "no limit" that keep the kernel's products finite.
 _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
@@ -45,6 +46,7 @@ def fill_tree(tree: Tree, robot: Robot) -> None:
 def new_arm(robot: Robot, period: float) -> Arm:
     arm = Arm(**sizes_of(robot))
     fill_tree(arm.tree, robot)
+    fill_tree(arm.bounds.outlook.tree, robot)
     for tip, name in zip(arm.tips, robot.tips, strict=True):
         tip.node, tip.tip_in_node[:] = robot.model.kinematics.attachments[name]
         tip.target[:] = tip.incoming_pose[:] = tip.task.curvature.axes[:] = np.eye(4)
@@ -79,7 +81,17 @@ def robot_defaults(robot: Robot) -> dict[str, Any]:
     return lengths | robot.model.preset.get("settings", {})
 
 
-def check_lengths(robot: Robot, settings: Settings) -> None:
+def locked_mask(robot: Robot, names: Sequence[str]) -> np.ndarray:
+    for name in names:
+        if name not in robot.joint_names:
+            raise SettingError(f"locked_joints: {unknown('joint', name, robot.joint_names)}")
+    return np.array([name in names for name in robot.joint_names])
+
+
+def check_fit(robot: Robot, settings: Settings) -> None:
+    """That the settings' lists and names are this robot's."""
+    tools_in_tips(robot, settings.tool_offset)
+    locked_mask(robot, settings.locked_joints)
     tips, joints = len(robot.tips), len(robot.joint_names)
     wanted: Mapping[str, tuple[int, str]] = {
         "axis_weights": (6, "axis"),
@@ -97,6 +109,15 @@ def tip_metrics(robot: Robot, settings: Settings) -> np.ndarray:
     chosen = [split_axes("tip_axes", [axes]) for axes in settings.tip_axes] or [tuple(settings.axes)] * len(robot.tips)
     controlled = np.array([[axis in axes for axis in AXES] for axes in chosen])
     return controlled * np.repeat([1.0, settings.rotation_weight], 3)
+
+
+def _apply_bounds(arm: Arm, settings: Settings) -> None:
+    bounds = arm.bounds
+    bounds.any_is_set = bool(settings.workspace) or settings.max_tilt < math.pi
+    bounds.box[:], bounds.max_tilt = settings.workspace or np.repeat([-math.inf, math.inf], 3), settings.max_tilt
+    bounds.tilt_axis[:] = np.divide(settings.tilt_axis, math.hypot(*settings.tilt_axis))
+    bounds.had_of_box[:] = bounds.had_of_tilt[:] = -math.inf
+    bounds.node[:], bounds.tip_in_node[:] = [tip.node for tip in arm.tips], [tip.tip_in_node for tip in arm.tips]
 
 
 def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
@@ -118,8 +139,15 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     margin = settings.limit_margin * np.where(robot.model.slides, 0.1, 1.0)
     joints.margin[:] = np.minimum(margin, (limits.upper - limits.lower) / 4)
     arm.solver.qp.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)
+    joints.is_locked[:], joints.any_is_locked = locked_mask(robot, settings.locked_joints), bool(settings.locked_joints)
+    _apply_bounds(arm, settings)
 
     tip_weights = settings.tip_weights or [1.0] * len(arm.tips)
     for tip, metric, weight in zip(arm.tips, tip_metrics(robot, settings), tip_weights, strict=True):
+        write_axes(tip.axes, metric > 0.0, settings.axes_frame)
+        if tip.axes.are_own:  # streams measure in the base's axes, of which any may then count
+            metric = np.repeat(metric.reshape(2, 3).max(axis=1), 3)
+        else:
+            tip.task.curvature.axes[:] = np.eye(4)
         tip.task.metric[:] = metric
         tip.task.weight[:] = metric * weight * np.array(settings.axis_weights or 1.0)

@@ -23,6 +23,7 @@ class Status(enum.IntFlag):
     BAD_INPUT = bits.BAD_INPUT
     UNPROTECTED = bits.UNPROTECTED  # collisions are to be checked, but the moving links' shapes are missing
     OVERLOADED = bits.OVERLOADED  # slowed, as ticks are missed or there are more distances than a tick can measure
+    WORKSPACE_LIMIT = bits.WORKSPACE_LIMIT  # slowed or turned aside by `workspace` or `max_tilt`, or outside them
 
 
 @functools.cache

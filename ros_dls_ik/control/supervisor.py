@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import DlsError
 from ..kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE
 from ..model.poses import Matrix
+from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
 from .servo import Servo
@@ -44,6 +45,7 @@ class Surroundings:
     beat: Callable[[bool], None]  # tells the watchdog that the servo lives, and whether it is sending
     monotonic: Callable[[], float]  # the machine's time in s, which the watchdog goes by
     warn: Callable[[str, str], None]  # a subject, and a message about it
+    gripper: Gripper | None = None  # if the controller has joints off the chain
 
 
 class Supervisor:
@@ -52,8 +54,8 @@ class Supervisor:
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
         self._core.end_targets_when_reached()
-        self.timeouts, self.orders = timeouts, Orders(servo, around.clock)
-        self.output = Output(servo.core, output, around.link, around.beat, around.monotonic())
+        self.timeouts, self.orders = timeouts, Orders(servo, around.clock, around.gripper)
+        self.output = Output(servo.core, around.gripper, output, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
         self.hindrance = "starting"  # why the arm cannot move now
@@ -71,7 +73,7 @@ class Supervisor:
     def pause(self, paused: bool) -> None:
         self.is_paused = paused
         if paused:
-            self.pending.append(self._core.end)  # even if the pause is over before the next tick
+            self.pending.append(self.orders.end_all)  # even if the pause is over before the next tick
 
     def go_home(self) -> str:
         """Returns why not, or nothing."""
@@ -112,6 +114,10 @@ class Supervisor:
                 self._obey(command, now)
         if self.orders.expiring and self.orders.expire(self.timeouts):
             self.explain("commands stopped: braking")
+        if around.gripper and around.gripper.is_busy:
+            if flags or self._arm.status & NOT_FOLLOWING:
+                around.gripper.stop()
+            around.gripper.review(self.timeouts, self.explain)
 
         self._core.set_freshness(around.states.oldest != self._heard)
         self._heard = around.states.oldest
@@ -128,10 +134,10 @@ class Supervisor:
         self._ticks += 1
         if status & IDLE:
             self.orders.expiring.clear()
-        if status & BLOCKED and not status & IDLE and not self.orders.expiring:
+        if status & BLOCKED and not (status & IDLE or self._arm.latch.outcome or self.orders.expiring):
             self._blocked_since = min(self._blocked_since, now)
             if now - self._blocked_since >= self.timeouts.target_timeout:
-                self._core.end(BLOCKED)
+                self._core.give_up()
                 self.explain("gave up a target that stayed blocked")
         else:
             self._blocked_since = math.inf
@@ -154,6 +160,8 @@ class Supervisor:
     def brake_blind(self, sleep: Callable[[float], None]) -> None:
         """After an exception, bring the arm to rest with as little else as possible."""
         self._core.go_blind()
+        if self._around.gripper:
+            self._around.gripper.assume_rest()
         while not self.is_at_rest:
             sleep(self._servo.period)
             self._core.step()
@@ -165,6 +173,8 @@ class Supervisor:
         if not self.output.is_silent:
             self.explain(f"{cause}: starting from rest")
         self._core.assume_rest()
+        if self._around.gripper:
+            self._around.gripper.assume_rest()
         self.output.let_go()
         self._deaf_until = now + _DRAINING
 

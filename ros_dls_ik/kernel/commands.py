@@ -13,13 +13,19 @@ from .status import BLOCKED
 from .tasks.joints import carries_on
 from .tasks.kinds import take
 from .tasks.streams.stream import forget_stream
-from .tasks.tip import FREE, TWIST, forget_progress, locate
+from .tasks.tip import FREE, TWIST, Tip, forget_progress, locate
 
 JOG, MOVE = range(2)  # the kinds of a joint command
-IMPOSE, END, HOLD_OFF, EXPIRE, ASSUME_REST, LOCATE, NUMBER = range(7)
+IMPOSE, END, HOLD_OFF, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM = range(9)
 
 _LARGEST = 1e12  # of any number in a command; the solve squares them
 _SAME_MOTION = 0.15  # s between two joint commands, within which the second inherits the first's progress
+
+
+@kernel
+def _end_tip(tip: Tip) -> None:
+    tip.kind, tip.follower.is_active = FREE, False
+    forget_progress(tip.progress)
 
 
 @kernel
@@ -27,8 +33,7 @@ def end_commands(arm: Arm) -> None:
     arm.mode = STOP
     forget_progress(arm.joint_task.progress)
     for index in range(arm.tip_count):
-        arm.tips[index].kind, arm.tips[index].follower.is_active = FREE, False
-        forget_progress(arm.tips[index].progress)
+        _end_tip(arm.tips[index])
 
 
 @kernel
@@ -56,6 +61,17 @@ def _number(arm: Arm, index: int) -> int:
 
 
 @kernel
+def _forget_ties(arm: Arm) -> bool:
+    """Those of commands that have ended, as the arm is to do something new. True if any was a grip."""
+    had_any = False
+    for index in range(arm.tip_count):
+        grip = arm.tips[index].grip
+        if arm.tips[index].kind == FREE:
+            had_any, grip.node, arm.tips[index].pivots = had_any or grip.node > 0, 0, False
+    return had_any
+
+
+@kernel
 def _accept_joints(arm: Arm, kind: int) -> int:
     task = arm.joint_task
     if not norm(task.incoming) < _LARGEST:
@@ -66,6 +82,7 @@ def _accept_joints(arm: Arm, kind: int) -> int:
     elif latch.admit(arm.latch, arm.tip_count):
         if arm.mode != JOINTS or arm.latch.gap >= _SAME_MOTION or not carries_on(task, kind == MOVE):
             abandon(arm)
+        _forget_ties(arm)
         arm.mode, task.is_target = JOINTS, kind == MOVE
         copy(task.command, task.incoming)
     return _number(arm, -1)
@@ -82,9 +99,10 @@ def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
         latch.let_go(arm.latch, index)
     elif not latch.admit(arm.latch, index):
         return _number(arm, index)
+    is_as_arranged = not _forget_ties(arm) and tip.kind == kind and tip.grip.node == tip.incoming_node
     take(tip, kind, arm.tuning, arm.joints.timing)
     arm.mode = TIPS
-    if tip.kind == kind:
+    if is_as_arranged:
         return _number(arm, index)
     tip.kind = kind
     forget_progress(tip.progress)
@@ -100,15 +118,23 @@ def accept(arm: Arm, index: int, kind: int) -> int:
         return _accept_joints(arm, kind)
     number, tip = _accept_for_tip(arm, index, kind), arm.tips[index]
     tip.incoming_stamp, tip.has_incoming_twist, tip.has_incoming_path = math.nan, False, False
+    tip.incoming_node = 0
     return number
 
 
 def intervene(arm: Arm, action: int, value: int) -> None:
-    """`value` is status flags, or for EXPIRE a tip's index. `control/core.py` explains each action."""
+    """`value` is status flags, or the index of the tip in question. `control/core.py` explains each action."""
     if action == IMPOSE:
         latch.impose(arm.latch, value)
     elif action == EXPIRE:
         fill(arm.tips[value].twist, 0.0)
+    elif action == FORGET_STREAM:
+        forget_stream(arm.tips[value].stream)
+    elif action == GIVE_UP:
+        for index in range(arm.tip_count):
+            if arm.tips[index].grip.node == 0:
+                _end_tip(arm.tips[index])
+        latch.conclude(arm.latch, BLOCKED, arm.observer.estimate)
     elif action == NUMBER:
         _number(arm, -1)
     elif action == LOCATE:

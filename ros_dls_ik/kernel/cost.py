@@ -2,29 +2,31 @@
 
     (J v - x)' M (J v - x) + (lambda^2 + mu) |v - escape|^2 - 2 mu posture . v
 
-J and x = feed + close are the level's weighted rows; M is 1 along a task's line and `line_weight` across it. lambda^2
-is the damping rule's and mu what the command adds, both in m^2. v is the joints' velocity divided by their `freedom`.
-It is solved in J's singular directions, and the posture is added in the null space.
+J and x = feed + close are the level's weighted rows; M is 1 but for a task's optional parts, such as `line_weight`
+across its line. lambda^2 is the damping rule's and mu what the command adds, both in m^2. v is the joints' velocity
+divided by their `freedom`. It is solved in J's singular directions, and the posture is added in the null space.
 """
 
 import math
 from typing import Annotated
 
-from .curvature import CurvatureScratch, find_escape, find_leniency
+from .curvature import CurvatureScratch, weigh_swirl
 from .damping import RANK_CUTOFF, Rule, direction_cost, lambda_squared, nearness
+from .escape import add_departure, find_escape
 from .maths.linear import add, cholesky, cholesky_solve, copy, dot, fill, put, remove_span
 from .maths.projection import Projection
 from .maths.svd import decompose
+from .passing import PASSING_ZONE, find_leniency
 from .problem import Level, Problem
 from .runtime.compiler import kernel, stage
 from .runtime.struct import Floats, PerJoint, Struct, struct
 
 _NULL_COST = 1e-4  # m^2; what using the null space to get round a bound costs
 _TWIST_DAMPING = 0.2  # s of a velocity that count as an error, for `error_damping`
-_PASSING_ZONE = 0.4  # of the threshold; a passable singularity is damped only this near
-_PASSING_DAMPING = 0.04  # and by this share of lambda squared
+_PASSING_DAMPING = 0.04  # of lambda squared, for a singularity that can be passed
 _PASSING_FLOOR = 0.05  # of that share, which stays outside the zone so that the gain is bounded there too
 _PASSING_TWIST = 0.5  # of a velocity's usual damping, inside the zone
+_GOING_ROUND = 0.01  # of all that damping, while the wrist turns: only the joints' limits should hold it back
 
 
 @struct
@@ -68,7 +70,7 @@ def _assemble(problem: Problem, level: Level, qp: Projection, above: Floats) -> 
 @kernel
 def _choose_damping(rule: Rule, sigma_min: float, leniency: float, error: float, speed: float) -> tuple[float, float]:
     """lambda^2, and the m of error that mu is for. `leniency` blends from the usual values to those for passing."""
-    near, very_near = nearness(rule, sigma_min), nearness(rule, sigma_min / _PASSING_ZONE)
+    near, very_near = nearness(rule, sigma_min), nearness(rule, sigma_min / PASSING_ZONE)
     passing_share = _PASSING_DAMPING * (very_near + _PASSING_FLOOR)
     damping_squared = lambda_squared(rule, sigma_min) * (1.0 + leniency * (passing_share - 1.0))
     error *= 1.0 + leniency * (very_near - 1.0)
@@ -89,7 +91,7 @@ def _weigh_lines(
 ) -> None:
     """Add (M - 1) to the normal equations, over the first `size` singular directions. `lost` is scratch.
 
-    While passing a singularity, the direction that it loses is exempt.
+    While cutting through a singularity, the direction that it loses is exempt.
     """
     svd, extra, first = level.svd, problem.tuning.line_weight - 1.0, 0
     while first < level.size:
@@ -117,6 +119,27 @@ def _weigh_lines(
                     for other in range(k + 1):
                         cost[k, other] += across * svd.sigma[other] * svd.left[other, row]
         first = end
+
+
+@kernel
+def _weigh_parts(
+    cost: Floats, feed_side: Floats, close_side: Floats, problem: Problem, level: Level, size: int
+) -> None:
+    """Add each task's `place_cost` and `tilt_cost` to the normal equations, over the first `size` directions."""
+    svd = level.svd
+    for row in range(level.size):
+        task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+        extra = task.place_cost if axis < 3 else task.tilt_cost
+        for k in range(size if extra > 0.0 else 0):
+            across = svd.left[k, row]
+            for turn in range(level.size if axis >= 3 else 0):
+                if level.row_task[turn] == level.row_task[row] and level.row_axis[turn] >= 3:
+                    across -= task.roll_axis[axis - 3] * task.roll_axis[level.row_axis[turn] - 3] * svd.left[k, turn]
+            across *= extra * svd.sigma[k]
+            feed_side[k] += across * level.feed[row]
+            close_side[k] += across * level.close[row]
+            for other in range(k + 1):
+                cost[k, other] += across * svd.sigma[other] * svd.left[other, row]
 
 
 @kernel
@@ -149,8 +172,12 @@ def minimise(
         qp.size += 1
     leniency = find_leniency(problem, level, qp.locked, stray, work.curvature)
     damping_squared, felt_error = _choose_damping(rule, sigma_min, leniency, error, speed)
+    if level.goes_round:
+        kept = 1.0 - leniency * (1.0 - _GOING_ROUND)
+        damping_squared, felt_error, leniency = kept * damping_squared, kept * felt_error, 0.0
     mu, near = problem.tuning.error_damping * felt_error, nearness(rule, sigma_min)
     find_escape(escape, problem, level, qp, sigma_min, work.curvature)
+    add_departure(escape, problem, level, work.curvature)
     for joint in range(len(posture)):
         posture[joint] = problem.posture.velocity[joint] / qp.freedom[joint]
 
@@ -166,6 +193,9 @@ def minimise(
         qp.cost[k, k] = sigma * sigma + damping_squared + mu + direction_cost(rule, sigma, svd.sigma[0])
     if has_line:
         _weigh_lines(qp.cost, feed_side, close_side, problem, level, qp.size, leniency, work.lost)
+    if index > 0:
+        weigh_swirl(qp, problem, problem.levels[index - 1], work.curvature)
+    _weigh_parts(qp.cost, feed_side, close_side, problem, level, qp.size)
     factor_cost(qp, 0.0)
     cholesky_solve(qp.factor, qp.size, feed_side)
     cholesky_solve(qp.factor, qp.size, close_side)

@@ -3,11 +3,12 @@
 import math
 from typing import Annotated
 
+from .maths.axes import Axes, turn_rows, way_to
 from .maths.linear import add, cholesky, cholesky_solve, clamp, copy, dot, fill, put
-from .maths.spatial import column, compose, difference, is_pose, length, triple
+from .maths.spatial import column, compose, is_pose, length, triple, turn_into
 from .maths.tree import Tree, place, point_jacobian
 from .runtime.compiler import kernel
-from .runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
+from .runtime.struct import Floats, Ints, PerJoint, Pose, Spatial, Struct, struct
 
 CONVERGED, GAVE_UP, NOT_A_POSE = range(3)
 
@@ -33,10 +34,12 @@ class Goal(Struct):
 @struct
 class Descent(Struct):
     tree: Tree
+    axes: Axes
     goals: Annotated[list[Goal], "tips"]
     goal_count: int
     lower: PerJoint
     upper: PerJoint
+    is_locked: Annotated[Ints, "joints"]  # its `lower` and `upper` are then the same
     position_tolerance: float
     orientation_tolerance: float
     damping: float  # a fixed lambda; negative to let it follow the error
@@ -65,7 +68,9 @@ def _evaluate(descent: Descent, q: Floats) -> tuple[float, float, float]:
     for index in range(descent.goal_count):
         goal = descent.goals[index]
         compose(goal.pose, descent.tree.node_in_base[goal.node], goal.tip_in_node)
-        difference(goal.error, goal.target, goal.pose)
+        way_to(goal.error, descent.axes, goal.target, goal.pose)
+        if descent.axes.are_own:
+            turn_into(goal.error, goal.pose)
         for axis in range(6):
             if goal.weight[axis] == 0.0:
                 goal.error[axis] = 0.0
@@ -84,11 +89,16 @@ def _linearise(descent: Descent) -> int:
     for index in range(descent.goal_count):
         goal = descent.goals[index]
         point_jacobian(goal.jacobian, descent.tree, goal.node, column(goal.pose, 3))
+        if descent.axes.are_own:
+            turn_rows(goal.jacobian, goal.pose)
         for axis in range(6):
             if goal.weight[axis] != 0.0:
                 put(descent.matrix[rows], goal.weight[axis], goal.jacobian[axis])
                 descent.error[rows] = goal.weight[axis] * goal.error[axis]
                 rows += 1
+    for joint in range(len(descent.q)):
+        for row in range(rows if descent.is_locked[joint] else 0):
+            descent.matrix[row, joint] = 0.0
     return rows
 
 

@@ -19,6 +19,8 @@ class Joints(Struct):
 
     timing: Timing
     wraps: Annotated[Ints, "joints"]  # 1 if a full turn changes nothing
+    is_locked: Annotated[Ints, "joints"]
+    any_is_locked: bool
     lower: PerJoint
     upper: PerJoint
     margin: PerJoint

@@ -83,19 +83,25 @@ def _grant_limits(joints: Joints, joint: int, position: float) -> None:
 
 
 @kernel
+def closing_rate(joints: Joints, gap: Floats) -> float:
+    """The share of a gap in velocity that the joints can close in a second, all alike and without passing its end."""
+    slowest, stiffest = 0.0, 1e-300
+    for joint in range(len(gap)):
+        slowest = max(slowest, abs(gap[joint]) / joints.max_acceleration[joint])
+        stiffest = max(stiffest, abs(gap[joint]) / joints.max_jerk[joint])
+    return min(1.0 / slowest, _landing_acceleration(1.0, 1.0 / stiffest, joints.timing.period))
+
+
+@kernel
 def _plan_change(joints: Joints, wanted: Floats) -> bool:
     """Set `change` to accelerations that head straight for `wanted`. True if they cannot get there at once.
 
     All joints are scaled alike, so the tip keeps its direction while it speeds up or slows down.
     """
     change, period = joints.change, joints.timing.period
-    slowest, stiffest = 0.0, 1e-300
     for joint in range(len(wanted)):
         change[joint] = wanted[joint] - joints.velocity[joint]
-        slowest = max(slowest, abs(change[joint]) / joints.max_acceleration[joint])
-        stiffest = max(stiffest, abs(change[joint]) / joints.max_jerk[joint])
-    rate = min(1.0 / slowest, _landing_acceleration(1.0, 1.0 / stiffest, period))
-    share = 1.0
+    rate, share = closing_rate(joints, change), 1.0
     for joint in range(len(wanted)):
         change[joint] = rate * change[joint] - joints.acceleration[joint]
         if share * abs(change[joint]) > joints.granted_jerk[joint] * period:

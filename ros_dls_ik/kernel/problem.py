@@ -33,6 +33,7 @@ class Level(Struct):
     # From tick to tick.
     last_step: PerJoint
     way_out: PerJoint  # of a singularity: a unit direction, or zero
+    goes_round: bool  # a singularity that can be passed, rather than through it
 
 
 @struct
@@ -40,6 +41,7 @@ class Problem(Struct):
     tasks: Annotated[list[Task], "tasks"]
     levels: Annotated[list[Level], "levels"]
     level_count: int
+    tie_levels: int  # so many come first, and only relate parts of the arm to each other; the next is the top level
     posture: Posture
     rows: Inequalities
     caps: SpeedCaps

@@ -19,7 +19,7 @@ from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED, DAMPED, REACHED
 from .tasks.joints import ARRIVED, measure_remaining
 from .tasks.pose import has_arrived, measure_error, show_doubt
-from .tasks.tip import FREE, Progress, Tip, is_controlled
+from .tasks.tip import FREE, Progress, Tip, mask
 from .tuning import Tuning
 
 _AVERAGING = 0.05  # s, so that trembling is no progress
@@ -128,11 +128,10 @@ def report(arm: Arm) -> None:
             fill(tip.pose_error, 0.0)
         for axis in range(6):
             tip.achieved[axis] = arm.joints.timing.delivered * dot(tip.jacobian[axis], arm.joints.velocity)
-            controlled = is_controlled(tip, axis)
-            # A tip that joint commands or other tips carry along was asked for nothing, and misses nothing.
-            if is_free:
-                tip.requested[axis] = tip.achieved[axis] if controlled and arm.mode != STOP else 0.0
-            tip.residual[axis] = tip.requested[axis] - tip.achieved[axis] if controlled else 0.0
+            tip.residual[axis] = 0.0 if is_free else tip.requested[axis] - tip.achieved[axis]
+        if is_free:  # a tip that joint commands or other tips carry along was asked for nothing, and misses nothing
+            put(tip.requested, 0.0 if arm.mode == STOP else 1.0, tip.achieved)
+        mask(tip.requested if is_free else tip.residual, tip)
         is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
         tip.status = 0 if is_free else _judge_tip(tip, arm.tuning, judged, is_sent, is_there, arm.joints.timing.elapsed)
         if has_target and tip.stream.playout.doubts:

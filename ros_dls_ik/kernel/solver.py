@@ -47,7 +47,7 @@ def _share_out(step: Floats, qp: Projection, most: Floats, motion: Floats) -> No
             worst = joint
     fill(motion, 0.0)
     motion[worst] = 1.0
-    remove_span(motion, qp.basis, qp.size)
+    remove_span(motion, qp.basis, qp.locked + qp.size)
     leverage = motion[worst]
     excess = step[worst] - math.copysign(most[worst], step[worst])
     for joint in range(len(step)):
@@ -114,7 +114,8 @@ def _keep_rows(velocity: Floats, qp: Projection, problem: Problem, fallback: Flo
 @stage
 def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int) -> int:
     """Add a level's motion to the velocity. Returns status flags."""
-    qp, joints, level, step, is_top = solver.qp, problem.joints, problem.levels[index], solver.step, index == 0
+    qp, joints, level, step = solver.qp, problem.joints, problem.levels[index], solver.step
+    is_top = index <= problem.tie_levels
     damping_squared, is_damped, has_line = minimise(step, solver.closing, qp, problem, index, velocity, solver.cost)
     flags = DAMPED if is_top and is_damped else 0
     if is_top:
@@ -129,7 +130,7 @@ def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int)
     flags |= keep_caps(problem.caps, step)
     if speed_scale(joints, velocity, step) < 1.0:
         flags |= SPEED_LIMIT
-        if is_top and qp.size < len(step):
+        if is_top and qp.locked + qp.size < len(step):
             _share_out(step, qp, joints.max_speed, solver.first)
         put(step, speed_scale(joints, velocity, step), step)
 
@@ -152,8 +153,10 @@ def _restrain(velocity: Floats, problem: Problem) -> None:
 
     Where position ranks first, only that counts: an arm with few joints has to turn its tool to move it.
     """
-    top, rows, scale, square = problem.levels[0], problem.rows, 1.0, 1e-300
-    for row in range(top.size if problem.level_count > 0 else 0):
+    if problem.level_count <= problem.tie_levels:
+        return
+    top, rows, scale, square = problem.levels[problem.tie_levels], problem.rows, 1.0, 1e-300
+    for row in range(top.size):
         task, axis = problem.tasks[top.row_task[row]], top.row_axis[row]
         if task.most_speed < math.inf:
             square += (task.metric[axis] * dot(task.jacobian[axis], velocity)) ** 2

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from .constraints.bounds import Bounds
 from .constraints.pairs import Contacts, Survey
 from .joints import Joints
 from .latch import Latch
@@ -14,6 +15,7 @@ from .sensing.observer import Observer
 from .solver import Solver
 from .tasks.joints import JointTask
 from .tasks.tip import Tip
+from .ties import TieScratch
 from .tuning import Tuning
 
 STOP, TIPS, JOINTS = range(3)  # what the arm is told
@@ -28,6 +30,8 @@ class Arm(Struct):
     tree: Tree
     joints: Joints
     solver: Solver
+    has_ties: bool  # on this tick
+    ties: TieScratch
     observer: Observer
     following: Following
     dropout: Dropout
@@ -42,6 +46,7 @@ class Arm(Struct):
     ends_when_reached: bool
     resting: bool  # no command stands, and the last velocity was zero
 
+    bounds: Bounds
     guards_collisions: bool
     contacts: Contacts
     surveys: Annotated[list[Survey], 2]  # here, and where a stop would end

@@ -4,8 +4,10 @@ import math
 
 from . import latch
 from .commands import end_commands, locate_tips
+from .constraints.bounds import keep_bounds
 from .constraints.contacts import keep_apart
-from .constraints.joint_limits import keep_joint_limits
+from .constraints.joint_limits import brake_together, keep_joint_limits
+from .constraints.locks import hold_locked, leave_out_locked
 from .constraints.speed_caps import keep_caps, place_tip
 from .constraints.survey import ask_distances, find_nearest
 from .constraints.unmeasured import slow_for_unmeasured
@@ -33,33 +35,37 @@ from .tasks.kinds import aim
 from .tasks.pose import has_arrived, has_caught_up
 from .tasks.posture import aim_posture
 from .tasks.tip import FREE, TWIST
+from .ties import keep_ties
 from .timing import is_starved
 
 BEGIN, RESUME = range(2)
 
 
 @kernel
-def _has_tip_target(arm: Arm) -> bool:
-    """Until the robot first answers, only a target needs the prediction; a twist is solved at the q that was given."""
-    has_target = False
+def _needs_prediction(arm: Arm) -> bool:
+    """Until the robot first answers, a twist is solved at the q that was given, unless a tool point is to stay put."""
+    needs = False
     for index in range(arm.tip_count):
-        has_target |= arm.tips[index].kind != FREE and arm.tips[index].kind != TWIST
-    return has_target
+        tip = arm.tips[index]
+        needs |= tip.kind != FREE and (tip.kind != TWIST or tip.is_offset)
+    return needs
 
 
 @stage
 def _set_tasks(arm: Arm) -> bool:
     """Turn the commands into tasks, and end them if they have nothing left to do. True if any is a target."""
     problem, joints, q, ahead = arm.problem, arm.joints, arm.observer.estimate, arm.observer.ahead
-    is_busy = has_targets = False
+    lag, overstated = arm.observer.lag.in_use, arm.observer.course.overstated
+    is_busy = has_targets = arm.has_ties = False
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         place_tip(problem.caps, index, tip.jacobian)
-        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints, arm.observer.lag.in_use)
+        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints, problem.posture.in_use, lag, overstated)
+        arm.has_ties |= tip.task.tie.rows > 0
         if tip.kind != FREE and tip.task.is_target:
             has_targets = True
             tip.has_landed = has_arrived(tip, arm.tuning, joints) and has_caught_up(tip, arm.tuning, ahead)
-            is_busy |= not (arm.ends_when_reached and tip.has_landed)
+            is_busy |= tip.grip.node > 0 or not (arm.ends_when_reached and tip.has_landed)
         elif tip.kind != FREE:
             is_busy |= norm(tip.task.feed) > 0.0
     if arm.mode == TIPS:
@@ -80,8 +86,16 @@ def _set_constraints(arm: Arm, has_distances: bool) -> None:
     clear(rows)
     if arm.mode != STOP:
         keep_joint_limits(rows, arm.joints, arm.observer.estimate, arm.resting)
+        if arm.has_ties or arm.bounds.any_is_set:
+            brake_together(rows, arm.joints, arm.observer.estimate)
     if has_distances:
         arm.status |= keep_apart(rows, contacts, arm.surveys, arm.joints, arm.tuning.clearance)
+    if arm.bounds.any_is_set and arm.observer.started:
+        arm.status |= keep_bounds(
+            rows, arm.bounds, arm.joints, arm.observer.estimate, arm.observer.course.overstated, arm.resting
+        )
+    if arm.joints.any_is_locked:
+        leave_out_locked(rows, arm.joints)
     contacts.distance, contacts.nearest_pair = math.inf, -1
     if arm.guards_collisions:
         find_nearest(contacts, arm.surveys[0], arm.tuning.clearance)
@@ -112,6 +126,10 @@ def _choose_velocity(arm: Arm, has_targets: bool) -> None:
         fill(arm.wanted, 0.0)
     elif arm.guards_collisions and arm.contacts.is_crowded:
         arm.status |= slow_for_unmeasured(arm.wanted, arm.contacts, arm.surveys[0], arm.joints)
+    if arm.has_ties:
+        arm.status |= keep_ties(arm.wanted, problem, arm.observer.lag.in_use, arm.solver.qp.basis, arm.ties)
+    if arm.joints.any_is_locked:
+        hold_locked(arm.wanted, arm.joints)
 
 
 def tick(arm: Arm, phase: int) -> int:
@@ -127,7 +145,7 @@ def tick(arm: Arm, phase: int) -> int:
                 return asked
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
-    place(arm.tree, seen.estimate if seen.readings_move or _has_tip_target(arm) else seen.measured)
+    place(arm.tree, seen.estimate if seen.readings_move or _needs_prediction(arm) else seen.measured)
     locate_tips(arm)
     has_targets = _set_tasks(arm)
     _set_constraints(arm, phase == RESUME)

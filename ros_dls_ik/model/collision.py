@@ -4,11 +4,13 @@ import functools
 import itertools
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import DescriptionError, SettingError, brief
+from .allowed import Allowed
 from .obstacles import Obstacle
 from .pieces import Piece
 from .poses import Matrix
@@ -18,9 +20,18 @@ from .shapes import read_shapes
 from .solids import Placed, Solid, floor_at, solid_of
 
 _MOST_SHAPES = 300  # for self-collision; their 45,000 pairs take seconds to measure, and too long on each tick
+_LEAST_GAP = 0.001  # m between a carried object and the link next to its carrier, below which they count as touching
 _PARALLEL = 2e-3  # rad; URDFs round their right angles
 
 _log = logging.getLogger("ros_dls_ik")
+
+
+class Carried(NamedTuple):
+    """An obstacle on a link that moves."""
+
+    solid: Solid  # placed in the link
+    link: str
+    node: int
 
 
 class CollisionModel:
@@ -89,9 +100,42 @@ class CollisionModel:
             return [(a, b) for a, b in pairs if srdf.wants_checked(solids[a].name, solids[b].name)]
         return [(a, b) for a, b in pairs if self._carrier(nodes[a]) != nodes[b]]
 
-    def _place(self, q: Matrix) -> list[Placed]:
-        poses = self._robot.model.kinematics.poses(q, [solid.name for solid in self.solids])
-        return [Placed(solid, pose @ solid.placement) for solid, pose in zip(self.solids, poses, strict=True)]
+    def _place(self, q: Matrix, carried: Sequence[Carried] = ()) -> list[Placed]:
+        """The `solids`, then the carried ones."""
+        solids = [*self.solids, *(each.solid for each in carried)]
+        links = [*(solid.name for solid in self.solids), *(each.link for each in carried)]
+        poses = self._robot.model.kinematics.poses(q, links)
+        return [Placed(solid, pose @ solid.placement) for solid, pose in zip(solids, poses, strict=True)]
+
+    def solid_for(self, name: str, obstacle: Obstacle) -> Solid | Carried:
+        """Placed in the base, unless its link moves."""
+        solid, link = solid_of(obstacle.shape, name), obstacle.link
+        if not link:
+            return solid
+        node, link_in_node = self._robot.model.kinematics.attachments[link]
+        return Carried(solid, link, node) if node else solid._replace(placement=link_in_node @ solid.placement)
+
+    def is_driven(self, node: int) -> bool:
+        return bool(self._driven_nodes(node))
+
+    def carried_pairs(self, carried: Sequence[Carried]) -> dict[tuple[int, int], float]:
+        """As `most_clearance`, for carried solids numbered after the `solids`: with each other, and with the links.
+
+        The link next to the carrier is as near as the object was made, so it keeps half of that, or is not checked.
+        """
+        first, pairs = len(self.solids), {}
+        others = [*enumerate(self.nodes), *((first + number, each.node) for number, each in enumerate(carried))]
+        placed = self._place(self._robot.home, carried) if carried else []
+        for shape, (_, _, node) in enumerate(carried, first):
+            driven = self._driven_nodes(node)
+            for other, other_node in others:
+                between = driven ^ self._driven_nodes(other_node)
+                if other < shape and between:
+                    is_next = other < first and between == {max(driven, default=-1)}
+                    gap = placed[shape].measure(placed[other]).min_distance if is_next else math.inf
+                    if gap > _LEAST_GAP:
+                        pairs[shape, other] = 0.5 * gap
+        return pairs
 
     def require_self_pairs(self) -> None:
         if not self.has_self_pairs:
@@ -111,25 +155,32 @@ class CollisionModel:
         return np.linalg.norm(np.cross(axis, shape.measure(other).normal)) < _PARALLEL * np.linalg.norm(axis)
 
     def clearance_test(
-        self, obstacles: Mapping[str, Obstacle], floor: float, self_collision: bool, clearance: float
+        self, obstacles: Mapping[str, Obstacle], allowed: Allowed, floor: float, self_collision: bool, clearance: float
     ) -> Callable[[Matrix], bool]:
         """A function that says whether a posture keeps the clearance."""
         self.warn_of_gaps()
         if self_collision:
             self.require_self_pairs()
-        solids = [solid_of(obstacle.shape, name) for name, obstacle in obstacles.items()]
-        solids += [floor_at(floor)] if math.isfinite(floor) else []
-        start = self._place(self._robot.home)
+        given = [self.solid_for(name, obstacle) for name, obstacle in obstacles.items()]
+        carried = [each for each in given if isinstance(each, Carried)]
+        solids = [each for each in given if isinstance(each, Solid)] + ([floor_at(floor)] if floor > -math.inf else [])
+        start, first = self._place(self._robot.home, carried), len(self.solids)
+        moving = self.moving + [shape for shape, each in enumerate(carried, first) if self.is_driven(each.node)]
         exposed = [
             (shape, other, clearance)
             for other in (Placed(solid, solid.placement) for solid in solids)
-            for shape in self.moving
-            if not self._only_spins_on(shape, start[shape], other)
+            for shape in moving
+            if frozenset((start[shape].solid.name, other.solid.name)) not in allowed
+            and (shape >= first or not self._only_spins_on(shape, start[shape], other))
         ]
-        own = self.most_clearance.items() if self_collision else ()
+        own = [
+            (pair, most)
+            for pair, most in ((self.most_clearance if self_collision else {}) | self.carried_pairs(carried)).items()
+            if frozenset(start[shape].solid.name for shape in pair) not in allowed
+        ]
 
         def is_clear(q: Matrix) -> bool:
-            placed = self._place(q)
+            placed = self._place(q, carried)
             pairs = [(a, placed[b], min(clearance, most)) for (a, b), most in own]
             return all(placed[shape].is_clear_of(other, least) for shape, other, least in exposed + pairs)
 

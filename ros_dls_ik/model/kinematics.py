@@ -160,3 +160,7 @@ class Kinematics:
             found.add(self.nodes[node].source)
             node = self.nodes[node].parent
         return found
+
+    def link_on(self, node: int) -> str:
+        """The first link that a node carries."""
+        return next(link for link, (carrier, _) in self.attachments.items() if carrier == node)

@@ -44,7 +44,7 @@ class RobotModel:
         sources = [source for source in (preset.get("limits"), limits) if source is not None]
         self.limits, self.taper, doubts = read_limits(description, self.joint_names, on_chain, sources)
         self.doubts = description.doubts + doubts
-        self.description, self.preset = description, preset
+        self.description, self.preset, self._given_limits = description, preset, limits
         self.kinematics = Kinematics(description, self.base, self.tips, self.joint_names)
         if srdf is None and "srdf" in preset:
             srdf = share_folder() / "config" / preset["srdf"]
@@ -58,6 +58,11 @@ class RobotModel:
         self.slides = np.array([description.joints[name].type == "prismatic" for name in self.joint_names])
         # The joints that turn without end, so that a full turn changes nothing.
         self.wraps = ~self.slides & np.isinf(self.limits.lower) & np.isinf(self.limits.upper)
+
+    def of_joint(self, name: str) -> "RobotModel":
+        """A robot whose chain is this one joint, with the limits that were given for it."""
+        joint, preset = self.description.joints[name], {"limits": self.preset.get("limits")}
+        return RobotModel(self.description, preset, joint.child, joint.parent, None, self._given_limits, None)
 
     def _check_home(self, home: Any) -> Matrix:
         if isinstance(home, Mapping):

@@ -111,6 +111,11 @@ class PlannerNode:
         if planner is None or self._heard - states.oldest > _STATE_AGE or not np.isfinite(states.positions).all():
             self._process.warn("states", f"waiting for joint positions on {states.inbox.topic}")
             return
+        if self._configurations:
+            configuration = Configuration.from_json(self._configurations[-1].data)
+            tools, locked = (configuration.settings.get(name, ()) for name in ("tool_offset", "locked_joints"))
+            planner.adopt(tools, locked, configuration.allowed_contacts)
+            self._configurations.clear()
         if self._markers is not None:
             planner.obstacles, self._markers = known_obstacles(self._markers), None
         feedback, stamp = Feedback.from_message(message, planner.tip), Time.from_msg(message.header.stamp).nanoseconds

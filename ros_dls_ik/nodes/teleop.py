@@ -19,13 +19,14 @@ from ..apps.rumble import Rumble
 from ..apps.sticks import Sticks
 from ..control.feedback import Feedback
 from ..errors import DlsError
-from ..model.poses import Matrix, rigid
+from ..model.poses import Matrix, pose_from_rpy, rigid
 from ..ros.client import STOPS, ServoClient
 from ..ros.configuration import Configuration
 from ..ros.handles import LATCHED, RELIABLE, Inbox, best_effort
 from ..ros.parameters import read_parameters
 from ..ros.process import Process, run
 from ..spec import Checked, like, setting
+from .pad_gripper import PadGripper
 from .watchdog import WatchdogParameters
 
 _PERIOD = 0.01  # s; pads repeat too slowly for the servo's command_timeout to be safe
@@ -49,6 +50,7 @@ class _Axes:
         self._process, self._servo = process, servo
         self._poses: Inbox | None = None
         self.tip, self._tip_in_base, self._posed_at = "", np.eye(4), -math.inf
+        self.tool_in_tip = np.eye(4)
 
     def update(self, frame: str, now: float) -> None:
         if frame == "mixed" and self._poses is None:  # not before, as a subscriber costs the servo a message a tick
@@ -64,6 +66,7 @@ class _Axes:
             return message
         if frame == "tool":
             message.header.frame_id = self.tip
+            linear, angular = twist.reshape(2, 3) @ self.tool_in_tip[:3, :3].T
         elif frame == "mixed":
             angular = self._tip_in_base[:3, :3] @ angular
         message.twist.linear.x, message.twist.linear.y, message.twist.linear.z = linear.tolist()
@@ -101,7 +104,9 @@ class TeleopNode:
     def __init__(self, process: Process) -> None:
         self._process, node = process, process.node
         self._parameters = read_parameters(node, TeleopParameters)
-        self._sticks, servo = Sticks(read_mapping(self._parameters.mapping)), self._parameters.servo
+        mapping, servo = read_mapping(self._parameters.mapping), self._parameters.servo
+        self._sticks = Sticks(mapping)
+        self._gripper = PadGripper(process, servo, mapping.gripper) if mapping.gripper else None
         self._axes, self._rumble = _Axes(process, servo), Rumble()
         self._active = node.create_publisher(Empty, "operator_active", RELIABLE)
         self._line = _Line(process, servo)
@@ -142,6 +147,8 @@ class TeleopNode:
         self._axes.update(sticks.frame, now)
         self._review_home(now)
         self._line.hold(sticks.is_held)
+        if self._gripper:
+            self._gripper.update(sticks.opening, now)
 
         if self._client.is_stopping:
             self._client.update()
@@ -158,7 +165,10 @@ class TeleopNode:
             self._rumble_at = now + _RUMBLE_PERIOD
 
     def _configure(self, configuration: Configuration) -> None:
-        self._axes.tip = configuration.tips[0]
+        offset = configuration.settings.get("tool_offset") or [0.0] * 6
+        self._axes.tip, self._axes.tool_in_tip = configuration.tips[0], pose_from_rpy(offset[:3], offset[3:6])
+        if self._gripper:
+            self._gripper.configure(configuration)
         self._to_clear = list(configuration.limits) if len(configuration.tips) > 1 else []
         if self._sticks.is_held:
             self._clear_targets()

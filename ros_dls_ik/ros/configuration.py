@@ -1,6 +1,7 @@
 """`~/configuration`: what a servo tells its watchdog, planner and viewer, so that they need no set-up."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -26,6 +27,7 @@ class Configuration(NamedTuple):
     state_topic: str
     settings: dict[str, Any]  # the fields of `Settings`, as they stand
     instance: str = ""  # tells the process from others of its name; release 0.1.0 sends none
+    allowed_contacts: Sequence[str] = ()  # the parameter, as it stands
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())

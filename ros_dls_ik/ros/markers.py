@@ -17,22 +17,23 @@ _TYPES = {
 }
 
 
-def obstacle_of(marker: Any, frame_in_base: Matrix) -> Obstacle:
+def obstacle_of(marker: Any, frame: Matrix, link: str | None = None) -> Obstacle:
+    """`frame` is the marker's, in the base or in the link that is to carry it."""
     position, turn, scale = marker.pose.position, marker.pose.orientation, marker.scale
-    pose = frame_in_base @ rigid((position.x, position.y, position.z), (turn.x, turn.y, turn.z, turn.w))
+    pose = frame @ rigid((position.x, position.y, position.z), (turn.x, turn.y, turn.z, turn.w))
     sides = (scale.x, scale.y, scale.z)
     if marker.type not in _TYPES.values():
         raise CommandError(f"marker type {marker.type} is not a cube, sphere or cylinder")
-    box = Box(sides, pose)  # checks every side
+    box = Box(sides, pose, link=link)  # checks every side
     # An ellipsoid or an elliptic cylinder gets the round shape that holds it.
     if marker.type == Marker.SPHERE:
-        return Sphere(0.5 * max(sides), pose)
-    return box if marker.type == Marker.CUBE else Cylinder(0.5 * max(sides[:2]), scale.z, pose)
+        return Sphere(0.5 * max(sides), pose, link=link)
+    return box if marker.type == Marker.CUBE else Cylinder(0.5 * max(sides[:2]), scale.z, pose, link=link)
 
 
 def marker_of(name: str, obstacle: Obstacle, base: str) -> Any:
     shape, marker = obstacle.shape, Marker(ns=name, type=_TYPES[obstacle.shape.kind])
-    marker.header.frame_id = base
+    marker.header.frame_id, marker.frame_locked = obstacle.link or base, bool(obstacle.link)
     width = 2.0 * shape.size[0]
     height = {"sphere": width, "capsule": width + shape.size[-1]}.get(shape.kind, shape.size[-1])
     marker.scale.x, marker.scale.y, marker.scale.z = shape.size if shape.kind == "box" else (width, width, height)
@@ -45,4 +46,8 @@ def marker_of(name: str, obstacle: Obstacle, base: str) -> Any:
 
 def known_obstacles(message: Any) -> dict[str, Obstacle]:
     """From the servo's `~/known_obstacles`."""
-    return {marker.ns: obstacle_of(marker, np.eye(4)) for marker in message.markers if marker.action == Marker.ADD}
+    return {
+        marker.ns: obstacle_of(marker, np.eye(4), marker.header.frame_id if marker.frame_locked else None)
+        for marker in message.markers
+        if marker.action == Marker.ADD
+    }

@@ -26,9 +26,13 @@ def _load(parameters: Parameters) -> Robot:
 class Demo:
     """`given` is for the servo, and `simulator` for the simulator alone. A bad robot is refused here."""
 
-    def __init__(self, namespace: str, file: ParameterFile, given: Parameters, simulator: Parameters) -> None:
+    def __init__(
+        self, namespace: str, file: ParameterFile, given: Parameters, simulator: Parameters, picks: bool = False
+    ) -> None:
         self._namespace, self._file = namespace, file
         defaults = ParameterFile(share_folder() / "config" / "demo.yaml").of("/dls_servo")
+        if picks:
+            defaults |= ParameterFile(share_folder() / "config" / "demo_pick.yaml").of("/dls_servo")
         whole = program("dls_servo", namespace, file, given, defaults, is_main=True)
         if not whole.parameters.get("robot_description"):
             whole.parameters["robot"] = whole.parameters.get("robot") or "panda"
@@ -71,6 +75,9 @@ class Demo:
             planner = program("dls_planner", servo.namespace, self._file, {}, {"waypoints": path, "repeat": True})
             planners.append(planner._replace(remappings=self._common("operator_active")))
         return planners
+
+    def picker(self) -> list[Program]:
+        return [Program("dls_pick", self._namespace, {})]
 
     def viewer(self, given: Parameters) -> Program:
         return program("dls_viewer", self._namespace, self._file, given, {"servo": self.servos, "commanding": True})

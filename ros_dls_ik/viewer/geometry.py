@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..control.settings import Settings
+from ..control.setup import tip_metrics
 from ..errors import DescriptionError
 from ..model.collision import collision_model
 from ..model.kinematics import z_onto
@@ -75,17 +77,22 @@ def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:
     return looks, list(problems.values())
 
 
-def manipulability(robot: Robot, positions: Matrix, tip: str, controlled: np.ndarray) -> tuple[Matrix, Matrix]:
+def base_axes(robot: Robot, settings: Settings) -> np.ndarray:
+    """tips x 6: the axes of the base along which a tip is controlled. The tool's own may lie along any."""
+    controlled = tip_metrics(robot, settings) > 0.0
+    return controlled if settings.axes_frame == "base" else controlled.reshape(-1, 2, 3).any(axis=2).repeat(3, axis=1)
+
+
+def manipulability(jacobian: Matrix, controlled: np.ndarray) -> tuple[Matrix, Matrix]:
     """The tip's linear velocities for joint velocities of norm 1: a rotation into the base, and three radii."""
-    jacobian = robot.model.kinematics.jacobian(positions, tip)[:3] * controlled[:3, None]
-    axes, radii, _ = np.linalg.svd(jacobian)
+    axes, radii, _ = np.linalg.svd(jacobian[:3] * controlled[:3, None])
     return axes * np.linalg.det(axes), np.pad(radii, (0, 3 - len(radii)))
 
 
 def nearest_points(
     robot: Robot, positions: Matrix, pair: Sequence[str], obstacles: Mapping[str, Shape], floor: float
 ) -> Matrix | None:
-    """2 x 3, in the base: where a link comes nearest to an obstacle, the floor or another link."""
+    """2 x 3, in the base: where two links or obstacles come nearest. The obstacles are placed in the base."""
 
     def of_link(link: str) -> list[Placed]:
         solids = [solid for solid in collision_model(robot).whole_solids if solid.name == link]
@@ -94,12 +101,11 @@ def nearest_points(
 
     if len(pair) != 2:
         return None
-    outside: Solid | None = floor_at(floor) if pair[1] == "floor" and math.isfinite(floor) else None
-    if pair[1] in obstacles:
-        outside = solid_of(obstacles[pair[1]], pair[1])
-    others = [Placed(outside, outside.placement)] if outside else of_link(pair[1])
+    outside: dict[str, Solid] = {"floor": floor_at(floor)} if math.isfinite(floor) else {}
+    outside |= {name: solid_of(obstacles[name], name) for name in pair if name in obstacles}
+    sides = [[Placed(outside[name], outside[name].placement)] if name in outside else of_link(name) for name in pair]
     least, points = math.inf, None
-    for a, b in itertools.product(of_link(pair[0]), others):
+    for a, b in itertools.product(*sides):
         result = a.measure(b)
         if result.min_distance < least:
             least, points = result.min_distance, np.array([result.getNearestPoint1(), result.getNearestPoint2()])

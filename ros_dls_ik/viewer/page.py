@@ -22,6 +22,7 @@ from .stage import BACKDROP, add_ground, aim_camera
 from .targets import Targets
 
 _HANDOVER = 0.5  # s for a program that listens to `operator_active` to fall silent, as its commands would end homing
+_SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor")  # settings whose change makes a new page
 _COMPLAINT = 6.0  # s on show
 
 
@@ -82,7 +83,7 @@ class Page:
 
     def _build_if_needed(self) -> None:
         known = [servo for servo in self._servos if servo.is_known]
-        shape = [(s.robot, s.settings.axes, s.settings.tip_axes, s.settings.floor) for s in known]
+        shape = [(s.robot, *(getattr(s.settings, name) for name in _SHAPING)) for s in known]
         if shape == self._built_for:
             return
         is_new_robot = [entry[0] for entry in shape] != [entry[0] for entry in self._built_for or []]

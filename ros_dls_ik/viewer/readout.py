@@ -24,6 +24,7 @@ WORDS = {  # the gravest first
     Status.OVERLOADED: ("Slowed: the computer cannot keep up", palette.WARNING),
     Status.BLOCKED: ("Blocked", palette.WARNING),
     Status.COLLISION: ("Avoiding a collision", palette.NEAREST),
+    Status.WORKSPACE_LIMIT: ("At the edge of its box or tilt", palette.WARNING),
     Status.DAMPED: ("Near a singularity", palette.DAMPING),
     Status.JOINT_LIMIT: ("At a joint limit", palette.WARNING),
     Status.SPEED_LIMIT: ("Speed limit", palette.QUIET),

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import viser
 
-from ..control.setup import tip_metrics
 from ..control.status import Status
 from ..model.poses import Matrix, quaternion_of
 from ..model.shapes import Shape
 from . import palette
-from .geometry import Triangles, capsule_mesh, looks_of, manipulability, nearest_points, size_of
+from .geometry import Triangles, base_axes, capsule_mesh, looks_of, manipulability, nearest_points, size_of
 from .servo_input import ServoInput
 
 _ELLIPSOID = 0.17  # rad of joint motion, whose reach the ellipsoid shows
@@ -77,7 +76,7 @@ class Marks:
     def __init__(self, scene: viser.SceneApi, path: str, servo: ServoInput) -> None:
         self._scene, self._path, self._servo = scene, path, servo
         self.size = size = size_of(servo.robot)
-        self._controlled = tip_metrics(servo.robot, servo.settings) > 0.0
+        self._controlled = base_axes(servo.robot, servo.settings)
         self._base = scene.add_frame(path, show_axes=False)
         self._obstacles: dict[str, tuple[Shape, Any]] = {}
         self._shown: dict[str, Shape] = {}
@@ -115,12 +114,17 @@ class Marks:
         servo, robot = self._servo, self._servo.robot
         place(self._base, base_in_root(servo))
         self._update_obstacles()
+        for name, (_, handle) in self._obstacles.items():
+            if self._shown[name].link:
+                place(handle, servo.obstacle_pose(self._shown[name]))
         self._update_nearest()
         self._ellipsoid.visible = selected is not None
         for number, pose in enumerate(servo.tip_poses()):
             self._update_arrows(number, pose[:3, 3])
             if robot.tips[number] == selected:
-                pose[:3, :3], radii = manipulability(robot, servo.positions, selected, self._controlled[number])
+                pose[:3, :3], radii = manipulability(
+                    servo.tools.jacobian(servo.positions, selected), self._controlled[number]
+                )
                 place(self._ellipsoid, pose)
                 self._ellipsoid.scale = tuple(np.maximum(_ELLIPSOID * radii, 0.002 * self.size).round(4).tolist())
 
@@ -138,7 +142,9 @@ class Marks:
         feedback, points = servo.feedback.get(servo.robot.tips[0]), None
         if feedback:
             pair = feedback.nearest_pair
-            points = nearest_points(servo.robot, servo.positions, pair, servo.obstacles, servo.settings.floor)
+            named = {name: servo.obstacles[name] for name in pair if name in servo.obstacles}
+            placed = {name: shape._replace(shape_in_link=servo.obstacle_pose(shape)) for name, shape in named.items()}
+            points = nearest_points(servo.robot, servo.positions, pair, placed, servo.settings.floor)
         for handle in (self._gap, *self._ends):
             handle.visible = points is not None
         if feedback and points is not None:

@@ -13,7 +13,8 @@ from visualization_msgs.msg import MarkerArray
 
 from ..control.feedback import Feedback
 from ..control.settings import Settings
-from ..control.setup import check_lengths
+from ..control.setup import check_fit
+from ..control.tools import Tools
 from ..errors import DlsError, SettingError, brief
 from ..model.poses import Matrix
 from ..model.robot import Robot
@@ -34,10 +35,11 @@ def _newest(inbox: Inbox, message_type: Any) -> Any:
 
 
 class ServoInput:
-    """`robot`, `settings` and `positions` exist once `is_known`."""
+    """`robot`, `settings`, `tools` and `positions` exist once `is_known`."""
 
     robot: Robot
     settings: Settings
+    tools: Tools
     positions: Matrix  # of every independent joint, the chain's first
 
     def __init__(self, process: Process, name: str) -> None:
@@ -67,24 +69,31 @@ class ServoInput:
         return self._stamp + round(1e9 * (now - self._heard)) if now - self._heard < _FRESH else 0
 
     def tip_poses(self) -> list[Matrix]:
-        return self.robot.model.kinematics.poses(self.positions, self.robot.tips)
+        return [self.tools.pose(self.positions, tip) for tip in self.robot.tips]
+
+    def obstacle_pose(self, shape: Shape) -> Matrix:
+        """In the base, also if a link carries it."""
+        if shape.link not in self.robot.model.description.links:
+            return shape.shape_in_link
+        return self.robot.model.kinematics.poses(self.positions, [shape.link])[0] @ shape.shape_in_link
 
     def _read_configuration(self, now: float) -> None:
         if (message := _newest(self._configurations, String)) is None:
             return
         configuration = Configuration.from_json(message.data)
         # A change of settings alone leaves the robot, and so the scene, as it is.
-        if self._configuration != configuration._replace(settings={}):
+        fixed = configuration._replace(settings={}, allowed_contacts=())
+        if self._configuration != fixed:
             self.is_known, self.robot = False, configuration.load_robot()
             if self._states:
                 self._states.inbox.close()
             robot, names = self.robot, self.robot.model.kinematics.sources
             self._states = JointStates(self._process.node, configuration.state_topic, names, len(robot.joint_names))
             self.positions = np.concatenate([robot.home, robot.model.kinematics.neutral[len(robot.home) :]])
-            self._configuration, self.feedback = configuration._replace(settings={}), {}
+            self._configuration, self.feedback = fixed, {}
         settings = Settings(**configuration.settings)
-        check_lengths(self.robot, settings)
-        self.settings, self.is_known = settings, True
+        check_fit(self.robot, settings)
+        self.settings, self.tools, self.is_known = settings, Tools(self.robot, settings.tool_offset), True
 
     def _read_obstacles(self, now: float) -> None:
         if (message := _newest(self._markers, MarkerArray)) is not None:

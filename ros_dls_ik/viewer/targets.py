@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 import viser
 
-from ..control.setup import tip_metrics
 from ..model.poses import Matrix, rigid
 from . import palette
+from .geometry import base_axes
 from .scene import place
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
@@ -22,7 +22,7 @@ Drag = Callable[[int, str, Matrix, int], None]  # the tip's index, the phase, th
 class Targets:
     """Handles ride on their tips until one is grabbed; then the other tips are told to stay where they are.
 
-    A handle has the base's axes, as the controlled axes do, and its rotation is added to the tip's.
+    A handle has the base's axes, and its rotation is added to the tip's.
     """
 
     def __init__(
@@ -37,7 +37,7 @@ class Targets:
         # Fingertips lie close together, and their handles must not hide each other.
         gaps = [math.dist(a[:3, 3], b[:3, 3]) for a, b in itertools.combinations(self._grabbed, 2)]
         scale = max(min([0.12 * size, *gaps]), 0.035 * size)
-        for number, controlled in enumerate(tip_metrics(servo.robot, servo.settings) > 0.0):
+        for number, controlled in enumerate(base_axes(servo.robot, servo.settings)):
             x, y, z = controlled[:3].tolist()
             slides, origin = x or y or z, self._grabbed[number][:3, 3]
             handle = scene.add_transform_controls(

@@ -68,6 +68,8 @@ def admit(contacts: Contacts, survey: Survey, slot: int) -> None:
     crowd = contacts.crowd
     for group in range(crowd.obstacle_groups, len(crowd.start)):
         pair = crowd.member[crowd.start[group] + slot]
+        if contacts.may_touch[pair]:
+            continue
         survey.at_least[pair] = _balls_apart(contacts, survey, pair)
         if survey.at_least[pair] < _PARTED_WITHIN:
             renew_plane(contacts, survey, pair)

@@ -66,6 +66,7 @@ class Contacts(Struct):
     most_clearance: Annotated[Floats, "pairs"]  # m; links that are built close together get less than the setting
     # m: the clearance, or for a pair that began inside it, as much of it as the pair has had since
     held: Annotated[Floats, "pairs"]
+    may_touch: Annotated[Ints, "pairs"]  # 1 for a pair that the user has exempted
     first_pair: int  # those before it are not checked
     pair_count: int
     has_many_pairs: bool  # too many to visit each on every tick

@@ -14,7 +14,7 @@ from ..maths.spatial import column, compose, copy_pose, difference, into, minus,
 from ..maths.tree import place
 from ..runtime.compiler import kernel, stage
 from ..runtime.struct import Floats
-from .braking import reaction_time
+from .braking import reaction_time, stopping_lead
 from .crowd import choose_questions, take_stock
 from .pairs import MOST_QUERIES, Contacts, Survey, origins_apart, relative_travel, watched_within
 from .planes import answer_by_planes
@@ -23,7 +23,6 @@ _FURTHEST = 0.5  # m beyond the watched distance, at most, within which a pair t
 _PRECISION = 5e-4  # m by which the least distance may be understated, beyond that
 _TELEPORT = 0.03  # m or rad in one tick, past which small-motion bounds do not hold
 _LOOK_AHEAD_FROM = 0.02  # s of stopping time; a quicker stop is as good as straight
-_USUAL_LAG = 0.7  # of the reaction time, for where a stop would end
 
 
 @kernel
@@ -92,7 +91,7 @@ def ask_distances(contacts: Contacts, surveys: list[Survey], joints: Joints, q: 
     ahead.asked_count = ahead.for_coal = 0
     for index in range(2 if looks_ahead else 1):
         survey = surveys[index]
-        survey.lead = index * (0.5 * stop_time + _USUAL_LAG * reaction)
+        survey.lead = index * stopping_lead(joints, stop_time)
         copy(survey.q, q)
         add(survey.q, survey.lead, joints.velocity)
         _place_shapes(contacts, survey)

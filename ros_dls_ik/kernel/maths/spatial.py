@@ -75,6 +75,20 @@ def into(pose: Floats, a: Triple) -> Triple:
 
 
 @kernel
+def turn_into(vector: Floats, pose: Floats) -> None:
+    """A six-vector, into the pose's own axes."""
+    store(vector, 0, into(pose, triple(vector, 0)))
+    store(vector, 3, into(pose, triple(vector, 3)))
+
+
+@kernel
+def turn_out(vector: Floats, pose: Floats) -> None:
+    """A six-vector, out of the pose's own axes."""
+    store(vector, 0, rotate(pose, triple(vector, 0)))
+    store(vector, 3, rotate(pose, triple(vector, 3)))
+
+
+@kernel
 def out_of(pose: Floats, point: Triple) -> Triple:
     """A point that is given in the pose's own frame."""
     x, y, z = rotate(pose, point)

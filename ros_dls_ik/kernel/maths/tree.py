@@ -71,6 +71,22 @@ def point_jacobian(out: Floats, tree: Tree, node: int, point: Triple) -> None:
 
 
 @kernel
+def add_drift(out: Floats, factor: float, tree: Tree, node: int, point: Triple, velocity: Floats) -> None:
+    """Add `factor` times the six-vector acceleration that a point on `node` has while the joints keep a velocity."""
+    moving = turning = (0.0, 0.0, 0.0)  # by the joints between the node at hand and the point
+    while node > 0:
+        if tree.source[node] < len(velocity):
+            rate, (linear, angular) = velocity[tree.source[node]], node_motion(tree, node, point)
+            swung, own, tilted = cross(angular, moving), cross(angular, linear), cross(angular, turning)
+            for i in range(3):
+                out[i] += factor * rate * (2.0 * swung[i] + rate * own[i])
+                out[3 + i] += factor * rate * tilted[i]
+            moving = (moving[0] + rate * linear[0], moving[1] + rate * linear[1], moving[2] + rate * linear[2])
+            turning = (turning[0] + rate * angular[0], turning[1] + rate * angular[1], turning[2] + rate * angular[2])
+        node = tree.parent[node]
+
+
+@kernel
 def add_curvature(out: Floats, tree: Tree, node: int, point: Triple, wrench: Floats) -> None:
     """Add the Hessian, over the chain's joints, of the point's displacement along a six-vector."""
     force, moment = triple(wrench, 0), triple(wrench, 3)

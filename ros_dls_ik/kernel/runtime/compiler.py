@@ -48,7 +48,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self._dispatcher:
             name = self._dispatcher.__name__
-            _log.info(f"compiling `{name}` for this machine, once: this can take a minute")
+            _log.info(f"compiling `{name}` for this machine, once: this can take two minutes")
 
     def on_end(self, ended: Any) -> None:
         pass

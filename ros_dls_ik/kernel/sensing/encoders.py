@@ -13,7 +13,21 @@ _ROUNDING = 0.1  # of a step, by which a change may miss a multiple
 class Encoders(Struct):
     step: PerJoint  # 0 until the joint has moved
     usual: float  # the last that was learnt, which stands in for those
+    any_is_fine: bool
+    has_stood: PerJoint  # 1 once the reading has stood still in a motion, after it had moved
     unsettled: int  # how many are not known to be fine
+
+
+@kernel
+def _common_step(step: float, change: float) -> float:
+    """By Euclid's algorithm. A change that is a multiple leaves the step as it is, so that it cannot drift."""
+    while step >= FINE:
+        multiple = round(change / step)
+        rest = abs(change - multiple * step)
+        if multiple > 0 and rest <= _ROUNDING * step:
+            break
+        step, change = rest, step
+    return step
 
 
 @kernel
@@ -22,14 +36,18 @@ def learn_steps(encoders: Encoders, moved: Floats) -> None:
     for joint in range(len(moved)):
         step, rest = encoders.step[joint], abs(moved[joint])
         if rest > 0.0 and not 0.0 < step < FINE:
-            while step >= FINE and rest > _ROUNDING * step:  # Euclid's
-                step, rest = rest, abs(step - rest * round(step / rest))
-            encoders.step[joint] = encoders.usual = step if step > 0.0 else rest
-        encoders.unsettled += not 0.0 < encoders.step[joint] < FINE
+            encoders.step[joint] = encoders.usual = _common_step(step, rest) if step > 0.0 else rest
+        elif step > 0.0:
+            encoders.has_stood[joint] = 1.0
+        is_fine = 0.0 < encoders.step[joint] < FINE
+        encoders.any_is_fine |= is_fine
+        encoders.unsettled += not is_fine
 
 
 @kernel
 def step_of(encoders: Encoders, joint: int) -> float:
-    """0 for a fine encoder."""
+    """0 for a fine encoder. Steady motion looks coarse too, so beside a fine one it takes more evidence."""
+    if encoders.any_is_fine and not encoders.has_stood[joint]:
+        return 0.0
     step = encoders.step[joint] if encoders.step[joint] > 0.0 else encoders.usual
     return step if FINE <= step <= COARSEST else 0.0

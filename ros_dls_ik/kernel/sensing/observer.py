@@ -11,6 +11,7 @@ from ..joints import Joints, offset_to
 from ..maths.linear import all_finite, clamp, copy, fill, norm
 from ..runtime.compiler import kernel
 from ..runtime.struct import PerJoint, Struct, struct
+from .course import Course, follow_course
 from .encoders import PLAY, Encoders, learn_steps, step_of
 from .history import History, record, sent_lately
 from .lag import Lag, choose_lag, disturb
@@ -31,6 +32,7 @@ class Observer(Struct):
     history: History
     lag: Lag
     encoders: Encoders
+    course: Course
 
     measured: PerJoint
     previous: PerJoint
@@ -144,9 +146,14 @@ def update(observer: Observer, joints: Joints, is_resting: bool, allows_open_loo
             _follow_coarsely(observer, joint, gap, step, follow, max(elapsed, joints.timing.period))
         else:
             observer.estimate[joint] = reckoned - (1.0 - follow) * gap
+            observer.course.overstated[joint] += follow * gap
             observer.ahead[joint], observer.trim[joint] = reckoned - reading, 0.0
         observer.previous[joint] = reading
         exact &= observer.estimate[joint] == reading
+    if lag.in_use == 0.0 or starts_afresh or is_due or observer.is_coarse:
+        fill(observer.course.overstated, 0.0)
+    else:
+        follow_course(observer.course, history, observer.reckoned, observer.estimate, lag.in_use, follow)
     was_started, observer.started, observer.exact = observer.started, True, exact
     return is_resting or not (is_new and was_started)
 

@@ -12,6 +12,7 @@ from ..status import JOINT_LIMIT
 from .tip import Progress
 
 ARRIVED = 1e-4  # rad or m
+_AS_LOCKED = 0.005  # rad or m; a target this near a locked joint is a reading of it, and asks for no motion
 _NEXT_TARGET = 0.1  # rad or m; one that lies further from the last is a new motion
 
 
@@ -45,6 +46,9 @@ def measure_remaining(task: JointTask, joints: Joints, q: Floats) -> tuple[bool,
         low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
         asked = task.command[joint]
         goal = clamp(asked, min(low, q[joint]), max(high, q[joint]))
+        if joints.is_locked[joint] and abs(offset_to(joints, joint, asked, q[joint])) <= _AS_LOCKED:
+            asked = q[joint]
+        goal = q[joint] if joints.is_locked[joint] else goal
         task.remaining[joint] = offset_to(joints, joint, goal, q[joint])
         arrived &= abs(task.remaining[joint]) <= ARRIVED and abs(goal - asked) <= ARRIVED
         arrived &= joints.velocity[joint] ** 2 <= ARRIVED * joints.max_acceleration[joint]  # not passing through
@@ -58,8 +62,11 @@ def aim_joints(task: JointTask, joints: Joints, q: Floats, ahead: Floats, gain: 
     """Set `velocity` and `has_landed`, for joints that are `ahead` short of q. Returns status flags."""
     if not task.is_target:
         copy(task.velocity, task.command)
-        task.has_landed = False
-        return 0
+        task.has_landed, flags = False, 0
+        for joint in range(len(q)):
+            if joints.is_locked[joint] and task.velocity[joint] != 0.0:
+                flags, joints.at_limit[joint], task.velocity[joint] = JOINT_LIMIT, 1, 0.0
+        return flags
     task.has_landed, flags = measure_remaining(task, joints, q)
     for joint in range(len(q)):
         task.has_landed &= abs(task.remaining[joint] + ahead[joint]) <= ARRIVED

@@ -6,8 +6,9 @@
 `requested` is for the full pace, so the residual shows what an arm that falls behind does not do.
 """
 
+from ..maths.axes import carry_turn, way_to
 from ..maths.linear import add, clamp, copy, fill, put
-from ..maths.spatial import copy_pose, difference, displace, inner_by, size_by
+from ..maths.spatial import copy_pose, displace, inner_by, size_by
 from ..runtime.compiler import kernel
 from ..timing import Timing
 from .paths.follower import advance, fade, govern, keep_time, look_ahead, pace_for, restrain
@@ -15,7 +16,7 @@ from .paths.joining import join
 from .paths.knots import evaluate, knot_before
 from .pose import measure_error
 from .streams.stream import forget_stream
-from .tip import Tip, forget_progress, mask, note_turn
+from .tip import POSE, Tip, forget_progress, mask, note_turn
 
 
 @kernel
@@ -27,6 +28,29 @@ def take_path(tip: Tip, kind: int) -> None:
     forget_stream(tip.stream)
     if not follower.takes_over:
         forget_progress(tip.progress)
+
+
+@kernel
+def _spin_onto_path(tip: Tip, now: float) -> None:
+    """Give the reference the path's own spin about a free axis: the tip need not make that turn to get onto it."""
+    follower, knots = tip.follower, tip.follower.knots
+    near = knots.pose[knot_before(knots, 1, now)]
+    way_to(tip.gap, tip.axes, near, tip.pose)
+    carry_turn(tip.gap, tip.axes, tip.pose, near)
+    copy_pose(follower.pose, near)
+    displace(follower.pose, tip.gap, -1.0)
+
+
+@kernel
+def _credit_free_motion(tip: Tip) -> None:
+    """Make `motion` what the path's clock should see: the tip is not behind on axes that it need not follow."""
+    follower = tip.follower
+    if tip.axes.are_own:
+        put(tip.gap, follower.pace, follower.velocity)
+        add(tip.motion, -1.0, tip.gap)
+        mask(tip.motion, tip)
+        add(tip.motion, 1.0, tip.gap)
+    carry_turn(tip.motion, tip.axes, tip.pose, follower.pose)
 
 
 @kernel
@@ -42,9 +66,12 @@ def _take_over(tip: Tip, seconds: float, now: float, due: float) -> None:
         put(feed, follower.pace, follower.velocity)
         add(feed, 1.0, follower.drift)
     else:
-        copy(feed, tip.motion)
-        copy(follower.velocity, tip.motion)
         copy_pose(follower.pose, tip.pose)
+        if tip.axes.spin != 0 and tip.kind == POSE:
+            _spin_onto_path(tip, now)
+        copy(feed, tip.motion)
+        carry_turn(feed, tip.axes, tip.pose, follower.pose)
+        copy(follower.velocity, feed)
     fill(follower.drift, 0.0)
     copy(tip.gap, follower.velocity)
     join(follower, tip.metric, due if follower.takes_over else now)
@@ -68,7 +95,9 @@ def aim_path(tip: Tip, timing: Timing, robot_lag: float) -> None:
     if not follower.is_active:
         return
     measure_error(tip)
-    difference(task.error, follower.pose, tip.pose)
+    _credit_free_motion(tip)
+    way_to(task.error, tip.axes, follower.pose, tip.pose)
+    carry_turn(task.error, tip.axes, tip.pose, follower.pose)
     add(task.error, 1.0, follower.offset)
     mask(task.error, tip)
     keep_time(follower, due)
@@ -83,10 +112,11 @@ def aim_path(tip: Tip, timing: Timing, robot_lag: float) -> None:
     look_ahead(follower, timing.period)
     put(task.feed, follower.pace, follower.onward)
     add(task.feed, 1.0, follower.drift)
-    mask(task.feed, tip)
     task.is_target = True
     put(tip.requested, max(1.0 - follower.pace, 0.0), follower.velocity)
     add(tip.requested, 1.0, task.feed)
     add(tip.requested, task.closing_rate, task.error)
-    mask(tip.requested, tip)
     restrain(task, follower, tip.metric)
+    for part in (task.feed, task.error, tip.requested):
+        carry_turn(part, tip.axes, follower.pose, tip.pose)
+        mask(part, tip)

@@ -8,6 +8,7 @@ import math
 
 from ..constraints.speed_caps import SpeedCaps, twist_scale
 from ..joints import Joints, time_to_stop
+from ..maths.axes import carry_turn, way_to
 from ..maths.linear import add, copy, dot, fill, put
 from ..maths.spatial import copy_pose, difference, length, triple
 from ..runtime.compiler import kernel
@@ -18,7 +19,7 @@ from .streams.playout import play_out, stand_ground
 from .streams.prediction import predict
 from .streams.sampling import SAME_POSE, resolve_doubt, take_sample
 from .streams.stream import forget_stream, is_flowing
-from .tip import FREE, Tip, forget_progress, is_controlled, mask
+from .tip import FREE, Tip, forget_progress, mask
 
 _OLDEST_TWIST = 0.25  # s; an older stamp is on some other clock, and no reason to run that far ahead
 
@@ -52,14 +53,14 @@ def take_pose(tip: Tip, kind: int, tuning: Tuning, timing: Timing) -> None:
 
 @kernel
 def measure_error(tip: Tip) -> None:
-    difference(tip.pose_error, tip.target, tip.pose)
+    way_to(tip.pose_error, tip.axes, tip.target, tip.pose)
     mask(tip.pose_error, tip)
 
 
 @kernel
 def show_doubt(tip: Tip) -> None:
     """The feedback speaks of the newest command, which the arm is not yet obeying."""
-    difference(tip.pose_error, tip.stream.playout.doubted, tip.pose)
+    way_to(tip.pose_error, tip.axes, tip.stream.playout.doubted, tip.pose)
     mask(tip.pose_error, tip)
     tip.status = 0
 
@@ -80,14 +81,17 @@ def aim_pose(tip: Tip, caps: SpeedCaps, tuning: Tuning, timing: Timing, robot_la
         fill(task.feed, 0.0)
         fill(task.error, 0.0)
     measure_error(tip)
-    add(task.error, 1.0, tip.pose_error)
+    copy(tip.gap, tip.pose_error)
+    carry_turn(tip.gap, tip.axes, tip.pose, tip.target)  # the stream's turns are the target's
+    add(task.error, 1.0, tip.gap)
     if playout.is_held_up:
         stand_ground(task, playout)
     task.is_target = True
-    for axis in range(6):
-        if not is_controlled(tip, axis):
-            task.feed[axis] = task.error[axis] = 0.0
-        tip.requested[axis] = task.feed[axis] + task.closing_rate * task.error[axis]
+    for part in (task.feed, task.error):
+        carry_turn(part, tip.axes, tip.target, tip.pose)
+        mask(part, tip)
+    copy(tip.requested, task.feed)
+    add(tip.requested, task.closing_rate, task.error)
     put(tip.requested, twist_scale(caps, tip.requested), tip.requested)
 
 
@@ -98,10 +102,9 @@ def has_arrived(tip: Tip, tuning: Tuning, joints: Joints) -> bool:
         tolerance = tuning.orientation_tolerance if part else tuning.position_tolerance
         if length(triple(tip.pose_error, part)) > tolerance:
             return False
-        square = 0.0
-        for axis in range(part, part + 3):
-            square += tip.achieved[axis] ** 2 if is_controlled(tip, axis) else 0.0
-        if math.sqrt(square) * time_to_stop(joints) > tolerance:
+        copy(tip.gap, tip.achieved)
+        mask(tip.gap, tip)
+        if length(triple(tip.gap, part)) * time_to_stop(joints) > tolerance:
             return False
     return not (tip.follower.is_active or is_flowing(tip.stream, joints.timing.period))
 

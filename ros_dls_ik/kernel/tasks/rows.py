@@ -20,12 +20,22 @@ class Curvature(Struct):
 
 
 @struct
+class Tie(Struct):
+    """Says that rows are the motion of one node relative to another, at the curvature's point, and must hold."""
+
+    rows: int  # so many, from the first; 0 for none
+    node: int
+    other_node: int
+    may_slow: bool  # the arm, to keep them
+
+
+@struct
 class Task(Struct):
     jacobian: Annotated[Floats, 6, "joints"]
     feed: Spatial  # the velocity to follow
     error: Spatial  # the displacement to close on top of it
     closing_rate: float  # 1/s
-    metric: Spatial  # what makes each row a length: 1 or `rotation_weight`; 0 on rows that are not controlled
+    metric: Spatial  # what makes each row a length: 1 or `rotation_weight`; 0 on rows of the base that are free
     weight: Spatial  # the metric times the user's weights
     is_target: bool  # it asks for a place, so that its error may be large; else it asks for a velocity
 
@@ -33,4 +43,10 @@ class Task(Struct):
     line_rows: int  # over so many rows, what cannot be done is given up as speed along `line`, not as direction
     line: Spatial  # weighted, and of unit length
     most_speed: float  # m/s by the metric, for a task of the top rank; may be infinite
+    tie: Tie
+    # Costs on top of 1, so that what is nearly right is not given up for what cannot be had: on the first three rows,
+    # and on the last three across `roll_axis`, which is of unit length.
+    place_cost: float
+    tilt_cost: float
+    roll_axis: Annotated[Floats, 3]
     curvature: Curvature

@@ -1,11 +1,12 @@
-"""A link that is servoed: where it is, what it is told, and the task that it gives the solver."""
+"""A point of a link that is servoed: where it is, what it is told, and the task that it gives the solver."""
 
 import math
 from typing import Annotated
 
 from ..joints import Joints, time_to_stop
+from ..maths.axes import Axes, keep_controlled, turn_rows
 from ..maths.linear import copy, dot, fill
-from ..maths.spatial import column, compose, inner_by, size_by, store
+from ..maths.spatial import column, compose, copy_pose, inner_by, size_by, store, turn_out
 from ..maths.tree import Tree, point_jacobian
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Pose, Spatial, Struct, struct
@@ -29,14 +30,27 @@ class Progress(Struct):
 
 
 @struct
+class Grip(Struct):
+    """A target that moves with another link. See `grip.py`."""
+
+    node: int  # that carries it; 0 for none. It outlasts the command, so that a stop keeps the grip too
+    target: Pose  # in that node
+    holds: bool  # the tip has got there
+    is_new: bool
+    carried: Annotated[Floats, 6, "joints"]  # scratch
+
+
+@struct
 class Tip(Struct):
     """Poses and six-vectors are in the base, unless their line says otherwise."""
 
     node: int
     tip_in_node: Pose
+    is_offset: bool  # from its link, by the user
     pose: Pose
     jacobian: Annotated[Floats, 6, "joints"]
     task: Task
+    axes: Axes
     split: bool  # position ranks above orientation
 
     # What `gauge` finds.
@@ -48,6 +62,7 @@ class Tip(Struct):
     incoming_pose: Pose
     incoming_twist: Spatial
     incoming_stamp: float  # NaN for none
+    incoming_node: int  # that the pose is to be held in; 0 for the base
     has_incoming_twist: bool  # beside a pose
     has_incoming_path: bool  # instead of one
 
@@ -56,9 +71,11 @@ class Tip(Struct):
     target: Pose
     stream: Stream
     follower: Follower
+    grip: Grip
     twist: Spatial  # in the axes of the frame below
     frame_node: int  # negative for the base
     frame_in_node: Pose
+    pivots: bool  # it is only to turn
     on_line: bool
     line_point: Pose
 
@@ -92,6 +109,8 @@ def note_turn(progress: Progress, metric: Floats, before: Floats, after: Floats)
 def locate(tip: Tip, tree: Tree) -> None:
     compose(tip.pose, tree.node_in_base[tip.node], tip.tip_in_node)
     point_jacobian(tip.jacobian, tree, tip.node, column(tip.pose, 3))
+    if tip.grip.node > 0:
+        compose(tip.target, tree.node_in_base[tip.grip.node], tip.grip.target)
 
 
 @kernel
@@ -101,26 +120,36 @@ def begin_task(tip: Tip, gain: float) -> None:
     for axis in range(6):
         copy(task.jacobian[axis], tip.jacobian[axis])
     task.closing_rate, task.line_rows, task.most_speed, task.curvature.node = gain, 0, math.inf, tip.node
+    task.tie.rows, task.place_cost, task.tilt_cost = 0, 0.0, 0.0
     store(task.curvature.point, 0, column(tip.pose, 3))
+    if tip.axes.are_own:  # a stream goes by the last tick's
+        turn_out(task.error, task.curvature.axes)
+
+
+@kernel
+def use_own_axes(tip: Tip) -> None:
+    """Turn the task's Jacobian into the tool's axes."""
+    turn_rows(tip.task.jacobian, tip.pose)
+    copy_pose(tip.task.curvature.axes, tip.pose)
 
 
 @kernel
 def is_controlled(tip: Tip, axis: int) -> bool:
-    return tip.task.metric[axis] != 0.0 and (axis < 3 or tip.kind != POSITION)
+    return tip.axes.controlled[axis] != 0.0 and (axis < 3 or tip.kind != POSITION)
 
 
 @kernel
 def mask(out: Floats, tip: Tip) -> None:
     """Zero a six-vector on the axes that are not controlled."""
-    for axis in range(6):
-        if not is_controlled(tip, axis):
-            out[axis] = 0.0
+    keep_controlled(out, tip.axes, tip.pose)
+    if tip.kind == POSITION:
+        store(out, 3, (0.0, 0.0, 0.0))
 
 
 @kernel
 def gauge(tip: Tip, joints: Joints) -> None:
     for axis in range(6):
-        tip.metric[axis] = tip.task.metric[axis] if is_controlled(tip, axis) else 0.0
+        tip.metric[axis] = tip.task.metric[axis] if axis < 3 or tip.kind != POSITION else 0.0
         tip.motion[axis] = dot(tip.jacobian[axis], joints.velocity)
     speed = size_by(tip.metric, tip.motion)
     if speed > _TELLING_SPEED:

@@ -5,7 +5,6 @@ import time
 import numpy as np
 from rclpy.node import Node
 
-from ...control.held import StillJoints
 from ...control.setpoint import trajectory_span
 from ...errors import SettingError, brief, unknown
 from ...model.poses import Matrix
@@ -16,7 +15,7 @@ from .parameters import ServoParameters
 
 
 def output_joints(robot: Robot, parameters: ServoParameters) -> list[str]:
-    """The controller's joints: the chain's in any order, and perhaps others, which are held still."""
+    """The controller's joints: the chain's in any order, and perhaps others, such as a gripper's."""
     joints = list(parameters.joints or robot.joint_names)
     for name in joints:
         if name not in robot.model.kinematics.sources:
@@ -33,7 +32,7 @@ class ArmOutput:
     """The supervisor's `Link`. It puts the chain's values in the controller's order, and fills in the other joints.
 
     `names` are the joints whose states it needs: the chain's, then any others that it must hold in place.
-    Point `positions` at those states.
+    Point `positions` at those states, and `other_points` at the values for the joints `others`.
     """
 
     def __init__(self, node: Node, robot: Robot, parameters: ServoParameters) -> None:
@@ -41,12 +40,13 @@ class ArmOutput:
         topic, span = f"~/{TOPICS[parameters.output]}", trajectory_span(1.0 / parameters.rate)
         self._output = JointOutput(node, parameters.output, topic, self.joints, span)
         self.topic: str = self._output.publisher.topic_name
-        padded = [*chain, *(name for name in self.joints if name not in chain)]
+        self.others = [name for name in self.joints if name not in chain]
+        padded = [*chain, *self.others]
         self.names = chain if parameters.output == "velocity" else padded
         self.positions: Matrix = np.zeros(len(self.names))
         self._values, self._count = np.zeros(len(padded)), len(chain)
         self._order = None if self.joints == chain else np.array([padded.index(name) for name in self.joints])
-        self._still = StillJoints(len(self.names) - len(chain)) if self.names != chain else None
+        self.other_points: Matrix = np.zeros((2, len(self.others)))
         self._held_input: ControllerStateInput | None = None
         if parameters.output == "trajectory":
             try:
@@ -60,17 +60,12 @@ class ArmOutput:
             self._held_input.listen(now)
 
     def begin(self) -> Matrix | None:
-        measured, count = self.positions[: len(self.names)], self._count
-        held = self._held_input.finish(time.monotonic(), measured) if self._held_input else None
-        if self._still:
-            self._values[count:] = self._still.resume(measured[count:], None if held is None else held[count:])
-        return None if held is None else held[:count]
+        measured = self.positions[: len(self.names)]
+        return self._held_input.finish(time.monotonic(), measured) if self._held_input else None
 
     def send(self, *points: Matrix) -> None:
-        self._output.send(*points if self._order is None else map(self._in_order, points))
-        if self._still:
-            self._still.left_at[:] = self.positions[self._count : len(self.names)]
+        self._output.send(*points if self._order is None else map(self._in_order, points, self.other_points))
 
-    def _in_order(self, values: Matrix) -> Matrix:
-        self._values[: self._count] = values
+    def _in_order(self, values: Matrix, others: Matrix) -> Matrix:
+        self._values[: self._count], self._values[self._count :] = values, others
         return self._values[self._order]

@@ -21,6 +21,7 @@ from ...ros.paths import read_trajectory
 _SWEEP = 0.0035  # s between looks at the topics that are not in use; each look costs as much as a solve
 _BURST = 32  # poses that may wait for one tick: a hand's, after a hold-up of 0.3 s
 _MOST_POSES = 8  # of them that are obeyed, evenly chosen, so that a flood cannot hold the tick
+_JOINT_SENDERS = 4  # messages on one tick, so that a gripper's does not displace the arm's
 
 Source = tuple[Inbox | EitherInbox, Callable[[bytes], None]]
 
@@ -33,7 +34,10 @@ class CommandInput:
     def __init__(self, node: Node, robot: Robot, orders: Orders) -> None:
         self._orders, self._tip, tips = orders, robot.tips[0], len(robot.tips)
         self._poses = EitherInbox(node, PoseStamped, "~/pose_target_cmds", _BURST)
-        self._operator: Source = (Inbox(node, TwistStamped, "~/operator_cmds", best_effort(1)), self._twist_stamped)
+        self._operator: list[Source] = [
+            (Inbox(node, TwistStamped, "~/operator_cmds", best_effort(1)), self._twist_stamped),
+            (Inbox(node, JointState, "~/operator_joint_cmds", best_effort(1)), self._joints),
+        ]
         self._holds = Inbox(node, Bool, "~/operator_holds", best_effort(1))
         # Of the others only the newest counts, except that each tip's may come in a message of its own.
         self._inputs: list[Source] = [
@@ -42,7 +46,8 @@ class CommandInput:
             (self._poses, self._pose),
             (EitherInbox(node, MultiDOFJointState, "~/tip_targets", max(tips, _MOST_POSES)), self._tip_targets),
             (EitherInbox(node, MultiDOFJointTrajectory, "~/trajectory_cmds", tips), self._trajectory),
-            (EitherInbox(node, JointState, "~/joint_cmds", 1), self._joints),
+            (EitherInbox(node, JointState, "~/joint_cmds", _JOINT_SENDERS), self._joints),
+            (EitherInbox(node, MultiDOFJointState, "~/relative_targets", tips), self._relative_targets),
         ]
         with contextlib.suppress(ImportError):
             from control_msgs.msg import JointJog
@@ -65,7 +70,7 @@ class CommandInput:
             dead_man.check(now)
         if was_held or dead_man.is_held:
             self.drop_repairs()
-            waiting = self._waiting(self._operator)
+            waiting = [command for source in self._operator for command in self._waiting(source)]
             if not (was_held and dead_man.is_held):
                 return []  # those are from another hold, or have just lost theirs
         if len(waiting) > 1:
@@ -114,6 +119,15 @@ class CommandInput:
                 self._orders.twist(tip, twists[index], frame)
             else:
                 self._orders.pose(tip, poses[index], frame)
+
+    def _relative_targets(self, data: bytes) -> None:
+        reader, link = self._open(data)
+        tips = reader.texts()
+        poses = [reader.doubles(7) for _ in range(reader.count())]
+        if not poses or len(poses) != len(tips):
+            raise CommandError(f"relative_targets has {len(tips)} names and {len(poses)} transforms")
+        for tip, pose in zip(tips, poses, strict=True):
+            self._orders.relative_pose(tip, pose, link)
 
     def _trajectory(self, data: bytes) -> None:
         reader, frame = self._open(data)

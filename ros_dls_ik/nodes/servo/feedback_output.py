@@ -21,7 +21,7 @@ _RECOUNT = 0.05  # s between looks at who subscribes
 _ERRORS = int(Status.NOT_FOLLOWING | Status.STALE_STATE | Status.BAD_INPUT)
 _WARNINGS = int(
     Status.DAMPED | Status.JOINT_LIMIT | Status.COLLISION | Status.BLOCKED | Status.PAUSED | Status.UNPROTECTED
-) | int(Status.OVERLOADED)
+) | int(Status.OVERLOADED | Status.WORKSPACE_LIMIT)
 _KEYS = [wire.text(key) for key in KEYS]
 
 

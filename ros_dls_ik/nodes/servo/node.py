@@ -6,6 +6,7 @@ import time
 
 from std_msgs.msg import String
 
+from ...control.gripper import Gripper
 from ...control.servo import Servo
 from ...control.settings import GENTLE_SETTINGS, Settings
 from ...control.setup import robot_defaults
@@ -51,20 +52,28 @@ class ServoNode:
 
         self._clock = Clock(node, servo.period)
         self._output = output = ArmOutput(node, robot, parameters)
-        names = list(dict.fromkeys([*output.names, *robot.model.kinematics.sources]))
+        names = list(dict.fromkeys([*output.names, *output.others, *robot.model.kinematics.sources]))
         self._states = JointStates(node, "joint_states", names, len(output.names))
+        self._names = names
         self._sources = [robot.model.kinematics.source_index[name] for name in names]
         output.positions = self._states.positions
+        self._gripper, first = None, len(robot.joint_names)
+        if output.others:
+            states = self._states.positions[first : first + len(output.others)]
+            self._gripper = Gripper(servo, output.others, parameters.output, self._clock, states)
+            output.other_points = self._gripper.points
         self._lifeline = Lifeline(process, self._states, output, robot.joint_names)
         self._rivals = Rivals(node, self._lifeline.instance, output.topic)
-        around = Surroundings(self._clock, self._states, output, self._lifeline.beat, time.monotonic, process.warn)
+        around = Surroundings(
+            self._clock, self._states, output, self._lifeline.beat, time.monotonic, process.warn, self._gripper
+        )
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         orders = self._supervisor.orders
         self._frames = FrameInput(node, orders.frames, servo.period)
-        self._obstacles = ObstacleInput(process, servo, orders.frame_in_base)
+        self._obstacles = ObstacleInput(process, servo, orders, parameters.allowed_contacts)
         self._commands = CommandInput(node, robot, orders)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps)
-        self._requests = Requests(node, servo, self._supervisor, parameters, self._announce)
+        self._requests = Requests(node, servo, self._supervisor, parameters, self._obstacles, self._announce)
         self._pacer = Pacer(servo.period)
         self._others_at = self._health_at = 0.0
         self._latencies: list[int] = []  # one for each tick since the last report of health
@@ -89,6 +98,7 @@ class ServoNode:
             state_topic=self._states.topic,
             settings=vars(settings),
             instance=self._lifeline.instance,
+            allowed_contacts=list(self._requests.parameters.allowed_contacts),
         )
         self._announcer.publish(String(data=configuration.to_json()))
 
@@ -166,6 +176,8 @@ class ServoNode:
         states = self._states
         reported = [index for index in states.others if abs(states.positions[index]) < 1e9]
         self._servo.core.links.place_others([self._sources[index] for index in reported], states.positions[reported])
+        if self._gripper:
+            self._gripper.hear({self._names[index] for index in reported})
         states.others.clear()
 
     def _report_health(self, now: float, status: int) -> None:

@@ -16,6 +16,7 @@ from ...control.supervisor import Supervisor
 from ...errors import DlsError, SettingError
 from ...ros.parameters import declare, from_ros
 from ...spec import specs
+from .obstacle_input import ObstacleInput
 from .parameters import LIVE, ServoParameters
 
 
@@ -26,10 +27,11 @@ class Requests:
         servo: Servo,
         supervisor: Supervisor,
         parameters: ServoParameters,
+        obstacles: ObstacleInput,
         announce: Callable[[Settings], None],
     ) -> None:
         self.parameters, self._settings = parameters, servo.settings
-        self._core, self._supervisor = servo.core, supervisor
+        self._core, self._supervisor, self._obstacles = servo.core, supervisor, obstacles
         self._announce, self._uses_sim_time = announce, node.get_parameter("use_sim_time").value
         declare(node, parameters, LIVE)
         declare(node, self._settings, specs(self._settings))
@@ -58,12 +60,17 @@ class Requests:
                 raise SettingError("use_sim_time cannot change while the servo runs")
             parameters, settings = updated(self.parameters), updated(self._settings)
             layouts = None if settings == self._settings else self._core.prepare(settings)
+            contacts = parameters.allowed_contacts
+            allowed = None if contacts == self.parameters.allowed_contacts else self._obstacles.read_contacts(contacts)
         except DlsError as error:
             return SetParametersResult(successful=False, reason=str(error))
         if layouts is not None:
             self._supervisor.pending.append(functools.partial(self._core.apply, layouts))
-            self._announce(settings)
+        if allowed is not None:
+            self._obstacles.allow(allowed)
         self.parameters, self._settings = parameters, settings
+        if layouts is not None or allowed is not None:
+            self._announce(settings)
         self._supervisor.timeouts = parameters
         taken = vars(parameters) | vars(settings)
         # rclpy stores what this list holds afterwards, so a number that came as text reads back as a number.

@@ -1,0 +1,143 @@
+"""Moves the controller's joints that are off the chain, such as a gripper's, beside whatever the arm does.
+
+Each has a servo of its own, which keeps its limits. Under velocity output that goes by the joint's states, and gives up
+when the joint stalls on an object. Under the others it goes by its own setpoint, which stays where it was told to.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence, Set
+
+import numpy as np
+
+from ..errors import CommandError, DescriptionError, brief
+from ..kernel.status import BLOCKED, NOT_FOLLOWING
+from ..model.poses import Matrix
+from ..model.robot import Robot
+from .expiry import Expiry
+from .held import StillJoints
+from .servo import Servo
+from .setpoint import trajectory_span
+from .settings import Settings
+from .stamps import Clock
+from .timeouts import Timeouts
+
+_SETTLING = 0.5  # s after a motion in which a late joint may still be on its way
+_SLOWEST_STATES = 0.2  # s between two; a gripper's driver is often slower than the arm's
+_MARGIN_SHARE = 0.05  # of `limit_margin`: fingers must close all the way
+
+
+def _borrowed(settings: Settings) -> dict[str, float]:
+    shares = {"speed_scale": settings.speed_scale, "acceleration_scale": settings.acceleration_scale}
+    return shares | {"limit_margin": _MARGIN_SHARE * settings.limit_margin}
+
+
+class Gripper:
+    """`states` must be kept at the positions of the joints `names`; call `hear` as those come.
+
+    `begin` and `step` make `points`: the values to send, and for a trajectory those of its end.
+    """
+
+    def __init__(self, servo: Servo, names: Sequence[str], output: str, clock: Clock, states: Matrix) -> None:
+        self.names, self._main, self._clock, self._states = list(names), servo, clock, states
+        self._heard_at = dict.fromkeys(names, -math.inf)
+        self.points = np.zeros((2, len(names)))
+        self._still = None if output == "velocity" else StillJoints(len(names))
+        self._is_trajectory, self._positions = output == "trajectory", np.zeros(len(names))
+        self._settings, self._expiry, self._state_timeout = servo.settings, Expiry(), 0.0
+        self._busy_until: dict[str, float] = {}
+        self._servos: dict[str, Servo] = {}
+        self._refusals: dict[str, str] = {}
+        open_loop = {"following_timeout": math.inf, "robot_lag": 0.0} if self._still else {}
+        for name in names:
+            try:
+                joint = Robot(servo.robot.model.of_joint(name))
+            except DescriptionError as error:  # it can still be held
+                self._refusals[name] = f"joint {brief(name)} cannot be commanded: {error}"
+            else:
+                self._servos[name] = Servo(joint, servo.period, None, **_borrowed(servo.settings), **open_loop)
+                self._servos[name].core.end_targets_when_reached()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._busy_until)
+
+    def hear(self, names: Set[str]) -> None:
+        self._heard_at.update(dict.fromkeys(self._heard_at.keys() & names, self._clock.now))
+
+    def command(self, values: Mapping[str, float], are_positions: bool) -> None:
+        """Velocities stand for as long as they are repeated. A zero velocity is never refused."""
+        for name in [name for name, value in values.items() if value or are_positions]:
+            if name in self._refusals or not self._is_known(name):
+                raise CommandError(self._refusals.get(name, f"joint {brief(name)} has no recent state"))
+        for name in values.keys() & self._servos.keys():
+            servo, value = self._servos[name], values[name]
+            (servo.command_joint_positions if are_positions else servo.command_joint_velocities)([value])
+            self._expiry.standing.pop(name, None)
+            if value and not are_positions:
+                self._expiry.renew(name, self._clock.now)
+            if value or are_positions:
+                self._busy_until[name] = math.inf
+
+    def stop(self) -> None:
+        self._expiry.standing.clear()
+        for name in self._busy_until:
+            self._servos[name].core.end()
+
+    def assume_rest(self) -> None:
+        """Something else has stopped the joints."""
+        for name in self._busy_until:
+            self._servos[name].core.assume_rest()
+        self._busy_until.clear()
+        self.points[:] = self._positions
+
+    def review(self, timeouts: Timeouts, explain: Callable[[str], None]) -> None:
+        """Before each step while it is busy: end what has expired or cannot go on."""
+        self._state_timeout = timeouts.state_timeout
+        expired = self._expiry.take_expired(self._clock.now, timeouts)
+        for name in self._busy_until:
+            core = self._servos[name].core
+            is_blocked = core.arm.status & BLOCKED and name not in self._expiry.standing
+            if name in expired or is_blocked or not self._is_known(name):
+                core.end()
+            if not self._is_known(name):
+                explain(f"stopped joint {brief(name)}, which has no recent state")
+            elif core.arm.status & NOT_FOLLOWING or (is_blocked and core.arm.joints.unseen.any()):
+                explain(f"stopped joint {brief(name)}, which does not follow: it may have closed on an object")
+        if self._main.settings is not self._settings:
+            self._settings = self._main.settings
+            for servo in self._servos.values():
+                servo.configure(**_borrowed(self._settings))
+
+    def begin(self, held: Matrix | None) -> None:
+        """Output starts after a silence. `held` is what the controller holds, if that is known."""
+        if self._still:
+            self.points[:] = self._positions = self._still.resume(self._states, held).copy()
+
+    def step(self) -> None:
+        """Before each message."""
+        for name in list(self._busy_until):
+            self._step_joint(name, self.names.index(name))
+        if self._still:
+            self._still.left_at[:] = self._states
+
+    def _is_known(self, name: str) -> bool:
+        """Under an output of positions, the supervisor has seen to that."""
+        age = self._clock.now - self._heard_at[name]
+        return bool(self._still) or age <= max(self._state_timeout, _SLOWEST_STATES)
+
+    def _step_joint(self, name: str, index: int) -> None:
+        servo, now = self._servos[name], self._clock.now
+        if self._still is None:
+            self.points[:, index] = servo.step(self._states[index : index + 1], self._clock.elapsed).velocity[0]
+        else:  # by whole periods, so that a missed tick makes no leap
+            start, limits = self._positions[index], servo.robot.limits
+            speed = servo.step(self._positions[index : index + 1]).velocity[0]
+            self._positions[index] = start + speed * servo.period
+            end = start + speed * trajectory_span(servo.period)
+            end = min(max(end, min(limits.lower[0], start)), max(limits.upper[0], start))
+            self.points[:, index] = start if self._is_trajectory else self._positions[index], end
+            self._still.moved_to(self._positions, self._states)
+        due = min(self._busy_until[name], now + _SETTLING) if servo.core.arm.resting else math.inf
+        self._busy_until[name] = due
+        if now >= due:
+            del self._busy_until[name]

@@ -1,0 +1,26 @@
+"""The pairs of links and obstacles that may touch."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ..errors import CommandError, brief, unknown
+from .robot import Robot
+
+Allowed = frozenset[frozenset[str]]
+
+
+def read_contacts(pairs: Any, robot: Robot, obstacles: Iterable[str]) -> Allowed:
+    """From pairs of names: of the robot's links, of these obstacles, or "floor"."""
+    if isinstance(pairs, str) or not isinstance(pairs, Iterable):
+        raise CommandError(f"allowed contacts must be a list of pairs of names, got {brief(pairs)}")
+    known, allowed = dict.fromkeys([*obstacles, "floor", *robot.model.description.links]), set()
+    for pair in pairs:
+        if isinstance(pair, str) or not isinstance(pair, Sequence | set | frozenset) or len(pair) != 2:
+            raise CommandError(f"an allowed contact must be two names, got {brief(pair)}")
+        for name in pair:
+            if not isinstance(name, str) or name not in known:
+                raise CommandError(unknown("link or obstacle", name, known))
+        if len(set(pair)) < 2:
+            raise CommandError(f"an allowed contact must be two different names, got {brief(pair)}")
+        allowed.add(frozenset(pair))
+    return frozenset(allowed)

@@ -1,0 +1,79 @@
+"""Starts the package's nodes by forking a process that has imported them, which takes a tenth of the time.
+
+Each is still a process of its own, with its own rclpy context and DDS participant.
+"""
+
+import multiprocessing
+import os
+import runpy
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from benchmarks.graph import Graph, Logged
+
+NODES = {"dls_servo", "dls_sim", "dls_watchdog", "dls_teleop", "dls_planner"}
+SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")  # read when a process starts
+AT_FIRST = [os.environ.get(name) for name in SEARCH_PATHS]
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(
+    ["pytest", "benchmarks.graph", *(f"ros_dls_ik.nodes.{name}" for name in ("servo.node", "sim", "teleop", "planner"))]
+)
+
+
+def _become(command, environment, log, cwd):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(cwd)
+    with open(log, "a") as stream:
+        os.dup2(stream.fileno(), 1)
+        os.dup2(stream.fileno(), 2)
+    if command[1] == "-m":
+        sys.argv = command[2:]
+        runpy.run_module(command[2], run_name="__main__")
+    else:
+        sys.argv = command
+        sys.exit(entry_points(group="console_scripts")[Path(command[0]).name].load()())
+
+
+class Forked(Logged):
+    """As much of `Popen` as the tests use."""
+
+    def __init__(self, command, log, cwd):
+        self.args, self._log = command, log
+        log.touch()
+        self._process = CONTEXT.Process(target=_become, args=(command, dict(os.environ), log, cwd))
+        self._process.start()
+        self.pid = self._process.pid
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.returncode is None:
+            raise TimeoutError(self.log)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            os.kill(self.pid, number)
+
+    def terminate(self):
+        self._process.terminate()
+
+    def kill(self):
+        self._process.kill()
+
+
+class ForkingGraph(Graph):
+    def run(self, *command, **options):
+        is_node = Path(command[0]).name in NODES or (command[1:2] == ("-m",) and ".nodes." in command[2])
+        if not (is_node and set(options) == {"cwd"} and [os.environ.get(name) for name in SEARCH_PATHS] == AT_FIRST):
+            return super().run(*command, **options)
+        self.children.append(Forked(list(command), self.folder / f"child{len(self.children)}.log", options["cwd"]))
+        return self.children[-1]

@@ -1,0 +1,72 @@
+"""What the arm makes of a command that it cannot follow, or can follow only past a singularity."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.loop import Loop, moved, near_home, unit_vector
+from benchmarks.robots import corpus_robot, panda
+from ros_dls_ik import Robot, Servo, Status
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
+
+HERE = Path(__file__).parent
+
+
+def loop(robot, q, period=0.004, **settings):
+    return Loop(lambda robot: Servo(robot, period, **settings), robot, q, period=period)
+
+
+@pytest.mark.parametrize("name", ["arm6", "panda"])
+def test_a_roll_past_the_limit_leaves_the_tool_in_place_and_aimed(name):
+    robot = panda() if name == "panda" else Robot.load(HERE / "arm6.urdf", home=[0, -1.57, 1.57, -1.57, -1.57, 0])
+    random = np.random.default_rng(7)
+    for has_a_way_to_go in (False, False, True, True):
+        q = near_home(robot, random, 0.4)
+        q[-1] = robot.limits.upper[-1] - 0.1
+        target = robot.pose(
+            q + np.r_[has_a_way_to_go * random.uniform(-0.3, 0.3, len(q) - 1), random.uniform(1.2, 2.5)]
+        )
+        run = loop(robot, q, **GENTLE_SETTINGS)
+        run.servo.command_pose(target)
+        run.run(6.0)
+        poses = run.poses(slice(-1, None) if has_a_way_to_go else slice(None), every=20)
+        assert np.linalg.norm(poses[:, :3, 3] - target[:3, 3], axis=1).max() < 0.005
+        assert (poses[:, :3, 2] @ target[:3, 2]).min() > np.cos(np.radians(2))
+        assert run.out.status & (Status.BLOCKED | Status.REACHED) and (
+            name == "panda" or Status.BLOCKED in run.out.status
+        )
+
+
+@pytest.mark.parametrize("speed", [0.002, 0.02, 0.06])
+@pytest.mark.parametrize("name", ["hanging_arm", "2r"])
+def test_a_straight_arm_follows_a_slow_twist_inward_and_no_faster(name, speed):
+    robot = Robot.load("2r" if name == "2r" else HERE / "hanging_arm.urdf")
+    inward, run = np.array([-1, 0, 0] if name == "2r" else [0, 0, 1]), loop(robot, 0 * robot.home, **GENTLE_SETTINGS)
+    run.servo.command_twist(np.r_[speed * inward, 0, 0, 0])
+    run.run(4.0)
+    way = run.poses()[:, :3, 3] @ inward
+    assert way[-1] - way[0] > 0.7 * 4.0 * speed and np.diff(way).max() / 0.02 < 1.1 * speed + 0.001
+
+
+def test_a_blocked_five_joint_arm_comes_to_rest():
+    robot, random = corpus_robot("so101.urdf"), np.random.default_rng(7)
+    pushes = [([-0.075, 0.979, 0.536, 0.564, -0.415], [-0.049, -0.265, 0.086, -0.084, -0.008, 0.052])]
+    pushes += [(random.uniform(-1, 1, 5), 0.2 * np.r_[unit_vector(random), unit_vector(random)]) for _ in range(7)]
+    for q, twist in pushes:
+        run = loop(robot, q, 0.008)
+        run.servo.command_twist(twist)
+        run.run(5.0)
+        for speeds in np.array(run.velocities[run.run(4.0)]).T:
+            assert np.count_nonzero(np.diff(np.sign(speeds[np.abs(speeds) > 0.02]))) <= 1
+
+
+def test_a_blocked_arm_still_rolls_its_tool():
+    robot = corpus_robot("so101.urdf")
+    run = loop(robot, np.zeros(5), 0.008)
+    run.servo.command_pose(far := moved(robot.pose(np.zeros(5)), (0.3, 0, 0)))
+    run.run(3.0)
+    before, axis = run.plant.q[4], robot.jacobian(run.plant.q)[3:, 4]
+    run.servo.command_pose(moved(far, np.r_[0, 0, 0, 0.5 * axis]))
+    run.run(4.0)
+    assert run.plant.q[4] - before > 0.3
