@@ -30,6 +30,7 @@ def _become(command, environment, log, cwd):
         os.dup2(stream.fileno(), 2)
     if command[1] == "-m":
         sys.argv = command[2:]
+        sys.modules.pop(command[2], None)
         runpy.run_module(command[2], run_name="__main__")
     else:
         sys.argv = command

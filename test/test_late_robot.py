@@ -138,8 +138,7 @@ def test_no_joint_is_singled_out_when_all_halt(output, delay):
 
 
 def test_a_steady_motion_is_not_taken_for_a_coarse_encoder():
-    robot = Robot.load("panda")
-    run = Loop(lambda robot: Servo(robot, 0.004), robot, robot.home, lambda q: Plant(q, delay=0.1), 0.004)
+    run = late_loop(0.1)
     run.servo.command_twist([0.1, 0.05, 0.02, 0.1, 0.2, 0.1])
     run.run(0.13)
     for _ in range(50):

@@ -58,7 +58,8 @@ class Settings(Checked):
     priority: str = setting(
         "auto",
         str,
-        "`position` ranks position strictly above orientation; `auto` does so if the joints cannot serve both.",
+        "`position` ranks position strictly above orientation; `auto` does so if the joints are too few for both, and "
+        "otherwise keeps it when a limit denies a turn; `equal` always trades the two.",
         choices=("auto", "position", "equal"),
     )
     tip_axes: Sequence[str] = setting((), [str], "For each tip, its own axes, such as `x y z`.")

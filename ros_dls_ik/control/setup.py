@@ -149,5 +149,5 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
             metric = np.repeat(metric.reshape(2, 3).max(axis=1), 3)
         else:
             tip.task.curvature.axes[:] = np.eye(4)
-        tip.task.metric[:] = metric
+        tip.task.metric[:], tip.may_prefer = metric, settings.priority != "equal"
         tip.task.weight[:] = metric * weight * np.array(settings.axis_weights or 1.0)

@@ -125,11 +125,15 @@ def _weigh_lines(
 def _weigh_parts(
     cost: Floats, feed_side: Floats, close_side: Floats, problem: Problem, level: Level, size: int
 ) -> None:
-    """Add each task's `place_cost` and `tilt_cost` to the normal equations, over the first `size` directions."""
+    """Add each task's `place_cost` and `tilt_cost` to the normal equations, over the first `size` directions.
+
+    They fade toward a singularity: at the edge of reach, position and orientation give way alike.
+    """
     svd = level.svd
+    share = (1.0 - nearness(problem.rule, svd.sigma[max(level.rank, 1) - 1])) ** 2
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
-        extra = task.place_cost if axis < 3 else task.tilt_cost
+        extra = share * (task.place_cost if axis < 3 else task.tilt_cost)
         for k in range(size if extra > 0.0 else 0):
             across = svd.left[k, row]
             for turn in range(level.size if axis >= 3 else 0):

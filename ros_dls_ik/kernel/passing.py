@@ -14,8 +14,9 @@ from .runtime.compiler import kernel
 from .runtime.struct import Floats
 
 PASSING_ZONE = 0.4  # of the threshold; a passable singularity is damped only this near
-_FADING = 3.0  # leniency fades over the last third of the passing tube
+_FADING = 4.0  # leniency fades over the last quarter of the passing tube
 _WIDE, _NARROW = 0.55, 0.3  # of the tube: the miss from which the wrist turns, and until which it goes on turning
+_TIMED = 1.8  # times those for a stream or a path, which does not wait for the wrist as a twist does
 _SIGMA_A_METRE = 0.5  # a wrist's sigma_min, for each m by the metric that it is from its singularity
 
 
@@ -49,7 +50,8 @@ def find_leniency(problem: Problem, level: Level, locked: int, stray: float, wor
     for joint in range(len(gradient)):
         gradient[joint] = dot(work.hessian[joint], svd.right[weakest])
     is_under_way = level.goes_round and svd.sigma[weakest] < PASSING_ZONE * size
-    level.goes_round = _expected_miss(level, gradient) > tube * (_NARROW if is_under_way else _WIDE)
+    least = (_NARROW if is_under_way else _WIDE) * (_TIMED if problem.tasks[level.row_task[0]].is_target else 1.0)
+    level.goes_round = _expected_miss(level, gradient) > least * tube
     remove_span(gradient, svd.right, weakest)  # what is left is over the motions that hardly move the tip
     on_path = min(_FADING * (1.0 - stray / tube), 1.0)
     alone = clamp(svd.sigma[weakest - 1] / size - 1.0, 0.0, 1.0)

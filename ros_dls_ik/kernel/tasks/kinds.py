@@ -66,7 +66,7 @@ def aim(
         if tip.kind != TWIST:  # that task is in them already
             turn_into(tip.task.feed, tip.pose)
             turn_into(tip.task.error, tip.pose)
-    if tip.kind == POSE and not tip.split:
+    if tip.kind == POSE and tip.may_prefer and not tip.split:
         prefer_what_is_right(tip, tree, tuning.line_weight)
     for axis in range(6 if joints.any_is_locked else 0):
         hold_locked(tip.task.jacobian[axis], joints)

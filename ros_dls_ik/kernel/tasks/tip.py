@@ -51,6 +51,7 @@ class Tip(Struct):
     jacobian: Annotated[Floats, 6, "joints"]
     task: Task
     axes: Axes
+    may_prefer: bool  # see `preference.py`
     split: bool  # position ranks above orientation
 
     # What `gauge` finds.
