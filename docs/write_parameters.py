@@ -21,7 +21,7 @@ IN_THE_NODE = GENTLE_SETTINGS | {"self_collision": "true for presets"}
 
 def shown(value):
     if isinstance(value, tuple):
-        return " ".join(value)
+        return " ".join(map(shown, value))
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 

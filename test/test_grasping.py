@@ -90,6 +90,16 @@ def test_a_carried_object_is_kept_from_the_arm_itself_but_does_not_lock_the_wris
     assert referee.distance(run.plant.q) == pytest.approx(0.02, abs=2e-3)
 
 
+@pytest.mark.parametrize("slip", [0.006, 0.03])
+def test_an_object_that_slips_in_the_hand_is_guarded_where_it_now_is(slip):
+    run, slipped = among(TABLE | {"rod": ROD}), {"rod": Capsule(0.01, 0.2, (0, 0, 0.1 + slip), link=TIP)}
+    run.run(0.1)
+    for obstacles in (slipped, slipped | {"ball": Sphere(0.01, link=TIP)}):
+        run.servo.set_obstacles(TABLE | obstacles)
+        assert push(run, 0, 0, -0.1, seconds=1.0)[2] == pytest.approx(0.43 + slip, abs=1e-3)
+        push(run, 0, 0, 0.1, seconds=0.2)
+
+
 def test_objects_in_two_hands_are_kept_apart():
     robot = Robot.load("dual_arm")
     run = among({tip: Sphere(0.1, (0, 0, 0.25), link=tip) for tip in robot.tips}, robot=robot)

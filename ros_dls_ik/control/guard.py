@@ -16,12 +16,13 @@ from ..model.allowed import Allowed
 from ..model.collision import Carried, collision_model
 from ..model.obstacles import MAX_OBSTACLES, Obstacle, net_changes
 from ..model.robot import Robot
-from ..model.solids import Solid, floor_at
+from ..model.solids import Solid, floor_at, solid_of
 from .crowding import write_form
 from .pair_table import PairTable
 
 _FEW_PAIRS = 192  # so many are all visited on every tick, in about 10 us: an arm and a dozen obstacles
 _FLOOR = 0  # its slot
+_NUDGE = 0.01  # m or rad
 
 
 class Guard:
@@ -74,6 +75,9 @@ class Guard:
         carries_as_before = True
         for name, obstacle in changes:
             solid = None if obstacle is None else self.model.solid_for(name, obstacle)
+            if carries_as_before and obstacle is not None and isinstance(solid, Carried) and self._nudge(solid):
+                self.obstacles[name] = obstacle
+                continue
             carries_as_before &= self._carried.pop(name, None) is None
             self.obstacles.pop(name, None)
             if obstacle is not None:
@@ -124,8 +128,25 @@ class Guard:
         self._reset(np.flatnonzero(self._surveys[0].at_least < math.inf))
         self._contacts.crowd.least[:] = -math.inf
 
+    def _nudge(self, moved: Carried) -> bool:
+        """A carried object that is sent again with a little noise keeps its place in the table. False for any other."""
+        name = moved.solid.name
+        laid = self._carried.get(name)
+        if laid is None or (laid.link, *laid.solid.form[:3]) != (moved.link, *moved.solid.form[:3]):
+            return False
+        if np.abs(laid.solid.placement - moved.solid.placement).max() > _NUDGE:
+            return False
+        shape = len(self.model.solids) + list(self._carried).index(name)
+        link_in_node = self._robot.model.kinematics.attachments[moved.link][1]
+        self._contacts.shape_in_node[shape] = link_in_node @ moved.solid.placement
+        return True
+
     def _lay_out_anew(self) -> None:
         old, kept, first_load = self._table, self._surveys, len(self.model.solids)
+        self._carried = {
+            name: each._replace(solid=solid_of(self.obstacles[name].shape, name))
+            for name, each in self._carried.items()
+        }
         self._adopt(table := PairTable(self._robot, self.model, list(self._carried.values())))
         for survey, before in zip(table.surveys, kept, strict=True):  # or all would seem to have leapt
             survey.shape_in_base[:first_load] = before.shape_in_base[:first_load]

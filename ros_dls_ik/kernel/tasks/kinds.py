@@ -67,7 +67,7 @@ def aim(
             turn_into(tip.task.feed, tip.pose)
             turn_into(tip.task.error, tip.pose)
     if tip.kind == POSE and tip.may_prefer and not tip.split:
-        prefer_what_is_right(tip, tree, tuning.line_weight)
+        prefer_what_is_right(tip, tree, joints, tuning.line_weight)
     for axis in range(6 if joints.any_is_locked else 0):
         hold_locked(tip.task.jacobian[axis], joints)
     return flags

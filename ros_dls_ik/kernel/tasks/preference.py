@@ -4,10 +4,14 @@ Least squares would trade a tool's place for some of its orientation, and its ai
 two costs more, the smaller its own error is beside the other's, both in m by the metric:
 
     cost = clamp((2 * other error / (own error + 1 mm))^2, 1, line_weight)
+
+That holds for a tool that is in place, or whose roll the last joint's limit denies. On the way to a far target, the
+trade is what often gets an arm round its limits.
 """
 
 import math
 
+from ..joints import Joints
 from ..maths.linear import clamp
 from ..maths.spatial import column, inner, into, length, store, triple
 from ..maths.tree import Tree
@@ -16,6 +20,8 @@ from .tip import Tip
 
 _PREFERENCE = 2.0  # above 1, so that an arm that has already made the trade undoes it
 _AS_GOOD_AS_RIGHT = 0.001  # m
+_IN_PLACE = 0.005  # m
+_AT_LIMIT = 0.1  # rad
 
 
 @kernel
@@ -24,7 +30,7 @@ def _extra_cost(own: float, other: float, most: float) -> float:
 
 
 @kernel
-def prefer_what_is_right(tip: Tip, tree: Tree, most: float) -> None:
+def prefer_what_is_right(tip: Tip, tree: Tree, joints: Joints, most: float) -> None:
     """For a task that is filled. The roll is about the last joint's axis."""
     task = tip.task
     radian = max(task.metric[3], task.metric[4], task.metric[5])
@@ -33,7 +39,14 @@ def prefer_what_is_right(tip: Tip, tree: Tree, most: float) -> None:
         return
     axis = column(tree.node_in_base[tip.node], 2)
     axis = into(tip.pose, axis) if tip.axes.are_own else axis
-    roll = radian * abs(inner(axis, triple(task.error, 3)))
-    task.place_cost = _extra_cost(length(triple(task.error, 0)), turn, most)
-    task.tilt_cost = _extra_cost(math.sqrt(max(turn * turn - roll * roll, 0.0)), roll, most)
+    roll, shift, joint = (
+        radian * inner(axis, triple(task.error, 3)),
+        length(triple(task.error, 0)),
+        tree.source[tip.node],
+    )
+    limit = joints.upper[joint] if roll * tree.multiplier[tip.node] > 0.0 else joints.lower[joint]
+    if shift > _IN_PLACE and abs(limit - tree.position[joint]) > _AT_LIMIT + joints.margin[joint]:
+        return
+    task.place_cost = _extra_cost(shift, turn, most)
+    task.tilt_cost = _extra_cost(math.sqrt(max(turn * turn - roll * roll, 0.0)), abs(roll), most)
     store(task.roll_axis, 0, axis)

@@ -66,6 +66,10 @@ class ArmOutput:
     def send(self, *points: Matrix) -> None:
         self._output.send(*points if self._order is None else map(self._in_order, points, self.other_points))
 
+    def stand_at(self, place: Matrix) -> None:
+        """The watchdog's positions, which are for all the controller's joints and in its order."""
+        self._output.send(place)
+
     def _in_order(self, values: Matrix, others: Matrix) -> Matrix:
         self._values[: self._count], self._values[self._count :] = values, others
         return self._values[self._order]

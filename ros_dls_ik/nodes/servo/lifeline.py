@@ -23,9 +23,8 @@ PULSE = 0.008  # s, at least; so that every tick at 100 Hz has one
 class Lifeline:
     """`instance` tells this process from others of its name."""
 
-    def __init__(self, process: Process, states: JointStates, output: ArmOutput, chain: list[str]) -> None:
+    def __init__(self, process: Process, states: JointStates, output: ArmOutput) -> None:
         self._states, self._output, node = states, output, process.node
-        self._chain = [output.joints.index(name) for name in chain]
         self.instance = uuid.uuid4().hex
         self._heartbeat = node.create_publisher(Bool, "~/heartbeat", NEWEST)
         self._send = sender(node.create_publisher(String, "~/pulse", best_effort(1)))
@@ -62,5 +61,5 @@ class Lifeline:
         if leases.fault:
             supervisor.start_from_rest(now, f"stalled for {waited:.2f} s" if waited > HOLD_AFTER else leases.fault)
         if leases.place and len(leases.place) == len(self._output.joints):
-            self._output.send(np.array(leases.place)[self._chain])
+            self._output.stand_at(np.array(leases.place))
         self._pulse(now)

@@ -62,7 +62,7 @@ class ServoNode:
             states = self._states.positions[first : first + len(output.others)]
             self._gripper = Gripper(servo, output.others, parameters.output, self._clock, states)
             output.other_points = self._gripper.points
-        self._lifeline = Lifeline(process, self._states, output, robot.joint_names)
+        self._lifeline = Lifeline(process, self._states, output)
         self._rivals = Rivals(node, self._lifeline.instance, output.topic)
         around = Surroundings(
             self._clock, self._states, output, self._lifeline.beat, time.monotonic, process.warn, self._gripper
