@@ -32,10 +32,11 @@ def _loop(robot: Robot, q: np.ndarray, run: int) -> Loop:
 
 def _nearby_pose(robot: Robot, q: np.ndarray, random: np.random.Generator, distance: float) -> np.ndarray:
     """One that the arm can reach: with under six joints, it has to turn its tool on the way."""
+    low, high = np.minimum(robot.model.span[0] + 0.05, q), np.maximum(robot.model.span[1] - 0.05, q)
     while True:
         way = np.linalg.pinv(robot.jacobian(q)[:3]) @ unit_vector(random) * distance
         goal = q + way * distance / np.linalg.norm((robot.pose(q + way) - robot.pose(q))[:3, 3])
-        if (np.abs(goal - np.clip(goal, robot.model.span[0] + 0.05, robot.model.span[1] - 0.05)) == 0).all():
+        if ((low <= goal) & (goal <= high)).all():
             return robot.pose(goal)
 
 

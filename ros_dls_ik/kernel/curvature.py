@@ -15,6 +15,7 @@ from .runtime.compiler import kernel
 from .runtime.struct import Floats, PerJoint, Spatial, Struct, struct
 
 FLAT = 0.6  # thresholds that sigma_min may change over a radian of the weakest motion, where there is no edge
+_SWIRL_ZONE = 0.25  # of the threshold; further out, damping a lower level would only slow its arrival
 
 
 @struct
@@ -66,7 +67,7 @@ def weigh_swirl(qp: Projection, problem: Problem, above: Level, work: CurvatureS
     the lower level would chase its room round and round.
     """
     weakest, rule = above.rank - 1, problem.rule
-    near = nearness(rule, above.svd.sigma[weakest]) if weakest >= 0 else 0.0
+    near = nearness(rule, above.svd.sigma[weakest] / _SWIRL_ZONE) if weakest >= 0 else 0.0
     if near == 0.0 or rule.method != ADAPTIVE:
         return
     write_hessian(work.hessian, problem, above, above.svd.left[weakest], work.wrench)

@@ -61,7 +61,8 @@ def _set_tasks(arm: Arm) -> bool:
         tip = arm.tips[index]
         place_tip(problem.caps, index, tip.jacobian)
         arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints, problem.posture.in_use, lag, overstated)
-        arm.has_ties |= tip.task.tie.rows > 0
+        # Backlash is far larger than what tying a pivot would gain.
+        arm.has_ties |= tip.task.tie.rows > 0 and not (tip.pivots and arm.observer.is_coarse)
         if tip.kind != FREE and tip.task.is_target:
             has_targets = True
             tip.has_landed = has_arrived(tip, arm.tuning, joints) and has_caught_up(tip, arm.tuning, ahead)
