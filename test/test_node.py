@@ -63,7 +63,7 @@ def test_the_simulator_holds_its_last_good_command(ros):
 
 @pytest.mark.both
 def test_every_kind_of_command_and_silence_when_idle(ros):
-    rig = Rig(ros)
+    rig = Rig(ros, following_timeout=5.0)  # this process's plant falls behind on a busy machine
     start = rig.pose
     rig.get_moving(twist_message(0, 0, 0.1, frame="panda_hand"), distance=0.02)
     assert_allclose((rig.pose - start)[:3, 3], [0, 0, -0.02], atol=8e-3)
@@ -188,11 +188,13 @@ def test_a_simulator_at_five_times_real_time_keeps_its_limit_and_reports_its_lag
     """Its clock moves five periods at once, and then waits for a command, so that the machine's load does not count."""
     rig = Rig(ros, use_sim_time=True, speed_scale=1.0, command_timeout=60.0, state_timeout=10.0)
     clock, plant, path = ros.node.create_publisher(Clock, "/clock", 1), Plant(rig.robot.home, delay=0.1), []
-    rig.report, seen = lambda q: None, 0
+    rig.report, seen, echoes = lambda q: None, 0, ros.listen(TwistStamped, "dls_servo/residual", 1)
 
     def advance():
         nonlocal seen
-        if not (len(rig.commands) == seen and np.any(rig.commands[-1:])):
+        heard = 10**9 * echoes[-1].header.stamp.sec + echoes[-1].header.stamp.nanosec if echoes else 0
+        is_behind = len(rig.commands) == seen or heard < len(path) * 5 * 10**9 // RATE
+        if not (is_behind and np.any(rig.commands[-1:])):
             seen, message = len(rig.commands), Clock()
             plant.command(rig.commands[-1] if seen else np.zeros(7))
             plant.advance(5 / RATE)

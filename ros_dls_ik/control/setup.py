@@ -20,6 +20,7 @@ from .tools import tools_in_tips, write_axes
 _ARM_SIZED = 0.15  # m: the weakest linear gain of the arms that the defaults were tuned on
 _LEAST_SCALE = 0.02
 _ROWS_A_TIP = 32  # of constraints other than joint limits and contacts
+_LEAST_TILT = 0.001  # rad; with no room at all, rounding would stop every motion
 _FIRST_BRAKING = 1.0  # m/s^2 that a tip is taken to have until it has moved
 # Stand-ins for "no limit" that keep the kernel's products finite.
 _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
@@ -114,7 +115,8 @@ def tip_metrics(robot: Robot, settings: Settings) -> np.ndarray:
 def _apply_bounds(arm: Arm, settings: Settings) -> None:
     bounds = arm.bounds
     bounds.any_is_set = bool(settings.workspace) or settings.max_tilt < math.pi
-    bounds.box[:], bounds.max_tilt = settings.workspace or np.repeat([-math.inf, math.inf], 3), settings.max_tilt
+    bounds.box[:] = settings.workspace or np.repeat([-math.inf, math.inf], 3)
+    bounds.max_tilt = max(settings.max_tilt, _LEAST_TILT)
     bounds.tilt_axis[:] = np.divide(settings.tilt_axis, math.hypot(*settings.tilt_axis))
     bounds.had_of_box[:] = bounds.had_of_tilt[:] = -math.inf
     bounds.node[:], bounds.tip_in_node[:] = [tip.node for tip in arm.tips], [tip.tip_in_node for tip in arm.tips]
