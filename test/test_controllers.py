@@ -15,6 +15,7 @@ from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.setpoint import Setpoint, trajectory_span
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
+pytestmark = pytest.mark.once
 SHIPPED = yaml.safe_load((Path(__file__).parents[1] / "config" / "trajectory_ros2_control.yaml").read_text())
 SIDEWAYS = [0, 0.05, 0, 0, 0, 0]
 

@@ -61,7 +61,6 @@ def test_the_simulator_holds_its_last_good_command(ros):
     assert 0 < abs(states[-1].position[1]) < 1e-3 and "ignored a command" in sim.log
 
 
-@pytest.mark.both
 def test_every_kind_of_command_and_silence_when_idle(ros):
     rig = Rig(ros, following_timeout=5.0)  # this process's plant falls behind on a busy machine
     start = rig.pose
@@ -149,7 +148,6 @@ def set_parameters(ros, **values):
     return ros.call(SetParametersAtomically, "dls_servo/set_parameters_atomically", parameters=parameters).result
 
 
-@pytest.mark.both
 def test_live_parameters_are_checked_and_take_effect_without_a_jerk(ros):
     rig = Rig(ros, command_timeout=30)
     rig.get_moving(twist_message(0, 0.1))
@@ -160,7 +158,6 @@ def test_live_parameters_are_checked_and_take_effect_without_a_jerk(ros):
     rig.assert_braked_within_limits()
 
 
-@pytest.mark.both
 def test_a_simulated_clock_that_starts_at_zero_pauses_and_jumps_back(ros):
     clock, simulated = ros.node.create_publisher(Clock, "/clock", 1), {"time": 0.0, "runs": False}
 

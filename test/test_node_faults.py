@@ -86,7 +86,6 @@ def test_pause(ros):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
-@pytest.mark.both
 def test_signals_and_an_exception_in_the_loop(ros, number):
     crashes = number == signal.SIGUSR1
     rig = Rig(ros, program=str(Path(__file__).with_name("crashing_servo.py")) if crashes else "dls_servo")
