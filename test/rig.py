@@ -5,6 +5,8 @@ import time
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TwistStamped
+from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
@@ -12,6 +14,7 @@ from trajectory_msgs.msg import JointTrajectory
 from ros_dls_ik import Feedback, Robot, Status
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.model.poses import quaternion_of
+from ros_dls_ik.ros.handles import Inbox
 from ros_dls_ik.ros.joint_output import TOPICS
 
 RATE = 200  # what a test's own rclpy executor can keep up with
@@ -37,7 +40,10 @@ FORWARD = twist_message(0.05)
 
 
 class Rig:
-    """The plant holds its last command. Replace `report` to change what its joint states say."""
+    """The plant holds its last command. Replace `report` to change what its joint states say.
+
+    Each command acts from when it was sent, so that a pause of the test's process does not make the plant late.
+    """
 
     def __init__(self, ros, *ros_args, program="dls_servo", name="dls_servo", topic=None, states=True, **parameters):
         parameters = {"robot": "panda", "rate": RATE, **parameters}
@@ -51,10 +57,13 @@ class Rig:
         self.report = self.report_all if states else lambda q: None
         self.servo = ros.start(program, *ros_args, **parameters)
         node, kind = ros.node, JointTrajectory if self.output == "trajectory" else Float64MultiArray
-        node.create_subscription(kind, topic or f"{name}/{TOPICS[self.output]}", self._on_command, 1000)
+        self._kind, self._inbox = (
+            kind,
+            Inbox(node, kind, topic or f"{name}/{TOPICS[self.output]}", QoSProfile(depth=1000)),
+        )
         node.create_subscription(DiagnosticArray, f"{name}/diagnostics", self._on_diagnostics, 100)
         self.states = node.create_publisher(JointState, f"{name.rpartition('/')[0]}/joint_states", 10)
-        self._advanced = time.monotonic()
+        self._advanced = time.time_ns()
         node.create_timer(1 / RATE, self._advance)
         ros.await_log(self.servo)
         ros.until(lambda: self.reports and self.states.get_subscription_count())
@@ -65,10 +74,20 @@ class Rig:
         self.states.publish(JointState(name=self.robot.joint_names, position=q.tolist()))
 
     def _advance(self):
-        before, self._advanced = self._advanced, time.monotonic()
-        if not self.held:
-            self.plant.advance(self._advanced - before)
+        now = time.time_ns()
+        self._take_commands()
+        self._move_until(now)
         self.report(self.plant.q)
+
+    def _take_commands(self):
+        for data, _, sent in self._inbox.take_stamped():
+            self._move_until(sent)
+            self._on_command(deserialize_message(data, self._kind))
+
+    def _move_until(self, when):
+        if when > self._advanced and not self.held:
+            self.plant.advance(1e-9 * (when - self._advanced))
+        self._advanced = max(when, self._advanced)
 
     def _on_command(self, message):
         if self.output == "trajectory":

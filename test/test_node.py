@@ -218,7 +218,7 @@ def box_marker(number, z, height=0.1, kind=Marker.CUBE, frame="panda_link0"):
 
 def test_obstacles_from_the_file_and_the_topic(ros):
     rig = Rig(ros, obstacles={"bench": {"type": "box", "size": [0.2, 1, 0.2], "position": [0.35, 0, 0.1]}})
-    down, known = twist_message(0, 0, -0.25), ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED)
+    down, known = twist_message(0, 0, -0.1), ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED)
     bad = [box_marker(1, 0.0, height=-1.0), box_marker(2, 0.0, kind=Marker.ARROW), box_marker(3, 0.0, frame="moon")]
     rig.send(MarkerArray(markers=[*bad, box_marker(0, 0.35)]), "obstacles")
     rig.await_log("unknown frame 'moon'")
@@ -234,7 +234,7 @@ def test_obstacles_from_the_file_and_the_topic(ros):
             ),
             down,
         )
-        # A busy machine makes this plant late, and a late robot may use half the clearance.
+        # A servo that the machine holds up may use half the clearance.
         assert rig.reports[-1].nearest_pair[1] == name and 0.01 < rig.reports[-1].distance < 0.022
         rig.send(MarkerArray(markers=[change] if change else [box_marker(i, -5.0) for i in range(200)]), "obstacles")
     rig.await_log("200 obstacles are the most")

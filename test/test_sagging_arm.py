@@ -33,6 +33,7 @@ class SaggingRig(Rig):
         super().__init__(ros, *remapping, topic=self.topic, output=output, joints=JOINTS, command_timeout=0.1)
 
     def _advance(self):
+        self._take_commands()
         self.arm.command(self.setpoint - SAG, True)
         self.arm.advance(1 / RATE)
         self.path.append(self.arm.q)
