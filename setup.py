@@ -26,7 +26,7 @@ setup(
     version="0.1.0",
     distclass=ColconReadable,
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
-    package_data={PACKAGE: ["py.typed"]},
+    package_data={PACKAGE: ["py.typed", "viewer/*.css", "viewer/*.js"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
@@ -35,7 +35,7 @@ setup(
     extras_require={
         "ros": ros_wheels("kilted", "9.1.2"),
         "ros-jazzy": ros_wheels("jazzy", "7.1.6"),
-        "viewer": ["viser>=1.1,<2"],
+        "viewer": ["viser>=1.1.1,<1.2"],
         "joystick": ["pygame-ce>=2.5"],
         "study": ["matplotlib>=3.6", "tqdm>=4.60"],
         "test": ["pytest", "hypothesis"],  # without pytest here, `colcon test` runs nothing

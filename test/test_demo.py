@@ -85,7 +85,7 @@ def test_both_arms_move_until_the_operator_takes_over(ros):
     operator = ros.publisher(Empty, "operator_active")
     ros.until(lambda: demo.log.count("the operator took over") == 2, each=lambda: operator.publish(Empty()))
     shown = demo.log.count("sigma_min")
-    ros.until(lambda: demo.log.count("sigma_min") > shown + 4)  # it goes on without its planners
+    ros.until(lambda: demo.log.count("sigma_min") > shown + 4)  # it goes on
     demo.terminate()
     assert exit_code(ros, demo) == 0, demo.log
 
@@ -181,6 +181,20 @@ def test_the_simulator_gets_what_it_must_share_with_the_servo(parameter_file):
     sim, servo, _ = Demo("/", file, {}, {"lag": 0.02}).core()
     assert sim.parameters == {"robot": "2r", "output": "position", "lag": 0.02, "servos": ["/dls_servo"]}
     assert (servo.parameters["speed_scale"], servo.parameters["acceleration_scale"]) == (0.3, 1.0)
+
+
+@once
+@pytest.mark.parametrize(
+    ("given", "floor"), [({"robot": "panda"}, 0.0), ({"robot": "panda", "floor": -0.5}, -0.5), ({"robot": "2r"}, None)]
+)
+def test_an_arm_that_stands_on_the_ground_is_kept_above_it(given, floor):
+    assert Demo("/", ParameterFile(), given, {}).core()[1].parameters.get("floor") == floor
+
+
+@once
+def test_home_is_where_the_demo_of_ones_own_arm_begins():
+    given = {"robot": str(ROOT / "urdf" / "2r.urdf"), "tip": ["tip"]}
+    assert Demo("/", ParameterFile(), given, {"start": [0.3, 0.4]}).core()[1].parameters["home"] == [0.3, 0.4]
 
 
 @once

@@ -315,6 +315,26 @@ def test_it_repeats_and_yields_to_the_operator(ros):
 
 
 @once
+def test_a_resumable_one_waits_and_starts_again_from_its_first_posture(ros):
+    from geometry_msgs.msg import PoseStamped
+    from std_msgs.msg import Bool, Empty
+
+    from ros_dls_ik.ros.handles import LATCHED
+
+    rig = Rig(ros)
+    planner = rig.plan({"offset": [-0.2, 0, 0]}, {"offset": [-0.2, 0.3, 0]}, resumable=True)
+    running = ros.listen(Bool, "tour_running", LATCHED)
+    ros.await_log(planner, "reached waypoint 1")
+    ros.publisher(Empty, "operator_active").publish(Empty())
+    ros.until(lambda: running and not running[-1].data)
+    poses, target = ros.publisher(PoseStamped, "dls_servo/pose_target_cmds"), PoseStamped()
+    target.pose.position.x, target.pose.position.y = 1.5, -0.3
+    ros.until(lambda: np.allclose(rig.tip, [1.5, -0.3, 0], atol=1e-3), lambda: poses.publish(target))
+    ros.publisher(Empty, "start_tour").publish(Empty())
+    rig.finish(planner)
+    assert running[-1].data and rig.tip == pytest.approx(rig.start + np.array([-0.2, 0.3, 0]), abs=5e-3)
+
+
 def test_a_signal_stops_the_arm(ros):
     rig = Rig(ros)
     planner = rig.plan({"offset": [-1.0, 0, 0]}, speed=0.02)

@@ -6,54 +6,34 @@ import math
 import os
 import re
 import shutil
+import signal
 import socket
 import sys
-from html import escape
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+import yaml
 
 pytest.importorskip("rclpy")
 pytest.importorskip("viser")
 
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
-from rcl_interfaces.srv import GetParameters, SetParameters
-from rclpy.parameter import Parameter
-from rclpy.time import Time
-from std_msgs.msg import Empty
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Empty
+from viewing import PATIENT, VIEWER, Line, View, address_of, change, setting, start_all, write_arm
 
-from ros_dls_ik import Box, Robot, Status
-from ros_dls_ik.control.feedback import Feedback
-from ros_dls_ik.viewer.geometry import looks_of, manipulability, nearest_points
-from ros_dls_ik.viewer.readout import WORDS
+from benchmarks.graph import executable
+from ros_dls_ik import Feedback, Robot
+from ros_dls_ik.control.settings import METHODS
+from ros_dls_ik.ros.handles import LATCHED
 
 pytestmark = pytest.mark.once
 
-VIEWER = "ros_dls_ik.viewer.node"
 HOSTILE = "<img src=x onerror=window.hacked=1>**a**/../{1+1}"
-TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
-BOX = '<collision><geometry><box size="0.1 0.1 0.1"/></geometry></collision>'
-
-
-def mesh(file):
-    return f'<visual><geometry><mesh filename="{file}" scale="0.1 0.1 0.2"/></geometry></visual>'
-
-
-def write_arm(folder, prefix=""):
-    """A chain whose links have a mesh, a lost mesh and a box, a broken mesh, and nothing."""
-    (folder / "part.obj").write_text(TETRAHEDRON)
-    (folder / "broken.stl").write_text("not a mesh")
-    bodies, name = [mesh("part.obj") + BOX, mesh("lost.stl") + BOX, mesh("broken.stl"), ""], escape(prefix)
-    links = [f'<link name="{name}link{i}">{body}</link>' for i, body in enumerate(bodies)]
-    joints = [
-        f'<joint name="{name}joint{i}" type="revolute"><parent link="{name}link{i}"/><child link="{name}link{i + 1}"/>'
-        '<origin xyz="0 0 0.3"/><axis xyz="0 1 0"/><limit lower="-2" upper="2" velocity="1" effort="1"/></joint>'
-        for i in range(3)
-    ]
-    (folder / "arm.urdf").write_text(f'<robot name="{name}arm">{"".join(links + joints)}</robot>')
-    return str(folder / "arm.urdf")
+CRAWL = 1e-3  # m/s, at which a target stands for minutes
 
 
 @pytest.fixture(scope="module")
@@ -73,145 +53,228 @@ def browser():
 @pytest.fixture
 def tab(browser):
     with contextlib.closing(browser.new_context(viewport={"width": 720, "height": 640})) as context:
-        context.set_default_timeout(60_000)
+        context.set_default_timeout(30_000)
         yield context.new_page()
 
 
-def start_viewer(ros, **parameters):
-    viewer = ros.start(VIEWER, **{"port": 0} | parameters)
-    ros.await_log(viewer, "ready: ")
-    return viewer, re.search(r"ready: (http://127\.0\.0\.1:\d+)", viewer.log)[1]
+class Arm:
+    """What the 2R's servo says, whatever its `diagnostics_rate`."""
+
+    def __init__(self, ros):
+        self._ros, self.active = ros, ros.listen(Empty, "operator_active")
+        self._poses, self._beats = (
+            ros.listen(PoseStamped, "dls_servo/tip_pose", 1),
+            ros.listen(Bool, "dls_servo/heartbeat", 1),
+        )
+        ros.until(lambda: self._poses and self._beats and ros.node.count_publishers("operator_active"))
+        self.x, self.y = self.place()
+
+    def place(self):
+        return self._poses[-1].pose.position.x, self._poses[-1].pose.position.y
+
+    def await_driven(self, is_driven):
+        """Messages are only taken while the test waits here, so the first may be old."""
+        seen = len(self._beats)
+        self._ros.until(lambda: len(self._beats) > seen + 5 and self._beats[-1].data == is_driven)
+
+    def await_arrival(self, x, within):
+        self._ros.until(lambda: abs(self.place()[0] - x) < within)
+        self.await_driven(False)
+        assert self.place() == pytest.approx((x, self.y), abs=within)
+
+    def assert_stays_at_rest(self):
+        seen = len(self._beats)
+        self._ros.until(lambda: len(self._beats) > seen + 50)
+        assert not any(beat.data for beat in self._beats[seen:])
 
 
-def start_all(ros, robot, commanding, **settings):
-    """Slow rates leave the machine to the software renderer, and long timeouts forgive what it takes anyway."""
-    ros.start("dls_sim", robot=robot, rate=100.0)
-    patient = {"state_timeout": 10.0, "following_timeout": 60.0, "target_timeout": math.inf}
-    ros.start("dls_servo", robot=robot, rate=100.0, diagnostics_rate=20.0, **patient, **settings)
-    viewer, address = start_viewer(ros, commanding=commanding)
-    ros.await_log(viewer, "showing")
-    return viewer, address
-
-
-def look_down_at(tab, address, x, y):
-    """Open the page with a point of the plane z = 0 in the middle of the view, and x to the right."""
-    camera = f"initialCameraPosition={x},{y - 0.5},3&initialCameraLookAt={x},{y},0&initialCameraUp=0,0,1"
-    tab.goto(f"{address}/?fixedDpr=0.3&{camera}")
-    tab.get_by_text("sigma_min").wait_for()
-    for notice in tab.locator(".mantine-Notification-closeButton").all():  # about software rendering
-        notice.dispatch_event("click")
-    box = tab.locator("canvas").first.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def grab(ros, tab, x, y, active):
-    """Press on the handle, as soon as the browser has drawn it."""
-    before = len(active)
-
-    def attempt():
-        tab.mouse.move(x, y)
-        tab.mouse.down()
-        with contextlib.suppress(TimeoutError):
-            return ros.until(lambda: len(active) > before, timeout=3.0)
-        tab.mouse.up()
-
-    ros.until(attempt, timeout=60.0)
-
-
-def await_rest(ros, poses, reports):
-    """Wait until the motion that the last pose belongs to is over, and the last pose shows where it ended.
-
-    The two lists fill one message at a time, and not at all during a call to the browser. So the last report can be
-    an IDLE from before the motion, and the last pose can be from before its end.
-    """
-
-    def stamp(messages):
-        return Time.from_msg(messages[-1].header.stamp)
-
-    moving = stamp(poses)
-    ros.until(lambda: stamp(reports) >= moving and Status.IDLE in Feedback.from_message(reports[-1]).status_now)
-    resting = stamp(reports)
-    ros.until(lambda: stamp(poses) >= resting)
-
-
-def test_dragging_moves_the_arm_and_a_closed_tab_stops_it(tab, ros):
+def test_the_controls_work_and_a_closed_tab_stops_the_arm_under_slow_diagnostics(tab, ros):
     requests = []
     tab.on("request", lambda request: requests.append(request.url))
-    _, address = start_all(ros, "2r", commanding=True, max_linear_speed=1.0)
-    poses, active = ros.listen(PoseStamped, "dls_servo/tip_pose", 1), ros.listen(Empty, "operator_active")
-    reports = ros.listen(DiagnosticArray, "dls_servo/diagnostics", 1)
-    ros.until(lambda: poses and reports and ros.node.count_publishers("operator_active"))
-    start = poses[-1].pose.position
+    _, _, address = start_all(ros, "2r", commanding=True, max_linear_speed=1.0)
+    arm = Arm(ros)
+    view = View(tab, address, arm.x, arm.y)
+    view.shows("Drag a yellow ball to move the arm", "Legend", "Robot's lag, measured")
+    assert tab.title() == "2r · ros_dls_ik" and not view.text("tour").count()
 
-    def flags():
-        return Feedback.from_message(reports[-1]).status_now
+    for hold, way in ((0.0, -0.5), (50 * view.pixel, -0.3)):  # by the ball, and by the x arrow
+        view.grab(ros, arm.x + hold, arm.active)
+        view.point_at(arm.x + hold + way)
+        tab.mouse.up()
+        arm.await_arrival(arm.x + way, 2 * view.pixel)
+        view.click("Home")
+        arm.await_arrival(arm.x, 1e-3)
 
-    def moved():
-        return poses[-1].pose.position.x - start.x
-
-    x, y = look_down_at(tab, address, start.x + 0.2, start.y)  # on the handle's x arrow
-    grab(ros, tab, x, y, active)
-    tab.mouse.move(x - 100, y)
-    tab.mouse.up()
-    ros.until(lambda: moved() < -0.1)
-    await_rest(ros, poses, reports)
-    metres_per_pixel = math.hypot(3.0, 0.5) * math.tan(math.radians(17.5)) / y
-    assert moved() == pytest.approx(-100 * metres_per_pixel, rel=0.1)
-    assert poses[-1].pose.position.y == pytest.approx(start.y, abs=1e-3)
-
-    for label, paused in (("Pause", True), ("Resume", False)):
-        tab.get_by_role("button", name=label).dispatch_event("click")
-        ros.until(lambda paused=paused: (Status.PAUSED in flags()) == paused)
-    tab.get_by_role("button", name="Home").dispatch_event("click")
-    ros.until(lambda: abs(moved()) < 1e-3 and len(active) >= 4)
-    await_rest(ros, poses, reports)
-    assert abs(moved()) < 1e-3
-
+    box = tab.locator(".mantine-NumberInput-input:visible")
+    box.fill("0.1")
+    ros.until(lambda: setting(ros, "damping") == 0.1)
+    box.fill("")
+    box.blur()
+    tab.wait_for_function("box => box.value == '0.1'", arg=box.element_handle())
+    box.fill("7")
+    view.shows("Damping must be between 0 and 0.2")
+    tab.wait_for_function("box => box.value == '0.1'", arg=box.element_handle())
+    assert setting(ros, "damping") == 0.1 and tab.get_by_role("slider").get_attribute("aria-valuemax") == "0.2"
     tab.locator("input[value=adaptive]:visible").dispatch_event("click")
-    tab.get_by_role("option", name="fixed").dispatch_event("click")
-    ros.until(
-        lambda: ros.call(GetParameters, "dls_servo/get_parameters", names=["method"]).values[0].string_value == "fixed"
-    )
+    tab.get_by_role("option", name="pinv").dispatch_event("click")
+    box.and_(tab.locator(":disabled")).wait_for()
+    assert setting(ros, "method") == "pinv"
 
-    # At this speed the target would stand for minutes.
-    crawl = Parameter("max_linear_speed", value=1e-3).to_parameter_msg()
-    assert ros.call(SetParameters, "dls_servo/set_parameters", parameters=[crawl]).results[0].successful
-    grab(ros, tab, x, y, active)
-    tab.mouse.move(x - 100, y)
-    ros.until(lambda: Feedback.from_message(reports[-1]).position_error > 0.1 and Status.IDLE not in flags())
+    change(ros, diagnostics_rate=0.0)
+    view.shows("diagnostics_rate is 0")
+    assert not view.has_figures()
+    paused = ros.listen(Bool, "dls_servo/paused", LATCHED)
+    for label in ("Pause", "Resume"):
+        view.click(label)
+        ros.until(lambda label=label: paused and paused[-1].data == (label == "Pause"))
+
+    change(ros, diagnostics_rate=1.0, max_linear_speed=CRAWL)
+    view.shows("diagnostics_rate is 1 Hz")
+    reports = ros.listen(DiagnosticArray, "dls_servo/diagnostics", 1)
+    view.grab(ros, arm.x, arm.active)
+    view.point_at(arm.x - 0.5)
+    tab.mouse.up()
+    ros.until(lambda: reports and Feedback.from_message(reports[-1]).position_error > 0.4)
     tab.close()
-    await_rest(ros, poses, reports)
-    assert moved() > -0.1
+    arm.await_driven(False)
+    assert arm.place()[0] > arm.x - 0.1
     assert requests and all(url.startswith((address, "blob:", "data:")) for url in requests)
+
+
+def test_an_arrow_that_points_at_the_camera_does_not_send_the_arm_away(tab, ros):
+    _, _, address = start_all(ros, "panda", commanding=True)
+    arm = Arm(ros)
+    view = View(tab, address, arm.x + 0.1, arm.y)
+    view.grab(ros, arm.x - 0.01, arm.active)  # the z arrow is nearer than the ball
+    view.shows("That arrow points at you")
+    view.point_at(arm.x - 0.05)
+    tab.mouse.up()
+    reports = ros.listen(DiagnosticArray, "dls_servo/diagnostics")
+    ros.until(lambda: len(reports) > 10)
+    assert max(Feedback.from_message(each).position_error for each in reports) < 1e-3
+
+
+def test_a_cut_line_a_frozen_viewer_and_a_dead_servo_show_nothing_as_live(tab, ros):
+    servo, viewer, address = start_all(ros, "2r", commanding=True, max_linear_speed=CRAWL)
+    arm = Arm(ros)
+
+    def assert_not_live():
+        view.shows("Nothing here is live")
+        assert not view.has_figures() and tab.title().startswith("Not live")
+        assert not tab.locator(".tabler-icon-cloud-check:visible").count()
+
+    with contextlib.closing(Line(address)) as line:
+        view = View(tab, line.address, arm.x, arm.y)
+        assert view.has_figures() and tab.locator(".tabler-icon-cloud-check:visible").count()
+        view.grab(ros, arm.x, arm.active)
+        view.point_at(arm.x - 0.5)
+        view.shows(re.compile(r"[45]\d\d mm, 0°"))
+        line.is_cut = True
+        arm.await_driven(False)
+        assert_not_live()
+        view.point_at(arm.x - 0.7)  # none of this may be obeyed when it arrives
+        tab.mouse.up()
+        view.click("Home")
+        line.is_cut = False
+        view.shows("sigma_min")
+        arm.assert_stays_at_rest()
+
+        viewer.send_signal(signal.SIGSTOP)
+        assert_not_live()
+        view.click("Home")
+        view.click("Pause")  # the one late wish that is granted
+        asked = len(arm.active)
+        viewer.send_signal(signal.SIGCONT)
+        view.shows("Paused. Press Resume")
+        arm.assert_stays_at_rest()
+        assert len(arm.active) == asked + 1
+
+        servo.send_signal(signal.SIGSTOP)
+        view.shows("The servo is silent")
+        view.text("sigma_min").wait_for(state="detached")
+        assert not view.has_figures() and not view.button("Resume").count()
+        servo.end()
+        view.shows("The servo has ended")
+        tab.locator("button:disabled", has_text="Pause").wait_for()
+        assert not view.text("Paused").count()
+
+    viewer.kill()
+    assert_not_live()
+
+
+def test_the_demo_of_ones_own_arm_goes_home_starts_its_tour_again_and_says_that_it_has_ended(tab, ros):
+    urdf = shutil.copy(Path(__file__).parents[1] / "urdf" / "2r.urdf", ros.folder / "mine.urdf")
+    parameters = {"dls_servo": {"ros__parameters": PATIENT | {"diagnostics_rate": 25.0}}}
+    (ros.folder / "slow.yaml").write_text(yaml.safe_dump(parameters))
+    options = ["--robot", str(urdf), "--tip", "tip", "--params-file", "slow.yaml", "--domain", str(ros.domain)]
+    demo = ros.run(executable("dls_ik"), "demo", *options, cwd=ros.folder)
+    ros.until(lambda: "ready;" in demo.log, timeout=120)
+    robot, states = Robot.load(urdf, "tip"), ros.listen(JointState, "joint_states", 1)
+    arm, (x, y) = Arm(ros), robot.pose(robot.home)[:2, 3]
+    view = View(tab, re.search(r"http://\S+", demo.log)[0], x, y)
+    view.shows("take over from the tour")
+
+    def way_home():
+        return np.abs(states[-1].position - robot.home).max()
+
+    ros.until(lambda: states and way_home() > 0.1)
+    for label in ("Pause", "Resume", "Home"):
+        view.click(label)
+    ros.until(lambda: way_home() < 1e-3)
+    view.click("Start the tour")
+    ros.until(lambda: way_home() > 0.1)
+    view.click("Stop the tour")
+    arm.await_driven(False)
+    view.click("Home")
+    ros.until(lambda: way_home() < 1e-3)
+
+    beyond = math.copysign(math.sqrt(2.4**2 - y**2), x)  # the arm is 2 m long
+    view.grab(ros, x, arm.active)
+    view.point_at(beyond)
+    view.shows("Blocked, as the arm is at the edge of its reach", re.compile(r"^(3[5-9]|4[0-4])\d mm"))
+    demo.send_signal(signal.SIGINT)
+    view.shows("The demo has ended")
+    assert not view.has_figures() and not view.text("Blocked").count()
+    assert demo.wait(60) == 0, demo.log
 
 
 def test_watching_changes_nothing_and_names_stay_text(tab, ros, tmp_path):
     errors = []
     tab.on("pageerror", errors.append)
     ball = {"type": "sphere", "radius": 0.05, "position": [0.3, 0.0, 0.3]}
-    viewer, address = start_all(ros, write_arm(tmp_path, HOSTILE), commanding=False, obstacles={"<b>ball": ball})
-    look_down_at(tab, address, 0.0, 0.0)
-    for text in (f"{HOSTILE}arm", f"{HOSTILE}joint2", f"{HOSTILE}link1 to <b>ball", "Watching only"):
-        tab.get_by_text(text).first.wait_for()
-    assert tab.evaluate("[window.hacked, document.querySelector('img[src=x]')]") == [None, None]
-    assert "lost.stl" in viewer.log and "part.obj" not in viewer.log
+    arm = write_arm(tmp_path, HOSTILE)
+    _, viewer, address = start_all(ros, arm, commanding=False, obstacles={"<b>ball": ball})
+    view = View(tab, address)
+    view.shows(f"{HOSTILE}arm", f"{HOSTILE}joint2", f"{HOSTILE}link1 to <b>ball", "Watching only")
+    assert "lost.stl" in viewer.log and "part.obj" not in viewer.log and tab.title().startswith(HOSTILE)
+
+    view.click("Compare methods")
+    view.shows("Joint speed", METHODS[-1])
+    assert tab.locator(".pair polyline").count() == 2 * len(METHODS)
+    view.click("Close comparison")
+    view.text("Joint speed").wait_for(state="detached")
 
     assert tab.get_by_role("button", name=re.compile("Home|Pause")).count() == 0
     topics = {name for name, _ in ros.node.get_publisher_names_and_types_by_node("dls_viewer", "/")}
     services = {name for name, _ in ros.node.get_client_names_and_types_by_node("dls_viewer", "/")}
     assert topics <= {"/rosout", "/parameter_events"} and services == set()
-
-    change = Parameter("method", value="jparse").to_parameter_msg()
-    ros.call(SetParameters, "dls_servo/set_parameters", parameters=[change])
+    change(ros, method="jparse")
     tab.locator("input[value=jparse]:disabled:visible").wait_for()
-    assert not errors
+
+    tab.set_viewport_size({"width": 400, "height": 700})
+    sheet = tab.locator(".mantine-Paper-root[style*=fixed]", has=view.button("Compare methods")).bounding_box()
+    tab.wait_for_function(f"document.querySelector('[data-engine]').getBoundingClientRect().bottom <= {sheet['y'] + 1}")
+
+    assert tab.evaluate("[window.hacked, document.querySelector('img[src=x]')]") == [None, None] and not errors
     viewer.end()
-    assert viewer.returncode == 0 and "Traceback" not in viewer.log
+    view.shows("The viewer has ended")
+    assert viewer.returncode == 0 and "Traceback" not in viewer.log and "Warning" not in viewer.log
 
 
 def test_a_taken_port_is_left_alone_and_other_sites_are_refused(ros):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        viewer, address = start_viewer(ros, port=taken.getsockname()[1])
+        viewer = ros.start(VIEWER, port=taken.getsockname()[1])
+        address = address_of(ros, viewer)
         assert "is taken" in viewer.log
 
     def answer(**headers):
@@ -229,31 +292,3 @@ def test_without_viser_it_says_so_in_one_line(ros):
     viewer = ros.run(sys.executable, "-c", program)
     assert viewer.wait(60) == 2
     assert viewer.log.splitlines() == ["dls_viewer: the page needs viser: pip install 'ros_dls_ik[viewer]'"]
-
-
-def test_links_fall_back_from_meshes_to_collision_shapes_to_bones(tmp_path):
-    looks, problems = looks_of(Robot.load(write_arm(tmp_path)))
-    kinds = {link: [shape.kind for shape, _ in drawables] for link, drawables in looks.items()}
-    assert kinds == {"link0": ["mesh"], "link1": ["box"], "link2": ["sphere", "capsule"], "link3": ["sphere"]}
-    vertices, faces = looks["link0"][0][1]
-    assert len(faces) == 4 and vertices.max(axis=0) == pytest.approx([0.1, 0.1, 0.2])
-    assert len(problems) == 2
-    assert "panda_hand_tcp" not in looks_of(Robot.load("panda"))[0]
-
-
-def test_the_ellipsoid_flattens_along_a_stretched_arm():
-    axes, radii = manipulability(Robot.load("2r").jacobian(np.zeros(2)), np.ones(6))
-    assert radii == pytest.approx([math.sqrt(5.0), 0.0, 0.0])
-    assert np.abs(axes[:, 0]) == pytest.approx([0.0, 1.0, 0.0]) and np.linalg.det(axes) == pytest.approx(1.0)
-
-
-def test_the_nearest_points_lie_on_both_shapes():
-    robot, q, wall = Robot.load("2r"), np.zeros(2), {"wall": Box((0.2, 1.0, 1.0), (2.6, 0.0, 0.0)).shape}
-    points = nearest_points(robot, q, ("link2", "wall"), wall, -math.inf)
-    assert points == pytest.approx(np.array([[2.04, 0.0, 0.0], [2.5, 0.0, 0.0]]), abs=1e-4)
-    assert nearest_points(robot, q, ("link2", "floor"), {}, -0.5)[:, 2] == pytest.approx([-0.095, -0.5])
-    assert nearest_points(robot, q, ("link2", "removed"), {}, -math.inf) is None
-
-
-def test_every_flag_has_words():
-    assert set(WORDS) == set(Status.__members__.values())

@@ -94,7 +94,9 @@ class Planner:
         self.is_done = self.has_failed = False
         self.reached = self.detoured = 0
         self.unreachable: Counter[str] = Counter()
-        self._robot, self._settings, self._script = robot, settings, self._run(waypoints)
+        self._robot, self._settings, self._waypoints = robot, settings, waypoints
+        self._script = self._run()
+        self._first_q: Matrix | None = None
         self.adopt((), (), ())
         self._stamp, self._seconds = _NEVER, 0.0
         self._has_started = self._was_hindered = False
@@ -120,15 +122,22 @@ class Planner:
         self._has_started, self._was_hindered, self.is_done = True, False, command is None
         return command
 
+    def restart(self) -> None:
+        """Go back to the posture that the first run began in, and begin again."""
+        self._script, self._stamp, self._has_started = self._run(), _NEVER, False
+
     def summary(self) -> str:
         missed = [name if count == 1 else f"{name} {count} times" for name, count in self.unreachable.items()]
         text = f"{self.reached} reached ({self.detoured} after a joint move), {self.unreachable.total()} unreachable"
         return f"{text}: {', '.join(missed)}" if missed else text
 
-    def _run(self, waypoints: Sequence[Waypoint]) -> Generator[Command, None, None]:
-        starts = {tip: self._tools.pose(self._q, tip) for tip in self._robot.tips}
+    def _run(self) -> Generator[Command, None, None]:
+        if self._first_q is None:
+            self._first_q = self._q
+        yield from self._move_joints(self._first_q)
+        starts = {tip: self._tools.pose(self._first_q, tip) for tip in self._robot.tips}
         kept = {tip: pose[:3, :3] for tip, pose in starts.items()}  # for waypoints without an orientation
-        for waypoint in itertools.cycle(waypoints) if self._settings.repeat else waypoints:
+        for waypoint in itertools.cycle(self._waypoints) if self._settings.repeat else self._waypoints:
             tip, goal = waypoint.tip or self._robot.tips[0], np.eye(4)
             if tip != self.tip:
                 self.tip = tip

@@ -86,7 +86,7 @@ class _Session:
                     raise DlsError(printable(line))
                 line = line.removeprefix(f"{executable}: ")
             if executable == "dls_viewer" and line.startswith("ready: "):
-                self._screen.say(f"Open {line.split()[1]} and drag the target to take over.")
+                self._screen.say(f"Open {line.split()[1]} and drag the yellow ball to take over.")
             elif self._is_news(line) or code:
                 self._screen.say(f"{child.name}: {line}")
         if code is None:

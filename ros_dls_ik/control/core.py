@@ -152,6 +152,15 @@ class Core:
             return np.c_[tip.pose[:, :3], tip.target[:, 3]]
         return tip.target if tip.kind == POSE else None
 
+    def path(self, most: int) -> Matrix | None:
+        """4x4s: what is left of the first tip's timed path, if it has one, thinned to so many."""
+        follower = self.arm.tips[0].follower
+        if not follower.is_active or follower.is_new:
+            return None
+        ahead = follower.knots.pose[follower.knot + 1 :]
+        chosen = np.linspace(0, len(ahead) - 1, min(len(ahead), most - 1)).round().astype(int)
+        return np.concatenate([follower.pose[None], ahead[chosen]])
+
     def grips(self) -> dict[str, tuple[str, Tip]]:
         """For each tip that is held in a link: a link that moves as that one does, and the tip's memory."""
         link_on, tips = self.robot.model.kinematics.link_on, zip(self.robot.tips, self.arm.tips, strict=True)

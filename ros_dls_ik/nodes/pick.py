@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Empty
 from visualization_msgs.msg import MarkerArray
 
 from ..control.feedback import Feedback
@@ -21,6 +21,7 @@ from ..model.obstacles import Box
 from ..model.poses import pose_from_rpy
 from ..ros.client import ServoClient
 from ..ros.handles import LATCHED, RELIABLE, best_effort
+from ..ros.handover import Handover
 from ..ros.joint_states import JointStates
 from ..ros.markers import known_obstacles, marker_of
 from ..ros.process import Process, run
@@ -49,28 +50,34 @@ class Picker:
         self._twists = node.create_publisher(TwistStamped, f"{_SERVO}/delta_twist_cmds", RELIABLE)
         self._joints = node.create_publisher(JointState, f"{_SERVO}/joint_cmds", RELIABLE)
         self._markers = node.create_publisher(MarkerArray, f"{_SERVO}/obstacles", RELIABLE)
+        self._handover = Handover(process, is_resumable=True)
         self._newest: dict[type, Any] = {}
         for kind, topic, qos in (
             (DiagnosticArray, f"{_SERVO}/diagnostics", best_effort(1)),
             (PoseStamped, f"{_SERVO}/tip_pose", best_effort(1)),
             (MarkerArray, f"{_SERVO}/known_obstacles", LATCHED),
-            (Empty, "operator_active", RELIABLE),
         ):
             node.create_subscription(kind, topic, lambda message: self._newest.update({type(message): message}), qos)
 
     def run(self) -> None:
-        process, place = self._process, _START
+        process = self._process
         process.spin(until=lambda: {PoseStamped, MarkerArray} <= self._newest.keys())
         process.ready = True
         process.log.info("ready")
-        try:
-            self._show(Box((_SIDE,) * 3, (*place, _ON_TABLE)))
-            for is_outward in itertools.cycle((True, False)):
-                self._pick(place)
-                place = self._carry_to_the_wall() if is_outward else _START
-                self._put_down(place)
-        except _Ended:
-            process.log.info("interrupted" if process.stopping else "the operator took over")
+        while self._handover.await_return():
+            try:
+                self._work()
+            except _Ended:
+                process.log.info("interrupted" if process.stopping else "the operator took over")
+
+    def _work(self) -> None:
+        place = _START
+        self._go(place, _HOVER)  # first, so that the cube does not appear inside the arm
+        self._show(Box((_SIDE,) * 3, (*place, _ON_TABLE)))
+        for is_outward in itertools.cycle((True, False)):
+            self._pick(place)
+            place = self._carry_to_the_wall() if is_outward else _START
+            self._put_down(place)
 
     def _pick(self, place: tuple[float, float]) -> None:
         self._go(place, _HOVER)
@@ -115,9 +122,15 @@ class Picker:
 
     def _show(self, cube: Box) -> None:
         """On the table, or in the hand."""
-        while (known := known_obstacles(self._newest[MarkerArray]).get(_CUBE)) is None or known.link != cube.link:
+        while not self._knows(cube):
             self._markers.publish(MarkerArray(markers=[marker_of("cube", cube, _BASE)]))
             self._next_report()
+
+    def _knows(self, cube: Box) -> bool:
+        known = known_obstacles(self._newest[MarkerArray]).get(_CUBE)
+        if known is None or known.link != cube.link:
+            return False
+        return np.allclose(known.shape.shape_in_link, cube.shape.shape_in_link)
 
     def _repeat(self, send: Callable[[int], None], until: Status) -> Feedback:
         first = stamp = self._next_report()[0]
@@ -129,8 +142,8 @@ class Picker:
 
     def _next_report(self) -> tuple[int, Feedback]:
         self._newest.pop(DiagnosticArray, None)
-        self._process.spin(until=lambda: bool({DiagnosticArray, Empty} & self._newest.keys()))
-        if self._process.stopping or Empty in self._newest:
+        self._process.spin(until=lambda: DiagnosticArray in self._newest or self._handover.has_yielded)
+        if self._process.stopping or self._handover.has_yielded:
             raise _Ended
         message = self._newest[DiagnosticArray]
         return Time.from_msg(message.header.stamp).nanoseconds, Feedback.from_message(message)

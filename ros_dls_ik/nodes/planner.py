@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.time import Time
-from std_msgs.msg import Empty, String
+from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from ..apps.planner import Command, JointTarget, Planner, PlannerSettings, Stop, TipTarget
@@ -17,9 +17,11 @@ from ..control.feedback import Feedback
 from ..control.ik import solve_ik
 from ..control.status import status_text
 from ..errors import SettingError
+from ..model.collision import collision_model
 from ..ros.client import ServoClient
 from ..ros.configuration import Configuration
-from ..ros.handles import LATCHED, RELIABLE, best_effort
+from ..ros.handles import LATCHED, best_effort
+from ..ros.handover import Handover
 from ..ros.joint_states import JointStates
 from ..ros.markers import known_obstacles
 from ..ros.parameters import check_names, declare, read_given
@@ -37,6 +39,7 @@ _STOP_PERIOD = 0.02  # s
 class PlannerParameters(PlannerSettings):
     waypoints: str = setting("", str, "The YAML file of waypoints.")
     servo: str = like(WatchdogParameters, "servo")
+    resumable: bool = setting(False, bool, "After giving way to the operator, wait for `start_tour` instead of ending.")
 
 
 class PlannerNode:
@@ -48,8 +51,7 @@ class PlannerNode:
             raise SettingError("set the parameter `waypoints` to a YAML file")
         read_waypoints(parameters.waypoints)  # to refuse a bad file before waiting for a servo
 
-        servo, self._has_yielded = parameters.servo, False
-        node.create_subscription(Empty, "operator_active", self._on_operator, RELIABLE)
+        servo, self._handover = parameters.servo, Handover(process, parameters.resumable)
         self._client = ServoClient(node, servo)
         self._configurations: list[Any] = []
         self._markers: Any = None
@@ -60,9 +62,13 @@ class PlannerNode:
         self._servo = servo
 
     def run(self) -> int:
-        process, node = self._process, self._process.node
+        process, node, handover = self._process, self._process.node, self._handover
         process.log.info(f"waiting for {self._servo}")
-        process.spin(until=lambda: self._has_yielded or bool(self._configurations and self._markers))
+        process.spin(
+            until=lambda: (
+                (handover.has_yielded and not handover.is_resumable) or bool(self._configurations and self._markers)
+            )
+        )
         if not self._configurations:
             process.log.info("summary: the operator took over before the first waypoint")
             return 0
@@ -71,25 +77,39 @@ class PlannerNode:
         node.create_subscription(DiagnosticArray, f"{self._servo}/diagnostics", self._on_feedback, best_effort(1))
         process.ready, self._heard = True, time.monotonic()
         process.log.info(f"ready: leading {self._robot!r}")
+        self._lead(planner)
+        while not planner.is_done and handover.await_return():
+            process.log.info("starting again")
+            planner.restart()
+            self._lead(planner)
+        return int(planner.has_failed)
+
+    def _lead(self, planner: Planner) -> None:
+        process, handover = self._process, self._handover
         try:
             process.spin(until=self._is_over)
         finally:
             # After yielding, a stop would cancel the operator's command.
-            if not (self._has_yielded or planner.is_done):
+            if not (handover.has_yielded or planner.is_done):
                 self._send(Stop())
                 while self._client.is_stopping:
                     time.sleep(_STOP_PERIOD)
                     self._client.update()
-        ending = "finished" if planner.is_done else "the operator took over" if self._has_yielded else "interrupted"
+        ending = "finished" if planner.is_done else "the operator took over" if handover.has_yielded else "interrupted"
         ending = "gave up, as the joints do not follow" if planner.has_failed else ending
         process.log.info(f"summary: {ending}; {planner.summary()}")
-        return int(planner.has_failed)
 
     def _prepare(self, configuration: Configuration) -> Planner:
         node, self._robot = self._process.node, configuration.load_robot()
         robot, names = self._robot, self._robot.joint_names
         parameters = read_given(node, PlannerParameters, {key: configuration.settings[key] for key in _AS_THE_SERVO})
         solve_ik(robot, {robot.tips[0]: robot.pose(robot.home, robot.tips[0])})  # compiles now, not in mid-path
+        if (
+            parameters.self_collision
+            or parameters.floor > -np.inf
+            or (self._markers and known_obstacles(self._markers))
+        ):
+            collision_model(robot)  # likewise the meshes, which take seconds
         declare(node, parameters)
         self._states = JointStates(node, configuration.state_topic, names, len(names))
         return Planner(robot, read_waypoints(parameters.waypoints, robot.tips), parameters)
@@ -97,10 +117,7 @@ class PlannerNode:
     def _is_over(self) -> bool:
         if time.monotonic() - self._heard > _SILENCE:
             self._process.warn("silence", f"waiting for {self._servo}/diagnostics; is its diagnostics_rate 0?")
-        return self._has_yielded or (self._planner is not None and self._planner.is_done)
-
-    def _on_operator(self, _: Any) -> None:
-        self._has_yielded = True
+        return self._handover.has_yielded or (self._planner is not None and self._planner.is_done)
 
     def _on_obstacles(self, message: Any) -> None:
         self._markers = message
@@ -108,6 +125,8 @@ class PlannerNode:
     def _on_feedback(self, message: Any) -> None:
         planner, states, self._heard = self._planner, self._states, time.monotonic()
         states.take(self._heard)
+        if self._handover.has_yielded:
+            return
         if planner is None or self._heard - states.oldest > _STATE_AGE or not np.isfinite(states.positions).all():
             self._process.warn("states", f"waiting for joint positions on {states.inbox.topic}")
             return

@@ -23,6 +23,7 @@ from ..model.poses import Matrix, pose_from_rpy, rigid
 from ..ros.client import STOPS, ServoClient
 from ..ros.configuration import Configuration
 from ..ros.handles import LATCHED, RELIABLE, Inbox, best_effort
+from ..ros.handover import OPERATOR_ACTIVE
 from ..ros.parameters import read_parameters
 from ..ros.process import Process, run
 from ..spec import Checked, like, setting
@@ -108,7 +109,7 @@ class TeleopNode:
         self._sticks = Sticks(mapping)
         self._gripper = PadGripper(process, servo, mapping.gripper) if mapping.gripper else None
         self._axes, self._rumble = _Axes(process, servo), Rumble()
-        self._active = node.create_publisher(Empty, "operator_active", RELIABLE)
+        self._active = node.create_publisher(Empty, OPERATOR_ACTIVE, RELIABLE)
         self._line = _Line(process, servo)
         self._client = ServoClient(node, servo)
         self._feedback = node.create_publisher(JoyFeedback, "joy/set_feedback", RELIABLE)

@@ -28,6 +28,8 @@ class Configuration(NamedTuple):
     settings: dict[str, Any]  # the fields of `Settings`, as they stand
     instance: str = ""  # tells the process from others of its name; release 0.1.0 sends none
     allowed_contacts: Sequence[str] = ()  # the parameter, as it stands
+    diagnostics_rate: float = 100.0  # likewise
+    missing_shapes: Sequence[str] = ()  # why links that move have none, if that leaves the arm unprotected
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())

@@ -167,6 +167,11 @@ def frame(name: str) -> bytes:
     return _before_doubles(text(name))
 
 
+def poses(frame_id: str, count: int) -> bytes:
+    """Likewise of a PoseArray."""
+    return _before_doubles(text(frame_id) + _COUNT.pack(count))
+
+
 def float64(value: float) -> bytes:
     return _PREAMBLE + struct.pack("<d", value)
 

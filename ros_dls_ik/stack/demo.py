@@ -4,8 +4,10 @@ import os
 import posixpath
 from typing import Any
 
+from ..model.collision import collision_model
 from ..model.files import share_folder
 from ..model.robot import PRESETS, Robot
+from ..ros.handover import OPERATOR_ACTIVE, START_TOUR, TOUR_RUNNING
 from ..ros.parameter_file import ParameterFile, Parameters, write_yaml
 from ..ros.robot_source import RobotParameters, load_robot
 from ..spec import specs
@@ -14,6 +16,7 @@ from .tour import shared_joints, tour
 
 _DUAL_ARM = {"left": "left_tool", "right": "right_tool"}
 _SIMULATED = (*specs(RobotParameters), "output", "joints", "rate")  # what the simulator and a servo must agree on
+_HEADROOM = 0.02  # m that the arm must have over the ground at home: the servo's usual clearance
 _ARM_WEIGHT = 100.0  # or a fingertip is carried by the arm, whose levers are longer, and the finger hardly bends
 
 
@@ -21,6 +24,14 @@ def _load(parameters: Parameters) -> Robot:
     source = RobotParameters(**{name: parameters[name] for name in specs(RobotParameters) if name in parameters})
     no_process: Any = None  # only needed to wait for a description
     return load_robot(no_process, source)
+
+
+def _stands_on_the_ground(robot: Robot) -> bool:
+    """Whether a floor at the base's height leaves the arm free at home. One that hangs, or lies flat, gets none."""
+    shapes = collision_model(robot)
+    if shapes.is_unprotected or shapes.gaps:
+        return False
+    return shapes.clearance_test({}, frozenset(), 0.0, False, _HEADROOM)(robot.home)
 
 
 class Demo:
@@ -36,7 +47,11 @@ class Demo:
         whole = program("dls_servo", namespace, file, given, defaults, is_main=True)
         if not whole.parameters.get("robot_description"):
             whole.parameters["robot"] = whole.parameters.get("robot") or "panda"
+        start = program("dls_sim", namespace, file, simulator).parameters.get("start")
         robot = _load(whole.parameters)
+        if robot.model.given_home is None:  # so that Home leads back to where the demo began
+            whole.parameters["home"] = start or robot.home.tolist()
+            robot = _load(whole.parameters)
         shared = {name: whole.parameters[name] for name in _SIMULATED if name in whole.parameters}
         if shared.get("robot") == "dual_arm" and robot.tips == tuple(_DUAL_ARM.values()):
             self._arms = [self._one_of_two(side, robot, shared | given, defaults) for side in _DUAL_ARM]
@@ -46,6 +61,9 @@ class Demo:
                 weights = [_ARM_WEIGHT if joint in arm else 1.0 for joint in range(len(robot.joint_names))]
                 whole.parameters.setdefault("joint_weights", weights)
             self._arms = [(whole, robot)]
+        for servo, arm_robot in self._arms:
+            if "floor" not in servo.parameters and _stands_on_the_ground(arm_robot):
+                servo.parameters["floor"] = 0.0
         self.servos = [servo.node for servo, _ in self._arms]
         self._sim = program("dls_sim", namespace, file, simulator | {"servos": self.servos}, shared)
         file.require(*self.servos, whole.node, self._sim.node)
@@ -72,12 +90,14 @@ class Demo:
             path = str(share_folder() / "config" / f"waypoints_{preset}.yaml")
             if preset not in PRESETS or {"tip", "base"} & servo.parameters.keys() or not os.path.exists(path):
                 path = write_yaml(tour(robot), "waypoints_", folder)
-            planner = program("dls_planner", servo.namespace, self._file, {}, {"waypoints": path, "repeat": True})
-            planners.append(planner._replace(remappings=self._common("operator_active")))
+            defaults = {"waypoints": path, "repeat": True, "resumable": True}
+            planner = program("dls_planner", servo.namespace, self._file, {}, defaults)
+            planners.append(planner._replace(remappings=self._common(OPERATOR_ACTIVE, START_TOUR, TOUR_RUNNING)))
         return planners
 
     def picker(self) -> list[Program]:
         return [Program("dls_pick", self._namespace, {})]
 
     def viewer(self, given: Parameters) -> Program:
-        return program("dls_viewer", self._namespace, self._file, given, {"servo": self.servos, "commanding": True})
+        defaults = {"servo": self.servos, "commanding": True, "is_demo": True}
+        return program("dls_viewer", self._namespace, self._file, given, defaults)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..control.settings import Settings
 from ..control.setup import tip_metrics
+from ..control.tools import Tools
 from ..errors import DescriptionError
 from ..model.collision import collision_model
 from ..model.kinematics import z_onto
@@ -20,6 +21,7 @@ Triangles = tuple[Matrix, np.ndarray]  # vertices and faces
 Drawable = tuple[Shape, Triangles | None]
 
 _BONE = 0.025  # radius, as a share of the robot's size
+_REACH_POINTS = 2000
 _JOINT_COLOUR = (0.25, 0.27, 0.31, 1.0)
 
 
@@ -27,6 +29,25 @@ def size_of(robot: Robot) -> float:
     """How far the tips get from the base, roughly. Every mark in the scene is a share of it."""
     poses = (pose for q in robot.model.samples[0] for pose in robot.model.kinematics.poses(q, robot.tips))
     return max(0.05, *(float(np.linalg.norm(pose[:3, 3])) for pose in poses))
+
+
+def base_in_root(robot: Robot, positions: Matrix) -> Matrix:
+    """The scene's frame is the description's root, which servos with different bases have in common."""
+    return np.linalg.inv(robot.model.kinematics.poses(positions, [robot.model.description.root])[0]).astype(float)
+
+
+def reach_of(robot: Robot, positions: Matrix, tools: Tools) -> Matrix:
+    """Points in the base that the tips get to, all over the joints' ranges."""
+    count = _REACH_POINTS // len(robot.tips) + 1
+    postures = np.random.default_rng(0).uniform(*robot.model.span, (count, len(robot.joint_names)))
+    others = positions[len(robot.joint_names) :]
+    return np.array([tools.pose(np.r_[q, others], tip)[:3, 3] for q in postures for tip in robot.tips])
+
+
+def box_edges(box: Sequence[float], far: float) -> Matrix:
+    """12 x 2 x 3. An open side is drawn `far` away."""
+    corners = np.array(list(itertools.product(*np.clip(box, -far, far).reshape(2, 3).T)))
+    return corners[[(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]]
 
 
 def capsule_mesh(radius: float, length: float) -> Triangles:

@@ -25,14 +25,17 @@ def view(process: Process) -> None:
         with process.spinning():
             process.ready = True
             process.log.info(f"ready: {address} ({'commanding' if parameters.commanding else 'watching only'})")
+            farewell = "The viewer has failed. The arm may still be moving."
             try:
                 while not process.stopping:
                     now = time.monotonic()
-                    in_server_thread(server, lambda: page.update(time.monotonic()))
+                    in_server_thread(server, page.update())
                     time.sleep(max(now + _PERIOD - time.monotonic(), _LEAST_REST))
+                farewell = "The demo has ended." if parameters.is_demo else "The viewer has ended; the servo may go on."
             finally:
                 while not page.stop(time.monotonic()):
                     time.sleep(_PERIOD)
+                in_server_thread(server, page.tabs.part(farewell))
 
 
 def main() -> int:

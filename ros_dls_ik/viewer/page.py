@@ -1,27 +1,29 @@
-"""The page as a whole: builds it for the servos that are known, and carries out what its tabs ask."""
+"""The page as a whole: builds it for the servos that are known, and keeps it up to date."""
 
 import functools
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import viser
-from std_msgs.msg import Empty
 
 from ..model.poses import Matrix
-from ..ros.handles import RELIABLE
 from ..ros.process import Process
-from . import palette, readout
+from . import stage, words
+from .body import Body
+from .commander import Commander
+from .geometry import reach_of, size_of
+from .marks import Marks
 from .panel import Panel
 from .parameters import ViewerParameters
-from .scene import Body, Marks, base_in_root
+from .replay import Replay
 from .servo_input import ServoInput
-from .servo_output import ServoOutput
-from .stage import BACKDROP, add_ground, aim_camera
+from .surroundings import Surroundings
+from .tabs import Tabs, Word
 from .targets import Targets
 
-_HANDOVER = 0.5  # s for a program that listens to `operator_active` to fall silent, as its commands would end homing
 _SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor")  # settings whose change makes a new page
 _COMPLAINT = 6.0  # s on show
 
@@ -30,56 +32,55 @@ class Page:
     """Tabs only queue events. `update` carries them out, and must run in the server's thread."""
 
     def __init__(self, process: Process, server: viser.ViserServer, parameters: ViewerParameters) -> None:
-        self._process, self._server, node = process, server, process.node
+        self._process, self._server = process, server
         self._servos = [ServoInput(process, name) for name in parameters.servo]
-        self._outputs: dict[ServoInput, ServoOutput] = {}
-        if parameters.commanding:
-            self._outputs = {servo: ServoOutput(node, servo, self._complain) for servo in self._servos}
-            self._active = node.create_publisher(Empty, "operator_active", RELIABLE)
+        self._commander = Commander(process.node, self._servos, self._complain) if parameters.commanding else None
         self._events: deque[Callable[[], None]] = deque()
+        self.tabs = Tabs(server, self._on_lost)
         self._now, self._complaint, self._complained_at = 0.0, "", 0.0
         self._built_for: list[Any] | None = None
-        self._bodies: dict[str, Body] = {}  # by URDF
-        self._marks: dict[ServoInput, Marks] = {}
-        self._targets: dict[ServoInput, Targets] = {}
+        self._bodies: dict[str, tuple[Body, ServoInput]] = {}  # by URDF, each with the servo whose joints it shows
+        self._drawings: dict[ServoInput, tuple[Marks, Surroundings]] = {}
         self._panel: Panel | None = None
+        self._replay: Replay | None = None
 
-        @server.on_client_disconnect
-        async def _(client: viser.ClientHandle) -> None:
-            self._events.append(functools.partial(self._on_closed, client.client_id))
-
-    def update(self, now: float) -> None:
-        self._now = now
+    async def update(self) -> None:
+        self._now = now = time.monotonic()
         for servo in self._servos:
             servo.take(now)
         self._build_if_needed()
         for _ in range(len(self._events)):
             self._events.popleft()()
-        for targets in self._targets.values():
-            targets.update(now)
-        for output in self._outputs.values():
-            output.update(now)
+        self.tabs.update(now, self._word())
+        if self._commander:
+            self._commander.update(now, self._panel.selected if self._panel else None)
         if self._panel:
-            self._panel.record(now)
+            self._panel.record()
             if self._server.get_clients():
                 self._draw(self._panel)
 
     def stop(self, now: float) -> bool:
         """End the page's commands. True once that is done."""
-        for output in self._outputs.values():
-            output.stop()
-            output.update(now)
-        return not any(output.is_stopping for output in self._outputs.values())
+        return self._commander is None or self._commander.stop(now)
+
+    def _word(self) -> Word:
+        commander, is_paused = self._commander, any(servo.is_paused for servo in self._servos)
+        hint = words.hint(bool(commander), is_paused, bool(commander and commander.is_touring))
+        title = f"{self._panel.name} · ros_dls_ik" if self._panel else "ros_dls_ik"
+        return Word(title, hint, words.alarm(self._servos), words.legend(list(self._drawings), bool(commander)))
 
     def _draw(self, panel: Panel) -> None:
         selected, tip = panel.selected
+        stage.fit_cameras(self._server)
         with self._server.atomic():
-            for body in self._bodies.values():
-                body.update()
-            for servo, marks in self._marks.items():
+            for body, servo in self._bodies.values():
+                body.update(servo.positions)
+            for servo, (marks, surroundings) in self._drawings.items():
                 marks.update(tip if servo is selected else None)
-        complaint = self._complaint if self._now - self._complained_at < _COMPLAINT else ""
-        panel.update(self._now, complaint, any(output.is_tuning(self._now) for output in self._outputs.values()))
+                surroundings.update()
+            if self._replay:
+                self._replay.update(self._now)
+        panel.update(self._now, self._complaint if self._now - self._complained_at < _COMPLAINT else "", self._replay)
 
     def _build_if_needed(self) -> None:
         known = [servo for servo in self._servos if servo.is_known]
@@ -88,71 +89,71 @@ class Page:
             return
         is_new_robot = [entry[0] for entry in shape] != [entry[0] for entry in self._built_for or []]
         self._built_for, gui, scene = shape, self._server.gui, self._server.scene
-        for output in self._outputs.values():
-            output.stop()
-        self._bodies, self._marks, self._targets, self._panel = {}, {}, {}, None
+        if self._commander:
+            self._commander.targets.clear()
+            self._commander.stop(self._now)
+        self._bodies, self._drawings, self._panel, self._replay = {}, {}, None, None
+        self._events.clear()  # they are about the old page
         scene.reset()
         gui.reset()
         gui.configure_theme(control_layout="fixed", show_logo=False, show_share_button=False)
-        gui.add_html(readout.STYLE + BACKDROP)
-        if missing := [servo.name for servo in self._servos if not servo.is_known]:
-            gui.add_html(readout.note(f"Waiting for {', '.join(missing)}", palette.WARNING))
         if not known:
             return
-        paths = {f"/servo{number}": servo for number, servo in enumerate(known)}
-        for path, servo in paths.items():
-            self._add_servo(servo, path)
-        size = max(marks.size for marks in self._marks.values())
-        poses = [pose for body in self._bodies.values() for pose in body.poses()]
-        poses += [base_in_root(servo) @ pose for servo in known for pose in servo.tip_poses()]
-        points = np.array(poses)[:, :3, 3]
-        add_ground(scene, {path: servo.settings.floor for path, servo in paths.items()}, points, size)
-        self._panel = Panel(gui, known, self._queued(self._on_request) if self._outputs else None)
+        paths, size = {f"/servo{n}": servo for n, servo in enumerate(known)}, max(size_of(s.robot) for s in known)
+        points = np.concatenate([self._add_servo(servo, path) for path, servo in paths.items()])
+        stage.add_ground(scene, {path: servo.settings.floor for path, servo in paths.items()}, points, size)
+        self._panel = Panel(gui, known, self._commander, self._queued(self._on_request))
         if is_new_robot:
-            aim_camera(self._server, points, size)
+            stage.aim_camera(self._server, points, size)
             self._process.log.info(f"showing {', '.join(repr(servo.robot) for servo in known)}")
 
-    def _add_servo(self, servo: ServoInput, path: str) -> None:
-        scene, urdf = self._server.scene, servo.robot.model.description.text
-        if urdf not in self._bodies:
-            self._bodies[urdf] = Body(scene, f"/robot{len(self._bodies)}", servo, self._process.log.warning)
-        self._marks[servo] = marks = Marks(scene, path, servo)
-        if self._outputs:
-            on_drag = self._queued(functools.partial(self._on_drag, servo, self._built_for))
-            self._targets[servo] = Targets(scene, path, servo, self._outputs[servo], marks.size, on_drag)
+    def _add_servo(self, servo: ServoInput, path: str) -> Matrix:
+        """Returns the points of the scene that its links are at and its tips can get to."""
+        scene, robot, size = self._server.scene, servo.robot, size_of(servo.robot)
+        if (urdf := robot.model.description.text) not in self._bodies:
+            self._bodies[urdf] = Body(scene, f"/robot{len(self._bodies)}", robot, self._process.log.warning), servo
+        self._drawings[servo] = Marks(scene, path, servo, size), Surroundings(scene, path, servo, size)
+        if commander := self._commander:
+            on_drag = self._queued(functools.partial(self._on_drag, servo))
+            commander.targets[servo] = Targets(scene, path, servo, commander.outputs[servo], size, on_drag)
+        reach = reach_of(robot, servo.positions, servo.tools)
+        reach[:, 2] = np.maximum(reach[:, 2], servo.settings.floor)
+        links = np.array(self._bodies[urdf][0].poses(servo.positions))[:, :3, 3]
+        return np.r_[links, reach @ servo.base[:3, :3].T + servo.base[:3, 3]]
 
     def _queued(self, action: Callable[..., None]) -> Callable[..., None]:
-        return lambda *arguments: self._events.append(functools.partial(action, *arguments))
+        """An event's last argument is its tab. Of one that was held up on the way, only a pause is still wanted."""
+
+        def queue(*event: Any) -> None:
+            if self.tabs.is_in_touch(event[-1]) or event[:2] == ("pause", True):
+                self._events.append(functools.partial(action, *event))
+
+        return queue
 
     def _complain(self, text: str) -> None:
         self._complaint, self._complained_at = text, self._now
         self._process.warn(text, text)
 
-    def _on_drag(self, servo: ServoInput, built_for: Any, number: int, phase: str, pose: Matrix, tab: int) -> None:
-        if built_for is not self._built_for or self._panel is None:
-            return  # the handle belonged to an earlier page
-        if phase == "start":
-            self._active.publish(Empty())
-            self._panel.select(servo, servo.robot.tips[number])
-        self._targets[servo].drag(number, phase, pose, tab)
+    def _on_drag(self, servo: ServoInput, number: int, phase: str, pose: Matrix, tab: int) -> None:
+        if phase == "end on":
+            self._complain("That arrow points at you, so it is ignored: turn the view, or drag the ball")
+        elif self._commander and self._panel:
+            if phase == "start":
+                self._panel.select(servo, servo.robot.tips[number])
+            self._commander.drag(servo, number, phase, pose, tab)
 
     def _on_request(self, name: str, value: Any, tab: int) -> None:
-        if name in ("home", "pause"):
-            self._active.publish(Empty())
-        for servo, targets in self._targets.items():
-            output = self._outputs[servo]
-            if name == "home":
-                targets.release()
-                output.go_home(tab, self._now + (_HANDOVER if self._active.get_subscription_count() else 0.0))
-            elif name == "pause":
-                targets.release()
-                output.pause(value, self._now)
-            else:
-                output.tune(name, value)
+        if self._panel is None:
+            return
+        if name == "compare":
+            if self._replay:
+                self._replay.remove()
+            self._replay = Replay(self._server.scene, *self._panel.selected) if value else None
+        elif refusal := self._panel.controls.refusal(name, value):
+            self._complain(refusal)
+        elif self._commander:
+            self._commander.request(name, value, tab)
 
-    def _on_closed(self, tab: int) -> None:
-        for targets in self._targets.values():
-            targets.release(tab)
-        for output in self._outputs.values():
-            if output.tab == tab:
-                output.stop()
+    def _on_lost(self, tab: int) -> None:
+        if self._commander:
+            self._commander.lose(tab)

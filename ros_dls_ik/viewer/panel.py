@@ -1,56 +1,36 @@
-"""The side panel: controls, and the figures of one tip."""
+"""The side panel: the controls, and the figures of one tip."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import viser
 
-from ..control.settings import METHODS
-from ..control.status import Status
-from . import palette, readout
+from . import palette, plots, readout
+from .commander import Commander
+from .controls import Controls, Request
+from .replay import Replay
 from .servo_input import ServoInput
 
 _REFRESH = 0.1  # s; text that changes faster cannot be read
 
-Request = Callable[[str, Any, int], None]  # "pause", "home" or a setting; its value; the tab
-
 
 class Panel:
-    def __init__(self, gui: viser.GuiApi, servos: Sequence[ServoInput], on_request: Request | None) -> None:
-        """Without `on_request` the controls only show the servo's values."""
-        self._servos, self._on_request, self._due = servos, on_request, 0.0
+    def __init__(
+        self, gui: viser.GuiApi, servos: Sequence[ServoInput], commander: Commander | None, on_request: Request
+    ) -> None:
         self._tips = {
             tip if len(servos) == 1 else f"{servo.name}: {tip}": (servo, tip)
             for servo in servos
             for tip in servo.robot.tips
         }
-        self._histories = {label: readout.History() for label in self._tips}
-        settings, watching = servos[0].settings, on_request is None
-        gui.set_panel_label(", ".join(dict.fromkeys(servo.robot.name for servo in servos)))
+        self._histories, self._due = {label: plots.History() for label in self._tips}, 0.0
+        self.name = ", ".join(dict.fromkeys(servo.robot.name for servo in servos))
+        gui.set_panel_label(self.name)
+        self.controls = Controls(gui, servos, commander, on_request)
         self._choice: Any = gui.add_dropdown("Tip", list(self._tips), visible=len(self._tips) > 1)
-        self._status = gui.add_html("")
-        self._plots = gui.add_html("")
-        self._method: Any = gui.add_dropdown("Method", METHODS, initial_value=settings.method, disabled=watching)
-        most = float(f"{min(max(4.0 * settings.threshold, 2.0 * settings.damping), 10.0):.2g}")
-        self._damping: Any = gui.add_slider("Damping", 0.0, most, most / 200.0, settings.damping, disabled=watching)
-        self._pause = gui.add_button("Pause", visible=not watching)
-        home = gui.add_button("Home", color="gray", visible=not watching)
-        if watching:
-            gui.add_html(readout.note("Watching only. Start dls_viewer with commanding:=true to drive the arm."))
-        self._complaint = gui.add_html("")
-        self._joints = gui.add_html("")
-        self._method.on_update(self._listener("method", lambda: self._method.value))
-        self._damping.on_update(self._listener("damping", lambda: float(self._damping.value)))
-        self._pause.on_click(self._listener("pause", lambda: self._pause.label == "Pause"))
-        home.on_click(self._listener("home", lambda: None))
-
-    def _listener(self, name: str, value: Callable[[], Any]) -> Callable:
-        async def listen(event: viser.GuiEvent) -> None:
-            # An event without a tab is `update` showing the servo's own value.
-            if self._on_request is not None and event.client_id is not None:
-                self._on_request(name, value(), event.client_id)
-
-        return listen
+        self._complaint, self._comparison, self._status, self._figures, self._plots, self._joints = (
+            gui.add_html("") for _ in range(6)
+        )
 
     @property
     def selected(self) -> tuple[ServoInput, str]:
@@ -63,22 +43,21 @@ class Panel:
     def select(self, servo: ServoInput, tip: str) -> None:
         self._choice.value = next(label for label, choice in self._tips.items() if choice == (servo, tip))
 
-    def record(self, now: float) -> None:
+    def record(self) -> None:
         for label, (servo, tip) in self._tips.items():
-            self._histories[label].add(now, servo.feedback.get(tip))
+            self._histories[label].add(servo.reported_at, servo.feedback.get(tip))
 
-    def update(self, now: float, complaint: str, is_tuning: bool) -> None:
+    def update(self, now: float, complaint: str, replay: Replay | None) -> None:
         if now < self._due:
             return
         self._due, (servo, tip) = now + _REFRESH, self.selected
         feedback, settings = servo.feedback.get(tip), servo.settings
-        self._status.content = readout.status(feedback)
-        self._plots.content = self._histories[self._label].plots(now, settings.threshold, settings.damping)
-        self._joints.content = readout.joints(servo.robot, servo.positions, feedback.limited_joints if feedback else ())
+        controlled = servo.controlled[servo.robot.tips.index(tip)]
+        self.controls.update(servo, replay is not None)
         self._complaint.content = readout.note(complaint, palette.FAULT)
-        self._pause.label = "Resume" if feedback and Status.PAUSED in feedback.status_now else "Pause"
-        if not is_tuning:
-            self._damping.max = max(self._damping.max, settings.damping)
-            for control, value in ((self._method, settings.method), (self._damping, settings.damping)):
-                if control.value != value:
-                    control.value = value
+        self._comparison.content = replay.html() if replay else ""
+        self._status.content = readout.status(servo, tip, now)
+        self._figures.content = readout.figures(feedback, controlled, settings.robot_lag < 0) if feedback else ""
+        self._plots.content = self._histories[self._label].plots(now, settings)
+        limited = feedback.limited_joints if feedback else ()
+        self._joints.content = readout.joints(servo.robot, servo.positions, limited) if servo.has_states else ""

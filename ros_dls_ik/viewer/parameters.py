@@ -13,6 +13,7 @@ class ViewerParameters(Checked):
     host: str = setting("127.0.0.1", str, "The address to serve on. The page has no login.")
     port: int = setting(8080, int, "The port to serve on; 0 is any free one.", "", 0, 65535)
     commanding: bool = setting(False, bool, "Let the page move the arm and change its method and damping.")
+    is_demo: bool = setting(False, bool, "When the viewer ends, the page says that the demo has.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

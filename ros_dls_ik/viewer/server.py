@@ -7,12 +7,13 @@ import http
 import io
 import ipaddress
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
 import viser
 import websockets.asyncio.server
+from viser._messages import RunJavascriptMessage
 
 from ..errors import SettingError, brief
 
@@ -70,13 +71,19 @@ def _usable_port(host: str, port: int, warn: Callable[[str], None]) -> int:
     return port
 
 
-def in_server_thread(server: viser.ViserServer, work: Callable[[], None]) -> None:
+def in_server_thread(server: viser.ViserServer, work: Coroutine) -> None:
     """Run `work` and wait for it. A change from any other thread races with viser's sender, and may raise."""
+    asyncio.run_coroutine_threadsafe(work, server.get_event_loop()).result()
 
-    async def run() -> None:
-        work()
 
-    asyncio.run_coroutine_threadsafe(run(), server.get_event_loop()).result()
+def run_script(client: viser.ClientHandle, source: str) -> None:
+    """viser has this message, but no call for it."""
+    client._websock_connection.queue_message(RunJavascriptMessage(source))  # noqa: SLF001
+
+
+def socket_of(server: viser.ViserServer, tab: int) -> Any:
+    """None once it has closed."""
+    return server._websock_server._live_connections.get(tab)  # noqa: SLF001
 
 
 @contextlib.contextmanager

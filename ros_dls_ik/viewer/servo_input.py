@@ -1,19 +1,22 @@
 """Everything that the viewer knows of one servo. Nothing here can change the servo."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseArray
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.serialization import deserialize_message
 from rclpy.time import Time
-from std_msgs.msg import String
+from std_msgs.msg import Bool, String
 from visualization_msgs.msg import MarkerArray
 
 from ..control.feedback import Feedback
 from ..control.settings import Settings
 from ..control.setup import check_fit
+from ..control.status import Status
 from ..control.tools import Tools
 from ..errors import DlsError, SettingError, brief
 from ..model.poses import Matrix
@@ -24,8 +27,11 @@ from ..ros.handles import LATCHED, Inbox, best_effort
 from ..ros.joint_states import JointStates
 from ..ros.markers import known_obstacles
 from ..ros.process import Process
+from .geometry import base_axes, base_in_root
 
-_SILENCE = 1.0  # s after which figures are no longer shown as live
+_SILENCE = 1.0  # s by which a heartbeat, a joint state or a report may be overdue
+_OFTEN = 5.0  # Hz; slower reports are visibly behind the arm
+_PATH_OVER = 0.5  # s without word of a timed path
 _FRESH = 0.5  # s for which a simulator's clock is taken to keep pace with ours
 
 
@@ -35,11 +41,12 @@ def _newest(inbox: Inbox, message_type: Any) -> Any:
 
 
 class ServoInput:
-    """`robot`, `settings`, `tools` and `positions` exist once `is_known`."""
+    """`robot`, `settings`, `tools`, `controlled` and `positions` exist once `is_known`."""
 
     robot: Robot
     settings: Settings
     tools: Tools
+    controlled: np.ndarray  # as `base_axes`
     positions: Matrix  # of every independent joint, the chain's first
 
     def __init__(self, process: Process, name: str) -> None:
@@ -50,26 +57,60 @@ class ServoInput:
             raise SettingError(f"servo: {brief(name)} is not the name of a node") from None
         self._markers = Inbox(node, MarkerArray, f"{name}/known_obstacles", LATCHED)
         self._diagnostics = Inbox(node, DiagnosticArray, f"{name}/diagnostics", best_effort(1))
+        self._heartbeats = Inbox(node, Bool, f"{name}/heartbeat", best_effort(1))
+        self._pauses = Inbox(node, Bool, f"{name}/paused", LATCHED)
+        self._paths = Inbox(node, PoseArray, f"{name}/target_path", best_effort(1))
         self._states: JointStates | None = None
-        self._heard, self._stamp = -math.inf, 0
         self._configuration: Configuration | None = None
-        self.is_known = False
+        self._stamp, self._efforts = 0, dict[str, Feedback]()
+        self._taken_at = self._beaten_at = self._path_at = -math.inf
+        self.is_known = self.has_states = self.is_paused = self.is_sending = self.has_ended = False
+        self.is_silent = True
+        self.reported_after = self.reported_at = -math.inf  # the newest feedback came between these
+        self.diagnostics_rate = 0.0
+        self.missing_shapes: Sequence[str] = ()
+        self.path: Matrix | None = None  # points in the base
         self.obstacles: dict[str, Shape] = {}  # replaced, never changed in place
-        self.feedback: dict[str, Feedback] = {}  # by tip; empty while the servo is silent
+        self.feedback: dict[str, Feedback] = {}  # by tip; empty while there is none that is current
 
     def take(self, now: float) -> None:
-        for read in (self._read_configuration, self._read_obstacles, self._read_motion):
+        for read in (self._read_configuration, self._read_obstacles, self._read_life, self._read_motion):
             try:
                 read(now)
             except DlsError as error:
                 self._process.warn(f"{self.name} {read.__name__}", f"{self.name}: {error}")
+        self._taken_at = now
+
+    @property
+    def reports_often(self) -> bool:
+        return self.diagnostics_rate >= _OFTEN
+
+    @property
+    def is_unprotected(self) -> bool:
+        """As the flag, which comes only with the figures."""
+        is_asked = self.obstacles or self.settings.self_collision or math.isfinite(self.settings.floor)
+        return bool(self.missing_shapes and is_asked)
+
+    @property
+    def base(self) -> Matrix:
+        """In the scene."""
+        return base_in_root(self.robot, self.positions)
+
+    def last_effort(self, tip: str) -> Feedback:
+        """The newest feedback from while the command stood: what held it back is not reported once it is given up."""
+        newest, effort = self.feedback[tip], self._efforts.get(tip)
+        return effort if effort and effort.command == newest.command else newest
 
     def stamp(self, now: float) -> int:
         """The servo's own time in ns, going by its feedback, so that no clocks need to agree. 0 if it is silent."""
-        return self._stamp + round(1e9 * (now - self._heard)) if now - self._heard < _FRESH else 0
+        return self._stamp + round(1e9 * (now - self.reported_at)) if now - self.reported_at < _FRESH else 0
 
     def tip_poses(self) -> list[Matrix]:
         return [self.tools.pose(self.positions, tip) for tip in self.robot.tips]
+
+    def is_carried(self, shape: Shape) -> bool:
+        attachment = self.robot.model.kinematics.attachments.get(shape.link)
+        return attachment is not None and attachment[0] > 0
 
     def obstacle_pose(self, shape: Shape) -> Matrix:
         """In the base, also if a link carries it."""
@@ -82,7 +123,7 @@ class ServoInput:
             return
         configuration = Configuration.from_json(message.data)
         # A change of settings alone leaves the robot, and so the scene, as it is.
-        fixed = configuration._replace(settings={}, allowed_contacts=())
+        fixed = configuration._replace(settings={}, allowed_contacts=(), diagnostics_rate=0.0)
         if self._configuration != fixed:
             self.is_known, self.robot = False, configuration.load_robot()
             if self._states:
@@ -94,18 +135,37 @@ class ServoInput:
         settings = Settings(**configuration.settings)
         check_fit(self.robot, settings)
         self.settings, self.tools, self.is_known = settings, Tools(self.robot, settings.tool_offset), True
+        self.controlled = base_axes(self.robot, settings)
+        self.diagnostics_rate, self.missing_shapes = configuration.diagnostics_rate, configuration.missing_shapes
 
     def _read_obstacles(self, now: float) -> None:
         if (message := _newest(self._markers, MarkerArray)) is not None:
             self.obstacles = {name: obstacle.shape for name, obstacle in known_obstacles(message).items()}
 
+    def _read_life(self, now: float) -> None:
+        if (message := _newest(self._heartbeats, Bool)) is not None:
+            self._beaten_at, self.is_sending = now, message.data
+        if (message := _newest(self._pauses, Bool)) is not None:
+            self.is_paused = message.data
+        self.is_silent = now - self._beaten_at > _SILENCE
+        self.has_ended = self.is_silent and not self._process.node.count_publishers(self._heartbeats.topic)
+
     def _read_motion(self, now: float) -> None:
         if self._states is None:
             return
         self._states.take(now)
+        self.has_states = now - self._states.oldest <= _SILENCE
         np.copyto(self.positions, self._states.positions, where=np.abs(self._states.positions) < 1e9)
-        if now - self._heard > _SILENCE:
-            self.feedback = {}
+        if (message := _newest(self._paths, PoseArray)) is not None:
+            points = np.array([(pose.position.x, pose.position.y, pose.position.z) for pose in message.poses])
+            self.path, self._path_at = points if len(points) > 1 and np.isfinite(points).all() else None, now
+        elif now - self._path_at > _PATH_OVER:
+            self.path = None
         if (message := _newest(self._diagnostics, DiagnosticArray)) is not None:
-            self.feedback, self._heard = {tip: Feedback.from_message(message, tip) for tip in self.robot.tips}, now
+            self.feedback = {tip: Feedback.from_message(message, tip) for tip in self.robot.tips}
+            self.reported_after, self.reported_at = self._taken_at, now
             self._stamp = Time.from_msg(message.header.stamp).nanoseconds
+            self._efforts |= {tip: each for tip, each in self.feedback.items() if Status.IDLE not in each.status_now}
+        # One report may be lost.
+        if self.is_silent or not self.diagnostics_rate or now - self.reported_at > _SILENCE + 2 / self.diagnostics_rate:
+            self.feedback = {}

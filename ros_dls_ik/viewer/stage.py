@@ -10,8 +10,10 @@ import viser
 from ..model.poses import Matrix
 from . import palette
 
-# The canvas is transparent, and a white robot needs something to stand out from.
-BACKDROP = "<style>canvas[data-engine] {background: linear-gradient(#c9d4e3, #eef1f6 70%)}</style>"
+_FIELD = math.radians(35.0)  # from top to bottom
+_ASPECT = 1.15  # of the view that the robot is framed for; a narrower one gets a wider field
+_MARGIN = 1.08
+_USABLE = 0.85  # of the width; the handle's arrows need the rest
 
 
 def _is_flat(points: Matrix, size: float) -> bool:
@@ -19,10 +21,14 @@ def _is_flat(points: Matrix, size: float) -> bool:
 
 
 def add_ground(scene: viser.SceneApi, floors: Mapping[str, float], points: Matrix, size: float) -> None:
-    """A tinted grid for each floor, by the path of its servo's base. Without any, a plain one under the robot."""
+    """A tinted grid for each floor, by the path of its servo's base.
+
+    Ground that is no floor would not stop the arm. So only a flat mechanism, which cannot reach it, gets a plain one.
+    """
     cell = 10.0 ** round(math.log10(size / 8.0))
     heights = {path: height for path, height in floors.items() if math.isfinite(height)}
-    for path, height in (heights or {"": -0.1 * size if _is_flat(points, size) else 0.0}).items():
+    plain = {"": points[:, 2].min() - 0.1 * size} if _is_flat(points, size) else {}
+    for path, height in (heights or plain).items():
         scene.add_grid(
             f"{path}/ground",
             infinite_grid=True,
@@ -38,13 +44,31 @@ def add_ground(scene: viser.SceneApi, floors: Mapping[str, float], points: Matri
         )
 
 
+def framing(points: Matrix, size: float) -> tuple[Matrix, Matrix]:
+    """Where a camera that sees all the points stands, and what it looks at. A flat mechanism is seen from above."""
+    back = np.array([0.0, -0.3, 0.95] if _is_flat(points, size) else [0.5, -0.81, 0.3])
+    back /= np.linalg.norm(back)
+    right = np.array([-back[1], back[0], 0.0]) / math.hypot(*back[:2])
+    centre = 0.5 * (points.min(axis=0) + points.max(axis=0))
+    across, up, nearer = np.array([right, np.cross(back, right), back]) @ (points - centre).T
+    distances = nearer + _MARGIN * np.maximum(np.abs(across) / _ASPECT, np.abs(up)) / math.tan(0.5 * _FIELD)
+    return centre + max(distances.max(), size) * back, centre
+
+
 def aim_camera(server: viser.ViserServer, points: Matrix, size: float) -> None:
-    """Frame the points, with room for the last to stretch out. A flat mechanism is seen from above."""
-    stretched = points[-1].copy()
-    stretched[:2] *= size / max(math.hypot(*stretched[:2]), 0.1 * size)
-    low, high = np.minimum(points.min(axis=0), stretched), np.maximum(points.max(axis=0), stretched)
-    direction = np.array([0.0, -0.55, 0.85] if _is_flat(points, size) else [0.36, -0.87, 0.34])
-    centre, distance = 0.5 * (low + high), 1.2 * math.dist(low, high) + 0.6 * size
+    server.initial_camera.fov = _FIELD
     cameras: list[Any] = [server.initial_camera, *(client.camera for client in server.get_clients().values())]
     for camera in cameras:
-        camera.fov, camera.position, camera.look_at = math.radians(35.0), centre + distance * direction, centre
+        camera.position, camera.look_at = framing(points, size)
+
+
+def field_for(aspect: float) -> float:
+    """viser keeps the field's height, so a narrow window would lose the sides."""
+    return 2.0 * math.atan(math.tan(0.5 * _FIELD) * _ASPECT / min(max(_USABLE * aspect, 0.2), _ASPECT))
+
+
+def fit_cameras(server: viser.ViserServer) -> None:
+    for client in server.get_clients().values():
+        camera = client.camera
+        if abs(camera.fov - (field := field_for(camera.image_width / max(camera.image_height, 1)))) > 1e-3:
+            camera.fov = field

@@ -4,11 +4,12 @@ import argparse
 
 import numpy as np
 
+from ...apps.reach import Reach
 from ...control.formula import dls
 from ...control.settings import METHODS, Settings
 from ...control.setup import robot_defaults
+from .arm import GAIN, PERIOD, add_robot, load_arm
 from .findings import Findings, Progress, Row
-from .reach import GAIN, PERIOD, Reach, add_robot, load_arm
 
 SUMMARY = "joint speed and tracking error against sigma_min, for the five methods"
 _STEPS = 2000

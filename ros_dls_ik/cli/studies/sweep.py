@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...apps.reach import Reach
 from ...control.formula import dls
 from ...control.servo import Servo
 from ...control.settings import Settings
@@ -15,8 +16,8 @@ from ...model.poses import Matrix
 from ...model.robot import Robot
 from ...spec import Spec
 from ..options import robot_parameters
+from .arm import GAIN, PERIOD, add_robot, load_arm
 from .findings import Findings, Progress, Row
-from .reach import GAIN, PERIOD, Reach, add_robot, load_arm
 
 SUMMARY = "the collapse of plain DLS across damping and posture gain, beside the full law"
 _DURATION = 6.0  # s

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geometry_msgs.msg import PoseArray, PoseStamped, TwistStamped
 from rclpy.node import Node
 from std_msgs.msg import Float64
 
@@ -18,6 +18,7 @@ from ...ros.handles import RELIABLE, sender
 from .clock import Clock
 
 _RECOUNT = 0.05  # s between looks at who subscribes
+_PATH_INTERVAL, _PATH_POSES = 0.1, 32  # s, and poses in a message
 _ERRORS = int(Status.NOT_FOLLOWING | Status.STALE_STATE | Status.BAD_INPUT)
 _WARNINGS = int(
     Status.DAMPED | Status.JOINT_LIMIT | Status.COLLISION | Status.BLOCKED | Status.PAUSED | Status.UNPROTECTED
@@ -42,17 +43,20 @@ class FeedbackOutput:
         self._sigma_min = node.create_publisher(Float64, "~/sigma_min", RELIABLE)
         self._pose = node.create_publisher(PoseStamped, "~/tip_pose", RELIABLE)
         self._target = node.create_publisher(PoseStamped, "~/target_pose", RELIABLE)
+        self._path = node.create_publisher(PoseArray, "~/target_path", RELIABLE)
         self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._send_residual = sender(self._residual)
         self._wanted = (False,) * 6
-        self._recount_at = self._report_at = 0.0
+        self._recount_at = self._report_at = self._path_at = 0.0
 
     def publish(self, now: float, diagnostics_rate: float) -> None:
         if now >= self._recount_at:
             publishers = (self._residual, self._achieved, self._sigma_min, self._pose, self._target, self._diagnostics)
             self._wanted = tuple(publisher.get_subscription_count() > 0 for publisher in publishers)
             self._recount_at = now + _RECOUNT
+            if now >= self._path_at and self._path.get_subscription_count():
+                self._publish_path(now)
         residual, achieved, sigma_min, pose, target, diagnostics = self._wanted
         out, stamp = self._out, self._clock.stamp()
         if self._servo.core.has_joints:
@@ -84,6 +88,12 @@ class FeedbackOutput:
                 for tip in self._summary.take()
             ]
             self._diagnostics.publish(wire.diagnostic_array(stamp, self._servo.robot.base, reports))
+
+    def _publish_path(self, now: float) -> None:
+        if (path := self._servo.core.path(_PATH_POSES)) is not None:
+            start = wire.stamp(self._clock.stamp()) + wire.poses(self._servo.robot.base, len(path))
+            self._path.publish(start + b"".join(map(_pose_bytes, path)))
+            self._path_at = now + _PATH_INTERVAL
 
     def publish_health(self, flags: int, message: str, figures: Mapping[str, float], least_level: int) -> None:
         keys, values = [wire.text(key) for key in figures], [f"{value:.6g}" for value in figures.values()]

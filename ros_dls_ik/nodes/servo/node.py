@@ -35,6 +35,7 @@ from .rivals import Rivals
 
 _HEALTH = 1.0  # s
 _WARN = 1  # a DiagnosticStatus's level
+_GAPS_NAMED = 3
 _OTHERS = 0.009  # s between updates of the joints off the chain
 
 
@@ -47,7 +48,8 @@ class ServoNode:
         robot, preset = load_robot(process, source), source.robot if source.robot in PRESETS else ""
         defaults = GENTLE_SETTINGS | {"self_collision": bool(preset)} | robot_defaults(robot)
         self._servo = servo = Servo(robot, 1.0 / parameters.rate, **vars(read_given(node, Settings, defaults)))
-        self._shapes = servo.core.guarded().model  # reading meshes later would stall the tick
+        shapes = servo.core.guarded().model  # reading meshes later would stall the tick
+        self._missing_shapes = shapes.gaps[:_GAPS_NAMED] if shapes.is_unprotected else []
         declare(node, source)
 
         self._clock = Clock(node, servo.period)
@@ -99,6 +101,8 @@ class ServoNode:
             settings=vars(settings),
             instance=self._lifeline.instance,
             allowed_contacts=list(self._requests.parameters.allowed_contacts),
+            diagnostics_rate=self._requests.parameters.diagnostics_rate,
+            missing_shapes=self._missing_shapes,
         )
         self._announcer.publish(String(data=configuration.to_json()))
 
@@ -191,7 +195,7 @@ class ServoNode:
         }
         message = supervisor.last_cause
         if status & Status.UNPROTECTED and not message:
-            message = f"not protected from collisions: {'; '.join(self._shapes.gaps[:3])}"
+            message = f"not protected from collisions: {'; '.join(self._missing_shapes)}"
         if supervisor.orders.dead_man.is_held and not message:
             message = "the operator holds the dead-man: other commands are ignored"
         if rivals := self._rivals.find(now):

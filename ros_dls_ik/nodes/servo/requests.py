@@ -8,12 +8,14 @@ from typing import Any
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
 from ...control.servo import Servo
 from ...control.settings import Settings
 from ...control.supervisor import Supervisor
 from ...errors import DlsError, SettingError
+from ...ros.handles import LATCHED
 from ...ros.parameters import declare, from_ros
 from ...spec import specs
 from .obstacle_input import ObstacleInput
@@ -36,11 +38,14 @@ class Requests:
         declare(node, parameters, LIVE)
         declare(node, self._settings, specs(self._settings))
         node.add_on_set_parameters_callback(self._on_parameters)
+        self._paused = node.create_publisher(Bool, "~/paused", LATCHED)
+        self._paused.publish(Bool(data=False))
         node.create_service(SetBool, "~/pause_servo", self._on_pause)
         node.create_service(Trigger, "~/home", self._on_home)
 
     def _on_pause(self, request: Any, response: Any) -> Any:
         self._supervisor.pause(request.data)
+        self._paused.publish(Bool(data=request.data))
         response.success, response.message = True, "paused" if request.data else "running"
         return response
 
@@ -68,8 +73,9 @@ class Requests:
             self._supervisor.pending.append(functools.partial(self._core.apply, layouts))
         if allowed is not None:
             self._obstacles.allow(allowed)
+        is_news = (parameters, settings) != (self.parameters, self._settings)
         self.parameters, self._settings = parameters, settings
-        if layouts is not None or allowed is not None:
+        if is_news:
             self._announce(settings)
         self._supervisor.timeouts = parameters
         taken = vars(parameters) | vars(settings)

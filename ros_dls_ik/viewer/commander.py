@@ -1,0 +1,89 @@
+"""Carries out what tabs ask of the servos and of a tour. A viewer that only watches makes none."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Bool, Empty
+
+from ..model.poses import Matrix
+from ..ros.handles import LATCHED, RELIABLE, Inbox
+from ..ros.handover import OPERATOR_ACTIVE, START_TOUR, TOUR_RUNNING
+from .servo_input import ServoInput
+from .servo_output import ServoOutput
+from .targets import Targets
+
+_HANDOVER = 0.5  # s for a program that listens to `operator_active` to fall silent, as its commands would end ours
+
+
+class Commander:
+    """`targets` are the present page's."""
+
+    def __init__(self, node: Any, servos: Sequence[ServoInput], complain: Callable[[str], None]) -> None:
+        self.outputs = {servo: ServoOutput(node, servo, complain) for servo in servos}
+        self.targets: dict[ServoInput, Targets] = {}
+        self._active = node.create_publisher(Empty, OPERATOR_ACTIVE, RELIABLE)
+        self._start = node.create_publisher(Empty, START_TOUR, RELIABLE)
+        self._running = Inbox(node, Bool, TOUR_RUNNING, LATCHED)
+        self._now, self._said_running = 0.0, False
+
+    @property
+    def has_tour(self) -> bool:
+        return bool(self._start.get_subscription_count())
+
+    @property
+    def is_touring(self) -> bool:
+        return self._said_running and self.has_tour
+
+    @property
+    def is_tuning(self) -> bool:
+        return any(output.is_tuning(self._now) for output in self.outputs.values())
+
+    def update(self, now: float, selected: tuple[ServoInput, str] | None) -> None:
+        self._now = now
+        for data, _ in self._running.take():
+            self._said_running = deserialize_message(data, Bool).data
+        for servo, targets in self.targets.items():
+            targets.update(now, selected[1] if selected and selected[0] is servo else None)
+        for output in self.outputs.values():
+            output.update(now)
+
+    def drag(self, servo: ServoInput, number: int, phase: str, pose: Matrix, tab: int) -> None:
+        if self.targets[servo].are_usable:
+            if phase == "start":
+                self._active.publish(Empty())
+            self.targets[servo].drag(number, phase, pose, tab)
+
+    def request(self, name: str, value: Any, tab: int) -> None:
+        """As the `Controls` name them."""
+        if name not in ("pause", "home", "tour"):
+            for servo in self.targets:
+                self.outputs[servo].tune(name, value)
+            return
+        (self._start if name == "tour" and value else self._active).publish(Empty())
+        afterwards = self._now + (_HANDOVER if self._active.get_subscription_count() else 0.0)
+        for servo, targets in self.targets.items():
+            output = self.outputs[servo]
+            targets.release()
+            if name == "pause":
+                output.pause(value, self._now)
+            elif name == "home":
+                output.go_home(tab, afterwards)
+            elif value:
+                output.give_way()
+            else:
+                output.halt(afterwards)
+
+    def lose(self, tab: int) -> None:
+        for targets in self.targets.values():
+            targets.release(tab)
+        for output in self.outputs.values():
+            if output.tab == tab:
+                output.stop()
+
+    def stop(self, now: float) -> bool:
+        """End the page's commands. True once that is done."""
+        for output in self.outputs.values():
+            output.stop()
+            output.update(now)
+        return not any(output.is_stopping for output in self.outputs.values())

@@ -1,0 +1,64 @@
+"""The comparison of the methods, played by a ghost of the robot. The real arm is not commanded."""
+
+import copy
+import threading
+from concurrent.futures import Future
+
+import numpy as np
+import viser
+
+from ..apps.comparison import DURATION, Comparison, compare_methods
+from ..errors import DlsError
+from . import palette, plots, readout
+from .body import Body
+from .servo_input import ServoInput
+
+_TURN = DURATION + 0.5  # s for each method, with a rest at its end
+
+
+class Replay:
+    def __init__(self, scene: viser.SceneApi, servo: ServoInput, tip: str) -> None:
+        self._servo, self._started_at, self._method = servo, 0.0, ""
+        self._ghost = Body(scene, "/ghost", servo.robot, lambda _: None, is_ghost=True)
+        self._result: Future[Comparison] = Future()
+        self._played: dict[str, int] = {}
+        robot, settings = copy.deepcopy(servo.robot), servo.settings  # Pinocchio's data is not for two threads
+
+        def compute() -> None:
+            try:
+                self._result.set_result(compare_methods(robot, tip, settings))
+            except DlsError as error:
+                self._result.set_exception(error)
+
+        threading.Thread(target=compute, name="comparison", daemon=True).start()
+
+    def update(self, now: float) -> None:
+        if not self._result.done() or self._result.exception():
+            self._ghost.hide()
+            return
+        runs, self._started_at = self._result.result().runs, self._started_at or now
+        seconds = now - self._started_at - _TURN * np.arange(len(runs))
+        self._played = {
+            method: int(np.searchsorted(run.times, into, side="right"))
+            for (method, run), into in zip(runs.items(), seconds, strict=True)
+            if into >= 0.0
+        }
+        if seconds[-1] > _TURN:
+            self._ghost.hide()
+            return
+        method, steps = list(self._played.items())[-1]
+        if method != self._method:
+            self._method = method
+            self._ghost.paint(palette.METHODS[method])
+        q = runs[method].q[steps - 1]
+        self._ghost.update(np.concatenate([q, self._servo.positions[len(q) :]]))
+
+    def html(self) -> str:
+        if self._played:
+            return plots.side_by_side(self._result.result(), self._played)
+        if self._result.done() and (error := self._result.exception()):
+            return readout.note(f"No comparison: {error}", palette.FAULT)
+        return readout.note("Working out the comparison...", palette.QUIET)
+
+    def remove(self) -> None:
+        self._ghost.remove()

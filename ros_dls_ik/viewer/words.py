@@ -1,0 +1,140 @@
+"""What the page says of a servo, as plain text."""
+
+import math
+from collections.abc import Sequence
+
+from ..control.feedback import Feedback
+from ..control.settings import Settings
+from ..control.status import Status
+from . import palette
+from .palette import Colour
+from .servo_input import ServoInput
+
+Chip = tuple[str, Colour]
+
+CHIPS: dict[Status, Chip] = {  # the gravest first
+    Status.NOT_FOLLOWING: ("The joints do not follow", palette.FAULT),
+    Status.STALE_STATE: ("No joint states", palette.FAULT),
+    Status.BAD_INPUT: ("Bad input", palette.FAULT),
+    Status.UNPROTECTED: ("Unprotected", palette.FAULT),
+    Status.PAUSED: ("Paused", palette.WARNING),
+    Status.OVERLOADED: ("Slowed: the computer cannot keep up", palette.WARNING),
+    Status.BLOCKED: ("Blocked", palette.WARNING),
+    Status.COLLISION: ("Avoiding a collision", palette.NEAREST),
+    Status.WORKSPACE_LIMIT: ("At the edge of its box or tilt", palette.WARNING),
+    Status.DAMPED: ("Near a singularity", palette.DAMPING),
+    Status.JOINT_LIMIT: ("At a joint limit", palette.WARNING),
+    Status.SPEED_LIMIT: ("Speed limit", palette.QUIET),
+    Status.ACCELERATION_LIMIT: ("Acceleration limit", palette.QUIET),
+    Status.REACHED: ("Target reached", palette.ACHIEVED),
+    Status.IDLE: ("Idle", palette.QUIET),
+}
+
+
+def absence(servo: ServoInput) -> str:
+    return "has ended" if servo.has_ended else "is silent"
+
+
+def chips(servo: ServoInput, tip: str) -> list[Chip]:
+    if servo.is_silent:
+        return [(f"The servo {absence(servo)}", palette.FAULT)]
+    feedback = servo.feedback.get(tip)
+    # DAMPED is about the method, and a servo that shuts down says PAUSED too.
+    flags = feedback.status & ~(Status.DAMPED | Status.PAUSED) if feedback else Status(0)
+    for flag, holds in (
+        (Status.DAMPED, feedback and feedback.sigma_min < servo.settings.threshold),
+        (Status.PAUSED, servo.is_paused),
+        (Status.UNPROTECTED, servo.is_unprotected),
+    ):
+        flags |= flag if holds else 0
+    otherwise = ("Following" if feedback else "Running", palette.ACHIEVED)
+    return [chip for flag, chip in CHIPS.items() if flag in flags] or [otherwise]
+
+
+def why_blocked(feedback: Feedback, settings: Settings) -> str:
+    causes = []
+    if Status.COLLISION in feedback.status:
+        causes.append(" would come too near ".join(feedback.nearest_pair))
+    if Status.WORKSPACE_LIMIT in feedback.status:
+        causes.append("the tip would leave its box or its tilt")
+    if joints := feedback.limited_joints:
+        causes.append(f"{', '.join(joints)} {'is at its limit' if len(joints) == 1 else 'are at their limits'}")
+    # Where position is ranked above orientation, it can be singular, and damped, while the whole is not.
+    if feedback.sigma_min < settings.threshold or (Status.DAMPED in feedback.status and settings.method != "fixed"):
+        causes.append("the arm is at the edge of its reach, or at another singularity")
+    if not causes and settings.locked_joints:
+        causes.append(f"it cannot move that way with {', '.join(settings.locked_joints)} locked")
+    return " and ".join(causes) or "from this posture no joint brings the tip nearer"
+
+
+def explanations(servo: ServoInput, tip: str, now: float) -> list[str]:
+    if servo.is_silent:
+        return []
+    lines, feedback, rate = [], servo.feedback.get(tip), servo.diagnostics_rate
+    if feedback and Status.BLOCKED in feedback.status:
+        lines.append(f"Blocked, as {why_blocked(servo.last_effort(tip), servo.settings)}.")
+    if servo.is_unprotected:
+        lines.append(f"The arm can pass through anything where it lacks shapes: {'; '.join(servo.missing_shapes)}")
+    if rate == 0:
+        lines.append("No figures: the servo's diagnostics_rate is 0.")
+    elif not feedback:
+        lines.append("Waiting for the servo's figures.")
+    elif not servo.reports_often:
+        lines.append(f"These figures are {now - servo.reported_at:.1f} s old: diagnostics_rate is {rate:g} Hz.")
+    return lines
+
+
+def target_distance(feedback: Feedback) -> str:
+    if not (feedback.position_error or feedback.orientation_error):
+        return "none"
+    return f"{1e3 * feedback.position_error:.0f} mm, {math.degrees(feedback.orientation_error):.0f}°"
+
+
+def alarm(servos: Sequence[ServoInput]) -> str:
+    """Of all servos, not only the one whose figures are shown."""
+    lines = []
+    for servo in servos:
+        name = servo.name if len(servos) > 1 else "The servo"
+        if not servo.is_known:
+            lines.append(f"Waiting for {servo.name}.")
+        elif servo.is_silent:
+            lines.append(f"{name} {absence(servo)}.")
+        elif servo.is_unprotected:
+            lines.append(f"{name} cannot protect the arm: collision shapes are missing.")
+    if any(servo.is_known and not servo.has_states for servo in servos):
+        lines.append("No joint states: the arm may not be where it is drawn.")
+    return " ".join(lines)
+
+
+def hint(is_commanding: bool, is_paused: bool, is_touring: bool) -> str:
+    if not is_commanding:
+        return "Watching only. Start dls_viewer with commanding:=true to drive the arm."
+    if is_paused:
+        return "Paused. Press Resume to move the arm."
+    purpose = "take over from the tour" if is_touring else "move the arm"
+    return f"Drag a yellow ball to {purpose}. Drag elsewhere to look around."
+
+
+def legend(servos: Sequence[ServoInput], is_commanding: bool) -> list[Chip]:
+    """Of the marks that these servos can have just now."""
+    carried = [servo.is_carried(shape) for servo in servos for shape in servo.obstacles.values()]
+    settings = [servo.settings for servo in servos]
+    has_obstacles = not all(carried) or any(math.isfinite(each.floor) for each in settings)
+    rows = (
+        (is_commanding, "Target: arrows move it along an axis, arcs turn it", palette.HANDLE),
+        (True, "Requested velocity, for one second", palette.REQUESTED),
+        (True, "Achieved velocity", palette.ACHIEVED),
+        (True, "How easily the tip moves: flat at a singularity", palette.ELLIPSOID),
+        (True, "Where the tip will be after the robot's lag", palette.LAG),
+        (
+            has_obstacles or any(each.self_collision for each in settings),
+            "Gap between the nearest shapes",
+            palette.NEAREST,
+        ),
+        (has_obstacles, "Floor and obstacles", palette.OBSTACLE),
+        (any(carried), "Carried object", palette.CARRIED),
+        (any(any(each.tool_offset) for each in settings), "Tool point", palette.TOOL),
+        (any(each.workspace for each in settings), "Box that holds the tips", palette.BOX),
+        (any(servo.path is not None for servo in servos), "What is left of the timed path", palette.PATH),
+    )
+    return [(text, colour) for applies, text, colour in rows if applies]

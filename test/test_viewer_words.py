@@ -1,0 +1,140 @@
+"""What the viewer says and does, against a real servo and without a browser."""
+
+import signal
+import time
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+pytest.importorskip("viser")
+
+from rig import Rig, pose_message, twist_message
+from sensor_msgs.msg import JointState
+from viewing import BOX, change, write_arm
+
+from benchmarks.loop import moved
+from ros_dls_ik import Status
+from ros_dls_ik.ros.process import Process
+from ros_dls_ik.viewer import readout, words
+from ros_dls_ik.viewer.servo_input import ServoInput
+from ros_dls_ik.viewer.servo_output import ServoOutput
+
+pytestmark = pytest.mark.once
+BRISK = {"speed_scale": 1.0, "acceleration_scale": 1.0, "following_timeout": 60.0}
+
+
+class Reader(ServoInput):
+    def __init__(self, ros, name="dls_servo"):
+        super().__init__(Process(ros.node), name)
+        self._ros = ros
+        self.until(lambda: self.is_known and self.feedback and self.has_states)
+
+    def until(self, condition, each=lambda: None):
+        self._ros.until(condition, lambda: (self.take(time.monotonic()), each()))
+
+    def said(self):
+        tip = self.robot.tips[0]
+        return " | ".join(
+            [text for text, _ in words.chips(self, tip)] + words.explanations(self, tip, time.monotonic())
+        )
+
+    @property
+    def newest(self):
+        return self.feedback.get(self.robot.tips[0])
+
+
+def test_every_flag_has_words():
+    assert set(words.CHIPS) == set(Status.__members__.values())
+
+
+def test_near_a_singularity_follows_sigma_min_under_any_method(ros):
+    rig, servo = Rig(ros, method="fixed", **BRISK), Reader(ros)
+    servo.until(lambda: servo.newest and Status.DAMPED in servo.newest.status, lambda: rig.send(twist_message(0.02)))
+    assert "Near a singularity" not in servo.said()
+    change(ros, method="pinv")
+    servo.until(lambda: "Near a singularity" in servo.said(), lambda: rig.send(twist_message(0.25)))
+    assert servo.newest.sigma_min < servo.settings.threshold and Status.DAMPED not in servo.newest.status
+
+
+def test_it_says_what_blocks_the_arm_also_once_the_target_is_given_up(ros):
+    plate = {"plate": {"type": "box", "size": [0.2, 0.6, 0.02], "position": [0.35, 0.0, 0.4]}}
+    rig = Rig(ros, obstacles=plate, workspace=[-1.0, -0.03, -1.0, 1.0, 1.0, 1.0], target_timeout=0.5, **BRISK)
+    servo, start = Reader(ros), rig.pose
+    joint = JointState(name=["panda_joint7"], position=[2.897])
+    for message, topic, reason in (
+        (pose_message(moved(start, (0, 0, -0.2))), "pose_target_cmds", "finger would come too near plate"),
+        (pose_message(moved(start, (0, -0.13, 0))), "pose_target_cmds", "would leave its box"),
+        (joint, "joint_cmds", "panda_joint7 is at its limit"),
+    ):
+        before = servo.newest.command
+        rig.send(message, topic)
+        servo.until(
+            lambda before=before: (
+                (now := servo.newest) and now.command > before and Status.BLOCKED | Status.IDLE in now.status_now
+            )
+        )
+        assert reason in servo.said() and " and " not in servo.said()
+        if "box" in reason:
+            assert words.target_distance(servo.newest) in ("100 mm, 0°", "101 mm, 0°")
+
+
+def test_turning_is_kept_apart_from_moving(ros):
+    rig, servo = Rig(ros, locked_joints=[f"panda_joint{n}" for n in range(1, 7)], **BRISK), Reader(ros)
+    servo.until(lambda: "Blocked" in servo.said(), lambda: rig.send(twist_message(0.05, 0, 0, 0.8)))
+    table = readout.figures(servo.newest, servo.controlled[0], is_lag_measured=True)
+    assert table.count("<b>0.050 m/s</b><b>0.80 rad/s</b>") == 2  # requested, and residual
+
+
+def test_missing_meshes_are_called_unprotected_even_without_figures(ros, tmp_path):
+    path = tmp_path / "arm.urdf"
+    write_arm(tmp_path)
+    path.write_text(
+        path.read_text().replace(BOX, '<collision><geometry><mesh filename="gone.stl"/></geometry></collision>')
+    )
+    Rig(ros, robot=str(path))
+    servo = Reader(ros)
+    assert "Unprotected" not in servo.said()  # there is nothing to be protected from
+    change(ros, floor=-0.1, diagnostics_rate=0.0)
+    servo.until(lambda: not servo.feedback and not servo.is_silent and "Unprotected" in servo.said())
+    assert "gone.stl" in servo.said() and "collision shapes are missing" in words.alarm([servo])
+
+
+def test_rare_reports_are_no_silence_and_a_silent_second_servo_is_named(ros):
+    rig = Rig(ros)
+    other = ros.start("dls_servo", "-r", "__node:=other", robot="panda", rate=50.0)
+    first, second = Reader(ros), Reader(ros, "other")
+    change(ros, diagnostics_rate=0.5)
+    first.until(lambda: first.diagnostics_rate == 0.5 and "s old" in first.said())
+    seen, said = len(rig.reports), set()
+    first.until(lambda: len(rig.reports) > seen + 1, lambda: said.add(first.said().partition(" | ")[0]))
+    assert said == {"Idle"}
+
+    other.send_signal(signal.SIGSTOP)
+    second.until(lambda: second.is_silent, lambda: first.take(time.monotonic()))
+    assert words.alarm([first, second]) == "other is silent." and not second.feedback
+    rig.report = lambda q: None
+    first.until(lambda: "the arm may not be where it is drawn" in words.alarm([first]))
+
+
+@pytest.mark.parametrize("rate", [1.0, 0.0])
+def test_a_report_from_before_a_command_does_not_end_it(ros, rate):
+    rig, servo = Rig(ros, max_linear_speed=1e-3, **BRISK), Reader(ros)
+    output = ServoOutput(ros.node, servo, pytest.fail)
+    ros.until(lambda: ros.node.count_subscribers("dls_servo/tip_targets"))
+    change(ros, diagnostics_rate=rate)
+    servo.until(lambda: servo.diagnostics_rate == rate)
+    rig.send(twist_message(0.0))  # a command that the viewer has not heard of, whose report is then left waiting
+    rig.idle_for(2 * bool(rate))
+
+    def send():
+        output.send_targets({servo.robot.tips[0]: moved(rig.pose, (0.1, 0, 0))}, 3, time.monotonic())
+
+    send()
+    servo.take(time.monotonic())
+    output.update(time.monotonic())
+    assert output.tab == 3
+    servo.until(lambda: servo.is_sending and np.any(rig.commands[-1:]), send)
+    assert not output.is_settled(time.monotonic() + 10.0)
+    output.stop()
+    servo.until(lambda: not servo.is_sending, lambda: output.update(time.monotonic()))
