@@ -14,7 +14,7 @@ environments: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
 
 # Two lanes of about equal length.
 test: environments
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-jazzy test-kilted test-install lint
+	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-kilted test-jazzy test-install lint
 
 test-jazzy:
 	NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest -m "not once"

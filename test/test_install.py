@@ -1,5 +1,6 @@
 """One tree builds with colcon and as a wheel, and both work away from the checkout."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import ros_dls_ik
+from ros_dls_ik.control.setup import kernel_folder
 from ros_dls_ik.installation import OLDEST_NUMBA, UNTESTED_NUMBA
 
 pytestmark = pytest.mark.once
@@ -57,15 +60,27 @@ def ubuntu(tmp_path):
     return plain | own | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
 
 
-def test_the_readmes_install_on_numpy_1(source, tmp_path, ubuntu):
+def lend_kernel(cache, package):
+    """Give an install this checkout's compiled code, which Numba files under a hash of the source's folder."""
+    for part in ("kernel", "kernel/constraints"):
+        ours, theirs = (
+            f"{Path(part).name}_{hashlib.sha1(bytes(root / part)).hexdigest()}"
+            for root in (Path(ros_dls_ik.__file__).parent, package)
+        )
+        shutil.copytree(kernel_folder() / ours, Path(cache, "ros_dls_ik", kernel_folder().name, theirs))
+
+
+def test_the_readmes_install_on_numpy_1(source, tmp_path, ubuntu, warm_cache):
     def shell(*lines):
         return run("bash", "-ec", "\n".join(lines), cwd=tmp_path, env=ubuntu)
 
     lines = next(block for block in (ROOT / "README.md").read_text().split("```") if "rosdep install" in block)
     steps = [line for line in lines.splitlines()[1:] if not line.startswith("rosdep ")]
+    prefix, python = tmp_path / "install" / "ros_dls_ik", "python{}.{}".format(*sys.version_info)
+    for folder in (prefix / "lib" / python / "site-packages", source):  # `colcon test` imports from the source
+        lend_kernel(ubuntu["NUMBA_CACHE_DIR"], folder / "ros_dls_ik")
     doctor = shell(*(re.sub(r"^ros2 run (\S+) ", r"install/\1/lib/\1/", step) for step in steps))
     assert "with NumPy 1.26" in doctor and "A servo can start here" in doctor
-    prefix = tmp_path / "install" / "ros_dls_ik"
     check_files(prefix / "lib" / "ros_dls_ik", prefix / "share")
 
     chosen = "--pytest-args test/test_node.py -k find_each_other"  # it runs the installed dls_sim and dls_servo
