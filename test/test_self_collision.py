@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.loop import Loop, lagging_plant
 from benchmarks.referee import SelfReferee
+from benchmarks.robots import vendor_ur5e
 from ros_dls_ik import Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.cli.main import main
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
@@ -127,3 +128,20 @@ def test_links_that_are_drawn_into_each_other_do_not_lock_the_arm(tmp_path):
     robot = wrist(tmp_path, plate, '<sphere radius="0.034"/>', at="0 0.005 0", pitch=0.2)
     assert [pair.why_unchecked for pair in collision_model(robot).surveyed] == [ALWAYS_OVERLAP]
     assert jog(robot, [0, -1], 2.0, q=[0, 1.5], self_collision=True).plant.q[1] < 0
+
+
+@pytest.mark.parametrize("name", ["arm6", "ur5e"])
+def test_links_that_pass_by_cost_no_exact_distance_and_are_never_called_further_than_they_are(name):
+    robot = vendor_ur5e() if name == "ur5e" else Robot.load(ARM6, home=[0, -1.57, 1.57, -1.57, -1.57, 0])
+    model, servo, q = collision_model(robot), Servo(robot, self_collision=True), robot.home
+    exact = asked = 0
+    for tick in range(1500):
+        servo.command_joint_velocities(0.6 * np.cos(2e-3 * tick + np.arange(6)))
+        out = servo.step(q)
+        exact += sum(survey.for_coal for survey in servo.core.arm.surveys)
+        asked += sum(survey.asked_count for survey in servo.core.arm.surveys)
+        if tick % 25 == 0:
+            placed, (first, second) = model._place(q), model.self_pairs[servo.core.arm.contacts.nearest_pair]
+            assert -1e-6 <= placed[first].measure(placed[second]).min_distance - out.distance <= 5e-4
+        q = q + out.velocity * servo.period
+    assert asked > 500 and exact < 0.1 * asked

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from benchmarks.loop import Loop, moved
-from benchmarks.robots import READY, corpus_robot
+from benchmarks.robots import READY, corpus_robot, snake
 from ros_dls_ik import DlsError, Robot, Servo, Status
 
 
@@ -83,3 +83,22 @@ def test_position_can_rank_above_orientation():
         run.run(5.0)
         errors[priority] = run.error_to(target)[0]
     assert errors["position"] < 2e-4 and errors["equal"] > 0.01
+
+
+@pytest.mark.parametrize(("joints", "tips"), [(37, 5), (70, 10)])
+def test_many_rows_give_the_formula_from_a_warm_start(joints, tips):
+    robot, random = snake(joints, tips), np.random.default_rng(0)
+    limits = {name: {"max_acceleration": 1e9} for name in robot.joint_names}
+    robot = Robot.load(robot.model.description.text, robot.tips, home=robot.home, limits=limits)
+    bare = dict.fromkeys(("posture_gain", "error_damping", "escape_speed", "passing_tube"), 0.0) | {"line_weight": 1.0}
+    servo, q = Servo(robot, method="fixed", damping=0.05, **bare), robot.home
+    twists, weights = random.uniform(-0.02, 0.02, (tips, 6)), np.tile(np.repeat([1.0, 0.3], 3), tips)
+    for tip, twist in zip(robot.tips, twists, strict=True):
+        servo.command_twist(twist, tip=tip)
+    for _ in range(100):
+        out, before = servo.step(q), q
+        q = q + out.velocity * servo.period
+    jacobian = weights[:, None] * np.vstack([robot.jacobian(before, tip) for tip in robot.tips])
+    force = np.linalg.solve(jacobian @ jacobian.T + 0.05**2 * np.eye(6 * tips), weights * twists.ravel())
+    assert_allclose(out.velocity, jacobian.T @ force, rtol=0, atol=1e-8)
+    assert out.sigma_min == pytest.approx(np.linalg.svd(jacobian, compute_uv=False)[-1], rel=1e-8)

@@ -75,10 +75,8 @@ def _evaluate(descent: Descent, q: Floats) -> tuple[float, float, float]:
             if goal.weight[axis] == 0.0:
                 goal.error[axis] = 0.0
             cost += (goal.weight[axis] * goal.error[axis]) ** 2
-        metres, radians = (
-            max(metres, length(triple(goal.error, 0))),
-            max(radians, length(triple(goal.error, 3))),
-        )
+        metres = max(metres, length(triple(goal.error, 0)))
+        radians = max(radians, length(triple(goal.error, 3)))
     return cost, metres, radians
 
 

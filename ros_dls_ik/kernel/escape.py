@@ -6,6 +6,7 @@ from .curvature import FLAT, CurvatureScratch, feed_along, write_hessian
 from .damping import RANK_CUTOFF
 from .maths.linear import add, clamp, copy, dot, fill, norm, put, remove_span
 from .maths.projection import Projection
+from .maths.wide import wide_dot
 from .problem import Level, Problem
 from .runtime.compiler import kernel
 from .runtime.struct import Floats
@@ -53,7 +54,7 @@ def find_escape(
     write_hessian(work.hessian, problem, level, lost, work.wrench)
     square = 1e-12
     for joint in range(len(direction)):
-        square += dot(work.hessian[joint], work.hessian[joint])
+        square += wide_dot(work.hessian[joint], work.hessian[joint], len(direction))
     shift = 0.5 * math.sqrt(square)  # makes the largest eigenvalue the dominant one
     is_new = norm(direction) == 0.0
     if is_new:
@@ -65,7 +66,7 @@ def find_escape(
         put(direction, 1.0 / (norm(direction) + 1e-300), direction)
         copy(out, direction)
         for joint in range(len(direction)):
-            work.product[joint] = dot(work.hessian[joint], direction)
+            work.product[joint] = wide_dot(work.hessian[joint], direction, len(direction))
         eigenvalue = dot(work.product, direction)
         add(direction, 1.0 / shift, work.product)
     copy(direction, out)

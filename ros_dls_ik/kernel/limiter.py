@@ -120,14 +120,10 @@ def _stride(joints: Joints, q: Floats, wanted: Floats) -> int:
     status = ACCELERATION_LIMIT if _plan_change(joints, wanted) else 0
     for joint in range(len(q)):
         speed, previous = joints.velocity[joint], joints.acceleration[joint]
-        top, braking, jerk = (
-            joints.max_speed[joint],
-            joints.granted_acceleration[joint],
-            joints.granted_jerk[joint],
-        )
+        braking, jerk = joints.granted_acceleration[joint], joints.granted_jerk[joint]
         low, high = max(-braking, previous - jerk * period), min(braking, previous + jerk * period)
         # Above a lowered speed limit, the planned change already slows the joint.
-        top = max(top, abs(speed))
+        top = max(joints.max_speed[joint], abs(speed))
         chosen = joints.change[joint]
         if abs(chosen) * (abs(chosen) + 2.0 * jerk * period) > 2.0 * jerk * (top - abs(speed)):  # it may get that fast
             slower = _landing_acceleration(-top - speed, jerk, period)

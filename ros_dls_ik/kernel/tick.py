@@ -82,14 +82,14 @@ def _set_tasks(arm: Arm) -> bool:
 
 
 @stage
-def _set_constraints(arm: Arm, has_distances: bool) -> None:
+def _set_constraints(arm: Arm) -> None:
     rows, contacts = arm.problem.rows, arm.contacts
     clear(rows)
     if arm.mode != STOP:
         keep_joint_limits(rows, arm.joints, arm.observer.estimate, arm.resting)
         if arm.has_ties or arm.bounds.any_is_set:
             brake_together(rows, arm.joints, arm.observer.estimate)
-    if has_distances:
+    if arm.guards_collisions and arm.surveys[0].asked_count + arm.surveys[1].asked_count > 0:
         arm.status |= keep_apart(rows, contacts, arm.surveys, arm.joints, arm.tuning.clearance)
     if arm.bounds.any_is_set and arm.observer.started:
         arm.status |= keep_bounds(
@@ -149,7 +149,7 @@ def tick(arm: Arm, phase: int) -> int:
     place(arm.tree, seen.estimate if seen.readings_move or _needs_prediction(arm) else seen.measured)
     locate_tips(arm)
     has_targets = _set_tasks(arm)
-    _set_constraints(arm, phase == RESUME)
+    _set_constraints(arm)
     _choose_velocity(arm, has_targets)
     arm.status |= advance(joints, seen.reckoned, arm.wanted)
     copy(arm.velocity, joints.velocity)

@@ -30,7 +30,7 @@ _PARALLEL = 2e-3  # rad between an axis and a normal, within which the joint onl
 
 
 @kernel
-def _approach_row(out: Floats, tree: Tree, first: int, second: int, point: Triple, normal: Triple) -> tuple[int, bool]:
+def approach_row(out: Floats, tree: Tree, first: int, second: int, point: Triple, normal: Triple) -> tuple[int, bool]:
     """The speed at which two nodes close along `normal`, for unit speed of each joint.
 
     Returns how many joints lie between them, and whether any can change the distance along `normal`.
@@ -74,7 +74,8 @@ def _add_rows(rows: Inequalities, contacts: Contacts, survey: Survey, joints: Jo
         if not math.isfinite(distance + dot(survey.point[slot], survey.normal[slot])):
             rows.stop_flags |= COLLISION
             continue
-        survey.at_least[pair], survey.at_most[pair] = distance, distance if slot < survey.for_coal else math.inf
+        survey.at_least[pair] = distance
+        survey.at_most[pair] = distance if slot < survey.for_coal else distance + survey.doubt[slot]
         first, second = contacts.pairs[pair, 0], contacts.pairs[pair, 1]
         a, b = survey.shape_in_base[first], survey.shape_in_base[second]
         nearest, normal = out_of(b, triple(survey.point[slot], 0)), rotate(b, triple(survey.normal[slot], 0))
@@ -89,7 +90,7 @@ def _add_rows(rows: Inequalities, contacts: Contacts, survey: Survey, joints: Jo
             point = out_of(a, triple(survey.witness[pair, witness], 0))
             gap = distance + max(0.0, inner(normal, minus(nearest, point)))
             nodes = contacts.node[first], contacts.node[second]
-            between, can_close = _approach_row(row, survey.tree, nodes[0], nodes[1], point, normal)
+            between, can_close = approach_row(row, survey.tree, nodes[0], nodes[1], point, normal)
             # A shape on the first joint that only spins over its table is as near as it was mounted.
             is_inside |= distance < kept - _INSIDE and (can_close or between > 1)
             if not can_close or dot(row, row) < 1e-12:

@@ -13,6 +13,7 @@ WITNESSES = 4  # a face resting on a face needs several points, and coal gives o
 MOST_QUERIES = 96  # of coal on a tick, at about 3 us each; a fast arm among a handful of obstacles wants fewer
 PRESSING = 8  # pairs; no more than an arm has joints can hold it back at once
 UNSEEN = 1.0  # m of drift that stand for a pair with no plane yet
+PRECISION = 5e-4  # m by which the least distance may be understated
 _WATCHED = 0.02  # m beyond the clearance within which a pair always counts; less for a smaller clearance
 _CURVING = 1.05  # covers the second order of one tick's motion
 
@@ -99,6 +100,7 @@ class Survey(Struct):
     rotation: Annotated[Floats, MOST_QUERIES, 3, 3]
     translation: Annotated[Floats, MOST_QUERIES, 3]
     distance: Annotated[Floats, MOST_QUERIES]
+    doubt: Annotated[Floats, MOST_QUERIES]  # m by which a plane's distance may be short
     point: Annotated[Floats, MOST_QUERIES, 3]  # on the first shape
     normal: Annotated[Floats, MOST_QUERIES, 3]  # from the first toward the second
 

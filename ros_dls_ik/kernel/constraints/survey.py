@@ -1,9 +1,9 @@
 """Finds the pairs of shapes whose distance could matter on this tick.
 
 A survey keeps bounds on each pair's distance, widens them by how far the shapes have moved, and asks for the pairs
-that might be near; the caller answers with coal. One survey looks at the arm where it is, and one where a stop would
-leave it, which catches what a linear prediction misses: curved paths and parts that swing round. Where there are too
-many pairs or questions for that, `crowd.py` chooses among them.
+that might be near. The caller answers with coal, except for pairs that are only passing by (`planes.py`). One survey
+looks at the arm where it is, and one where a stop would leave it, which catches what a linear prediction misses: curved
+paths and parts that swing round. Where there are too many pairs or questions for that, `crowd.py` chooses among them.
 """
 
 import math
@@ -16,11 +16,10 @@ from ..runtime.compiler import kernel, stage
 from ..runtime.struct import Floats
 from .braking import reaction_time, stopping_lead
 from .crowd import choose_questions, take_stock
-from .pairs import MOST_QUERIES, Contacts, Survey, origins_apart, relative_travel, watched_within
-from .planes import answer_by_planes
+from .pairs import MOST_QUERIES, PRECISION, Contacts, Survey, origins_apart, relative_travel, watched_within
+from .planes import answer_by_planes, spare_coal
 
 _FURTHEST = 0.5  # m beyond the watched distance, at most, within which a pair that closes fast matters
-_PRECISION = 5e-4  # m by which the least distance may be understated, beyond that
 _TELEPORT = 0.03  # m or rad in one tick, past which small-motion bounds do not hold
 _LOOK_AHEAD_FROM = 0.02  # s of stopping time; a quicker stop is as good as straight
 
@@ -62,7 +61,7 @@ def _ask(contacts: Contacts, survey: Survey, clearance: float, horizon: float, n
     for pair in range(contacts.first_pair, contacts.pair_count):
         bound = survey.at_least[pair]
         may_be_nearest = nearest and bound <= least * min(clearance, contacts.most_clearance[pair])
-        is_vague = may_be_nearest and survey.at_most[pair] - bound > _PRECISION
+        is_vague = may_be_nearest and survey.at_most[pair] - bound > PRECISION
         if bound != math.inf and (is_vague or bound <= survey.matters_within[pair]):
             survey.asked[min(wanted, MOST_QUERIES - 1)] = pair
             wanted += 1
@@ -103,8 +102,11 @@ def ask_distances(contacts: Contacts, surveys: list[Survey], joints: Joints, q: 
         ahead.asked_count *= looks_ahead
     contacts.is_crowded = is_crowded
     for index in range(2):
+        if is_crowded:
+            answer_by_planes(contacts, surveys[index])
+        elif stop_time > 0.0:
+            spare_coal(contacts, surveys[index], joints.velocity, clearance, stop_time + reaction)
         _pose_questions(contacts, surveys[index])
-        answer_by_planes(contacts, surveys[index])
     return here.for_coal + ahead.for_coal
 
 

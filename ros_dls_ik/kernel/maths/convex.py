@@ -13,6 +13,7 @@ from ..runtime.struct import Floats, Ints, Struct, struct
 from .spatial import Triple, column, inner, into, length, minus, out_of, store, triple
 
 BOX, CYLINDER, HULL, HALF_SPACE = range(4)  # a half space is all that lies below its own z = 0
+Parting = tuple[float, float, Triple, Triple]
 _ROUNDS = 8  # enough for nearly all pairs of boxes, capsules and links' hulls
 _CLOSE_ENOUGH = 1e-4  # m between the bound and a distance that two points really have
 _ROUND_EFFORT = 30  # a round takes as long as trying so many corners
@@ -106,8 +107,8 @@ def _take_in(simplex: Floats, count: int, new: Triple, on_first: Triple) -> tupl
 
 
 @kernel
-def separate(solids: Solids, poses: Floats, first: int, second: int, guess: Triple) -> tuple[float, Triple, Triple]:
-    """Returns the bound, its n from the first toward the second, and the first's nearest point so far.
+def separate(solids: Solids, poses: Floats, first: int, second: int, guess: Triple) -> Parting:
+    """Returns the bound, the m by which it may be short, its n toward the second, and the first's nearest point so far.
 
     All are in the base, as are `poses`. `guess` is the n to try first, of any length. Only the second may be endless.
     """
@@ -115,11 +116,8 @@ def separate(solids: Solids, poses: Floats, first: int, second: int, guess: Trip
     if solids.kind[second] == HALF_SPACE:
         down = _scaled(-1.0, column(b, 2))
         lowest = _furthest(solids, first, a, down)
-        return (
-            inner(down, minus(column(b, 3), lowest)) - padding,
-            down,
-            minus(lowest, _scaled(-solids.padding[first], down)),
-        )
+        height = inner(down, minus(column(b, 3), lowest)) - padding
+        return height, 0.0, down, minus(lowest, _scaled(-solids.padding[first], down))
     way = _scaled(1.0 / length(guess), guess) if length(guess) > 1e-9 else (0.0, 0.0, 1.0)
     bound, normal, witness, count, at_most = -math.inf, way, column(a, 3), 0, math.inf
     for _ in range(_ROUNDS):
@@ -135,4 +133,4 @@ def separate(solids: Solids, poses: Floats, first: int, second: int, guess: Trip
         if at_most - max(bound, 0.0) < _CLOSE_ENOUGH:
             break
         way = _scaled(1.0 / at_most, nearest)
-    return bound - padding, normal, minus(witness, _scaled(-solids.padding[first], normal))
+    return bound - padding, at_most - bound, normal, minus(witness, _scaled(-solids.padding[first], normal))

@@ -4,6 +4,7 @@ import math
 
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
+from .wide import wide_add, wide_dot
 
 
 @kernel
@@ -59,7 +60,7 @@ def all_finite(a: Floats) -> bool:
 def remove_span(out: Floats, basis: Floats, count: int) -> None:
     """Project `out` off the first `count` rows of `basis`, which are orthonormal."""
     for k in range(count):
-        add(out, -dot(basis[k], out), basis[k])
+        wide_add(out, -wide_dot(basis[k], out, len(out)), basis[k])
 
 
 @kernel
@@ -67,9 +68,7 @@ def cholesky(matrix: Floats, size: int) -> bool:
     """Replace the lower triangle by its factor, with the diagonal inverted. False if not positive definite."""
     for i in range(size):
         for j in range(i + 1):
-            value = matrix[i, j]
-            for k in range(j):
-                value -= matrix[i, k] * matrix[j, k]
+            value = matrix[i, j] - wide_dot(matrix[i], matrix[j], j)
             if j < i:
                 matrix[i, j] = value * matrix[j, j]
             elif value > 0.0:

@@ -92,10 +92,11 @@ def add_curvature(out: Floats, tree: Tree, node: int, point: Triple, wrench: Flo
     force, moment = triple(wrench, 0), triple(wrench, 3)
     while node > 0:
         linear, angular = node_motion(tree, node, point)
-        ancestor = node
+        swung, tilted, ancestor = cross(linear, force), cross(angular, moment), node
+        lever = (swung[0] + 0.5 * tilted[0], swung[1] + 0.5 * tilted[1], swung[2] + 0.5 * tilted[2])
         while ancestor > 0:
-            axis = node_motion(tree, ancestor, point)[1]
-            value = inner(force, cross(axis, linear)) + 0.5 * inner(moment, cross(axis, angular))
+            turning = 0.0 if tree.slides[ancestor] else tree.multiplier[ancestor]
+            value = turning * inner(column(tree.node_in_base[ancestor], 2), lever)
             out[tree.source[ancestor], tree.source[node]] += value
             if ancestor != node:
                 out[tree.source[node], tree.source[ancestor]] += value

@@ -34,6 +34,11 @@ def stage(function: _F) -> _F:
     return numba.njit(function, inline="always", **_OPTIONS)
 
 
+def inlined(function: _F) -> _F:
+    """Mark a kernel of an innermost loop, where a call would cost as much as its work."""
+    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+
+
 def kernel_folder() -> Path | None:
     """Where compiled code is kept, if anywhere."""
     return cache_folder(numba.__version__)

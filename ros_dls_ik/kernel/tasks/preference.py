@@ -39,11 +39,8 @@ def prefer_what_is_right(tip: Tip, tree: Tree, joints: Joints, most: float) -> N
         return
     axis = column(tree.node_in_base[tip.node], 2)
     axis = into(tip.pose, axis) if tip.axes.are_own else axis
-    roll, shift, joint = (
-        radian * inner(axis, triple(task.error, 3)),
-        length(triple(task.error, 0)),
-        tree.source[tip.node],
-    )
+    roll, shift = radian * inner(axis, triple(task.error, 3)), length(triple(task.error, 0))
+    joint = tree.source[tip.node]
     limit = joints.upper[joint] if roll * tree.multiplier[tip.node] > 0.0 else joints.lower[joint]
     if shift > _IN_PLACE and abs(limit - tree.position[joint]) > _AT_LIMIT + joints.margin[joint]:
         return

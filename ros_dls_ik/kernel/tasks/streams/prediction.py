@@ -7,7 +7,7 @@ are m and rad in the base's axes. With w the bandwidth:
     d(velocity)/dt = w^2 * (slope * age - offset) + 2 w * (slope - velocity)
 """
 
-from ...maths.linear import add, clamp, fill, put
+from ...maths.linear import add, clamp, copy, fill, put
 from ...maths.spatial import inner, length, minus, triple
 from ...runtime.compiler import kernel
 from ...runtime.struct import Spatial, Struct, struct
@@ -68,7 +68,7 @@ def _estimate_slope(stream: Prediction) -> None:
         trend = clamp(2.0 * stream.pooled_time / _SPARSE - 1.0, 0.0, 1.0) if steady else 0.0
         for i in range(part, part + 3):
             stream.slope[i] = belief * stream.pooled[i] + trend * (stream.pooled[i] - stream.last_slope[i])
-    put(stream.last_slope, 1.0, stream.pooled)
+    copy(stream.last_slope, stream.pooled)
     fill(stream.pooled, 0.0)
     stream.pooled_time = 0.0
 

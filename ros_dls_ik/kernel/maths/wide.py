@@ -1,0 +1,42 @@
+"""The loops over long rows, four numbers at a time. With many tips they are most of a tick."""
+
+from ..runtime.compiler import inlined
+from ..runtime.quads import WIDTH, read, spread, times, times_plus, total, write
+from ..runtime.struct import Floats
+
+
+@inlined
+def wide_dot(a: Floats, b: Floats, size: int) -> float:
+    """Over the first `size` entries."""
+    sums, others, i = spread(0.0), spread(0.0), 0
+    while i + WIDTH <= size:  # two sums take turns, so that neither waits for its last addition
+        sums, others = others, times_plus(read(a, i), read(b, i), sums)
+        i += WIDTH
+    result = total(sums) + total(others)
+    for k in range(i, size):
+        result += a[k] * b[k]
+    return result
+
+
+@inlined
+def wide_add(out: Floats, factor: float, a: Floats) -> None:
+    """out += factor * a"""
+    factors, i = spread(factor), 0
+    while i + WIDTH <= len(out):
+        write(out, i, times_plus(factors, read(a, i), read(out, i)))
+        i += WIDTH
+    for k in range(i, len(out)):
+        out[k] += factor * a[k]
+
+
+@inlined
+def wide_rotate(a: Floats, b: Floats, size: int, cosine: float, sine: float) -> None:
+    """a, b = cosine * a - sine * b, sine * a + cosine * b, over the first `size` entries."""
+    cosines, sines, against, i = spread(cosine), spread(sine), spread(-sine), 0
+    while i + WIDTH <= size:
+        x, y = read(a, i), read(b, i)
+        write(a, i, times_plus(cosines, x, times(against, y)))
+        write(b, i, times_plus(sines, x, times(cosines, y)))
+        i += WIDTH
+    for k in range(i, size):
+        a[k], b[k] = cosine * a[k] - sine * b[k], sine * a[k] + cosine * b[k]

@@ -1,0 +1,98 @@
+"""Four doubles in one register, for the few loops that run along all the joints.
+
+LLVM's own vectoriser is off (see `compiler.py`), so those loops say so themselves. These work on any processor.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 4
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_LANES = [ir.IntType(32)(lane) for lane in range(WIDTH)]
+
+
+class _QuadType(types.Type):
+    pass
+
+
+@register_model(_QuadType)
+class _QuadModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, quad: _QuadType) -> None:
+        super().__init__(manager, quad, _VECTOR)
+
+
+_QUAD = _QuadType("quad")
+
+
+def _address(context: Any, builder: Any, row_type: Any, row: Any, start: Any) -> Any:
+    if row_type != types.float64[::1]:
+        raise TypeError(f"quads need a contiguous row of doubles, not {row_type}")
+    array = context.make_array(row_type)(context, builder, row)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, builder.add(start, start.type(WIDTH - 1)), array.nitems)
+    return builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def read(typing_context: Any, row: Any, start: Any) -> Any:
+    """row[start : start + 4]"""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, row, *arguments), align=8)
+
+    return _QUAD(row, types.intp), generate
+
+
+@intrinsic
+def write(typing_context: Any, row: Any, start: Any, quad: Any) -> Any:
+    """row[start : start + 4] = quad"""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, row, *arguments[:2]), align=8)
+
+    return types.none(row, types.intp, _QUAD), generate
+
+
+@intrinsic
+def spread(typing_context: Any, value: Any) -> Any:
+    """The value, four times."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        quad = _VECTOR(None)
+        for lane in _LANES:
+            quad = builder.insert_element(quad, arguments[0], lane)
+        return quad
+
+    return _QUAD(types.float64), generate
+
+
+@intrinsic
+def times(typing_context: Any, a: Any, b: Any) -> Any:
+    """a * b"""
+    return _QUAD(_QUAD, _QUAD), lambda context, builder, signature, arguments: builder.fmul(*arguments)
+
+
+@intrinsic
+def times_plus(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c"""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v4f64"), arguments)
+
+    return _QUAD(_QUAD, _QUAD, _QUAD), generate
+
+
+@intrinsic
+def total(typing_context: Any, quad: Any) -> Any:
+    """The sum of the four."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b, c, d = (builder.extract_element(arguments[0], lane) for lane in _LANES)
+        return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
+
+    return types.float64(_QUAD), generate
