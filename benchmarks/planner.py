@@ -12,7 +12,7 @@ from benchmarks.table import print_table
 from ros_dls_ik import Feedback, Servo
 from ros_dls_ik.apps.planner import Command, JointTarget, Planner, PlannerSettings, TipTarget
 from ros_dls_ik.apps.waypoints import Waypoint
-from ros_dls_ik.control.summary import Summary
+from ros_dls_ik.control.supervision.summary import Summary
 
 FEEDBACK_PERIOD = 0.01  # s, as on ~/diagnostics
 PATIENCE = 60.0  # s of simulated time

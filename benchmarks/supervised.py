@@ -9,10 +9,10 @@ import numpy as np
 from ros_dls_ik import Robot, Servo, Status
 from ros_dls_ik.apps.controllers import ForwardController, TrajectoryController
 from ros_dls_ik.apps.plant import Plant
-from ros_dls_ik.control.setpoint import trajectory_span
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
-from ros_dls_ik.control.supervisor import Supervisor, Surroundings
-from ros_dls_ik.control.timeouts import Timeouts
+from ros_dls_ik.control.supervision.setpoint import trajectory_span
+from ros_dls_ik.control.supervision.supervisor import Supervisor, Surroundings
+from ros_dls_ik.control.supervision.timeouts import Timeouts
 from ros_dls_ik.model.poses import quaternion_of
 
 

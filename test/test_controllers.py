@@ -12,8 +12,8 @@ from benchmarks.robots import READY, panda
 from ros_dls_ik import DlsError, Servo, Status
 from ros_dls_ik.apps.controllers import ForwardController, TrajectoryController
 from ros_dls_ik.apps.plant import Plant
-from ros_dls_ik.control.setpoint import Setpoint, trajectory_span
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
+from ros_dls_ik.control.supervision.setpoint import Setpoint, trajectory_span
 
 pytestmark = pytest.mark.once
 SHIPPED = yaml.safe_load((Path(__file__).parents[1] / "config" / "trajectory_ros2_control.yaml").read_text())

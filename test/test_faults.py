@@ -12,8 +12,8 @@ from benchmarks.loop import broken_limits, moved
 from benchmarks.supervised import Supervised
 from ros_dls_ik import Status
 from ros_dls_ik.apps.controllers import ForwardController
-from ros_dls_ik.control.stamps import OldCommand
-from ros_dls_ik.control.timeouts import Timeouts
+from ros_dls_ik.control.supervision.stamps import OldCommand
+from ros_dls_ik.control.supervision.timeouts import Timeouts
 
 FORWARD = (0.05, 0, 0, 0, 0, 0)
 STILL = (0.0,) * 6

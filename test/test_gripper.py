@@ -12,9 +12,9 @@ from ros_dls_ik import DlsError, Robot, Status
 from ros_dls_ik.apps.jaws import Jaws
 from ros_dls_ik.apps.mapping import read_mapping
 from ros_dls_ik.apps.sticks import Sticks
-from ros_dls_ik.control.gripper import Gripper
-from ros_dls_ik.control.supervisor import Supervisor, Surroundings
-from ros_dls_ik.control.timeouts import Timeouts
+from ros_dls_ik.control.supervision.gripper import Gripper
+from ros_dls_ik.control.supervision.supervisor import Supervisor, Surroundings
+from ros_dls_ik.control.supervision.timeouts import Timeouts
 
 FINGER = "panda_finger_joint1"
 ROBOT = Robot.load("panda", limits={FINGER: {"max_velocity": 0.1, "max_acceleration": 2.0}})

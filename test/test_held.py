@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ros_dls_ik.control.held import ReportedSetpoint, StillJoints
+from ros_dls_ik.control.supervision.held import ReportedSetpoint, StillJoints
 
 pytestmark = pytest.mark.once
 SAG = np.array([0.0, 0.02, -0.01])

@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from benchmarks.hosts import on_new_host, why_no_hosts
 from benchmarks.network import DIRECTIONS, REPAIRED, one_host, own_graph, two_hosts
 from ros_dls_ik import Robot
-from ros_dls_ik.control.dead_man import DeadMan
+from ros_dls_ik.control.supervision.dead_man import DeadMan
 from ros_dls_ik.nodes.servo.command_input import CommandInput
 from ros_dls_ik.ros import handles
 from ros_dls_ik.ros.joint_output import TOPICS

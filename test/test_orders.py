@@ -9,9 +9,9 @@ from test_faults import Bench
 
 from benchmarks.loop import moved
 from ros_dls_ik import DlsError, Robot, Status
-from ros_dls_ik.control.frames import Frames
-from ros_dls_ik.control.summary import Summary
-from ros_dls_ik.control.timeouts import Timeouts
+from ros_dls_ik.control.supervision.frames import Frames
+from ros_dls_ik.control.supervision.summary import Summary
+from ros_dls_ik.control.supervision.timeouts import Timeouts
 from ros_dls_ik.model.poses import quaternion_of
 
 CAMERA = moved(np.eye(4), (0.05, 0, 0.02, 0.3, 0, 1.0))

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from ros_dls_ik.control.lease import Leases
-from ros_dls_ik.control.watch import HOLD_AFTER, REPEATED, STOP_AFTER, Answer, Pulse, Watch
+from ros_dls_ik.control.supervision.lease import Leases
+from ros_dls_ik.control.supervision.watch import HOLD_AFTER, REPEATED, STOP_AFTER, Answer, Pulse, Watch
 
 pytestmark = pytest.mark.once
 ROUND = 0.01  # s

@@ -15,8 +15,8 @@ from std_msgs.msg import Bool, Float64, Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
 from ros_dls_ik import DlsError, Robot, Servo
-from ros_dls_ik.control.orders import Orders
-from ros_dls_ik.control.stamps import OldCommand
+from ros_dls_ik.control.supervision.orders import Orders
+from ros_dls_ik.control.supervision.stamps import OldCommand
 from ros_dls_ik.nodes.servo.clock import Clock
 from ros_dls_ik.nodes.servo.command_input import CommandInput
 from ros_dls_ik.ros import wire

@@ -43,8 +43,10 @@ class PlannerSettings(Checked):
     repeat: bool = setting(False, bool, "Start again after the last waypoint.")
     position_tolerance: float = setting(5e-4, float, "Distance that counts as arrived.", "m", 1e-6, 1.0)
     orientation_tolerance: float = setting(5e-3, float, "Angle that counts as arrived.", "rad", 1e-6, 4.0)
-    detours: int = setting(4, int, "Joint moves tried for one waypoint.", "", 0, 100)
-    acceleration_scale: float = setting(0.25, float, "The servo's; the path brakes to suit it.", "", 1e-3, 1.0)
+    detours: int = setting(4, int, "Joint moves tried for one waypoint; 0 never leaves the line.", "", 0, 100)
+    acceleration_scale: float = setting(
+        0.25, float, "The path brakes to suit it; a higher one overshoots.", "", 1e-3, 1.0
+    )
     self_collision: bool = like(Settings, "self_collision")
     clearance: float = like(Settings, "clearance")
     floor: float = like(Settings, "floor")

@@ -1,6 +1,7 @@
 """One tip's feedback, as the keys and values of `~/diagnostics` and as a typed object."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DlsError
-from .status import Status, status_text
+from .status import Status
 
 _VECTORS = ("requested", "achieved", "residual")
 _COMPONENTS = ("vx", "vy", "vz", "wx", "wy", "wz")
@@ -61,20 +62,10 @@ class Feedback:
         entries = [entry for entry in message.status if tip in (None, entry.hardware_id)]
         if not entries:
             raise DlsError(f"no tip {tip!r} in the message; it has {[e.hardware_id for e in message.status]}")
-        values = {pair.key: pair.value for pair in entries[0].values}
-        try:
-            fields: dict[str, Any] = {key: float(values[key]) for key in _NUMBERS}
-            fields |= {key: np.array([float(values[f"{key}_{c}"]) for c in _COMPONENTS]) for key in _VECTORS}
-            fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
-            fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
-            fields["robot_lag"] = float(values.get("robot_lag", math.nan))
-            fields |= {key: int(values.get(key, 0)) for key in _WHOLE}
-        except (KeyError, ValueError) as error:
-            raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None
-        return cls(tip=entries[0].hardware_id, **fields)
+        return parse_feedback(entries[0].hardware_id, {pair.key: pair.value for pair in entries[0].values})
 
 
-KEYS = (
+KEYS = (  # in the order in which `supervision/summary.py` writes their values
     *_NUMBERS,
     *(f"{key}_{component}" for key in _VECTORS for component in _COMPONENTS),
     "joints_at_limit",
@@ -85,16 +76,14 @@ KEYS = (
 )
 
 
-def values_of(feedback: Feedback) -> list[str]:
-    """The text for each of `KEYS`."""
-    numbers = [getattr(feedback, key) for key in _NUMBERS]
-    for key in _VECTORS:
-        numbers += getattr(feedback, key).tolist()
-    return [
-        *[f"{number:.9g}" if number else "0" for number in numbers],
-        str(len(feedback.limited_joints)),
-        *[status_text(int(getattr(feedback, key))) for key in _FLAGS],
-        *["|".join(getattr(feedback, key)) for key in _NAMES],
-        f"{feedback.robot_lag:.9g}",
-        *[str(getattr(feedback, key)) for key in _WHOLE],
-    ]
+def parse_feedback(tip: str, values: Mapping[str, str]) -> Feedback:
+    try:
+        fields: dict[str, Any] = {key: float(values[key]) for key in _NUMBERS}
+        fields |= {key: np.array([float(values[f"{key}_{c}"]) for c in _COMPONENTS]) for key in _VECTORS}
+        fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
+        fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
+        fields["robot_lag"] = float(values.get("robot_lag", math.nan))
+        fields |= {key: int(values.get(key, 0)) for key in _WHOLE}
+    except (KeyError, ValueError) as error:
+        raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None
+    return Feedback(tip=tip, **fields)

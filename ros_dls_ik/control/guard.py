@@ -29,7 +29,8 @@ class Guard:
     """A fixed obstacle has a slot in the table of pairs. A change in what the links carry makes a new table."""
 
     def __init__(self, robot: Robot, arm: Arm) -> None:
-        self.model, self._robot, self._arm, self._admit = collision_model(robot), robot, arm, compiled(admit)
+        self.model, self._robot, self._arm = collision_model(robot), robot, arm
+        self._admit = compiled(admit)
         self.obstacles: dict[str, Obstacle] = {}
         self.allowed: Allowed = frozenset()
         self._slots: dict[str, int] = {}

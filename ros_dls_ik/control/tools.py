@@ -1,4 +1,4 @@
-"""The tool points: where they are on their tips, which of their axes are controlled, and changing them."""
+"""The tool points: where they are on their tips, and which of their axes are controlled."""
 
 from collections.abc import Sequence
 

@@ -128,13 +128,8 @@ class Kinematics:
                     known, new, sign = child, model.parents[child], -1.0
                     before, after = turn, np.linalg.inv(placement @ turn)
                 else:
-                    known, new, sign, before, after = (
-                        model.parents[child],
-                        child,
-                        1.0,
-                        placement @ turn,
-                        turn.T,
-                    )
+                    known, new, sign = model.parents[child], child, 1.0
+                    before, after = placement @ turn, turn.T
                 leader, gear, offset = description.couplings[joint.name]
                 parent, body_in_node = bodies[known]
                 source, slides = self.source_index[leader], joint.type == "prismatic"

@@ -45,10 +45,8 @@ def _read_shape(description: Description, link: str, element: Element) -> Shape:
     form, origin, zero = geometry[0], element.find("origin"), (0.0, 0.0, 0.0)
     kind, mesh = form.tag.rpartition(":")[2], None
     if kind == "mesh":
-        size, mesh = (
-            numbers(form, "scale", (1.0, 1.0, 1.0), owner),
-            find_mesh(form.get("filename", ""), description.folder),
-        )
+        size = numbers(form, "scale", (1.0, 1.0, 1.0), owner)
+        mesh = find_mesh(form.get("filename", ""), description.folder)
         if mesh is None:
             raise DescriptionError(f"{owner}: mesh {brief(form.get('filename', ''))} not found")
     elif kind == "box":

@@ -34,7 +34,7 @@ _GRASP = 0.005  # m by which the tip is above that, so that the palm keeps its c
 _LIFT, _HOVER = 0.03, 0.12  # m
 _CARRYING = 0.1  # m/s
 _FINGER_THERE = 5e-4  # m
-_DOWN = (3.141592653589793, 0.0, 0.0)
+_DOWN = (np.pi, 0.0, 0.0)
 
 
 class _Ended(Exception):

@@ -30,7 +30,7 @@ from ..spec import like, setting
 from .watchdog import WatchdogParameters
 
 _SILENCE = 2.0  # s without feedback that is worth a warning
-_AS_THE_SERVO = ("acceleration_scale", "self_collision", "clearance", "floor")
+AS_THE_SERVO = ("acceleration_scale", "self_collision", "clearance", "floor")
 _STATE_AGE = 0.2  # s
 _STOP_PERIOD = 0.02  # s
 
@@ -51,7 +51,8 @@ class PlannerNode:
             raise SettingError("set the parameter `waypoints` to a YAML file")
         read_waypoints(parameters.waypoints)  # to refuse a bad file before waiting for a servo
 
-        servo, self._handover = parameters.servo, Handover(process, parameters.resumable)
+        self._servo = servo = parameters.servo
+        self._handover = Handover(process, parameters.resumable)
         self._client = ServoClient(node, servo)
         self._configurations: list[Any] = []
         self._markers: Any = None
@@ -59,7 +60,6 @@ class PlannerNode:
         self._heard = time.monotonic()
         node.create_subscription(String, f"{servo}/configuration", self._configurations.append, LATCHED)
         node.create_subscription(MarkerArray, f"{servo}/known_obstacles", self._on_obstacles, LATCHED)
-        self._servo = servo
 
     def run(self) -> int:
         process, node, handover = self._process, self._process.node, self._handover
@@ -102,7 +102,7 @@ class PlannerNode:
     def _prepare(self, configuration: Configuration) -> Planner:
         node, self._robot = self._process.node, configuration.load_robot()
         robot, names = self._robot, self._robot.joint_names
-        parameters = read_given(node, PlannerParameters, {key: configuration.settings[key] for key in _AS_THE_SERVO})
+        parameters = read_given(node, PlannerParameters, {key: configuration.settings[key] for key in AS_THE_SERVO})
         solve_ik(robot, {robot.tips[0]: robot.pose(robot.home, robot.tips[0])})  # compiles now, not in mid-path
         if (
             parameters.self_collision

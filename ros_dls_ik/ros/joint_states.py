@@ -41,7 +41,8 @@ class JointStates:
         self.positions = np.full(len(names), math.nan)
         self.oldest = -math.inf  # when the required joint that was heard of longest ago was reported
         self.others: set[int] = set()  # optional joints reported since the owner last cleared this
-        self.problem, self._bytes = "", self.positions.data.cast("B")
+        self.problem = ""  # with a message; the owner reports and clears it
+        self._bytes = self.positions.data.cast("B")
         self.arrival = 0  # system time of the newest message, in ns
         self._taken_at = time.time_ns()
         self._names, self.required = names, required

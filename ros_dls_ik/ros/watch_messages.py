@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from rclpy.serialization import serialize_message
 from std_msgs.msg import String
 
-from ..control.watch import Answer, Pulse
+from ..control.supervision.watch import Answer, Pulse
 from ..errors import CommandError
 from . import wire
 

@@ -23,7 +23,8 @@ class Panel:
             for servo in servos
             for tip in servo.robot.tips
         }
-        self._histories, self._due = {label: plots.History() for label in self._tips}, 0.0
+        self._histories = {label: plots.History() for label in self._tips}
+        self._due = 0.0
         self.name = ", ".join(dict.fromkeys(servo.robot.name for servo in servos))
         gui.set_panel_label(self.name)
         self.controls = Controls(gui, servos, commander, on_request)

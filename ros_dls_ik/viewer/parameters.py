@@ -11,7 +11,9 @@ from ..spec import Checked, setting
 class ViewerParameters(Checked):
     servo: Sequence[str] = setting(("dls_servo",), [str], "The name of the servo's node, or of several.")
     host: str = setting("127.0.0.1", str, "The address to serve on. The page has no login.")
-    port: int = setting(8080, int, "The port to serve on; 0 is any free one.", "", 0, 65535)
+    port: int = setting(
+        8080, int, "The port to serve on; 0 is any free one, which also replaces one that is taken.", "", 0, 65535
+    )
     commanding: bool = setting(False, bool, "Let the page move the arm and change its method and damping.")
     is_demo: bool = setting(False, bool, "When the viewer ends, the page says that the demo has.")
 

@@ -5,7 +5,7 @@ import time
 import numpy as np
 from rclpy.node import Node
 
-from ...control.setpoint import trajectory_span
+from ...control.supervision.setpoint import trajectory_span
 from ...errors import SettingError, brief, unknown
 from ...model.poses import Matrix
 from ...model.robot import Robot

@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState, MultiDOFJointState
 from std_msgs.msg import Bool
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
-from ...control.orders import Orders
+from ...control.supervision.orders import Orders
 from ...errors import CommandError
 from ...model.robot import Robot
 from ...ros import wire

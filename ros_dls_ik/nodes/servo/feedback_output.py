@@ -8,10 +8,10 @@ from geometry_msgs.msg import PoseArray, PoseStamped, TwistStamped
 from rclpy.node import Node
 from std_msgs.msg import Float64
 
-from ...control.feedback import KEYS, values_of
+from ...control.feedback import KEYS
 from ...control.servo import Servo
 from ...control.status import Status, status_text
-from ...control.summary import Summary
+from ...control.supervision.summary import Summary
 from ...model.poses import Matrix, quaternion_of
 from ...ros import wire
 from ...ros.handles import RELIABLE, sender
@@ -37,7 +37,8 @@ def _pose_bytes(pose: Matrix) -> bytes:
 class FeedbackOutput:
     def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int]) -> None:
         self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
-        self._summary, self._out, self._frame = Summary(servo, stamps), servo.core.result, wire.frame(servo.robot.base)
+        self._summary, self._out = Summary(servo, stamps), servo.core.result
+        self._frame = wire.frame(servo.robot.base)
         self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
         self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)
         self._sigma_min = node.create_publisher(Float64, "~/sigma_min", RELIABLE)
@@ -46,7 +47,7 @@ class FeedbackOutput:
         self._path = node.create_publisher(PoseArray, "~/target_path", RELIABLE)
         self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
-        self._send_residual = sender(self._residual)
+        self._send_residual, self._send_diagnostics = sender(self._residual), sender(self._diagnostics)
         self._wanted = (False,) * 6
         self._recount_at = self._report_at = self._path_at = 0.0
 
@@ -77,17 +78,10 @@ class FeedbackOutput:
         elif now >= self._report_at - 0.5 * self._servo.period:
             self._report_at = max(self._report_at + 1.0 / diagnostics_rate, now)
             reports = [
-                wire.Report(
-                    _level(int(tip.status)),
-                    self._name,
-                    status_text(int(tip.status)),
-                    tip.tip,
-                    _KEYS,
-                    values_of(tip),
-                )
-                for tip in self._summary.take()
+                wire.Report(_level(flags), self._name, status_text(flags), tip, _KEYS, values)
+                for tip, flags, values in self._summary.take_reports()
             ]
-            self._diagnostics.publish(wire.diagnostic_array(stamp, self._servo.robot.base, reports))
+            self._send_diagnostics(wire.diagnostic_array(stamp, self._servo.robot.base, reports))
 
     def _publish_path(self, now: float) -> None:
         if (path := self._servo.core.path(_PATH_POSES)) is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from rclpy.node import Node
 
-from ...control.frames import Frames
+from ...control.supervision.frames import Frames
 from ...errors import CommandError
 from ...ros import wire
 from ...ros.handles import Inbox, best_effort, latched

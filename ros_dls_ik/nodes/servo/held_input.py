@@ -8,7 +8,7 @@ import math
 import numpy as np
 from rclpy.node import Node
 
-from ...control.held import ReportedSetpoint
+from ...control.supervision.held import ReportedSetpoint
 from ...errors import CommandError
 from ...model.poses import Matrix
 from ...ros import wire

@@ -7,9 +7,9 @@ import uuid
 import numpy as np
 from std_msgs.msg import Bool, String
 
-from ...control.lease import Leases
-from ...control.supervisor import Supervisor
-from ...control.watch import HOLD_AFTER, Pulse
+from ...control.supervision.lease import Leases
+from ...control.supervision.supervisor import Supervisor
+from ...control.supervision.watch import HOLD_AFTER, Pulse
 from ...ros import wire
 from ...ros.handles import NEWEST, Inbox, best_effort, sender
 from ...ros.joint_states import JointStates

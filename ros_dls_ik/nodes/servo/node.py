@@ -6,12 +6,12 @@ import time
 
 from std_msgs.msg import String
 
-from ...control.gripper import Gripper
 from ...control.servo import Servo
 from ...control.settings import GENTLE_SETTINGS, Settings
 from ...control.setup import robot_defaults
 from ...control.status import Status
-from ...control.supervisor import Supervisor, Surroundings
+from ...control.supervision.gripper import Gripper
+from ...control.supervision.supervisor import Supervisor, Surroundings
 from ...model.limits import limits_table
 from ...model.robot import PRESETS
 from ...ros.configuration import Configuration

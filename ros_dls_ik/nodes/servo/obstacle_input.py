@@ -8,8 +8,8 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ...control.orders import Orders
 from ...control.servo import Servo
+from ...control.supervision.orders import Orders
 from ...errors import CommandError, DlsError, SettingError, brief
 from ...model.allowed import Allowed, read_contacts
 from ...model.obstacles import MAX_OBSTACLES, Obstacle, check_carrier, net_changes, obstacle_from_entry

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...control.timeouts import Timeouts
+from ...control.supervision.timeouts import Timeouts
 from ...ros.joint_output import TOPICS
 from ...spec import setting, specs
 

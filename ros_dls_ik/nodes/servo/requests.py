@@ -13,7 +13,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from ...control.servo import Servo
 from ...control.settings import Settings
-from ...control.supervisor import Supervisor
+from ...control.supervision.supervisor import Supervisor
 from ...errors import DlsError, SettingError
 from ...ros.handles import LATCHED
 from ...ros.parameters import declare, from_ros
@@ -34,7 +34,8 @@ class Requests:
     ) -> None:
         self.parameters, self._settings = parameters, servo.settings
         self._core, self._supervisor, self._obstacles = servo.core, supervisor, obstacles
-        self._announce, self._uses_sim_time = announce, node.get_parameter("use_sim_time").value
+        self._announce = announce
+        self._uses_sim_time = node.get_parameter("use_sim_time").value
         declare(node, parameters, LIVE)
         declare(node, self._settings, specs(self._settings))
         node.add_on_set_parameters_callback(self._on_parameters)

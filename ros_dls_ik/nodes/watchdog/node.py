@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Bool, String
 
-from ...control.watch import Answer, Pulse, Watch
+from ...control.supervision.watch import Answer, Pulse, Watch
 from ...errors import DlsError
 from ...ros import wire
 from ...ros.configuration import Configuration

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..errors import CommandError, brief, unknown
-from ..model.poses import Matrix, rigid, turned
+from ...errors import CommandError, brief, unknown
+from ...model.poses import Matrix, rigid, turned
+from ..servo import Servo
+from ..timed_path import rigids
 from .dead_man import DeadMan
 from .expiry import Expiry
 from .frames import Frames, Place
 from .gripper import Gripper
-from .servo import Servo
 from .stamps import Clock, Stamps
-from .timed_path import rigids
 from .timeouts import Timeouts
 
 _ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import CommandError, brief, unknown
-from ..model.poses import Matrix, rigid
-from ..model.robot import Robot
+from ...errors import CommandError, brief, unknown
+from ...model.poses import Matrix, rigid
+from ...model.robot import Robot
 
 _REMEMBERED = 10.0  # s, as tf2 does
 _MOST_SAMPLES, _MOST_FRAMES = 2048, 1000

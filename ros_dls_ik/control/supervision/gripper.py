@@ -9,15 +9,15 @@ from collections.abc import Callable, Mapping, Sequence, Set
 
 import numpy as np
 
-from ..errors import CommandError, DescriptionError, brief
-from ..kernel.status import BLOCKED, NOT_FOLLOWING
-from ..model.poses import Matrix
-from ..model.robot import Robot
+from ...errors import CommandError, DescriptionError, brief
+from ...kernel.status import BLOCKED, NOT_FOLLOWING
+from ...model.poses import Matrix
+from ...model.robot import Robot
+from ..servo import Servo
+from ..settings import Settings
 from .expiry import Expiry
 from .held import StillJoints
-from .servo import Servo
 from .setpoint import trajectory_span
-from .settings import Settings
 from .stamps import Clock
 from .timeouts import Timeouts
 

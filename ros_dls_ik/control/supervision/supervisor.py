@@ -11,13 +11,13 @@ from typing import Protocol
 
 import numpy as np
 
-from ..errors import DlsError
-from ..kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE
-from ..model.poses import Matrix
+from ...errors import DlsError
+from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE
+from ...model.poses import Matrix
+from ..servo import Servo
 from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
-from .servo import Servo
 from .stamps import Clock, OldCommand
 from .timeouts import Timeouts
 

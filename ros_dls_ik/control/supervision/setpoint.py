@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..model.poses import Matrix
-from .core import Core
+from ...model.poses import Matrix
+from ..core import Core
 
 _LEASH = 0.1  # rad or m that the setpoint may lead a joint, beyond the travel that is under way
 _LEFT_BEHIND = 0.03  # rad or m that it may still lead a settled joint

@@ -3,8 +3,8 @@
 import math
 from typing import Protocol
 
-from ..errors import CommandError
-from .servo import LATEST_STAMP, Servo
+from ...errors import CommandError
+from ..servo import LATEST_STAMP, Servo
 
 OLDEST = 1.0  # s
 _FOLLOWING = 1.0  # s over which the two clocks' difference is averaged, as a tick's start jitters

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..model.poses import Matrix
+from ...model.poses import Matrix
 
 _STILL = 0.002  # rad or m that a standing joint's reading may wander: more than one count of a 12-bit encoder
 _ALIKE = 2 * _STILL  # between two readings of one standing joint

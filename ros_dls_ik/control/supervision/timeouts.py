@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..spec import Checked, setting
+from ...spec import Checked, setting
 
 
 @dataclass(frozen=True, kw_only=True)

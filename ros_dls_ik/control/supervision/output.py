@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..kernel.status import NOT_FOLLOWING
-from ..model.poses import Matrix
-from .core import Core
+from ...kernel.status import NOT_FOLLOWING
+from ...model.poses import Matrix
+from ..core import Core
 from .gripper import Gripper
 from .setpoint import Setpoint
 
