@@ -4,7 +4,7 @@ import logging
 
 from benchmarks.robots import MissingRobot
 
-USUAL = ("speed", "node", "laws", "violence", "dynamics", "position_ik", "planner")
+USUAL = ("speed", "node", "laws", "peers", "violence", "dynamics", "position_ik", "planner")
 USUAL += ("collisions", "shapes", "crowd", "late", "starved", "senders", "jobs")
 EXTRA = ("soak", "network", "frames")
 

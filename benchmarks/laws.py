@@ -1,16 +1,13 @@
-"""Every scenario for this law and its peers, in one table."""
+"""Every scenario for this law, against its bars."""
 
 import numpy as np
 
 from benchmarks import scenarios
-from benchmarks.peers import JParse, Mink, Pink, PlainDls
 from benchmarks.table import print_table
 from ros_dls_ik import Servo
 
 SEEDS = range(5)
-PEERS = {"Adaptive DLS": PlainDls, "J-PARSE": JParse, "pink": Pink, "mink": Mink}
-# The peers are up to twenty times slower, so they get the first third of the first seed's runs.
-PEER_RUNS = {"reach": 10, "hold": 10, "line": 20, "lagging_line": 20, "lagging_hold": 10, "targets": 67}
+_SEEDED = ("reach", "hold", "line", "lagging_line", "lagging_hold", "targets")
 
 
 def _over_seeds(name: str) -> scenarios.Figures:
@@ -20,17 +17,12 @@ def _over_seeds(name: str) -> scenarios.Figures:
 
 
 def main() -> None:
-    columns: dict[str, dict[str, object]] = {name: {} for name in ("To reach", "ros_dls_ik", *PEERS)}
-    missed = []
+    measured, wanted, missed = {}, {}, []
     for name, bars in scenarios.BARS.items():
-        scenario, seeded = getattr(scenarios, name), name in PEER_RUNS
-        ours = _over_seeds(name) if seeded else scenario(Servo)
-        missed += [f"{name}: {figure}" for figure in scenarios.missed_bars(name, ours)]
-        results = {"ros_dls_ik": ours}
-        peers = {} if name in ("predicted_stream", "any_wrist") else PEERS
-        results |= {peer: scenario(law, 0, PEER_RUNS[name]) if seeded else scenario(law) for peer, law in peers.items()}
-        results["To reach"] = {key: f">= {low}" if low > 0 else f"<= {high}" for key, (low, high) in bars.items()}
-        for law, figures in results.items():
-            columns[law] |= {f"{name.replace('_', ' ').capitalize()}: {key}": value for key, value in figures.items()}
-    print_table({"ros_dls_ik": columns.pop("ros_dls_ik")} | columns)
+        figures = _over_seeds(name) if name in _SEEDED else getattr(scenarios, name)(Servo)
+        missed += [f"{name}: {figure}" for figure in scenarios.missed_bars(name, figures)]
+        title = name.replace("_", " ").capitalize()
+        measured |= {f"{title}: {key}": value for key, value in figures.items()}
+        wanted |= {f"{title}: {key}": f">= {low}" if low > 0 else f"<= {high}" for key, (low, high) in bars.items()}
+    print_table({"Measured": measured, "To reach": wanted})
     print(f"\nBars missed: {', '.join(missed) or 'none'}")

@@ -1,6 +1,7 @@
 """`dls_servo` as a process, against an outside plant over Fast DDS."""
 
 import contextlib
+import itertools
 import os
 import re
 import tempfile
@@ -15,8 +16,11 @@ import numpy as np
 import viser
 from geometry_msgs.msg import Transform
 from pinocchio.rpy import matrixToRpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import MultiDOFJointState
+from std_srvs.srv import SetBool
 from websockets.sync.client import connect
 
 from benchmarks.collisions import Referee, scatter
@@ -124,6 +128,28 @@ def _with_viewer() -> dict[str, float]:
         return figures
 
 
+def _with_requests() -> dict[str, float]:
+    """Ten times a second a setting is changed, and ten times `pause_servo` is told to go on."""
+    with servo_on_plant() as (graph, servo, plant):
+        setter = graph.node.create_client(SetParameters, "dls_servo/set_parameters")
+        pauser = graph.node.create_client(SetBool, "dls_servo/pause_servo")
+        graph.until(lambda: setter.service_is_ready() and pauser.service_is_ready())
+        changes = [[Parameter("damping", value=value).to_parameter_msg()] for value in (0.04, 0.05)]
+        settings = [(setter, SetParameters.Request(parameters=change)) for change in changes]
+        calls = [call for setting in settings for call in (setting, (pauser, SetBool.Request(data=False)))]
+        turns, futures = itertools.count(), []
+
+        def command(time: float) -> None:
+            plant.send_sideways(swaying(time))
+            if (turn := next(turns)) % 5 == 0:
+                client, request = calls[turn // 5 % len(calls)]
+                futures.append(client.call_async(request))
+
+        figures = measure(servo, plant, command)
+        graph.until(lambda: all(future.done() for future in futures[-len(calls) :]))
+        return figures
+
+
 def travel_and_watchdog() -> dict[str, float]:
     with servo_on_plant() as (graph, servo, plant):
         graph.await_log(graph.start("dls_watchdog"))
@@ -172,12 +198,19 @@ def messaging_alone() -> dict[str, float]:
         return measure(echo, plant)
 
 
+def cpu_over_messaging() -> dict[str, float]:
+    """The median of three turns each, as either figure drifts by a tenth."""
+    ratios = [_panda()["% of a core"] / messaging_alone()["% of a core"] for _ in range(3)]
+    return {"CPU over messaging alone": np.median(ratios)}
+
+
 def main() -> None:
     columns = {
         "Panda": _panda(),
         "Panda, no feedback": _panda(listens=False),
         "Panda, 5 boxes": _panda(obstacles=_five_boxes()),
+        "Panda, requests": _with_requests(),
         "Panda, viewer": _with_viewer(),
     }
     print_table(columns | {"arm_hand": _arm_hand(), "Messaging alone": messaging_alone(), "Empty loop": empty_loop()})
-    print_table({"Panda": travel_and_watchdog() | highest_rate() | start_up()})
+    print_table({"Panda": cpu_over_messaging() | travel_and_watchdog() | highest_rate() | start_up()})

@@ -23,6 +23,11 @@ Figures = dict[str, float]
 WRIST_SINGULAR = np.array([0.0, -1.2, 1.6, -1.2, 0.0, 0.0])
 
 
+def _loop(law: Any, robot: Robot, q: np.ndarray, plant: Any, period: float) -> Loop:
+    """At any period but the usual one, the law is told it."""
+    return Loop(law if period == DT else lambda robot: law(robot, period), robot, q, plant, period)
+
+
 def reach(law: Any, seed: int, runs: int = 30) -> Figures:
     random, lost, broken = np.random.default_rng(seed), 0, 0
     for run in range(runs):
@@ -42,10 +47,10 @@ def reach(law: Any, seed: int, runs: int = 30) -> Figures:
     return {"lost %": 100 * lost / runs, "broken": broken}
 
 
-def hold(law: Any, seed: int, runs: int = 30, plant: Any = ideal_plant) -> Figures:
+def hold(law: Any, seed: int, runs: int = 30, plant: Any = ideal_plant, period: float = DT) -> Figures:
     random, robot, shakes, returned, broken = np.random.default_rng(seed), panda(), [], 0, 0
     for _ in range(runs):
-        loop, start, direction = Loop(law, robot, READY, plant), robot.pose(READY), unit_vector(random)
+        loop, start, direction = _loop(law, robot, READY, plant, period), robot.pose(READY), unit_vector(random)
         direction[0] = abs(direction[0])
         loop.servo.command_pose(moved(start, SHOULDER + random.uniform(1, 2) * direction - start[:3, 3]))
         loop.run(3.5)
@@ -57,17 +62,17 @@ def hold(law: Any, seed: int, runs: int = 30, plant: Any = ideal_plant) -> Figur
     return {"worst shake rad/s^2": max(shakes), "returned %": 100 * returned / runs, "broken": broken}
 
 
-def line(law: Any, seed: int, runs: int = 60, plant: Any = ideal_plant) -> Figures:
+def line(law: Any, seed: int, runs: int = 60, plant: Any = ideal_plant, period: float = DT) -> Figures:
     """Percentiles are over each run's worst sample."""
     random, robot, rows, broken, faults = np.random.default_rng(seed), panda(), [], 0, 0
     for run in range(runs):
         q = READY + random.uniform(-0.4, 0.4, 7)
         twist = np.roll(np.r_[unit_vector(random), 0, 0, 0], 3 * (run % 2))
         twist *= random.uniform(*((0.05, 0.25), (0.3, 1.0))[run % 2])
-        loop = Loop(law, robot, q, plant)
+        loop, every = _loop(law, robot, q, plant, period), round(0.01 / period)
         for seconds, sign in ((5.0, 1), (2.0, -1)):
-            loop.run(seconds, lambda _, loop=loop, twist=sign * twist: loop.servo.command_twist(twist), every=10)
-        time, metres, degrees = along_and_off(loop.poses(every=10), robot.pose(q), twist).T
+            loop.run(seconds, lambda _, loop=loop, twist=sign * twist: loop.servo.command_twist(twist), every)
+        time, metres, degrees = along_and_off(loop.poses(every=every), robot.pose(q), twist).T
         rows.append((1e3 * metres.max(), degrees.max(), time[50] / 0.5, (time[500] - time[-1]) / 2.0))
         broken, faults = broken + bool(loop.broken_limits()), faults + bool(loop.flags & FAULTS)
     millimetres, degrees, out, back = np.array(rows).T
@@ -105,14 +110,14 @@ def straight(law: Any) -> Figures:
     }
 
 
-def step(law: Any) -> Figures:
+def step(law: Any, period: float = DT) -> Figures:
     robot, overshoot, settled, broken = panda(), 0.0, 0.0, 0
     for direction in np.vstack([np.eye(3), -np.eye(3)]):
-        loop, target = Loop(law, robot, READY), moved(robot.pose(READY), 0.2 * direction)
+        loop, target = _loop(law, robot, READY, ideal_plant, period), moved(robot.pose(READY), 0.2 * direction)
         loop.servo.command_pose(target)
         errors = loop.poses(loop.run(2.0), every=2)[:, :3, 3] - target[:3, 3]
         overshoot = max(overshoot, (errors @ direction).max())
-        settled = max(settled, 2 * DT * (1 + np.flatnonzero(np.linalg.norm(errors, axis=1) > 1e-3)[-1]))
+        settled = max(settled, 2 * period * (1 + np.flatnonzero(np.linalg.norm(errors, axis=1) > 1e-3)[-1]))
         broken += bool(loop.broken_limits())
     return {"overshoot mm": 1e3 * overshoot, "settled s": settled, "broken": broken}
 
@@ -128,18 +133,37 @@ def is_at(loop: Loop, target: np.ndarray) -> bool:
     return metres <= 1e-3 and radians <= np.radians(0.5)
 
 
+def _go_to(law: Any, target: np.ndarray, period: float = DT) -> Loop:
+    loop = _loop(law, panda("home"), HOME, ideal_plant, period)
+    loop.servo.command_pose(target)
+    for _ in range(10):
+        loop.run(0.5)
+        if is_at(loop, target):
+            break
+    return loop
+
+
+def far_targets(law: Any, seed: int, runs: int, period: float = DT) -> Figures:
+    """The full-range half of `targets`, with how far the tip strays from the straight way there."""
+    rows = []
+    for target in target_poses(seed, runs, np.inf):
+        loop = _go_to(law, target, period)
+        points = loop.poses(every=round(0.05 / period))[:, :3, 3]
+        start = loop.robot.pose(HOME)[:3, 3]
+        way = target[:3, 3] - start
+        nearest = start + np.clip((points - start) @ way / (way @ way), 0.0, 1.0)[:, None] * way
+        rows.append((is_at(loop, target), np.linalg.norm(points - nearest, axis=1).max(), bool(loop.broken_limits())))
+    reached, strays, broken = np.array(rows).T
+    return {"reached %": 100 * reached.mean(), "median detour mm": 1e3 * np.median(strays), "broken": broken.sum()}
+
+
 def targets(law: Any, seed: int, runs: int = 200) -> Figures:
     figures, broken = {}, 0
     for name, spread in (("full range %", np.inf), ("within 1 rad %", 1.0)):
         reached = 0
         for target in target_poses(seed, runs, spread):
-            loop = Loop(law, panda("home"), HOME)
-            loop.servo.command_pose(target)
-            for _ in range(10):
-                loop.run(0.5)
-                if is_at(loop, target):
-                    reached += 1
-                    break
+            loop = _go_to(law, target)
+            reached += is_at(loop, target)
             broken += bool(loop.broken_limits())
         figures[name] = 100 * reached / runs
     return figures | {"broken": broken}
@@ -150,10 +174,10 @@ def circle(start: np.ndarray, time: float) -> np.ndarray:
     return moved(start, (0.0, 0.1 * np.sin(2.5 * time), 0.1 * (np.cos(2.5 * time) - 1.0)))
 
 
-def stream(law: Any) -> Figures:
+def stream(law: Any, rates: tuple[int, ...] = (1000, 30, 10)) -> Figures:
     robot, figures, broken = panda(), {}, 0
     start = robot.pose(READY)
-    for rate in (1000, 30, 10):
+    for rate in rates:
         loop, sent = Loop(law, robot, READY), []
 
         def command(time: float, loop=loop, sent=sent) -> None:

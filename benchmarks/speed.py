@@ -1,7 +1,9 @@
 """The cost of one step from Python: a new target and joint vector in, a velocity out."""
 
+import functools
 import gc
 import json
+import os
 import subprocess
 import sys
 import time
@@ -14,15 +16,19 @@ import numpy as np
 
 from benchmarks.collisions import Referee, scatter
 from benchmarks.loop import DT
-from benchmarks.peers import Mink, Pink, Placo
-from benchmarks.robots import READY, panda, snake
+from benchmarks.peers import PLACO_PYTHON, ROOT
+from benchmarks.peers.directed import BarePlaco, Drake
+from benchmarks.peers.weighted import Mink, Oink, Pink
+from benchmarks.robots import READY, panda, snake, vendor_ur5e
 from benchmarks.table import print_table
 from ros_dls_ik import Robot, Servo
 
+Law = Callable[[Robot], Any]
 _TICKS = 2500  # one lap of the path
 _ROUNDS = 5  # contestants take turns, so that the machine's moods reach them all
 
 
+@functools.cache
 def _lap(robot: Robot) -> list[list[np.ndarray]]:
     """Each tip's poses along a closed path in joint space."""
     count = len(robot.home)
@@ -47,30 +53,37 @@ def _time_lap(servo: Any, robot: Robot, lap: list[list[np.ndarray]], q: np.ndarr
     return q
 
 
-def race(robot: Robot, laws: dict[str, Callable[[Robot], Any]]) -> dict[str, dict[str, float]]:
-    lap, servos = _lap(robot), {name: law(robot) for name, law in laws.items()}
-    times, postures = {name: [] for name in laws}, dict.fromkeys(laws, robot.home)
+def race(entries: dict[str, tuple[Robot, Law]]) -> dict[str, dict[str, float]]:
+    servos = {name: law(robot) for name, (robot, law) in entries.items()}
+    times, postures = {name: [] for name in entries}, {name: robot.home for name, (robot, _) in entries.items()}
     for _ in range(_ROUNDS):
-        for name, servo in servos.items():
-            postures[name] = _time_lap(servo, robot, lap, postures[name], times[name])
+        for name, (robot, _) in entries.items():
+            postures[name] = _time_lap(servos[name], robot, _lap(robot), postures[name], times[name])
     results = {}
-    for name in laws:
-        median, tail = np.quantile(times[name][_TICKS:], [0.5, 0.99]) / 1e3
-        lag = np.linalg.norm((robot.pose(postures[name], robot.tips[-1]) - lap[-1][-1])[:3, 3])
-        results[name] = {"median us": median, "p99 us": tail, "lag mm": 1e3 * lag}
+    for name, (robot, _) in entries.items():
+        taken = np.array(times[name][_TICKS:]) / 1e3
+        lag = np.linalg.norm((robot.pose(postures[name], robot.tips[-1]) - _lap(robot)[-1][-1])[:3, 3])
+        results[name] = {"median us": np.median(taken), "mean us": taken.mean(), "p99.9 us": np.quantile(taken, 0.999)}
+        results[name]["lag mm"] = 1e3 * lag
     return results
 
 
-def _against(laws: dict[str, Callable[[Robot], Any]], ours: str) -> dict[str, dict[str, float]]:
-    results = race(panda(), {ours: Servo} | laws)
-    return {name: row | {"times ours": row["median us"] / results[ours]["median us"]} for name, row in results.items()}
+def _against(first: str, entries: dict[str, tuple[Robot, Law]]) -> dict[str, dict[str, float]]:
+    """A race with the plain Panda as the first entry, and each median over that one's."""
+    rows = race({first: (panda(), Servo)} | entries)
+    return {name: row | {"times the first": row["median us"] / rows[first]["median us"]} for name, row in rows.items()}
 
 
-def _memory(robot: Robot) -> dict[str, float]:
+def _at_top_speed(peer: Any, **settings: Any) -> tuple[Robot, Law]:
+    """Without an acceleration limit, and closing the whole error in each step."""
+    return panda(), functools.partial(peer, is_ramped=False, gain=1.0 / DT, **settings)
+
+
+def _memory(robot: Robot, law: Law) -> dict[str, float]:
     lap = _lap(robot)
-    Servo(robot)
+    law(robot)
     tracemalloc.start()
-    servo = Servo(robot)
+    servo = law(robot)
     size = tracemalloc.get_traced_memory()[0]
     q = _time_lap(servo, robot, lap, robot.home, [])
     gc.collect()
@@ -83,28 +96,46 @@ def _memory(robot: Robot) -> dict[str, float]:
     return {"memory kB": size / 1e3, "growth in 5000 steps kB": growth / 1e3, "collections": collections}
 
 
-def _guarded(count: int) -> Callable[[Robot], Servo]:
+def _guarded(count: int) -> Law:
+    boxes = scatter(panda(), Referee(panda()), READY, np.random.default_rng(0), count, boxes=True)
+
     def law(robot: Robot) -> Servo:
         servo = Servo(robot, self_collision=True)
-        servo.set_obstacles(scatter(robot, Referee(robot), READY, np.random.default_rng(0), count, boxes=True))
+        servo.set_obstacles(boxes)
         return servo
 
     return law
 
 
+def _with_memory(first: str, entries: dict[str, tuple[Robot, Law]]) -> dict[str, dict[str, float]]:
+    everyone = {first: (panda(), Servo)} | entries
+    return {name: row | _memory(*everyone[name]) for name, row in _against(first, entries).items()}
+
+
+def _self_collision(robot: Robot) -> dict[str, float]:
+    free, guarded = race({"free": (robot, Servo), "": (robot, functools.partial(Servo, self_collision=True))}).values()
+    return {"mean without, us": free["mean us"], **guarded, "mean over that": guarded["mean us"] / free["mean us"]}
+
+
 def main() -> None:
-    root = Path(__file__).parents[1]
-    placo = subprocess.check_output([root / ".venv-placo/bin/python", "-m", "benchmarks.speed"], cwd=root, text=True)
-    peers = {"pink": Pink, "mink": lambda robot: Mink(robot, ramped=False)}
-    print_table(_against(peers, "ros_dls_ik") | json.loads(placo.splitlines()[-1]))
+    placo = subprocess.check_output([PLACO_PYTHON, "-m", "benchmarks.speed"], cwd=ROOT, text=True)
+    peers = {"OInK": _at_top_speed(Oink, ramp="added", tolerance=1e-6), "Drake": _at_top_speed(Drake)}
+    peers |= {"pink": _at_top_speed(Pink, own_ramp=False), "mink": _at_top_speed(Mink)}
+    print_table(_against("ros_dls_ik", peers) | json.loads(placo.splitlines()[-1]))
 
-    robots = {"2 joints": Robot.load("2r"), "7": panda(), "21": snake(21), "70": snake(70)}
+    robots = {"2 joints": Robot.load("2r"), "21": snake(21), "70": snake(70)}
     robots |= {f"70, {tips} tips": snake(70, tips) for tips in (2, 5, 10)} | {"arm_hand": Robot.load("arm_hand")}
-    print_table({name: race(robot, {name: Servo})[name] | _memory(robot) for name, robot in robots.items()})
+    print_table(_with_memory("Panda", {name: (robot, Servo) for name, robot in robots.items()}))
 
-    scenes = {"No collisions": Servo, "Self": _guarded(0)} | {f"Self + {n} boxes": _guarded(n) for n in (5, 50)}
-    print_table(race(panda(), scenes))
+    scenes = {
+        f"Self + {count} boxes" if count else "Self": (panda(), _guarded(count)) for count in (0, 5, 50, 100, 200)
+    }
+    print_table(_with_memory("No collisions", scenes))
+
+    files = filter(None, os.environ.get("ROS_DLS_IK_MESH_ARMS", "").split(os.pathsep))
+    arms = {"UR5e": vendor_ur5e()} | {Path(file).stem: Robot.load(file) for file in files}
+    print_table({name: _self_collision(robot) for name, robot in arms.items()})
 
 
 if __name__ == "__main__":  # in placo's own environment
-    json.dump(_against({"placo": Placo}, "ros_dls_ik beside placo"), sys.stdout)
+    json.dump(_against("ros_dls_ik beside placo", {"placo": _at_top_speed(BarePlaco)}), sys.stdout)
