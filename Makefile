@@ -39,6 +39,7 @@ bench-frames: .venv/.ready
 
 docs: .venv/.ready
 	.venv/bin/python docs/write_parameters.py > docs/parameters.md
+	.venv/bin/python docs/draw_gains.py
 
 lock: $(UV)
 	$(LOCK) pyproject.toml requirements/dev.in -o requirements/dev.txt \

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ros_dls_ik</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Real-time damped least squares servoing for robot arms in ROS 2</description>
   <maintainer email="maintainers@example.invalid">The ros_dls_ik maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -23,7 +23,7 @@ def ros_wheels(distribution, rclpy_version):
 
 setup(
     name=PACKAGE,
-    version="0.1.0",
+    version="0.2.0",
     distclass=ColconReadable,
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
     package_data={PACKAGE: ["py.typed", "viewer/*.css", "viewer/*.js"]},

@@ -2,11 +2,15 @@
 
 from ros_dls_ik.control.ik import IkOptions
 from ros_dls_ik.control.settings import GENTLE_SETTINGS, Settings
+from ros_dls_ik.nodes.pad import PadParameters
+from ros_dls_ik.nodes.planner import AS_THE_SERVO, PlannerParameters
 from ros_dls_ik.nodes.servo.parameters import LIVE, ServoParameters
 from ros_dls_ik.nodes.sim import SimParameters
+from ros_dls_ik.nodes.teleop import TeleopParameters
 from ros_dls_ik.nodes.watchdog import WatchdogParameters
 from ros_dls_ik.ros.robot_source import RobotParameters
 from ros_dls_ik.spec import describe_values, specs
+from ros_dls_ik.viewer.parameters import ViewerParameters
 
 INTRODUCTION = """# Parameters
 
@@ -14,8 +18,7 @@ INTRODUCTION = """# Parameters
 
 A misspelt name or a value out of range ends the start-up, or is refused while running. Whole numbers may stand for
 real ones, and `inf` for no limit. The output of `ros2 param dump` is a parameter file that starts the same servo again.
-`dls_servo` also takes [`obstacles`](collisions.md#in-the-node) and ROS's `use_sim_time`.
-[Teleoperation](teleoperation.md), [the planner](planner.md) and [the viewer](viewer.md) list their own."""
+`dls_servo` also takes [`obstacles`](collisions.md#in-the-node) and ROS's `use_sim_time`."""
 IN_THE_NODE = GENTLE_SETTINGS | {"self_collision": "true for presets"}
 
 
@@ -25,10 +28,11 @@ def shown(value):
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
-def section(title, text, cls, without=(), in_the_node=()):
+def section(title, text, cls, without=(), in_the_node=(), borrowed=()):
     lines = [f"## {title}", "", text, "", "| Name | Default | Values | Meaning |", "|---|---|---|---|"]
     for name, spec in specs(cls).items():
         default = shown(getattr(cls, name)) + (f"; node: {shown(in_the_node[name])}" if name in in_the_node else "")
+        default = "the servo's" if name in borrowed else default
         if name not in without:
             lines.append(f"| `{name}` | {default} | {describe_values(spec)} | {spec.text} |")
     return "\n".join(lines)
@@ -46,6 +50,10 @@ def page():
         section("dls_servo", f"These may change while it runs: {live}.", ServoParameters),
         section("dls_sim", "Besides the robot's.", SimParameters, without=specs(RobotParameters)),
         section("dls_watchdog", "It learns the rest from the servo.", WatchdogParameters),
+        section("dls_teleop", "See [Teleoperation](teleoperation.md).", TeleopParameters),
+        section("dls_pad", "See [A pad without ROS's joy](teleoperation.md#a-pad-without-joy).", PadParameters),
+        section("dls_planner", "See [The planner](planner.md).", PlannerParameters, borrowed=AS_THE_SERVO),
+        section("dls_viewer", "See [The viewer](viewer.md).", ViewerParameters),
         section("solve_ik", "Keywords, besides `obstacles`.", IkOptions),
     ]
     return "\n\n".join([INTRODUCTION, *sections])

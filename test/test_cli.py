@@ -74,6 +74,14 @@ def test_the_starter_file_is_replaced_only_on_request(fork, capsys):
     assert "ros__parameters" in file.read_text()
 
 
+@once
+def test_the_starter_file_turns_self_collision_on_where_there_are_shapes(fork):
+    assert main(["inspect", str(ROOT / "test" / "arm6.urdf"), "--write", "shaped.yaml"]) == 0
+    assert main(["inspect", fork, "--tip", "1e3", "--write", "bare.yaml"]) == 0
+    assert "self_collision: true" in Path("shaped.yaml").read_text()
+    assert "self_collision" not in Path("bare.yaml").read_text()
+
+
 def test_the_servo_accepts_the_starter_file(ros, fork):
     from std_msgs.msg import String
 

@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,6 @@ from rig import Rig
 import ros_dls_ik
 from ros_dls_ik import Status
 from ros_dls_ik.control.feedback import KEYS
-from ros_dls_ik.nodes.pad import PadParameters
-from ros_dls_ik.nodes.planner import PlannerParameters
-from ros_dls_ik.nodes.teleop import TeleopParameters
-from ros_dls_ik.spec import specs
-from ros_dls_ik.viewer.parameters import ViewerParameters
 
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parents[1]
@@ -48,16 +44,17 @@ def test_ros_examples(ros, name):
     assert example.returncode == 0, example.log
 
 
-def test_the_parameter_reference_is_current():
+def test_the_parameter_reference_is_current_and_has_every_node():
+    nodes = [
+        script.name for script in entry_points(group="console_scripts") if "ros_dls_ik.executables" in script.value
+    ]
+    assert len(nodes) > 6 and [node for node in nodes if f"## {node}\n" not in text_of("parameters.md")] == []
     assert text_of("parameters.md") == runpy.run_path(ROOT / "docs" / "write_parameters.py")["page"]() + "\n"
 
 
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("teleoperation.md", [*specs(TeleopParameters), *specs(PadParameters)]),
-        ("planner.md", specs(PlannerParameters)),
-        ("viewer.md", specs(ViewerParameters)),
         ("library.md", ros_dls_ik.__all__),
         ("feedback.md", [*Status.__members__, *(key for key in KEYS if not re.search("_(vy|vz|wx|wy)$", key))]),
     ],

@@ -78,7 +78,7 @@ def _collision_lines(robot: Robot) -> Iterator[str]:
     left_out = "the SRDF's pairs" if robot.model.srdf else "adjacent links"
     if not model.has_self_pairs:
         yield f"Self-collision cannot be checked: {len(model.solids)} shapes are too many."
-    yield f"Self-collision: {len(model.self_pairs)} pairs of shapes are checked; {left_out} are not."
+    yield f"With `self_collision` on, {len(model.self_pairs)} pairs of shapes are checked; {left_out} are not."
     if rows := _close_pairs(robot):
         yield f"These get less than the default clearance of {1e3 * Settings.clearance:g} mm:"
         yield table(("link", "link", "clearance", "why"), rows)

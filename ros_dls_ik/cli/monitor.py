@@ -36,7 +36,7 @@ class Monitor:
 
     def update(self) -> None:
         for data, _ in self._states.take():
-            q = np.array(wire.read_joint_state(data)[2])
+            q = np.array(wire.read_joint_state(data).positions)
             self._start = q if self._start is None else self._start
             if q.shape == self._start.shape:
                 self.travel = max(self.travel, float(np.abs(q - self._start).max()))

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from ..errors import DlsError, brief
+from ..model.collision import collision_model
 from ..model.files import read_text, share_folder
 from ..model.robot import PRESETS, Robot
 
@@ -33,6 +34,8 @@ def _robot_lines(robot: Robot, parameters: Mapping[str, Any]) -> list[str]:
         lines += [f"# {_line('home', robot.home.round(3).tolist())}"]
     if robot.model.doubts and "limits" not in values:
         lines += ["# The description's limits are incomplete: give MoveIt's file.", "# limits: joint_limits.yaml"]
+    if (shapes := collision_model(robot)).self_pairs and not shapes.is_unprotected:
+        lines += ["# Keep the links apart. `floor` and `obstacles` add the surroundings.", "self_collision: true"]
     return lines
 
 
