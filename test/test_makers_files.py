@@ -189,3 +189,10 @@ def test_the_fr3s_falling_speed_limits_are_kept_under_violent_commands(source, s
 def test_a_falling_speed_limit_that_would_lock_a_joint_is_refused():
     with pytest.raises(DlsError, match="joint 'elbow' could not move with deceleration_limit -1"):
         Robot.load(ARM, limits={"elbow": {"deceleration_limit": -1}})
+
+
+def test_a_missing_xacro_argument_is_named_with_how_to_give_it(tmp_path):
+    path = tmp_path / "arm.urdf.xacro"
+    path.write_text('<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="$(arg model)"><link name="a"/></robot>')
+    with pytest.raises(DlsError, match=r"needs the argument 'model'.*--xacro-arg"):
+        Robot.load(path)

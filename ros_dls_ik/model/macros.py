@@ -52,6 +52,8 @@ def _expand(text: str, path: Path, arguments: Mapping[str, object]) -> str:
             reason = " ".join(str(error).split())[:400]
             if missing:
                 reason = f"package {brief(missing[-1])} was not found; {HOW_TO_POINT}"
+            elif unset := re.match(r"Undefined substitution argument (\S+)", reason):
+                reason = f"it needs the argument {brief(unset[1])}; give it as NAME:=VALUE in --xacro-arg or xacro_args"
             raise DescriptionError(f"xacro failed on {brief(str(path))}: {reason}") from None
         finally:
             substitutions._eval_find = own_find  # noqa: SLF001
