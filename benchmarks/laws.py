@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmarks import scenarios
+from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.table import print_table
 from ros_dls_ik import Servo
 
@@ -26,3 +27,5 @@ def main() -> None:
         wanted |= {f"{title}: {key}": f">= {low}" if low > 0 else f"<= {high}" for key, (low, high) in bars.items()}
     print_table({"Measured": measured, "To reach": wanted})
     print(f"\nBars missed: {', '.join(missed) or 'none'}")
+    robots = {"Panda": panda(), "UR5e": vendor_ur5e(), "SO-101": corpus_robot("so101.urdf")}
+    print_table({name: scenarios.gentle_line(robot, 0) for name, robot in robots.items()})

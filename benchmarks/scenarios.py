@@ -14,10 +14,12 @@ from benchmarks.loop import (
     ideal_plant,
     lagging_plant,
     moved,
+    near_home,
     unit_vector,
 )
 from benchmarks.robots import HOME, READY, SHOULDER, corpus_robot, panda
-from ros_dls_ik import Robot, solve_ik
+from ros_dls_ik import Robot, Servo, solve_ik
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 Figures = dict[str, float]
 WRIST_SINGULAR = np.array([0.0, -1.2, 1.6, -1.2, 0.0, 0.0])
@@ -89,6 +91,21 @@ def line(law: Any, seed: int, runs: int = 60, plant: Any = ideal_plant, period: 
 
 def lagging_line(law: Any, seed: int, runs: int = 60) -> Figures:
     return line(law, seed, runs, lagging_plant)
+
+
+def gentle_line(robot: Robot, seed: int, runs: int = 60) -> Figures:
+    """Translations for 8 s at 250 Hz, with the node's settings: a quarter of the acceleration limits."""
+    random, millimetres, broken = np.random.default_rng(seed), [], 0
+    for _ in range(runs):
+        q, twist = near_home(robot, random, 0.3), np.r_[unit_vector(random) * random.uniform(0.05, 0.25), 0, 0, 0]
+        loop = Loop(lambda robot: Servo(robot, 0.004, **GENTLE_SETTINGS), robot, q, period=0.004)
+        loop.servo.command_twist(twist)
+        loop.run(8.0)
+        way = loop.poses(every=10)[:, :3, 3] - robot.pose(q)[:3, 3]
+        millimetres.append(1e3 * np.linalg.norm(np.cross(way, twist[:3]), axis=1).max() / np.linalg.norm(twist))
+        broken += bool(loop.broken_limits())
+    shares = {"median mm": 0.5, "p90 mm": 0.9, "worst mm": 1.0}
+    return {name: np.quantile(millimetres, share) for name, share in shares.items()} | {"broken": broken}
 
 
 def lagging_hold(law: Any, seed: int, runs: int = 30) -> Figures:

@@ -76,7 +76,7 @@ def test_a_task_or_a_constraint_sees_only_its_own_inputs(part, allowed):
 
 
 @pytest.mark.parametrize(
-    "file", ["problem.py", "solver.py", "cost.py", "curvature.py", "escape.py", "passing.py", "ties.py"]
+    "file", ["problem.py", "solver.py", "cost.py", "curvature.py", "escape.py", "pace.py", "passing.py", "ties.py"]
 )
 def test_the_solver_knows_nothing_of_tips_and_commands(file):
     names = [name for _, name, _ in imports_of(f"kernel/{file}")]

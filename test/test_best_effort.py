@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.loop import Loop, moved, near_home, unit_vector
-from benchmarks.robots import corpus_robot, panda
+from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from ros_dls_ik import Robot, Servo, Status
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
@@ -70,3 +70,25 @@ def test_a_blocked_arm_still_rolls_its_tool():
     run.servo.command_pose(moved(far, np.r_[0, 0, 0, 0.5 * axis]))
     run.run(4.0)
     assert run.plant.q[4] - before > 0.3
+
+
+def gentle_push(robot, q, direction, speed, seconds):
+    """Returns the run, and the most by which its tip left the line."""
+    run, start = loop(robot, q, **GENTLE_SETTINGS), robot.pose(q)[:3, 3]
+    run.servo.command_twist([*speed * np.array(direction), 0, 0, 0])
+    run.run(seconds)
+    return run, np.linalg.norm(np.cross(run.poses()[:, :3, 3] - start, direction), axis=1).max()
+
+
+@pytest.mark.parametrize("speed", [0.125, 0.25])
+@pytest.mark.parametrize(("name", "wrist"), [("arm6", -1.57), ("ur5e", -1.57), ("ur5e", -0.5), ("ur5e", -0.2)])
+def test_a_gentle_arm_brakes_for_the_edge_and_keeps_its_line_and_its_elbow(name, wrist, speed):
+    robot, q = vendor_ur5e() if name == "ur5e" else Robot.load(HERE / "arm6.urdf"), [0, -1.57, 1.57, -1.57, wrist, 0]
+    run, off_line = gentle_push(robot, q, (np.sign(robot.pose(q)[0, 3]), 0, 0), speed, 8.0)
+    assert off_line < 2e-3 and np.min(run.positions, axis=0)[2] > 0.0
+    assert run.out.status & Status.BLOCKED and run.out.sigma_min < 0.02
+
+
+def test_a_gentle_arm_slows_down_where_its_line_passes_its_base():
+    run, off_line = gentle_push(vendor_ur5e(), [0, -1.57, 1.57, -1.57, -1.57, 0], (-0.99499, 0.1, 0), 0.25, 6.0)
+    assert off_line < 2e-3 and run.plant.q[0] > 2.0

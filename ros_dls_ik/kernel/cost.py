@@ -174,7 +174,7 @@ def minimise(
     while qp.size < level.rank and svd.sigma[qp.size] >= RANK_CUTOFF:
         copy(qp.basis[qp.locked + qp.size], svd.right[qp.size])
         qp.size += 1
-    leniency = find_leniency(problem, level, qp.locked, stray, work.curvature)
+    level.leniency = leniency = find_leniency(problem, level, qp.locked, stray, work.curvature)
     damping_squared, felt_error = _choose_damping(rule, sigma_min, leniency, error, speed)
     if level.goes_round:
         kept = 1.0 - leniency * (1.0 - _GOING_ROUND)

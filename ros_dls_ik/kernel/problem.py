@@ -29,6 +29,7 @@ class Level(Struct):
     svd: Svd
     feed: PerRow  # less what the levels above already do
     close: PerRow
+    leniency: float  # from 0 to 1: how surely a singularity is being passed
 
     # From tick to tick.
     last_step: PerJoint

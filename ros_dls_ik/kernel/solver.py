@@ -13,6 +13,7 @@ from .joints import Joints, speed_scale
 from .maths.inequalities import most_violated
 from .maths.linear import add, copy, dot, fill, put, remove_span
 from .maths.projection import Projection, apply_inverse, project
+from .pace import PaceScratch, line_pace
 from .problem import Problem
 from .runtime.compiler import kernel, stage
 from .runtime.struct import Floats, PerJoint, Struct, struct
@@ -31,6 +32,7 @@ class Solver(Struct):
 
     # Scratch.
     cost: CostScratch
+    pace: PaceScratch
     step: PerJoint
     closing: PerJoint
     before: PerJoint
@@ -121,10 +123,14 @@ def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int)
     if is_top:
         solver.damping = math.sqrt(damping_squared)
 
-    braking = BRAKING_SHARE if is_top else BRAKING_SHARE * _LOWER_RANK_SHARE
-    arrival = arrival_scale(joints, solver.closing, problem.tuning.gain, braking)
+    share = 1.0 if is_top else _LOWER_RANK_SHARE
+    arrival = arrival_scale(joints, solver.closing, problem.tuning.gain, share * BRAKING_SHARE)
     add(step, arrival, solver.closing)
-    flags |= ACCELERATION_LIMIT if arrival < 1.0 else 0
+    pace = line_pace(problem, level, qp.freedom, step, share, solver.pace) if has_line else 1.0
+    if pace < 1.0:
+        flags |= SPEED_LIMIT if speed_scale(joints, velocity, step) < 1.0 else 0  # more acceleration would not do
+        put(step, pace, step)
+    flags |= ACCELERATION_LIMIT if min(arrival, pace) < 1.0 else 0
     if not is_top:
         _ease_in(step, level.last_step, qp, joints)
     flags |= keep_caps(problem.caps, step)

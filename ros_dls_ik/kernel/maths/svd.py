@@ -15,7 +15,7 @@ from .wide import wide_add, wide_dot, wide_rotate
 _MAX_SWEEPS = 40
 _ORTHOGONAL = 1e-26  # squared cosine between two rows that counts as zero
 _SETTLED = 1e-13  # convergence is quadratic: after a sweep that met nothing larger, none is needed
-_MANY_ROWS, _LOOSER = 24, 1e6  # from a warm start so many get this factor on both: ten digits, for a sweep less
+_MANY_ROWS, _LOOSER = 24, 1e6  # from a warm start so many get this factor on both: eight digits, for a sweep less
 _SLIGHT = 1e-8  # squared angle below which a rotation needs no square roots to be orthogonal
 _NEGLIGIBLE = 1e-30  # squared length, relative to the whole matrix, of a row that is rounding noise
 _REFRESH = 4096  # decompositions between cold starts, which discard the rounding gathered in `left`

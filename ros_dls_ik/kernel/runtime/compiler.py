@@ -44,6 +44,11 @@ def kernel_folder() -> Path | None:
     return cache_folder(numba.__version__)
 
 
+@functools.cache
+def _announce() -> None:
+    _log.info("compiling the kernel for this machine, once: this can take two minutes")
+
+
 class _Announcer(event.Listener):
     """Numba sends this event only when its cache has nothing."""
 
@@ -52,8 +57,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self._dispatcher:
-            name = self._dispatcher.__name__
-            _log.info(f"compiling `{name}` for this machine, once: this can take two minutes")
+            _announce()
 
     def on_end(self, ended: Any) -> None:
         pass
