@@ -10,7 +10,9 @@ import pytest
 from rig import Rig
 
 import ros_dls_ik
+from benchmarks.robots import vendor_files
 from ros_dls_ik import Status
+from ros_dls_ik.cli.main import main
 from ros_dls_ik.control.feedback import KEYS
 
 pytestmark = pytest.mark.once
@@ -93,3 +95,15 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
                 assert anchor in [heading.lower().replace(" ", "-") for heading in headings], f"{page}: {anchor}"
+
+
+def test_the_walk_through_shows_what_inspect_prints(tmp_path, monkeypatch, capsys):
+    share = Path(vendor_files()["robot"]).parents[2]
+    command, shown = re.search(
+        r"dls_ik (inspect .*?)```\s+```text\n(.*?)```", text_of("walk-through.md"), re.S
+    ).groups()
+    for name, package in (("$UR", "ur_description"), ("$MOVEIT", "ur_moveit_config")):
+        command = command.replace(name, str(share / package))
+    monkeypatch.chdir(tmp_path)
+    assert main(command.replace("\\\n", "").split()) == 0
+    assert set(shown.splitlines()) - set(capsys.readouterr().out.splitlines()) == {"..."}
