@@ -11,6 +11,7 @@ from benchmarks.robots import READY, corpus_robot, panda, vendor_ur5e
 from benchmarks.supervised import Supervised
 from ros_dls_ik import DlsError, Servo, Status
 from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 ROBOTS = {"panda": panda, "ur5e": vendor_ur5e, "so101": lambda: corpus_robot("so101.urdf")}
 SIDEWAYS = (0, 0.1, 0, 0, 0, 0)
@@ -63,6 +64,21 @@ def test_late_joint_states_count_as_lag():
     assert not arm.run(3.0, arm.pose(target), every=math.inf) & FAULTS and arm.status & Status.REACHED
     assert max(panda().pose(q)[1, 3] for q in arm.path) < target[1, 3] + 0.001
     assert arm.servo.core.result.robot_lag == pytest.approx(0.12)
+
+
+@pytest.mark.parametrize("phase", range(0, 16, 3))
+@pytest.mark.parametrize("every", [8, 16])
+def test_slow_joint_states_in_step_with_the_ticks_do_not_skew_the_lag(every, phase):
+    """A reading that is held for `every` ms is half of that old, on average."""
+    servo, plant, reading, lags = Servo(panda(), **GENTLE_SETTINGS), Plant(READY, 0.1), READY, []
+    servo.command_joint_velocities([3, 0, 0, 0, 0, 0, 0])
+    for tick in range(7000):
+        reading = plant.q if (tick + phase) % every == 0 else reading
+        result = servo.step(reading)
+        plant.command(result.velocity.copy())
+        plant.advance(0.001)
+        lags.append(result.robot_lag)
+    assert np.abs(np.array(lags[500:]) - (0.1 + 0.0005 * every)).max() < 0.0045
 
 
 def test_a_lag_that_is_given_is_used_however_long_and_can_change_while_running():

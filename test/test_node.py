@@ -182,31 +182,28 @@ def test_a_simulated_clock_that_starts_at_zero_pauses_and_jumps_back(ros):
 
 
 def test_a_simulator_at_five_times_real_time_keeps_its_limit_and_reports_its_lag(ros):
-    """Its clock moves five periods at once, and then waits for a command, so that the machine's load does not count."""
+    """Its clock moves five periods at once, and then waits for the servo, so that the machine's load does not count."""
     rig = Rig(ros, use_sim_time=True, speed_scale=1.0, command_timeout=60.0, state_timeout=10.0)
     clock, plant, path = ros.node.create_publisher(Clock, "/clock", 1), Plant(rig.robot.home, delay=0.1), []
-    rig.report, seen, echoes = lambda q: None, 0, ros.listen(TwistStamped, "dls_servo/residual", 1)
+    rig.report, echoes = lambda q: None, ros.listen(TwistStamped, "dls_servo/residual", 1)
+    message = Clock()
 
     def advance():
-        nonlocal seen
-        heard = 10**9 * echoes[-1].header.stamp.sec + echoes[-1].header.stamp.nanosec if echoes else 0
-        is_behind = len(rig.commands) == seen or heard < len(path) * 5 * 10**9 // RATE
-        if not (is_behind and np.any(rig.commands[-1:])):
-            seen, message = len(rig.commands), Clock()
-            plant.command(rig.commands[-1] if seen else np.zeros(7))
+        # A state is sent once the servo has shown its time. One that overtook the clock would hide some of the lag.
+        if not echoes or echoes[-1].header.stamp == message.clock:
+            rig.report_all(plant.q)
+            plant.command(rig.commands[-1] if rig.commands else np.zeros(7))
             plant.advance(5 / RATE)
             path.append(plant.q[0])
             message.clock.sec, message.clock.nanosec = divmod(len(path) * 5 * 10**9 // RATE, 10**9)
-            rig.report_all(plant.q)
-            clock.publish(message)
+        clock.publish(message)
 
     ros.node.create_timer(1 / RATE, advance)
     rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
     limit = rig.robot.limits.upper[0]
     rig.until(lambda: path[-1] > limit - 0.012, JointState(name=["panda_joint1"], velocity=[3.0]), "joint_cmds")
     rig.idle_for(20)
-    # On a busy machine a state can overtake the clock by a step or two, each of which hides 25 ms of the lag.
-    assert max(path) < limit and 0.04 < rig.reports[-1].robot_lag < 0.2
+    assert max(path) < limit and 0.08 < rig.reports[-1].robot_lag < 0.2
 
 
 def box_marker(number, z, height=0.1, kind=Marker.CUBE, frame="panda_link0"):

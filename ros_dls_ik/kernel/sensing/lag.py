@@ -19,6 +19,7 @@ LEAST_OVERRIDE = 0.05  # share of the commanded speed that a healthy robot shows
 _CANDIDATES = 101  # one for each entry of the history, up to 0.4 s
 _LONGEST = (_CANDIDATES - 1) * SPACING
 _WINDOW = 15  # entries
+_MOST_WINDOWS = 25  # that one look takes in, after a gap
 _MEMORY = 2.0  # s of motion
 _BRISK = 0.003  # rad or m in a window; slower motion counts for less, so that holding still forgets nothing
 _CLEARLY = 0.9  # of the misfit at the present lag, which another must get under
@@ -37,6 +38,7 @@ class Lag(Struct):
     unanswered_for: float  # since the first motion was sent
     in_use: float
     undisturbed_for: float
+    last_entry: int  # of the history, at the last look
 
     # The sums of m . m, and for each candidate of m . s and s . s
     shown_square: float
@@ -75,13 +77,13 @@ def _best_fit(lag: Lag, least_gain: float) -> tuple[int, float]:
 
 
 @kernel
-def _gather(lag: Lag, history: History, seconds: float) -> None:
-    """Add the newest window to the sums."""
-    shown, count = lag.shown, history.count
+def _gather(lag: Lag, history: History, count: int) -> None:
+    """Add the window that ends at this entry to the sums."""
+    shown = lag.shown
     for joint in range(len(shown)):
         before = history.shown_entries[(count - _WINDOW) % ENTRIES, joint]
         shown[joint] = history.shown_entries[count % ENTRIES, joint] - before
-    weight, most = min(1.0, lag.briskness * seconds / _MEMORY), 1e-30
+    weight, most = lag.briskness * SPACING / _MEMORY, 1e-30
     lag.shown_square += weight * (dot(shown, shown) - lag.shown_square)
     for candidate in range(_CANDIDATES):
         later = history.sent_entries[(count - candidate) % ENTRIES]
@@ -99,10 +101,13 @@ def _gather(lag: Lag, history: History, seconds: float) -> None:
 @kernel
 def measure_lag(lag: Lag, history: History, seconds: float) -> None:
     """Call every few ticks, with the s since the last call."""
+    fresh, lag.last_entry = history.count - lag.last_entry, history.count
     lag.undisturbed_for += seconds
     if lag.undisturbed_for < (_WINDOW + 1) * SPACING + seconds or history.quiet_for > _LONGEST + _WINDOW * SPACING:
         return
-    _gather(lag, history, seconds)
+    # Every entry counts. Slow readings climb in stairs, and looks that keep step with them would misjudge their slope.
+    for back in range(min(fresh, _MOST_WINDOWS) - 1, -1, -1):
+        _gather(lag, history, history.count - back)
     present = min(round(lag.found / SPACING), _CANDIDATES - 1)
     is_right = lag.is_found and _misfit(lag, present, 1.0) <= 1e-9 * lag.shown_square
     if is_right or dot(lag.shown, lag.shown) == 0.0:
