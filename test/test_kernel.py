@@ -42,6 +42,10 @@ def read_tip(arm: Arm, index: int) -> int:
     return arm.tips[index].node
 
 
+def read_pose(arm: Arm, row: int, column: int) -> float:
+    return arm.tips[0].pose[row, column]
+
+
 def reference_minimum(cost, free, normals, bounds):
     """By trying every set of active rows: the one whose solution is feasible, with no negative multiplier."""
     for active in (list(a) for size in range(len(free) + 1) for a in itertools.combinations(range(len(bounds)), size)):
@@ -123,8 +127,13 @@ def test_the_bounds_checked_run_does_check_bounds():
 
     if not numba.config.BOUNDSCHECK:
         pytest.skip("only with NUMBA_BOUNDSCHECK=1")
+    arm = Servo(Robot.load("2r")).core.arm
     with pytest.raises(IndexError):
-        compiled(read_tip)(Servo(Robot.load("2r")).core.arm, 1)
+        compiled(read_tip)(arm, 1)
+    assert compiled(read_pose)(arm, 0, 3) == arm.tips[0].pose[0, 3] > 0
+    for outside in ((4, 0), (0, 4), (1, -1)):
+        with pytest.raises(IndexError):
+            compiled(read_pose)(arm, *outside)
 
 
 @pytest.mark.parametrize("link", ["panda_link3", "panda_leftfinger"])

@@ -195,7 +195,7 @@ def minimise(
         for other in range(k):
             qp.cost[k, other] = 0.0
         qp.cost[k, k] = sigma * sigma + damping_squared + mu + direction_cost(rule, sigma, svd.sigma[0])
-    if has_line:
+    if has_line and qp.size > 0:
         _weigh_lines(qp.cost, feed_side, close_side, problem, level, qp.size, leniency, work.lost)
     if index > 0:
         weigh_swirl(qp, problem, problem.levels[index - 1], work.curvature)

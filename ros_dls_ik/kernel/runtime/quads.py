@@ -10,6 +10,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from .arrays import ArrayType, locate
+
 WIDTH = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _LANES = [ir.IntType(32)(lane) for lane in range(WIDTH)]
@@ -29,12 +31,11 @@ _QUAD = _QuadType("quad")
 
 
 def _address(context: Any, builder: Any, row_type: Any, row: Any, start: Any) -> Any:
-    if row_type != types.float64[::1]:
-        raise TypeError(f"quads need a contiguous row of doubles, not {row_type}")
-    array = context.make_array(row_type)(context, builder, row)
+    if row_type != ArrayType(types.float64, 1):
+        raise TypeError(f"quads need a row of doubles, not {row_type}")
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, builder.add(start, start.type(WIDTH - 1)), array.nitems)
-    return builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
+        locate(context, builder, row, [builder.add(start, start.type(WIDTH - 1))])
+    return builder.bitcast(locate(context, builder, row, [start])[0], _VECTOR.as_pointer())
 
 
 @intrinsic

@@ -28,8 +28,9 @@ from numba.extending import (
     register_model,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
+
+from .arrays import ArrayType, make_array
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -126,7 +127,7 @@ def struct(cls: _S) -> _S:
             slots.append((name, c_type))
         else:
             if python_type in (Floats, Ints):
-                numba_type = types.Array(types.float64 if python_type == Floats else types.int64, len(shape), "C")
+                numba_type = ArrayType(types.float64 if python_type == Floats else types.int64, len(shape))
             elif shape:
                 numba_type = _ListType(get_args(python_type)[0]._numba_type_)
             else:
@@ -173,20 +174,15 @@ def _get(context: Any, builder: Any, owner: _StructType, base: Any, name: str) -
     field = _LAYOUTS[owner.name][name]
     if field.python_type in _SCALARS:
         return context.unpack_value(builder, field.numba_type, _scalar_pointer(context, builder, base, field))
-    if not isinstance(field.numba_type, types.Array):
+    if not isinstance(field.numba_type, ArrayType):
         return _load_constant(builder, base, field.offset, cgutils.voidptr_t)
     word = cgutils.intp_t
     shape = [
         word(size) if isinstance(size, int) else _load_constant(builder, base, field.offset + 8 * (axis + 1), word)
         for axis, size in enumerate(field.shape)
     ]
-    strides = [word(8)]
-    for size in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], size))
-    array = context.make_array(field.numba_type)(context, builder)
-    data = _load_constant(builder, base, field.offset, array.data.type)
-    populate_array(array, data=data, shape=shape, strides=strides, itemsize=word(8), meminfo=None)
-    return array._getvalue()  # noqa: SLF001
+    data = _load_constant(builder, base, field.offset, context.get_value_type(field.numba_type.dtype).as_pointer())
+    return make_array(builder, data, shape)
 
 
 @lower_setattr_generic(_StructType)

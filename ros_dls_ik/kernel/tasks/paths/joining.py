@@ -82,13 +82,14 @@ def join(follower: Follower, metric: Floats, start: float) -> None:
     """
     knots = follower.knots
     shape_curve(knots, metric)
-    is_covered = follower.takes_over and knots.time[1] - _LONG_LEAD < follower.clock < knots.time[-1]
+    end = knots.time[len(knots.time) - 1]
+    is_covered = follower.takes_over and knots.time[1] - _LONG_LEAD < follower.clock < end
     if not (is_covered and _miss(follower, metric, follower.clock) < _miss(follower, metric, start)):
         follower.clock = start
     miss, lead = _miss(follower, metric, follower.clock), knots.time[1] - follower.clock
     if lead <= 0.0 and miss <= _NEAR:
         pass
-    elif follower.clock >= knots.time[-1]:
+    elif follower.clock >= end:
         _head_for(follower, metric, follower.clock, False)
     elif (
         follower.takes_over

@@ -70,12 +70,12 @@ def noise(smoothing: Smoothing, interval: float) -> float:
 @kernel
 def _median(values: Floats) -> float:
     median = math.inf
-    for value in values:
+    for index in range(len(values)):
         below = 0
-        for other in values:
-            below += other <= value
+        for other in range(len(values)):
+            below += values[other] <= values[index]
         if 2 * below > len(values):
-            median = min(median, value)
+            median = min(median, values[index])
     return median
 
 
