@@ -128,9 +128,10 @@ def test_the_bounds_checked_run_does_check_bounds():
     if not numba.config.BOUNDSCHECK:
         pytest.skip("only with NUMBA_BOUNDSCHECK=1")
     arm = Servo(Robot.load("2r")).core.arm
+    arm.tips[0].pose[0, 3] = 0.5
     with pytest.raises(IndexError):
         compiled(read_tip)(arm, 1)
-    assert compiled(read_pose)(arm, 0, 3) == arm.tips[0].pose[0, 3] > 0
+    assert compiled(read_pose)(arm, 0, 3) == 0.5
     for outside in ((4, 0), (0, 4), (1, -1)):
         with pytest.raises(IndexError):
             compiled(read_pose)(arm, *outside)

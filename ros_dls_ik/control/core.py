@@ -38,6 +38,7 @@ class Core:
         self.guard: Guard | None = None
         self.links = Links(robot, arm)
         self._tick, self._accept, self._intervene = map(compiled, (tick, commands.accept, commands.intervene))
+        self.begin_step = functools.partial(self._tick, arm, BEGIN)  # true if the step needs `finish_step`
         compiled(admit)  # for the guard, which may first be needed while the arm moves
         self._check_against_pinocchio()
         self.apply(Layouts(robot, settings))
@@ -112,9 +113,12 @@ class Core:
 
     def step(self) -> StepResult:
         """From `measured`, and the time in `timing.given`."""
-        if self._tick(self.arm, BEGIN):
-            self.guarded().answer()
-            self._tick(self.arm, RESUME)
+        return self.finish_step() if self.begin_step() else self.result
+
+    def finish_step(self) -> StepResult:
+        """With the distances that the kernel has asked for."""
+        self.guarded().answer()
+        self._tick(self.arm, RESUME)
         return self.result
 
     def accept(self, index: int, kind: int) -> int:

@@ -27,7 +27,7 @@ from .setup import check_fit, robot_defaults
 from .timed_path import knots_of
 
 LATEST_STAMP = 1.0  # s from now
-_DOUBLE, _IDENTITY = np.dtype(np.float64), np.eye(4)
+_ARRAY, _DOUBLE, _IDENTITY = np.ndarray, np.dtype(np.float64), np.eye(4)
 _PERIOD = Spec(float, "", "s", 1e-5, 1.0)
 
 
@@ -48,7 +48,7 @@ class Servo:
         check_fit(robot, chosen)
         self.core = core = Core(robot, self.period, chosen)
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
-        self._step, self._accept, self._measured = core.step, core.accept, core.measured
+        self._begin_step, self._accept, self._measured = core.begin_step, core.accept, core.measured
         self._elapsed: float | None = None
         self._shape = core.measured.shape
         self._tips: dict[str | None, tuple[int, Matrix, Matrix]] = {
@@ -82,7 +82,7 @@ class Servo:
         Send the result's `velocity` to the robot. It is the same object every time: `copy()` what you keep.
         Bad numbers never raise; they brake the arm and set `BAD_INPUT`.
         """
-        if type(q) is np.ndarray and q.dtype is _DOUBLE and q.shape == self._shape:
+        if type(q) is _ARRAY and q.dtype is _DOUBLE and q.shape == self._shape:
             self._measured[...] = q
         else:
             try:
@@ -94,7 +94,7 @@ class Servo:
             self.core.timing.given = (
                 self.period if elapsed is None else elapsed if isinstance(elapsed, Real) else math.nan
             )
-        return self._step()
+        return self.core.finish_step() if self._begin_step() else self.core.result
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
         """Move the tip's origin along a line: `[vx vy vz wx wy wz]` in m/s and rad/s.
@@ -103,7 +103,7 @@ class Servo:
         """
         index, _, incoming = self._tip(tip)
         attachment = self.core.links.attachment(frame) if frame else None
-        plain = type(twist) is np.ndarray and twist.dtype is _DOUBLE and twist.shape == (6,)
+        plain = type(twist) is _ARRAY and twist.dtype is _DOUBLE and twist.shape == (6,)
         incoming[...] = twist if plain else real_vector(twist, 6, "a twist")
         if not (number := self._accept(index, TWIST)):
             raise CommandError(f"a twist must be finite and below 1e12, got {brief(incoming)}")
@@ -136,7 +136,7 @@ class Servo:
                 raise CommandError("a pose that is `relative_to` a link is given in that link, and takes no twist")
             return self._command_grip(index, pose, relative_to, stamp)
         is_bare = not frame and stamp is None and twist is None
-        if is_bare and type(pose) is np.ndarray and pose.dtype is _DOUBLE and pose.shape == (4, 4):
+        if is_bare and type(pose) is _ARRAY and pose.dtype is _DOUBLE and pose.shape == (4, 4):
             incoming[...] = pose
             if number := self._accept(index, POSE):
                 return number

@@ -57,8 +57,8 @@ def arrival_scale(joints: Joints, velocity: Floats, gain: float, share: float) -
     """The factor on `gain` times a remaining travel that lets every joint stop at its end, on a share of its limit."""
     scale, share = 1.0, share * joints.timing.share
     for joint in range(len(velocity)):
-        speed = abs(velocity[joint])
-        allowed = approach_speed(speed / gain, share * joints.max_acceleration[joint], joint_delay(joints, joint))
+        speed, braking = abs(velocity[joint]), share * joints.max_acceleration[joint]
+        allowed = speed_within(speed, speed / gain, braking, joint_delay(joints, joint))
         if speed > 1e-9 and scale * speed > allowed:
             scale = allowed / speed
     return scale

@@ -67,7 +67,13 @@ def remove_span(out: Floats, basis: Floats, count: int) -> None:
 def cholesky(matrix: Floats, size: int) -> bool:
     """Replace the lower triangle by its factor, with the diagonal inverted. False if not positive definite."""
     for i in range(size):
-        for j in range(i + 1):
+        first = 0
+        while first < i and matrix[i, first] == 0.0:  # a row's leading zeros stay, and most costs are diagonal
+            first += 1
+        if first == i and matrix[i, i] > 0.0:
+            matrix[i, i] = 1.0 / math.sqrt(matrix[i, i])
+            continue
+        for j in range(first, i + 1):
             value = matrix[i, j] - wide_dot(matrix[i], matrix[j], j)
             if j < i:
                 matrix[i, j] = value * matrix[j, j]

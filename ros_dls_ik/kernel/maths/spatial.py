@@ -3,6 +3,7 @@
 import math
 
 from ..runtime.compiler import kernel
+from ..runtime.quads import read, spread, times, times_plus, write
 from ..runtime.struct import Floats
 
 Triple = tuple[float, float, float]
@@ -105,10 +106,10 @@ def copy_pose(out: Floats, pose: Floats) -> None:
 @kernel
 def compose(out: Floats, a: Floats, b: Floats) -> None:
     """out = a @ b; `out` may be `a`."""
+    first, second, third = read(b[0], 0), read(b[1], 0), read(b[2], 0)
     for i in range(3):
-        x, y, z, origin = a[i, 0], a[i, 1], a[i, 2], a[i, 3]
-        for j in range(4):
-            out[i, j] = x * b[0, j] + y * b[1, j] + z * b[2, j]
+        x, y, z, origin = spread(a[i, 0]), spread(a[i, 1]), spread(a[i, 2]), a[i, 3]
+        write(out[i], 0, times_plus(z, third, times_plus(y, second, times(x, first))))
         out[i, 3] += origin
     out[3, 3] = 1.0
 

@@ -1,7 +1,10 @@
-"""The loops over long rows, four numbers at a time. With many tips they are most of a tick."""
+"""The loops over long rows, four numbers at a time. With many tips they are most of a tick.
+
+Those named `padded` are for rows that are made up to whole quads with zeros.
+"""
 
 from ..runtime.compiler import inlined
-from ..runtime.quads import WIDTH, read, spread, times, times_plus, total, write
+from ..runtime.quads import WIDTH, plus, read, spread, times, times_plus, total, write
 from ..runtime.struct import Floats
 
 
@@ -30,13 +33,31 @@ def wide_add(out: Floats, factor: float, a: Floats) -> None:
 
 
 @inlined
-def wide_rotate(a: Floats, b: Floats, size: int, cosine: float, sine: float) -> None:
-    """a, b = cosine * a - sine * b, sine * a + cosine * b, over the first `size` entries."""
+def padded_dot(a: Floats, b: Floats, size: int) -> float:
+    """Over the first `size` entries, which are whole quads."""
+    sums, others, i = times(read(a, 0), read(b, 0)), spread(0.0), WIDTH
+    while i < size:
+        sums, others = others, times_plus(read(a, i), read(b, i), sums)
+        i += WIDTH
+    return total(plus(sums, others))
+
+
+@inlined
+def padded_blend(out: Floats, factors: Floats, rows: Floats, count: int) -> None:
+    """out = the sum of the first `count` rows, each times its factor, as far as a row goes."""
+    for i in range(0, rows.shape[1], WIDTH):
+        sums = others = spread(0.0)
+        for k in range(count):
+            sums, others = others, times_plus(spread(factors[k]), read(rows[k], i), sums)
+        write(out, i, plus(sums, others))
+
+
+@inlined
+def padded_rotate(a: Floats, b: Floats, size: int, cosine: float, sine: float) -> None:
+    """a, b = cosine * a - sine * b, sine * a + cosine * b, over the quads that hold the first `size` entries."""
     cosines, sines, against, i = spread(cosine), spread(sine), spread(-sine), 0
-    while i + WIDTH <= size:
+    while i < size:
         x, y = read(a, i), read(b, i)
         write(a, i, times_plus(cosines, x, times(against, y)))
         write(b, i, times_plus(sines, x, times(cosines, y)))
         i += WIDTH
-    for k in range(i, size):
-        a[k], b[k] = cosine * a[k] - sine * b[k], sine * a[k] + cosine * b[k]

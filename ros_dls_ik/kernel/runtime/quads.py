@@ -72,6 +72,12 @@ def spread(typing_context: Any, value: Any) -> Any:
 
 
 @intrinsic
+def plus(typing_context: Any, a: Any, b: Any) -> Any:
+    """a + b"""
+    return _QUAD(_QUAD, _QUAD), lambda context, builder, signature, arguments: builder.fadd(*arguments)
+
+
+@intrinsic
 def times(typing_context: Any, a: Any, b: Any) -> Any:
     """a * b"""
     return _QUAD(_QUAD, _QUAD), lambda context, builder, signature, arguments: builder.fmul(*arguments)
