@@ -91,9 +91,8 @@ class Servo:
                 self._measured[...] = math.nan
         if elapsed is not self._elapsed:
             self._elapsed = elapsed
-            self.core.timing.given = (
-                self.period if elapsed is None else elapsed if isinstance(elapsed, Real) else math.nan
-            )
+            is_number = isinstance(elapsed, (float, Real))  # `Real` alone takes 0.4 us over a float
+            self.core.timing.given = self.period if elapsed is None else elapsed if is_number else math.nan
         return self.core.finish_step() if self._begin_step() else self.core.result
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
