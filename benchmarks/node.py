@@ -199,8 +199,8 @@ def messaging_alone() -> dict[str, float]:
 
 
 def cpu_over_messaging() -> dict[str, float]:
-    """The median of three turns each, as either figure drifts by a tenth."""
-    ratios = [_panda()["% of a core"] / messaging_alone()["% of a core"] for _ in range(3)]
+    """The median of five turns each, as either figure drifts by a tenth."""
+    ratios = [_panda()["% of a core"] / messaging_alone()["% of a core"] for _ in range(5)]
     return {"CPU over messaging alone": np.median(ratios)}
 
 

@@ -112,6 +112,7 @@ def test_the_manifests_agree():
     )
     optional = {"matplotlib", "msgspec", "pygame", "tqdm", "viser", "websockets"}
     needed = {"".join(name) for name in outside} - sys.stdlib_module_names - optional
+    needed -= {"llvmlite"}  # Numba's own, and installed with it
     assert needed <= set(re.findall(r"<exec_depend[^>]*>(?:python3-)?(\w+)<", manifest)) and "scipy" in needed
 
 
