@@ -1,5 +1,6 @@
 """Robots that are late, cheap, slowed by their pendant, or broken in one joint."""
 
+import functools
 import math
 
 import numpy as np
@@ -9,7 +10,7 @@ from benchmarks import collisions, late, scenarios
 from benchmarks.loop import FAULTS, Loop, moved
 from benchmarks.robots import READY, corpus_robot, panda, vendor_ur5e
 from benchmarks.supervised import Supervised
-from ros_dls_ik import DlsError, Servo, Status
+from ros_dls_ik import DlsError, Robot, Servo, Status
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
@@ -43,6 +44,17 @@ def test_the_lag_is_reported_and_holding_still_does_not_forget_it(delay):
     run.servo.command_pose(moved(panda().pose(READY), (0, 0.05, 0)))
     run.run(10.0)
     assert run.out.robot_lag == pytest.approx(delay, abs=1e-9)
+
+
+@pytest.mark.parametrize("noise", [2e-5, 2e-4])
+def test_noise_that_passes_for_an_answer_does_not_make_a_late_robot_overshoot(noise):
+    robot = Robot.load("2r")
+    target = moved(robot.pose(robot.home), (-0.05, 0, 0))
+    for seed in range(40):
+        plant = functools.partial(Plant, delay=0.25, noise=noise, seed=seed)
+        run = Loop(lambda robot: Servo(robot, 0.002), robot, robot.home, plant, 0.002)
+        run.servo.command_pose(target)
+        assert abs(run.poses(run.run(1.5), 10)[:, 0, 3].min() - target[0, 3]) < 0.002, seed
 
 
 def test_a_lag_that_changes_is_followed():

@@ -5,7 +5,8 @@ With m the travel that the joints showed over a short window, and s(d) the trave
     lag = the d that minimises  sum |m - g * s(d)|^2,  over the last seconds of motion
 
 g is 1, unless a speed override explains the motion far better. Steady motion fits every d alike, so the lag changes
-only on clear evidence. Until a robot has first answered, it is as late as it has kept silent.
+only on clear evidence. Until a robot has first answered, it is as late as it has kept silent. Noise can pass for an
+answer to the first microns, so an early answer is taken back once it explains nothing.
 """
 
 from typing import Annotated
@@ -35,7 +36,7 @@ class Lag(Struct):
     fixed: float  # by the user; negative if it is to be measured
     found: float
     is_found: bool
-    unanswered_for: float  # since the first motion was sent
+    unanswered_for: float  # since the first motion was sent; with an answer, it stops at the longest lag
     in_use: float
     undisturbed_for: float
     last_entry: int  # of the history, at the last look
@@ -112,6 +113,8 @@ def measure_lag(lag: Lag, history: History, seconds: float) -> None:
     is_right = lag.is_found and _misfit(lag, present, 1.0) <= 1e-9 * lag.shown_square
     if is_right or dot(lag.shown, lag.shown) == 0.0:
         return
+    if lag.unanswered_for <= _LONGEST and _misfit(lag, present, LEAST_OVERRIDE) > lag.shown_square:
+        lag.found, lag.is_found = 0.0, False
     best, misfit = _best_fit(lag, 1.0)
     slowed, slowed_misfit = _best_fit(lag, LEAST_OVERRIDE)
     least_gain = 1.0
@@ -129,6 +132,7 @@ def choose_lag(lag: Lag, history: History, velocity: Floats, moved: Floats, elap
         sent = elapsed**2 * dot(velocity, velocity)
         missed = sent - 2.0 * elapsed * dot(velocity, moved) + dot(moved, moved)
         lag.is_found = lag.unanswered_for == 0.0 and missed < _PROMPT * sent
+    if not lag.is_found or lag.unanswered_for <= _LONGEST:
         lag.unanswered_for = lag.unanswered_for + elapsed if history.quiet_for < _LONGEST else 0.0
     is_waiting = not (lag.is_found or is_open_loop) and lag.unanswered_for <= _LONGEST
     lag.in_use = lag.fixed if lag.fixed >= 0.0 else lag.unanswered_for if is_waiting else lag.found
