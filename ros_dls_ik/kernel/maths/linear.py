@@ -86,14 +86,16 @@ def cholesky(matrix: Floats, size: int) -> bool:
 
 @kernel
 def cholesky_solve(factor: Floats, size: int, x: Floats) -> None:
-    """Replace the right-hand side `x` by the solution."""
+    """Replace the right-hand side `x` by the solution. Zeros are skipped, so that a row need not await the last."""
     for i in range(size):
         value = x[i]
         for k in range(i):
-            value -= factor[i, k] * x[k]
+            if factor[i, k] != 0.0:
+                value -= factor[i, k] * x[k]
         x[i] = value * factor[i, i]
     for i in range(size - 1, -1, -1):
         value = x[i]
         for k in range(i + 1, size):
-            value -= factor[k, i] * x[k]
+            if factor[k, i] != 0.0:
+                value -= factor[k, i] * x[k]
         x[i] = value * factor[i, i]

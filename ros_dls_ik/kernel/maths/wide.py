@@ -36,20 +36,27 @@ def wide_add(out: Floats, factor: float, a: Floats) -> None:
 def padded_dot(a: Floats, b: Floats, size: int) -> float:
     """Over the first `size` entries, which are whole quads."""
     sums, others, i = times(read(a, 0), read(b, 0)), spread(0.0), WIDTH
-    while i < size:
-        sums, others = others, times_plus(read(a, i), read(b, i), sums)
-        i += WIDTH
+    while i + WIDTH < size:
+        others = times_plus(read(a, i), read(b, i), others)
+        sums = times_plus(read(a, i + WIDTH), read(b, i + WIDTH), sums)
+        i += 2 * WIDTH
+    if i < size:
+        others = times_plus(read(a, i), read(b, i), others)
     return total(plus(sums, others))
 
 
 @inlined
 def padded_blend(out: Floats, factors: Floats, rows: Floats, count: int) -> None:
     """out = the sum of the first `count` rows, each times its factor, as far as a row goes."""
-    for i in range(0, rows.shape[1], WIDTH):
+    for start in range(0, rows.shape[1], 2 * WIDTH):
+        other = min(start + WIDTH, rows.shape[1] - WIDTH)  # two quads at once; an odd last one is done twice
         sums = others = spread(0.0)
         for k in range(count):
-            sums, others = others, times_plus(spread(factors[k]), read(rows[k], i), sums)
-        write(out, i, plus(sums, others))
+            factor = spread(factors[k])
+            sums = times_plus(factor, read(rows[k], start), sums)
+            others = times_plus(factor, read(rows[k], other), others)
+        write(out, start, sums)
+        write(out, other, others)
 
 
 @inlined
