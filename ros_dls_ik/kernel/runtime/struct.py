@@ -9,6 +9,7 @@ and are written in place, never rebound.
 """
 
 import ctypes
+import math
 import operator
 from collections.abc import Collection
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
@@ -31,6 +32,7 @@ from numba.extending import (
 from numpy.typing import NDArray
 
 from .arrays import ArrayType, make_array
+from .quads import WIDTH
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -67,6 +69,14 @@ class _ListType(types.Type):
         super().__init__(f"list[{item}]")
 
 
+def _aligned_zeros(shape: list[int], dtype: str) -> NDArray[Any]:
+    """Of eight-byte numbers. Quads that straddle cache lines would cost a large solve a tenth of its time."""
+    size = math.prod(shape)
+    memory = np.zeros(size + WIDTH, dtype)
+    start = -(memory.ctypes.data // 8) % WIDTH
+    return memory[start : start + size].reshape(shape)
+
+
 class Struct(ctypes.Structure):
     """Base of every class decorated with `struct`."""
 
@@ -80,7 +90,7 @@ class Struct(ctypes.Structure):
             elif isinstance(field.numba_type, _ListType):
                 self.attach(name, tuple(get_args(field.python_type)[0](**sizes) for _ in range(shape[0])))
             elif shape:
-                array = np.zeros(shape, dtype=field.numba_type.dtype.name)
+                array = _aligned_zeros(shape, field.numba_type.dtype.name)
                 self._bind(name, array, array, [array.ctypes.data, *shape])
 
     def attach(self, name: str, value: "Struct | tuple[Struct, ...]") -> None:
