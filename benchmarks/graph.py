@@ -55,6 +55,7 @@ class Graph:
     def __init__(self, folder: Path, choose_domain: Callable[[], int] = isolate) -> None:
         """Only on a host of its own, which nothing can leave, may `choose_domain` be another."""
         self.folder, self.children, self._choose_domain = folder, [], choose_domain
+        self.favoured: Sequence[str] = ()  # nodes that get the processor before other work, where that is permitted
 
     def __enter__(self) -> "Graph":
         self.domain = self._choose_domain()
@@ -92,7 +93,11 @@ class Graph:
         if node.endswith(".py"):
             program.remove("-m")
         given = ["--params-file", str(file)] if parameters else []
-        return self.run(*prefix, *program, "--ros-args", *given, *ros_args, cwd=Path(__file__).parents[1])
+        child = self.run(*prefix, *program, "--ros-args", *given, *ros_args, cwd=Path(__file__).parents[1])
+        if node in self.favoured:
+            with contextlib.suppress(PermissionError):
+                os.setpriority(os.PRIO_PROCESS, child.pid, -10)
+        return child
 
     def until(self, condition: Callable[[], Any], each: Callable[[], Any] | None = None, timeout: float = 30.0) -> Any:
         """Spin until the condition gives something true, calling `each` at 100 Hz. A timeout shows the logs."""

@@ -49,4 +49,6 @@ def ros(warm_cache, tmp_path, request):
     from benchmarks.graph import Graph
 
     with (Graph if request.node.get_closest_marker("both") else ForkingGraph)(tmp_path) as graph:
+        # A browser that renders in software can starve them for over 0.1 s, which rightly ends a command.
+        graph.favoured = ("dls_servo", "dls_sim", "dls_watchdog")
         yield graph
