@@ -4,6 +4,7 @@ Building rclpy's message objects costs several times the whole solve. Tests comp
 """
 
 import functools
+import operator
 import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,7 +15,6 @@ _PREAMBLE = b"\x00\x01\x00\x00"  # little-endian CDR; alignment counts from its 
 _COUNT = struct.Struct("<I")
 _STAMP = struct.Struct("<iI")
 _ZEROS = bytes(8)
-_ENDS = [bytes(4 - size) for size in range(4)]  # a string's zero and padding, by its length modulo 4
 STAMP_END = len(_PREAMBLE) + _STAMP.size
 _TRANSFORM = {order: [struct.Struct(order + part).unpack_from for part in ("iII", "I", "7d")] for order in "<>"}
 
@@ -141,11 +141,13 @@ def read_controller_state(data: bytes) -> tuple[list[str], tuple[float, ...], tu
     return names, reference, feedback
 
 
-@functools.lru_cache(maxsize=256)
-def text(value: str) -> bytes:
+def _string(value: str) -> bytes:
     """A string, padded for the four-byte field that follows every string that is written here."""
     data = value.encode(errors="replace")
-    return _COUNT.pack(len(data) + 1) + data + _ENDS[len(data) % 4]
+    return _COUNT.pack(len(data) + 1) + data + _ZEROS[: 4 - len(data) % 4]
+
+
+text = functools.lru_cache(maxsize=256)(_string)  # for names; figures would only churn the cache
 
 
 def _texts(values: Sequence[str]) -> bytes:
@@ -218,10 +220,7 @@ def diagnostic_array(nanoseconds: int, frame_id: str, reports: Sequence[Report])
     for level, name, message, hardware_id, keys, values in reports:
         data.append(level)
         data += _ZEROS[: -len(data) % 4] + text(name) + text(message) + text(hardware_id) + _COUNT.pack(len(keys))
-        for key, value in zip(keys, values, strict=True):  # not by `text`, whose cache figures would only churn
-            encoded = value.encode(errors="replace")
-            size = len(encoded)
-            data += key + _COUNT.pack(size + 1) + encoded + _ENDS[size % 4]
+        data += b"".join(map(operator.add, keys, map(_string, values)))
         # The next level is a single byte, and follows the last string unpadded.
-        del data[len(data) - 3 + size % 4 :]
+        del data[len(data) - 3 + len(values[-1].encode(errors="replace")) % 4 :]
     return bytes(data + _ZEROS[: -len(data) % 4])
