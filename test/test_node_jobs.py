@@ -67,7 +67,7 @@ def test_the_demo_picks_a_cube_carries_it_up_to_a_wall_and_puts_it_down(ros):
     allowed = {(f"panda_{side}finger", thing) for side in ("left", "right") for thing in ("cube", "table")}
     assert {pair for pair, distance in least.items() if distance < 0.015} <= allowed | {("cube", "table")}
     assert least["cube", "wall"] == pytest.approx(0.02, abs=0.004) and least["panda_hand", "wall"] > 0.022
-    assert min(least.values()) > -0.001 and cube == pytest.approx([0.58, 0, 0.22], abs=0.004)
+    assert min(least.values()) > -0.001 and cube == pytest.approx([0.57, 0, 0.22], abs=0.004)
 
 
 def test_the_tool_the_bounds_and_the_allowed_contacts_change_while_it_runs(ros):

@@ -83,7 +83,10 @@ class View:
 
     def shows(self, *texts):
         for text in texts:
-            self.text(text).first.wait_for()
+            try:
+                self.text(text).first.wait_for()
+            except Exception as error:
+                raise AssertionError(f"no {text!r} in:\n{self.tab.inner_text('body')}") from error
 
     def has_figures(self):
         return bool(self.text(re.compile(r"\d (m/s|m$)")).count())

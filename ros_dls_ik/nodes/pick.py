@@ -33,6 +33,8 @@ _START, _ON_TABLE = (0.4, 0.0), 0.22  # m in the base, of the cube's centre
 _GRASP = 0.005  # m by which the tip is above that, so that the palm keeps its clearance
 _LIFT, _HOVER = 0.03, 0.12  # m
 _CARRYING = 0.1  # m/s
+# A stall can leave the cube just inside the clearance, and the servo never leads back to such a place.
+_FROM_WALL = 0.03  # m at which it is put down
 _FINGER_THERE = 5e-4  # m
 _DOWN = (np.pi, 0.0, 0.0)
 
@@ -100,7 +102,7 @@ class Picker:
         first, second = feedback.nearest_pair
         self._process.log.info(f"stopped with {first} {1e3 * feedback.distance:.0f} mm from {second}")
         position = self._newest[PoseStamped].pose.position
-        return position.x, position.y
+        return position.x + feedback.distance - _FROM_WALL, position.y
 
     def _put_down(self, place: tuple[float, float]) -> None:
         self._go(place, _LIFT)
