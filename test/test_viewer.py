@@ -224,6 +224,7 @@ def test_the_demo_of_ones_own_arm_goes_home_starts_its_tour_again_and_says_that_
     view.click("Start the tour")
     ros.until(lambda: way_home() > 0.1)
     view.click("Stop the tour")
+    view.shows("Start the tour")
     arm.await_driven(False)
     view.click("Home")
     ros.until(lambda: way_home() < 1e-3)

@@ -6,6 +6,7 @@ import re
 import select
 import socket
 import threading
+import time
 from html import escape
 from urllib.parse import urlsplit
 
@@ -19,6 +20,16 @@ VIEWER = "ros_dls_ik.viewer.node"
 PATIENT = {"rate": 50.0, "state_timeout": 10.0, "following_timeout": 60.0, "target_timeout": math.inf}
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 BOX = '<collision><geometry><box size="0.1 0.1 0.1"/></geometry></collision>'
+
+# The viewer's words carry its monotonic time in ms, and reach the page along with the scene.
+DRAWN_SINCE = """since => new Promise((done, fail) => {
+  const hear = dls.hear, inFrames = (count) => (count ? requestAnimationFrame(() => inFrames(count - 1)) : done());
+  dls.hear = (word) => {
+    hear(word);
+    if (word.time > since) (dls.hear = hear), inFrames(3);
+  };
+  setTimeout(() => fail("no word from the viewer"), 30000);
+})"""
 
 
 def mesh(file):
@@ -105,6 +116,8 @@ class View:
         before = len(active)
 
         def attempt():
+            # Where a slow page still shows the arm on its way, the pointer would catch another part of the handle.
+            self.tab.evaluate(DRAWN_SINCE, 1e3 * time.monotonic() + 100)
             self.point_at(x)
             self.tab.mouse.down()
             self.point_at(x + 4 * self.pixel)
