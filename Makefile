@@ -4,31 +4,34 @@ UV := .venv-uv/bin/uv
 export UV_PYTHON_DOWNLOADS := never
 LOCK := $(UV) pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate
 OLDEST := --override requirements/oldest.in
+JAZZY := env NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest
+KILTED := .venv/bin/pytest --ignore test/test_install.py
+NICE := nice -n 19
 
-.PHONY: demo environments test test-jazzy test-kilted test-install lint bench bench-frames docs lock
+.PHONY: demo environments test test-live test-rest lint bench bench-frames docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
 
 environments: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
 
-# Two lanes of about equal length.
 test: environments
-	$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-kilted test-jazzy test-install lint
+	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-live test-rest lint
 
-test-jazzy:
-	NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest -m "not once"
+# A starved servo rightly stops, so these run one at a time, and the rest takes only the time that they leave.
+test-live:
+	$(JAZZY) -m "live and not once"
+	$(KILTED) -m "live and (once or both)"
 
-test-kilted:
-	.venv/bin/pytest -m "once or both" --ignore test/test_install.py
-
-test-install:
+test-rest:
 	.venv/bin/pytest test/test_install.py
+	$(NICE) $(KILTED) -m "not live and (once or both)"
+	$(NICE) $(JAZZY) -m "not live and not once"
 
 lint: .venv/.ready
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/mypy
+	$(NICE) .venv/bin/mypy
 
 bench: .venv-bench/.ready .venv-placo/.ready
 	.venv-bench/bin/python -m benchmarks $(ARGS)

@@ -1,15 +1,21 @@
 import importlib.util
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from benchmarks.robots import MissingRobot
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("seeded", derandomize=True, database=None, max_examples=150, **UNTIMED)
 settings.load_profile("seeded")
 
 if importlib.util.find_spec("rclpy") is None:
     collect_ignore = ["test_docs.py", "test_node.py", "test_node_faults.py", "test_node_jobs.py", "test_wire.py"]
+
+
+def pytest_itemcollected(item):
+    if "ros" in item.fixturenames:
+        item.add_marker(pytest.mark.live)
 
 
 @pytest.hookimpl(wrapper=True)

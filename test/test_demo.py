@@ -121,6 +121,7 @@ def test_a_refused_setting_ends_the_demo_with_the_reason(ros):
 
 
 @once
+@pytest.mark.live
 def test_on_a_terminal_it_prints_the_address_and_redraws_the_figures(warm_cache):
     ours, theirs = pty.openpty()
     command, seen = [DLS_IK, "demo", "--robot", "2r"], ""

@@ -20,7 +20,7 @@ from ros_dls_ik.ros import handles
 from ros_dls_ik.ros.joint_output import TOPICS
 from ros_dls_ik.ros.joint_states import JointStates
 
-pytestmark = [pytest.mark.once, pytest.mark.usefixtures("hosts")]
+pytestmark = [pytest.mark.once, pytest.mark.live, pytest.mark.usefixtures("hosts")]
 LOSSES = [(0.01, 3.0), (0.05, 2.0)]
 CUTS = [(way, seconds, 0.4) for way in DIRECTIONS for seconds in (0.2, 2.0)]
 CUTS[-1] = ("both ways", 2.0, REPAIRED)  # watched for as long as the middleware may take to deliver what went into it
