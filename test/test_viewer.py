@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import sys
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -34,6 +35,7 @@ pytestmark = pytest.mark.once
 
 HOSTILE = "<img src=x onerror=window.hacked=1>**a**/../{1+1}"
 CRAWL = 1e-3  # m/s, at which a target stands for minutes
+LATE = 2.5  # s out of touch, after which the viewer no longer trusts what a tab has sent
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +182,9 @@ def test_a_cut_line_a_frozen_viewer_and_a_dead_servo_show_nothing_as_live(tab, r
         arm.assert_stays_at_rest()
 
         viewer.send_signal(signal.SIGSTOP)
+        frozen = time.monotonic()
         assert_not_live()
+        ros.until(lambda: time.monotonic() > frozen + LATE)  # the page counts from a word that came before the freeze
         view.click("Home")
         view.click("Pause")  # the one late wish that is granted
         asked = len(arm.active)
