@@ -79,5 +79,8 @@ class Tabs:
             while socket := socket_of(self._server, tab):
                 sent = time.monotonic()
                 await (await socket.ping())
-                self._heard[tab] = sent
+                # An answer can be handled before the events that came just ahead of it. Those get time to be refused.
+                if self.is_in_touch(tab):
+                    self._heard[tab] = sent
                 await asyncio.sleep(_INTERVAL)
+                self._heard[tab] = sent
