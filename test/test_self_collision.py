@@ -14,7 +14,7 @@ from ros_dls_ik import Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.cli.main import main
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 from ros_dls_ik.model.collision import collision_model
-from ros_dls_ik.model.self_pairs import ALWAYS_OVERLAP, CANNOT_TOUCH
+from ros_dls_ik.model.self_pairs import ALWAYS_OVERLAP, CANNOT_TOUCH, IN_A_LINKAGE
 
 ARM6 = Path(__file__).with_name("arm6.urdf")
 BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
@@ -128,6 +128,31 @@ def test_links_that_are_drawn_into_each_other_do_not_lock_the_arm(tmp_path):
     robot = wrist(tmp_path, plate, '<sphere radius="0.034"/>', at="0 0.005 0", pitch=0.2)
     assert [pair.why_unchecked for pair in collision_model(robot).surveyed] == [ALWAYS_OVERLAP]
     assert jog(robot, [0, -1], 2.0, q=[0, 1.5], self_collision=True).plant.q[1] < 0
+
+
+@pytest.mark.parametrize(("is_mimic", "top", "why"), [(True, 0.04, IN_A_LINKAGE), (True, -0.03, ""), (False, 0.04, "")])
+def test_a_piston_that_a_mimic_joint_draws_out_of_its_seat_does_not_lock_the_arm(tmp_path, is_mimic, top, why):
+    """A ball rises from -0.1 to 0.1 m out of a block. Only a linkage's, and only if mostly inside, goes unchecked."""
+    shape = '<link name="{}"><collision><origin xyz="0 0 {}"/><geometry>{}</geometry></collision></link>'.format
+    joint = (
+        '<joint name="{2}" type="{0}"><parent link="{1}"/><child link="{2}"/><axis xyz="0 0 1"/>'
+        '<limit lower="-{3}" upper="{3}" velocity="2" effort="1"/>{4}</joint>'
+    ).format
+    parts = (
+        shape("block", top - 0.2, '<box size="0.2 0.2 0.4"/>'),
+        shape("lever", 0, '<sphere radius="0.002"/>'),
+        '<link name="rod"/>',
+        shape("ball", 0, '<sphere radius="0.02"/>'),
+        joint("revolute", "block", "lever", 1, ""),
+        joint("prismatic", "lever", "rod", 0.1, '<mimic joint="lever" multiplier="0.1"/>' * is_mimic),
+        joint("fixed", "rod", "ball", 0, ""),
+    )
+    (tmp_path / "piston.urdf").write_text(f'<robot name="piston">{"".join(parts)}</robot>')
+    robot = Robot.load(tmp_path / "piston.urdf", "ball")
+    assert [pair.why_unchecked for pair in collision_model(robot).surveyed] == [why]
+    count = len(robot.home)
+    lowered = jog(robot, [-0.9, -0.09][:count], 2.0, q=[0.95, 0.095][:count], self_collision=True)
+    assert (robot.pose(lowered.plant.q)[2, 3] < top + 0.02) == bool(why)
 
 
 @pytest.mark.parametrize("name", ["arm6", "ur5e"])

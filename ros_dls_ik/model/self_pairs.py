@@ -12,6 +12,7 @@ from typing import NamedTuple
 import coal
 import numpy as np
 
+from .description import Description
 from .pieces import Piece
 from .poses import Matrix
 from .robot import Robot
@@ -26,6 +27,7 @@ _NEAR = 0.1  # m
 _EXACT_BELOW = 0.25  # m
 _MOSTLY, _ALWAYS = 0.7, 0.95  # shares of the postures
 _PARTED = 0.02  # m
+_LINKED = 0.6  # share of the postures; a parallelogram's bar can truly collide in half of them
 _FALSE_CONTACTS = 0.01  # share of the postures that hulls may spoil
 _CUTS_A_PAIR, _CUTS_IN_ALL = 12, 60  # each adds a distance to the ticks in which the two are near
 # A gap is built in if this share of the postures has it, or up to `_SAME_GAP` times as much. A pair on its way to
@@ -39,6 +41,7 @@ _CELLS_A_PAIR, _CELLS_IN_ALL = 2000, 12_000  # about 0.1 ms each
 CANNOT_TOUCH = "cannot touch"
 NOT_SEEN_TO_TOUCH = f"hulls overlap, but the meshes touch in none of {_SEARCHED} postures"
 ALWAYS_OVERLAP = "overlap in most postures, and never part"
+IN_A_LINKAGE = "one follows a mimic joint, and they touch in most postures"
 
 
 class SelfPair(NamedTuple):
@@ -137,17 +140,28 @@ def _are_nested(wholes: Sequence[_Measured], contacts: set[int]) -> bool:
     return len(contacts) >= _MOSTLY * _POSTURES and len(close) >= _ALWAYS * _POSTURES
 
 
+def _is_in_a_linkage(description: Description, link: str) -> bool:
+    """A URDF has no loops. A mimic joint stands in for one, so roughly that a piston may leave its own pin."""
+    joint = description.joint_above.get(link)
+    while joint is not None and joint.type == "fixed":
+        joint = description.joint_above.get(joint.parent)
+    return joint is not None and joint.mimics is not None
+
+
 def survey_pairs(robot: Robot, candidates: Sequence[tuple[Piece, Piece]]) -> list[SelfPair]:
     postures = _Postures(robot, list({piece.shape.link: None for pair in candidates for piece in pair}))
     by_links: dict[tuple[str, str], list[_Measured]] = {}
     for first, second in candidates:
         by_links.setdefault((first.shape.link, second.shape.link), []).append(_Measured(postures, first, second))
 
-    pairs, kept, cuts = [], [], _CUTS_IN_ALL
-    for wholes in by_links.values():
+    pairs, kept, cuts, description = [], [], _CUTS_IN_ALL, robot.model.description
+    for links, wholes in by_links.items():
         contacts = set().union(*(whole.contacts for whole in wholes))
         if _are_nested(wholes, contacts):
             pairs += [SelfPair(*whole.pieces, 0.0, ALWAYS_OVERLAP) for whole in wholes]
+            continue
+        if len(contacts) >= _LINKED * _POSTURES and any(_is_in_a_linkage(description, link) for link in links):
+            pairs += [SelfPair(*whole.pieces, 0.0, IN_A_LINKAGE) for whole in wholes]
             continue
         for whole in wholes:
             parts = _refine(whole, min(cuts, _CUTS_A_PAIR))
