@@ -84,10 +84,16 @@ class View:
         camera = f"initialCameraPosition={x},{y - 0.05},5&initialCameraLookAt={x},{y},0&initialCameraUp=0,0,1"
         tab.goto(f"{address}/?fixedDpr=0.2&{camera}")
         self.shows("sigma_min")
+        tab.wait_for_function("Boolean(window.dls)")
+        self._await_frame(0.7)  # a new tab is obeyed from half a second after its first word
         for notice in tab.locator(".mantine-Notification-closeButton").all():  # about software rendering
             notice.dispatch_event("click")
         self.box = box = tab.locator("canvas[data-engine]").bounding_box()
         self.pixel = 2 * 5 * math.tan(0.5 * field_for(box["width"] / box["height"])) / box["height"]  # m
+
+    def _await_frame(self, seconds):
+        """Until the page has drawn what the viewer sends so long from now."""
+        self.tab.evaluate(DRAWN_SINCE, 1e3 * (time.monotonic() + seconds))
 
     def text(self, text):
         return self.tab.get_by_text(text).locator("visible=true")
@@ -117,7 +123,7 @@ class View:
 
         def attempt():
             # Where a slow page still shows the arm on its way, the pointer would catch another part of the handle.
-            self.tab.evaluate(DRAWN_SINCE, 1e3 * time.monotonic() + 100)
+            self._await_frame(0.1)
             self.point_at(x)
             self.tab.mouse.down()
             self.point_at(x + 4 * self.pixel)
