@@ -3,6 +3,7 @@
 Each is still a process of its own, with its own rclpy context and DDS participant.
 """
 
+import contextlib
 import multiprocessing
 import os
 import runpy
@@ -62,7 +63,8 @@ class Forked(Logged):
 
     def send_signal(self, number):
         if self.returncode is None:
-            os.kill(self.pid, number)
+            with contextlib.suppress(ProcessLookupError):  # the fork server reaps it before it says so
+                os.kill(self.pid, number)
 
     def terminate(self):
         self._process.terminate()
