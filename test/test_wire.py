@@ -148,7 +148,7 @@ def readers(ros):
     return servo, [*(obey for _, obey in commands._inputs), states._layout], samples
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 3), st.integers(0, 130), st.binary(max_size=8), st.integers(0, 300))
 @pytest.mark.both
 def test_damaged_messages_are_refused_or_harmless(readers, sample, at, junk, length):
