@@ -80,8 +80,8 @@ def ramp(bench):
 
 
 @pytest.mark.parametrize("behind", [0.0, 0.7, -0.7, 50.0, -3600.0])
-def test_a_stream_may_be_on_any_clock(behind):
-    bench = Bench()
+def test_a_stream_may_be_on_any_clock_if_that_is_set(behind):
+    bench = Bench(timeouts=Timeouts(foreign_stamps=True))
     bench.run(2.0, stamped(bench, ramp(bench), behind))
     assert sideways(bench)[-1] == pytest.approx(0.1, abs=0.003)
 
@@ -90,13 +90,13 @@ def test_a_stream_may_be_on_any_clock(behind):
     ("behind", "cause"), [(5.0, "dropped a command stamped 5.0 s ago"), (-60.0, "60.0 s in the future")]
 )
 def test_a_single_pose_on_another_clock_is_not_obeyed(behind, cause):
-    bench = Bench()
+    bench = Bench(timeouts=Timeouts(foreign_stamps=True))
     bench.run(1.5, stamped(bench, bench.pose(moved(bench.robot.pose(bench.plant.q), (0, 0.1, 0))), behind), every=1.2)
     assert not bench.sent and cause in bench.log
 
 
 def test_a_stream_that_has_become_late_or_whose_stamp_is_stuck_is_no_other_clock():
-    bench = Bench()
+    bench = Bench(timeouts=Timeouts(foreign_stamps=True))
     send = ramp(bench)
     bench.run(0.5, stamped(bench, send))
     bench.run(3.0, stamped(bench, send, 2.0))

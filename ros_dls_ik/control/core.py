@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from ..angles import RADIAN
 from ..errors import DescriptionError, brief
 from ..kernel import commands
 from ..kernel.constraints.groups import admit
@@ -24,6 +25,8 @@ from .status import Status
 
 JOINTS = -1  # in place of a tip's index
 _AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
+_NEAR = 0.015  # m from a target
+_TRAILING = 0.1  # s by which an arm that keeps up may still be behind a stream that has ended
 _OUTLIVES_RESET = {"tree", "rows", "contacts", "surveys", "guards_collisions", "knots", "time", "given", "command"}
 
 
@@ -170,14 +173,25 @@ class Core:
         link_on, tips = self.robot.model.kinematics.link_on, zip(self.robot.tips, self.arm.tips, strict=True)
         return {name: (link_on(tip.grip.node), tip) for name, tip in tips if tip.grip.node and tip.kind != FREE}
 
-    def give_up(self) -> None:
-        """End the commands as `BLOCKED`. Grips that hold stay, or the next command for one hand would open them."""
+    def is_nearly_there(self, tip: str | None) -> bool:
+        """Whether a tip, or else the joints, would have to brake for the target about now in any case."""
+        arm = self.arm
+        if tip is None:
+            remaining, speed = RADIAN * np.linalg.norm([arm.joint_task.remaining, arm.velocity], axis=1)
+        else:
+            state = arm.tips[self.robot.tips.index(tip)]
+            remaining, speed = np.linalg.norm(state.task.metric * [state.pose_error, state.achieved], axis=1)
+        stopping_time = (np.abs(arm.velocity) / arm.joints.max_acceleration).max()
+        return bool(remaining <= _NEAR + speed * (_TRAILING + arm.observer.lag.in_use + 0.5 * stopping_time))
+
+    def give_up(self, outcome: int) -> None:
+        """End the commands. Grips that hold stay, or the next command for one hand would open them."""
         grips = self.grips().values()
         if grips and all(tip.grip.holds for _, tip in grips):
-            self._intervene(self.arm, commands.GIVE_UP, 0)
+            self._intervene(self.arm, commands.GIVE_UP, outcome)
             self._layouts.arrange(self.arm)
         else:
-            self.end(int(Status.BLOCKED))
+            self.end(outcome)
 
     def set_freshness(self, is_fresh: bool) -> None:
         """For the steps to come: whether their q is a new reading."""

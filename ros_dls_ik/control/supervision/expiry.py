@@ -6,9 +6,9 @@ from collections import deque
 
 from .timeouts import Timeouts
 
-_ALLOWANCE = 1.5  # of a sender's own interval
+ALLOWANCE = 1.5  # of a sender's own interval
 _LONGEST = 0.3  # s
-_INTERVALS = 3  # of which the median counts, so that one hold-up does not make a fast sender a slow one
+INTERVALS = 3  # of which the median counts, so that one hold-up does not make a fast sender a slow one
 
 
 class Expiry:
@@ -19,7 +19,7 @@ class Expiry:
         self._senders: dict[str, tuple[float, deque[float]]] = {}  # the last arrival, and the intervals before it
 
     def renew(self, name: str, now: float) -> None:
-        last, intervals = self._senders.get(name) or (-math.inf, deque(maxlen=_INTERVALS))
+        last, intervals = self._senders.get(name) or (-math.inf, deque(maxlen=INTERVALS))
         if now - last > _LONGEST:
             intervals.clear()
         elif now > last:
@@ -35,4 +35,4 @@ class Expiry:
         return late
 
     def _allowance(self, name: str) -> float:
-        return min(_ALLOWANCE * statistics.median_low(self._senders[name][1] or [0.0]), _LONGEST)
+        return min(ALLOWANCE * statistics.median_low(self._senders[name][1] or [0.0]), _LONGEST)

@@ -14,6 +14,7 @@ from .expiry import Expiry
 from .frames import Frames, Place
 from .gripper import Gripper
 from .stamps import Clock, Stamps
+from .streams import Streams
 from .timeouts import Timeouts
 
 _ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
@@ -39,10 +40,11 @@ class Orders:
     `arrived` is when the last good command came, by the clock's `now`.
     """
 
-    def __init__(self, servo: Servo, clock: Clock, gripper: Gripper | None = None) -> None:
+    def __init__(self, servo: Servo, clock: Clock, timeouts: Timeouts, gripper: Gripper | None = None) -> None:
         self._gripper = gripper
         self._servo, self._clock, self._times = servo, clock, Stamps(servo, clock)
         self.frames, self.dead_man, self._expiry = Frames(servo.robot), DeadMan(self.end_all), Expiry()
+        self._streams, self.timeouts = Streams(), timeouts
         self.expiring = self._expiry.standing  # twists by tip, or a jog
         self.arrived, self.stamp = -math.inf, 0
         self.stamps: dict[int, int] = {}
@@ -57,19 +59,20 @@ class Orders:
     def pose(self, tip: str, values: Sequence[float], frame: str | None = None, twist: Matrix | None = None) -> None:
         """A position, then a quaternion: x y z w."""
         link, frame_in_link = self._place_as_seen(frame, self.stamp)
-        stamp = self._times.of_a_pose(self.stamp, link is None or self._servo.core.links.is_fixed(link))
+        is_fixed = link is None or self._servo.core.links.is_fixed(link)
+        stamp = self._times.of_a_pose(self.stamp, any_clock=is_fixed and self.timeouts.foreign_stamps)
         _check(values[:3], "a position")
         pose = rigid(values[:3], values[3:])
         if frame_in_link is not None:
             pose, twist = frame_in_link @ pose, None if twist is None else turned(frame_in_link, twist)
             _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}")
-        self._took(self._servo.command_pose(pose, tip, link, stamp=stamp, twist=twist), tip, expires=False)
+        self._took(self._servo.command_pose(pose, tip, link, stamp=stamp, twist=twist), tip, target=values)
 
     def relative_pose(self, tip: str, values: Sequence[float], link: str) -> None:
         """As `pose`, but held in a link of the robot as that moves."""
         self._times.check(self.stamp)
         _check(values[:3], "a position")
-        self._took(self._servo.command_pose(rigid(values[:3], values[3:]), tip, relative_to=link), tip, expires=False)
+        self._took(self._servo.command_pose(rigid(values[:3], values[3:]), tip, relative_to=link), tip, target=values)
 
     def trajectory(self, tip: str, times: Matrix, values: Matrix, twists: Matrix | None, frame: str | None) -> None:
         """Times from the stamp, and for each what `pose` takes. A single point at the stamp is a pose."""
@@ -87,7 +90,7 @@ class Orders:
             poses, twists = frame_in_link @ poses, None if twists is None else turned(frame_in_link, twists)
         stamp = start if is_past else None
         number = self._servo.command_trajectory(start + times, poses, tip, link, stamp=stamp, twists=twists)
-        self._took(number, tip, expires=False)
+        self._took(number, tip)
 
     def joints(self, names: Sequence[str], positions: Sequence[float], velocities: Sequence[float]) -> None:
         """Go to the positions, or else jog. No names means the whole chain.
@@ -114,17 +117,22 @@ class Orders:
             if len(others) == len(names):
                 return
         number = (servo.command_joint_positions if positions else servo.command_joint_velocities)(command)
-        self._took(number, _JOINTS, expires=not positions and bool(command.any()))
+        self._took(number, _JOINTS, expires=not positions and bool(command.any()), target=positions)
 
     def home(self) -> None:
         self.stamp = 0
-        self._took(self._servo.command_joint_positions(self._servo.robot.home), _JOINTS, expires=False)
+        self._took(self._servo.command_joint_positions(self._servo.robot.home), _JOINTS)
 
     def end_all(self) -> None:
         self._servo.core.end()
-        self.expiring.clear()
+        self.forget()
         if self._gripper:
             self._gripper.stop()
+
+    def forget(self) -> None:
+        """No command stands, so none can expire."""
+        self.expiring.clear()
+        self._streams.standing.clear()
 
     def note_refusal(self) -> None:
         """So that the feedback names the command that `BAD_INPUT` is about."""
@@ -143,15 +151,20 @@ class Orders:
         moves = link is not None and kinematics.attachments[link][0] > 0 and not kinematics.unplaced.get(link)
         return link if moves else None, np.eye(4) if frame_in_link is None else frame_in_link
 
-    def expire(self, timeouts: Timeouts) -> bool:
-        """Stop what has not been repeated in time. True if anything was."""
-        expired = self._expiry.take_expired(self._clock.now, timeouts)
+    def expire(self) -> bool:
+        """Stop what has not been repeated in time. True if anything was. A stream that is nearly done may finish."""
+        core, now = self._servo.core, self._clock.now
+        expired = self._expiry.take_expired(now, self.timeouts) if self.expiring else []
         for name in expired:
             if name == _JOINTS:
-                self._servo.core.end()
+                core.end()
             else:
-                self._servo.core.expire(name)
-        return bool(expired)
+                core.expire(name)
+        silent = self._streams.take_silent(now, self.timeouts) if self._streams.standing else []
+        is_abandoned = bool(silent) and not all(core.is_nearly_there(name or None) for name in silent)
+        if is_abandoned:
+            core.give_up(0)
+        return is_abandoned or bool(expired)
 
     def _place(self, frame: str | None, stamp: int) -> Place:
         return self.frames.place(frame, 1e-9 * (stamp or self._clock.stamp())) if frame else _BASE
@@ -170,12 +183,16 @@ class Orders:
                 del self.stamps[old]
         self.stamps[number] = self.stamp
 
-    def _took(self, number: int, name: str, expires: bool) -> None:
+    def _took(self, number: int, name: str, expires: bool = False, target: Sequence[float] = ()) -> None:
+        """`target` is the message's own numbers, by which a repeat is known."""
         self._record(number)
         self.arrived = self._clock.now
         if name == _JOINTS:
-            self.expiring.clear()
-        self.expiring.pop(_JOINTS, None)
-        self.expiring.pop(name, None)
+            self.forget()
+        for standing in (self.expiring, self._streams.standing):
+            standing.pop(_JOINTS, None)
+            standing.pop(name, None)
         if expires:
             self._expiry.renew(name, self.arrived)
+        elif len(target):
+            self._streams.hear(name, tuple(target), self.arrived)

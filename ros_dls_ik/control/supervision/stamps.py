@@ -7,6 +7,7 @@ from ...errors import CommandError
 from ..servo import LATEST_STAMP, Servo
 
 OLDEST = 1.0  # s
+_ADVICE = "do the clocks, and use_sim_time, match? A stream of poses on a clock of its own needs foreign_stamps"
 _FOLLOWING = 1.0  # s over which the two clocks' difference is averaged, as a tick's start jitters
 _SLIP = 0.02  # s, beyond two periods, from which it has changed rather than jittered
 
@@ -69,17 +70,17 @@ class Stamps:
     def check(self, stamp: int, lasting: float = 0.0) -> None:
         """Drop a command that was over a second ago; a path is `lasting` so many s from its stamp."""
         if (age := self.age(stamp)) - lasting > OLDEST:
-            raise OldCommand(f"dropped a command stamped {age:.1f} s ago; do the clocks, and use_sim_time, match?")
+            raise OldCommand(f"dropped a command stamped {age:.1f} s ago; {_ADVICE}")
 
     def refuse_future(self, stamp: int, latest: float) -> None:
         if (early := -self.age(stamp)) >= latest:
-            raise CommandError(f"its stamp lies {early:.1f} s in the future; do the clocks, and use_sim_time, match?")
+            raise CommandError(f"its stamp lies {early:.1f} s in the future; {_ADVICE}")
 
-    def of_a_pose(self, stamp: int, in_fixed_frame: bool) -> float | None:
-        """In a fixed frame only the stamps' differences matter, so there a stream may be on any clock."""
+    def of_a_pose(self, stamp: int, any_clock: bool) -> float | None:
+        """A stream that may be on `any_clock` is timed by its stamps' differences alone."""
         if not stamp:
             return None
-        behind = self._other.behind(self.age(stamp), self._clock.now) if in_fixed_frame else None
+        behind = self._other.behind(self.age(stamp), self._clock.now) if any_clock else None
         if behind is None:
             self.check(stamp)
             self.refuse_future(stamp, LATEST_STAMP)

@@ -49,12 +49,12 @@ class Surroundings:
 
 
 class Supervisor:
-    """`pause`, `go_home`, `pending` and `timeouts` are for any thread, and take effect on the next tick."""
+    """`pause`, `go_home`, `pending` and `orders.timeouts` are for any thread, and take effect on the next tick."""
 
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
         self._core.end_targets_when_reached()
-        self.timeouts, self.orders = timeouts, Orders(servo, around.clock, around.gripper)
+        self.orders = Orders(servo, around.clock, timeouts, around.gripper)
         self.output = Output(servo.core, around.gripper, output, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
@@ -112,12 +112,12 @@ class Supervisor:
         if flags or not was_stale:  # commands refer to the joints, so fresh ones are stepped on first
             for command in take_commands():
                 self._obey(command, now)
-        if self.orders.expiring and self.orders.expire(self.timeouts):
+        if self.orders.expire():
             self.explain("commands stopped: braking")
         if around.gripper and around.gripper.is_busy:
             if flags or self._arm.status & NOT_FOLLOWING:
                 around.gripper.stop()
-            around.gripper.review(self.timeouts, self.explain)
+            around.gripper.review(self.orders.timeouts, self.explain)
 
         self._core.set_freshness(around.states.oldest != self._heard)
         self._heard = around.states.oldest
@@ -133,11 +133,11 @@ class Supervisor:
         status, seen, now = self._arm.status, self._arm.observer, self._around.clock.now
         self._ticks += 1
         if status & IDLE:
-            self.orders.expiring.clear()
+            self.orders.forget()
         if status & BLOCKED and not (status & IDLE or self._arm.latch.outcome or self.orders.expiring):
             self._blocked_since = min(self._blocked_since, now)
-            if now - self._blocked_since >= self.timeouts.target_timeout:
-                self._core.give_up()
+            if now - self._blocked_since >= self.orders.timeouts.target_timeout:
+                self._core.give_up(BLOCKED)
                 self.explain("gave up a target that stayed blocked")
         else:
             self._blocked_since = math.inf
@@ -181,7 +181,7 @@ class Supervisor:
     def _check_inputs(self) -> int:
         """The flags that forbid motion on this tick."""
         states, clock = self._around.states, self._around.clock
-        flags, hindrance, since = 0, "", clock.now - self.timeouts.state_timeout
+        flags, hindrance, since = 0, "", clock.now - self.orders.timeouts.state_timeout
         if clock.fault:
             flags, hindrance = STALE_STATE, clock.fault
         elif states.oldest < since:

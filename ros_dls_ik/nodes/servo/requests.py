@@ -78,7 +78,7 @@ class Requests:
         self.parameters, self._settings = parameters, settings
         if is_news:
             self._announce(settings)
-        self._supervisor.timeouts = parameters
+        self._supervisor.orders.timeouts = parameters
         taken = vars(parameters) | vars(settings)
         # rclpy stores what this list holds afterwards, so a number that came as text reads back as a number.
         changes[:] = [

@@ -1,0 +1,61 @@
+"""Tells a stream of targets, which stands only while its sender lives, from a single one, which runs to its end."""
+
+import statistics
+from collections import deque
+from collections.abc import Sequence
+
+from .expiry import ALLOWANCE, INTERVALS
+from .timeouts import Timeouts
+
+_SLOWEST_CHANGES = 0.3  # s between different targets: 4 Hz, with jitter
+_SLOWEST_REPEATS = 1.1  # s between equal ones: `ros2 topic pub` sends once a second
+_CHANGES = 2  # one change is a sender that has thought again
+_REPEATED_FOR = 0.5  # s; a shorter burst only makes sure that a single target arrives
+
+
+class _Run:
+    """Targets that follow each other closely."""
+
+    def __init__(self, values: Sequence[float], now: float) -> None:
+        self.values, self.heard_at, self.changed_at = values, now, now
+        self.changes, self.is_stream = 0, False
+        self.intervals: deque[float] = deque(maxlen=INTERVALS)
+
+    def take(self, values: Sequence[float], now: float) -> bool:
+        """False if this target comes too late to belong to the run."""
+        gap, is_repeat = now - self.heard_at, values == self.values
+        if not 0.0 <= gap <= (_SLOWEST_REPEATS if is_repeat else _SLOWEST_CHANGES):
+            return False
+        if gap > 0.0:
+            self.intervals.append(gap)
+        if not is_repeat:
+            self.values, self.changed_at, self.changes = values, now, self.changes + 1
+        self.heard_at = now
+        self.is_stream |= self.changes >= _CHANGES or now - self.changed_at > _REPEATED_FOR
+        return True
+
+
+class Streams:
+    """`standing` has the streams that are in force, by name."""
+
+    def __init__(self) -> None:
+        self.standing: dict[str, _Run] = {}
+        self._runs: dict[str, _Run] = {}
+
+    def hear(self, name: str, values: Sequence[float], now: float) -> None:
+        run = self._runs.get(name)
+        if run is None or not run.take(values, now):
+            run = self._runs[name] = _Run(values, now)
+        if run.is_stream:
+            self.standing[name] = run
+
+    def take_silent(self, now: float, timeouts: Timeouts) -> list[str]:
+        silent = [
+            name
+            for name, run in self.standing.items()
+            if timeouts.command_timeout < now - run.heard_at
+            and ALLOWANCE * statistics.median_low(run.intervals or [0.0]) < now - run.heard_at
+        ]
+        for name in silent:
+            del self.standing[name]
+        return silent
