@@ -11,11 +11,13 @@
   <exec_depend>coal</exec_depend>
   <!-- Only to read the trajectory controller's setpoint. The servo runs without it. -->
   <exec_depend>control_msgs</exec_depend>
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>joy</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>pinocchio</exec_depend>
   <exec_depend>python3-bs4</exec_depend>
   <!-- Ubuntu 24.04 has no Numba, and that of 22.04 is too old. There the README's install takes it from PyPI. -->

@@ -10,7 +10,7 @@ from ros_dls_ik import Robot, Servo, Status
 from ros_dls_ik.apps.controllers import ForwardController, TrajectoryController
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
-from ros_dls_ik.control.supervision.setpoint import trajectory_span
+from ros_dls_ik.control.supervision.output import trajectory_span
 from ros_dls_ik.control.supervision.supervisor import Supervisor, Surroundings
 from ros_dls_ik.control.supervision.timeouts import Timeouts
 from ros_dls_ik.model.poses import quaternion_of
@@ -40,7 +40,7 @@ class Supervised:
         self.controller, self.is_held = ForwardController(self.plant, output, stops=True), False
         if output == "trajectory":
             self.controller = TrajectoryController(self.plant, "position", self.period, True, 0.0, 0.0)
-        self.positions, self.required = np.full(len(self.plant.q), math.nan), len(self.plant.q)
+        self.positions = np.full(len(self.plant.q), math.nan)
         self.now, self.oldest, self.report, self.is_missed = 100.0, -math.inf, lambda q: q, lambda: False
         self.sent, self.path, self.beats, self.flags, self.log, self._missed = [], [], [], [], "", 0
         around = Surroundings(self, self, self, self.beat, lambda: self.now, self._warn)
@@ -56,7 +56,7 @@ class Supervised:
     def missing(self, since: float) -> list[str]:
         return self.robot.joint_names
 
-    def begin(self) -> None:
+    def held(self) -> None:
         pass
 
     def send(self, *points: np.ndarray) -> None:
@@ -64,7 +64,7 @@ class Supervised:
         if len(points) == 1:
             self.controller.receive(self.sent[-1])
         else:
-            self.controller.receive([1e-6, 1e-6 + trajectory_span(self.period)], points)
+            self.controller.receive([0.0, trajectory_span(self.period)], points)
 
     def beat(self, is_moving: bool) -> None:
         self.beats.append((self.now, is_moving))

@@ -91,7 +91,7 @@ class Rig:
 
     def _on_command(self, message):
         if self.output == "trajectory":
-            assert message.joint_names == self.joints and message.points[0].time_from_start.nanosec > 0
+            assert message.joint_names == self.joints and message.points[0].time_from_start.nanosec == 0
         values = message.points[0].positions if self.output == "trajectory" else message.data
         assert len(values) == len(self.joints) and np.isfinite(values).all()
         self.commands.append(np.array([values[self.joints.index(name)] for name in self.robot.joint_names]))

@@ -13,7 +13,7 @@ from ros_dls_ik import DlsError, Servo, Status
 from ros_dls_ik.apps.controllers import ForwardController, TrajectoryController
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
-from ros_dls_ik.control.supervision.setpoint import Setpoint, trajectory_span
+from ros_dls_ik.control.supervision.output import trajectory_span
 
 pytestmark = pytest.mark.once
 SHIPPED = yaml.safe_load((Path(__file__).parents[1] / "config" / "trajectory_ros2_control.yaml").read_text())
@@ -30,9 +30,9 @@ def shipped_controller(plant, interface, period, **changes):
 def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
     """4 s of a twist, then a stop. Returns the tip's y on every cycle of the controller, in mm."""
     servo, plant = Servo(panda(), 1 / rate, **GENTLE_SETTINGS), controller.plant
-    setpoint, path, last, flags = Setpoint(servo.core), [], -1, 0
+    setpoint, path, last, flags = servo.core.arm.setpoint, [], -1, 0
+    servo.core.use_output("trajectory")
     servo.step(plant.q)
-    setpoint.resume(None)
     servo.command_twist(SIDEWAYS)
     for millisecond in range(4600):
         tick, phase = divmod(millisecond, 1000 // rate)
@@ -41,11 +41,8 @@ def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
         if not (phase or is_missed(tick)):
             elapsed, last = (tick - last) / rate, tick
             servo.core.set_freshness(True)
-            out = servo.step(plant.q, elapsed)
-            setpoint.follow_trajectory()
-            setpoint.advance(out.velocity)
-            controller.receive([1e-6, 1e-6 + trajectory_span(1 / rate)], setpoint.trajectory())
-            flags |= out.status
+            flags |= servo.step(plant.q, elapsed).status
+            controller.receive([0.0, trajectory_span(1 / rate)], [setpoint.before, setpoint.ahead])
         if millisecond % (1000 // cycles_a_second) == 0:
             controller.update(1 / cycles_a_second)
             path.append(plant.q)
@@ -156,6 +153,5 @@ def test_a_late_coarse_arm_is_not_taken_for_one_that_has_halted(delay, quantum, 
     for _ in range(150):
         toward_home = np.sign(READY - run.plant.q + random.normal(0, 0.3, 7))
         servo.command_joint_velocities(toward_home * (random.random(7) < 0.3) * 50.0 ** -random.random())
-        for _ in range(random.integers(5, 150)):
-            run.run(0.004)
-            assert not servo.core.arm.dropout.is_doubted
+        run.run(0.004 * random.integers(5, 150))
+    assert not run.flags & Status.NOT_FOLLOWING

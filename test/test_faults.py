@@ -159,19 +159,24 @@ def test_at_a_low_rate_a_late_tick_is_no_stall_and_the_watchdog_hears_enough():
     assert "stalled" not in bench.log and bench.sent[-1].any()
 
 
-@pytest.mark.parametrize("every", [0.01, 0.2, 0.4])
-def test_a_stream_that_ran_into_a_fault_is_ignored_for_a_second(every):
-    bench = Bench(timeouts=Timeouts(command_timeout=0.5))
-    bench.trip_on_a_held_arm(bench.twist(), every=every)
-    tripped = next(tick for tick, flags in enumerate(bench.flags) if flags & Status.NOT_FOLLOWING)
-    bench.is_held = False
-    bench.run(2.0, bench.twist(), every=every)
-    assert all(Status.NOT_FOLLOWING | Status.IDLE in Status(flags) for flags in bench.flags[tripped : tripped + 199])
-    assert "do not follow" in bench.log and bench.sent[-1].any()
+@pytest.mark.parametrize("output", ["velocity", "position", "trajectory"])
+@pytest.mark.parametrize("every", [0.01, 0.2, 0.4, 1.0])
+def test_a_sender_that_carries_on_moves_nothing_when_an_emergency_stop_is_released(output, every):
+    bench = Bench(output=output, timeouts=Timeouts(command_timeout=1.5))
+    bench.run(2.0, twist := bench.twist((0, 0.05, 0, 0, 0, 0)), every=every)
+    bench.is_held = True
+    bench.run(4.0, twist, every=every)
+    bench.is_held, stood, first = False, bench.plant.q, len(bench.flags)
+    bench.run(6.0, twist, every=every)
+    assert all(Status.NOT_FOLLOWING | Status.IDLE in Status(flags) for flags in bench.flags[first:])
+    assert "do not follow" in bench.log and np.abs(np.array(bench.path[first:]) - stood).max() < 1e-9
+    assert "until their sender stops" in bench.supervisor.go_home()
+    bench.run(2.1 * every + 0.3)
+    assert not bench.run(0.1, twist, every=math.inf) & Status.NOT_FOLLOWING and (bench.plant.q != stood).any()
 
 
 @pytest.mark.parametrize("meddling", ["zero twist for the other tip", "malformed command", "expiry", "pause"])
-def test_only_its_own_sender_can_shorten_a_hold_off(meddling):
+def test_only_its_own_sender_can_release_a_fault(meddling):
     bench = Bench("dual_arm", timeouts=Timeouts(command_timeout=0.05), self_collision=False)
     bench.trip_on_a_held_arm(bench.twist())
     bench.is_held = False
@@ -182,7 +187,7 @@ def test_only_its_own_sender_can_shorten_a_hold_off(meddling):
         "pause": [lambda: (bench.supervisor.pause(True), bench.supervisor.pause(False))],
     }[meddling]
     first = len(bench.flags)
-    bench.run(0.95, *others, bench.twist(), every=0.1)
+    bench.run(3.0, *others, bench.twist(), every=0.1)
     assert all(Status.NOT_FOLLOWING | Status.IDLE in Status(flags) for flags in bench.flags[first:])
 
 
@@ -196,7 +201,7 @@ def test_a_sender_that_has_let_go_may_start_again_at_once(letting_go):
     assert not bench.run(0.1, bench.twist()) & (Status.NOT_FOLLOWING | Status.IDLE)
 
 
-@pytest.mark.parametrize("gap", [0.15, 0.3, 1.0, 1.15, 1.2, 2.5])
+@pytest.mark.parametrize("gap", [0.15, 0.3, 1.0, 2.5])
 @pytest.mark.parametrize("speed", [0.08, 0.25])
 def test_a_position_controller_that_comes_back_gets_no_jump(gap, speed):
     bench = Bench(output="position")
@@ -207,10 +212,11 @@ def test_a_position_controller_that_comes_back_gets_no_jump(gap, speed):
     assert bench.run(gap, sideways) & Status.NOT_FOLLOWING
     bench.controller.switch(True)
     first = len(bench.path) - 1
-    bench.run(1.5, sideways)
+    bench.run(0.5, sideways)
+    bench.run(0.4)
+    bench.run(0.5, sideways)
     steps = np.abs(np.diff(bench.path[first:], axis=0)).max(axis=1)
-    # A stream that tries again after the hold-off runs 0.01 rad ahead, before it is taken back once more.
-    assert steps.max() < (0.012 if gap > 1 else 1.5 * usual) and steps[-1] > 0.5 * usual
+    assert steps.max() < 1.5 * usual and steps[-1] > 0.5 * usual
 
 
 def test_position_output_neither_sags_runs_away_nor_jumps():
@@ -222,7 +228,7 @@ def test_position_output_neither_sags_runs_away_nor_jumps():
     assert np.ptp(np.array(bench.sent)[:, 1]) < 1e-6
     bench.plant.q = bench.plant.q + 0.3
     bench.controller.receive(bench.plant.q)
-    bench.run(0.1)
+    bench.run(0.3)
     first = len(bench.sent)
     bench.run(0.01, bench.twist())
     assert bench.sent[first] == pytest.approx(bench.positions, abs=0.011)
@@ -233,7 +239,7 @@ def test_a_brief_push_on_a_held_arm_leaves_no_setpoint_wound_up():
     bench.is_held = True
     bench.run(0.8, bench.twist((0.02, 0, 0, 0, 0, 0)))
     assert 0.035 < np.abs(bench.sent[-1] - bench.plant.q).max() < 0.1
-    assert bench.run(1.0) & Status.NOT_FOLLOWING and np.abs(bench.sent[-1] - bench.plant.q).max() < 1e-9
+    assert bench.run(1.0) & Status.BLOCKED and np.abs(bench.sent[-1] - bench.plant.q).max() < 1e-9
 
 
 def test_it_keeps_sending_the_stop_to_an_arm_that_runs_on_yet_can_end():

@@ -93,6 +93,25 @@ def test_closed_on_an_object_it_keeps_hold_through_later_moves_and_opens_again(o
     assert arm.finger[0] == pytest.approx(0.04, abs=2e-4)
 
 
+def test_a_stream_that_closed_the_finger_on_an_object_can_open_it_again():
+    arm = WithFinger("velocity")
+    arm.least = 0.01
+    arm.run(4.0, arm.to(-0.01))
+    assert "closed on an object" in arm.log
+    arm.run(1.5, arm.to(0.04))
+    assert arm.finger[0] == pytest.approx(0.04, abs=2e-4)
+
+
+@pytest.mark.parametrize("reading", [0.04, 1e4, math.nan])
+def test_one_bad_state_of_a_finger_is_not_made_its_setpoint(reading):
+    arm = WithFinger("position")
+    arm.finger[0] = reading
+    arm.run(arm.period, twist := lambda: arm.orders.twist(arm.tip, [0, 0, 0.05, 0, 0, 0]))
+    arm.finger[0] = 0.01
+    arm.run(0.1, twist)
+    assert len(arm.told) > 10 and set(arm.told) == {0.01}
+
+
 def test_a_finger_without_states_is_stopped_and_then_refused():
     arm = WithFinger("velocity")
     arm.is_reported = False

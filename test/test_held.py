@@ -28,6 +28,11 @@ def test_a_report_must_be_fresh_near_and_of_this_posture(reference, feedback, ag
 
 def test_joints_off_the_chain_keep_their_setpoints_unless_they_were_moved():
     joints = StillJoints(3)
-    assert joints.resume(np.zeros(3), np.full(3, 0.02)).tolist() == [0.02] * 3
-    joints.left_at[:] = -0.01, -0.01, -0.05  # the last did not follow
-    assert joints.resume(np.array([-0.01, -0.02, -0.05]), None).tolist() == [0.02, -0.02, -0.05]
+    joints.read(np.zeros(3))
+    assert joints.resume(np.full(3, 0.02)).tolist() == [0.02] * 3
+    for _ in range(2):
+        joints.read(np.array([-0.01, -0.01, -0.05]))  # the last did not follow
+    joints.note_place()
+    for reading in ([-0.01, -0.02, -0.05], [-0.01, -0.02, -0.05], [0.03, 0.03, 0.03]):  # the newest is a bad one
+        joints.read(np.array(reading))
+    assert joints.resume(None).tolist() == [0.02, -0.02, -0.05]

@@ -27,7 +27,8 @@ def test_every_command_has_a_number_that_shows_from_the_next_step():
     )
     for number, command in enumerate(commands, start=1):
         assert command() == number and out.command == number - 1
-        assert servo.step(READY).command == out.tips["panda_hand_tcp"].command == out.copy().command == number
+        out = servo.step(READY)
+        assert out.command == out.tips["panda_hand_tcp"].command == out.copy().command == number
 
 
 def test_each_tip_speaks_of_its_own_command():
@@ -132,11 +133,12 @@ def test_after_a_reset_an_episode_runs_as_on_a_new_servo():
         out = used.servo.step(READY + 0.3)
     assert out.status & Status.NOT_FOLLOWING
     used.servo.reset()
-    assert not used.servo.step(READY - 0.3).velocity.any() and out.status == Status.IDLE
+    out = used.servo.step(READY - 0.3)
+    assert not out.velocity.any() and out.status == Status.IDLE
     used.servo.reset()
     for run in (used, new):
         run.servo.command_twist([0, 0, -0.5, 0, 0, 0])
         run.run(1.5)
     assert_allclose(used.positions, new.positions, atol=1e-6)
-    assert used.out is out and out.status & Status.COLLISION
-    assert out.command == 2 and used.servo.time == pytest.approx(2.201)
+    assert used.out.status & Status.COLLISION
+    assert used.out.command == 2 and used.servo.time == pytest.approx(2.201)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from benchmarks.loop import DT, Loop, broken_limits, ideal_plant, lagging_plant, moved
 from benchmarks.robots import READY, panda
 from benchmarks.scenarios import circle
-from ros_dls_ik import DlsError, Robot, Servo, Settings, Status, dls
+from ros_dls_ik import DlsError, Robot, Servo, Settings, Sphere, Status, dls
 from ros_dls_ik.apps.plant import Plant
 
 FORWARD = np.array([0.1, 0, 0, 0, 0, 0])
@@ -404,4 +404,22 @@ def test_a_result_describes_itself_and_its_copy_stays():
     assert "status=OK" in text and "sigma_min=0.1" in text and "status=IDLE" in repr(run.out.tips["panda_hand_tcp"])
     assert kept.status == 0 and kept.velocity.any() and kept.nearest_pair[1] == "floor" and "status=OK" in repr(kept)
     assert kept.copy().tips["panda_hand_tcp"].achieved[0] == pytest.approx(0.1) and kept.pose[0, 3] < run.out.pose[0, 3]
-    assert [name for name in dir(run.out) if not name.startswith("_") and not hasattr(kept, name)] == []
+    assert [name for name in dir(run.out) if not name.startswith("_") and not hasattr(kept, name)] == ["position"]
+
+
+@pytest.mark.parametrize("output", ["velocity", "position"])
+def test_each_step_returns_a_result_that_later_steps_leave_alone(output):
+    servo, q, log, path = Servo(panda(), 0.004, output=output), READY, [], []
+    servo.set_obstacles({"first": Sphere(0.05, (0.3, 0.4, 0.5))})
+    servo.command_twist(FORWARD)
+    for _ in range(100):
+        log.append(servo.step(q))
+        path.append(q)
+        q = q + log[-1].velocity * servo.period
+    servo.set_obstacles({"second": Sphere(0.05, (0.3, 0.4, 0.5))})
+    log[-1].velocity *= 2.0
+    assert servo.step(q).nearest_pair[1] == "second"
+    for out, q in zip(pickle.loads(pickle.dumps(log)), path, strict=True):
+        assert np.abs(out.tips["panda_hand_tcp"].pose - panda().pose(q)).max() < 1e-12
+        assert out.nearest_pair[1] == "first" and hasattr(out, "position") == (output == "position")
+    assert log[0].status & Status.ACCELERATION_LIMIT and not log[-1].status

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..angles import RADIAN
 from ..errors import DescriptionError, brief
-from ..kernel import commands
+from ..kernel import commands, setpoint
 from ..kernel.constraints.groups import admit
 from ..kernel.runtime.compiler import compiled
 from ..kernel.state import Arm
@@ -18,11 +18,12 @@ from ..model.robot import Robot
 from .guard import Guard
 from .layout import Layouts
 from .links import Links
-from .result import StepResult
+from .result import Names, StepResult
 from .settings import Settings
 from .setup import apply_settings, check_fit, new_arm
 from .status import Status
 
+OUTPUTS = {"velocity": setpoint.VELOCITY, "position": setpoint.POSITION, "trajectory": setpoint.TRAJECTORY}
 JOINTS = -1  # in place of a tip's index
 _AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
 _NEAR = 0.015  # m from a target
@@ -33,7 +34,7 @@ _OUTLIVES_RESET = {"tree", "rows", "contacts", "surveys", "guards_collisions", "
 class Core:
     """`Servo` checks what users give it and passes it on here. The supervisor uses the rest."""
 
-    def __init__(self, robot: Robot, period: float, settings: Settings) -> None:
+    def __init__(self, robot: Robot, period: float, settings: Settings, output: str) -> None:
         self.robot, self.period = robot, period
         self.arm = arm = new_arm(robot, period)
         self.measured: Matrix = arm.observer.measured  # the next step's q
@@ -45,7 +46,27 @@ class Core:
         compiled(admit)  # for the guard, which may first be needed while the arm moves
         self._check_against_pinocchio()
         self.apply(Layouts(robot, settings))
-        self.result = StepResult(arm, robot.tips, robot.joint_names, lambda pair: self.guarded().name_pair(pair))
+        self.use_output(output)
+
+    def use_output(self, output: str, awaits_caller: bool = False) -> None:
+        """Before the first step. A caller that does not send every setpoint tells when, by `engage` and `release`."""
+        self.output, ours = output, self.arm.setpoint
+        ours.output, ours.awaits_caller = OUTPUTS[output], awaits_caller
+        self.arm.observer.screen.is_wary = output != "velocity"
+        self.names = Names.of(self.robot.tips, self.robot.joint_names, output != "velocity")
+
+    @property
+    def result(self) -> StepResult:
+        """Of the last step."""
+        return StepResult(self.arm.record.copy(), self.names, self.nearest_pair())
+
+    def live_result(self) -> StepResult:
+        """One that every step overwrites, and that names no pair."""
+        return StepResult(self.arm.record, self.names, None)
+
+    def nearest_pair(self) -> tuple[str, str] | None:
+        pair = self.arm.contacts.nearest_pair
+        return self.guarded().name_pair(pair) if pair >= 0 else None
 
     def _check_against_pinocchio(self) -> None:
         """The tick runs on a compiled copy of Pinocchio's tree. Compare the two on this very robot."""
@@ -114,15 +135,16 @@ class Core:
             self.guard = Guard(self.robot, self.arm)
         return self.guard
 
-    def step(self) -> StepResult:
-        """From `measured`, and the time in `timing.given`."""
-        return self.finish_step() if self.begin_step() else self.result
+    def step(self, q: Matrix, elapsed: float) -> None:
+        """As `Servo.step`, for a caller that gives the right types and reads the kernel's memory itself."""
+        self.measured[...], self.timing.given = q, elapsed
+        if self.begin_step():
+            self.finish_step()
 
-    def finish_step(self) -> StepResult:
+    def finish_step(self) -> None:
         """With the distances that the kernel has asked for."""
         self.guarded().answer()
         self._tick(self.arm, RESUME)
-        return self.result
 
     def accept(self, index: int, kind: int) -> int:
         """Put the incoming command of a tip, or of the `JOINTS`, in force. Returns its number, or 0 if it is bad."""
@@ -144,6 +166,7 @@ class Core:
     def reset(self) -> None:
         """Be as new, but for the settings, the scene, the time and the commands' count."""
         self.arm.copy_from(self._pristine, _OUTLIVES_RESET)
+        self.use_output(self.output)
         self.apply(self._layouts)
         if self.guard:
             self.guard.forget_distances()
@@ -195,19 +218,40 @@ class Core:
 
     def set_freshness(self, is_fresh: bool) -> None:
         """For the steps to come: whether their q is a new reading."""
-        dropout = self.arm.dropout
-        dropout.is_watching, dropout.is_fresh = True, is_fresh
+        seen = self.arm.observer
+        seen.knows_freshness, seen.screen.is_wary, seen.screen.is_fresh = True, True, is_fresh
 
     def end_targets_when_reached(self) -> None:
         self.arm.ends_when_reached = True
 
-    def impose(self, flags: int) -> None:
-        """End every command for as long as any of these flags stands, and show them."""
-        self._intervene(self.arm, commands.IMPOSE, flags)
+    def impose(self, flags: int, is_blind: bool = False, is_deaf: bool = False) -> None:
+        """End every command for as long as any of these flags stands, and show them.
 
-    def end(self, flags: int = 0, holds_off: bool = False) -> None:
-        """End every command, and keep saying why. Unlike a sender's stop, this never shortens a hold-off."""
-        self._intervene(self.arm, commands.HOLD_OFF if holds_off else commands.END, flags)
+        Meanwhile the steps' q may be no reading, and senders may be out of reach.
+        """
+        self.arm.observer.is_blind = is_blind
+        self._intervene(self.arm, commands.IMPOSE_DEAF if is_deaf else commands.IMPOSE, flags)
+
+    def overhear(self) -> None:
+        """A command was ignored, so its sender has not let go."""
+        self._intervene(self.arm, commands.OVERHEAR, 0)
+
+    def end(self, flags: int = 0) -> None:
+        """End every command, and keep saying why. Unlike a sender's stop, this releases no fault."""
+        self._intervene(self.arm, commands.END, flags)
+
+    def tell_held(self, positions: Matrix | None) -> None:
+        """Before a step that may start a motion: the setpoint that the controller holds, if that is known."""
+        self.arm.setpoint.held[:] = math.nan if positions is None else positions
+
+    def engage(self) -> None:
+        """From the last step on, the setpoints are sent."""
+        self.arm.setpoint.is_released = False
+        self.tell_held(None)
+
+    def release(self, is_kept: bool) -> None:
+        """They no longer are. Whether the controller keeps the last decides where the next motion starts."""
+        self._intervene(self.arm, commands.RELEASE, is_kept)
 
     def expire(self, tip: str) -> None:
         """Make a tip's twist zero. Likewise, this is not its sender letting go."""
@@ -219,8 +263,8 @@ class Core:
 
     def go_blind(self) -> None:
         """From now on only brake, with no joint states and no distances."""
-        self.impose(int(Status.STALE_STATE))
-        self.arm.guards_collisions, self.timing.given = False, self.period
+        self.impose(int(Status.STALE_STATE), is_blind=True)
+        self.arm.guards_collisions = False
 
     @property
     def has_joints(self) -> bool:
@@ -228,4 +272,5 @@ class Core:
         return self.arm.observer.started
 
     def estimate(self) -> Matrix:
-        return self.arm.observer.estimate.copy()
+        """The joints that the tasks steer."""
+        return (self.arm.observer.estimate if self.output == "velocity" else self.arm.setpoint.steered).copy()

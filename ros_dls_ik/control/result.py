@@ -1,53 +1,51 @@
-"""What a step returns: views of the kernel's memory, which the next step overwrites."""
+"""What a step returns: a copy of the kernel's record, read by name."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernel import status as bits
-from ..kernel.state import TIPS, Arm
-from ..kernel.tasks.tip import Tip
+from ..kernel import record as at
+from ..model.poses import Matrix
 from .status import Status, status_text
 
-_OF_A_TIP = ("status", "command", "requested", "achieved", "residual", "pose_error", "pose")
-_OF_A_STEP = (
-    "velocity",
-    *_OF_A_TIP,
-    "sigma_min",
-    "damping",
-    "joints_at_limit",
-    "distance",
-    "nearest_pair",
-    "robot_lag",
-    "stuck_joints",
-    "tips",
-)
+
+class Names(NamedTuple):
+    """What it takes to read one servo's records."""
+
+    tips: Sequence[str]
+    joints: Sequence[str]
+    has_position: bool
+    velocity: slice
+    first_tip: int
+
+    @classmethod
+    def of(cls, tips: Sequence[str], joints: Sequence[str], has_position: bool) -> "Names":
+        return cls(tips, joints, has_position, _row(at.VELOCITY, len(joints)), record_size(len(joints), 0))
 
 
-def tip_flags(arm: Arm, tip: Tip) -> int:
-    return arm.status & ~(bits.BLOCKED | bits.REACHED) | tip.status if arm.mode == TIPS else arm.status
+def record_size(joints: int, tips: int) -> int:
+    return at.FIGURES + at.ROWS * joints + at.BLOCK * tips
 
 
-def _describe(result: Any, names: Sequence[str]) -> str:
+def _row(row: int, joints: int) -> slice:
+    return slice(at.FIGURES + row * joints, at.FIGURES + (row + 1) * joints)
+
+
+def _describe(result: Any) -> str:
     def text(value: Any) -> str:
         return status_text(value) if isinstance(value, Status) else str(np.round(value, 4).tolist())
 
-    shown = [
-        f"{name}={text(getattr(result, name))}"
-        for name in ("status", "velocity", "residual", "sigma_min")
-        if name in names
-    ]
-    return f"<{type(result).__name__} {', '.join(shown)}>"
+    names = [name for name in ("status", "velocity", "residual", "sigma_min") if hasattr(result, name)]
+    return f"<{type(result).__name__} {', '.join(f'{name}={text(getattr(result, name))}' for name in names)}>"
 
 
 class KeptResult(SimpleNamespace):
-    """A result as it once stood, with the same attributes."""
+    """Some of a result's attributes."""
 
-    def __repr__(self) -> str:
-        return _describe(self, list(vars(self)))
+    __repr__ = _describe
 
     def copy(self) -> "KeptResult":
         """Another one, which shares no array with this."""
@@ -55,95 +53,122 @@ class KeptResult(SimpleNamespace):
 
 
 class TipResult:
-    """One tip's feedback. Six-vectors are linear then angular, in the base's axes.
+    """One tip's feedback. Six-vectors are linear then angular, in the base's axes."""
 
-    requested, achieved, residual: the twist asked for, the one that the velocity gives, and their difference.
-    pose: the tip's 4x4. pose_error: the translation and the rotation vector to its target.
-    """
+    __slots__ = ("_record", "_start")
+    __repr__ = _describe
 
-    _names: Sequence[str] = _OF_A_TIP
+    def __init__(self, record: Matrix, start: int) -> None:
+        self._record, self._start = record, start
 
-    def __init__(self, arm: Arm, tip: Tip) -> None:
-        self._arm, self._tip = arm, tip
-        self.requested, self.achieved, self.residual = tip.requested, tip.achieved, tip.residual
-        self.pose, self.pose_error = tip.pose, tip.pose_error
+    def copy(self) -> "TipResult":
+        """Another one, which shares no array with this."""
+        return copy.deepcopy(self)
 
-    def __repr__(self) -> str:
-        return _describe(self, self._names)
+    def _part(self, first: int, end: int) -> Matrix:
+        return self._record[self._start + first : self._start + end]
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> KeptResult:
-        return self.copy()
+    @property
+    def requested(self) -> Matrix:
+        """The twist that was asked for."""
+        return self._part(at.REQUESTED, at.ACHIEVED)
 
-    def copy(self) -> KeptResult:
-        """The same attributes, which later steps leave alone."""
-        return KeptResult(**{name: copy.deepcopy(getattr(self, name)) for name in self._names})
+    @property
+    def achieved(self) -> Matrix:
+        """The twist that the velocity gives."""
+        return self._part(at.ACHIEVED, at.RESIDUAL)
+
+    @property
+    def residual(self) -> Matrix:
+        """Requested less achieved."""
+        return self._part(at.RESIDUAL, at.POSE_ERROR)
+
+    @property
+    def pose_error(self) -> Matrix:
+        """The translation and the rotation vector to the target."""
+        return self._part(at.POSE_ERROR, at.POSE)
+
+    @property
+    def pose(self) -> Matrix:
+        """The tip's 4x4."""
+        return self._part(at.POSE, at.BLOCK).reshape(4, 4)
 
     @property
     def status(self) -> Status:
         """The arm's flags, with `BLOCKED` and `REACHED` for this tip alone while tips are commanded."""
-        return Status(tip_flags(self._arm, self._tip))
+        return Status(int(self._record.item(self._start + at.STATUS)))
 
     @property
     def command(self) -> int:
         """The number of the command that `status` speaks of: this tip's own, if it has one. 0 before any."""
-        return self._tip.answered
+        return int(self._record.item(self._start + at.COMMAND))
 
 
 class StepResult(TipResult):
-    """The joints' `velocity` to send, with the first tip's feedback; `tips` has every tip's, by link name."""
+    """The joints' `velocity` to send, with the first tip's feedback; `tips` has every tip's, by link name.
 
-    _names = _OF_A_STEP
+    `nearest_pair` is the link, and the link or obstacle, that are `distance` apart.
+    """
 
-    def __init__(
-        self, arm: Arm, tips: Sequence[str], joints: Sequence[str], name_pair: Callable[[int], tuple[str, str]]
-    ) -> None:
-        super().__init__(arm, arm.tips[0])
-        self.velocity = arm.velocity
-        self.tips = {name: TipResult(arm, tip) for name, tip in zip(tips, arm.tips, strict=True)}
-        self._joints, self._name_pair = joints, name_pair
+    __slots__ = ("_names", "nearest_pair", "velocity")
+
+    def __init__(self, record: Matrix, names: Names, nearest_pair: tuple[str, str] | None) -> None:
+        self._record, self._start, self._names = record, names.first_tip, names
+        self.velocity, self.nearest_pair = record[names.velocity], nearest_pair
+
+    def _joints_in(self, row: int) -> list[str]:
+        names = self._names.joints
+        return [name for name, is_in in zip(names, self._record[_row(row, len(names))].tolist(), strict=True) if is_in]
+
+    @property
+    def position(self) -> Matrix:
+        """The setpoint to send, with `output="position"`. It is NaN until a step has had a good q."""
+        if not self._names.has_position:
+            raise AttributeError('a result has a position only from a Servo with output="position"')
+        return self._record[_row(at.POSITION, len(self._names.joints))]
+
+    @property
+    def tips(self) -> dict[str, TipResult]:
+        """Every tip's feedback, by its link's name."""
+        tips = enumerate(self._names.tips)
+        return {name: TipResult(self._record, self._start + at.BLOCK * index) for index, name in tips}
 
     @property
     def status(self) -> Status:
         """What shaped this step, for the arm as a whole."""
-        return Status(self._arm.status)
+        return Status(int(self._record.item(at.STATUS)))
 
     @property
     def command(self) -> int:
         """The number of the newest command that this step has seen; `status` speaks of no earlier one."""
-        return self._arm.answered
+        return int(self._record.item(at.COMMAND))
 
     @property
     def sigma_min(self) -> float:
         """The least singular value of the commanded tips' Jacobian, in m; without a command, of all tips'."""
-        return self._arm.sigma_min
+        return self._record.item(at.SIGMA_MIN)
 
     @property
     def damping(self) -> float:
         """The method's lambda on this step, in m."""
-        return self._arm.damping
+        return self._record.item(at.DAMPING)
 
     @property
     def joints_at_limit(self) -> list[str]:
         """The joints that a position limit holds back."""
-        return [name for name, held in zip(self._joints, self._arm.joints.at_limit.tolist(), strict=True) if held]
+        return self._joints_in(at.AT_LIMIT)
 
     @property
     def distance(self) -> float:
         """The m between the two checked shapes that are nearest for their clearance; infinite if none are checked."""
-        return self._arm.contacts.distance
-
-    @property
-    def nearest_pair(self) -> tuple[str, str] | None:
-        """The link, and the link or obstacle, that are `distance` apart."""
-        pair = self._arm.contacts.nearest_pair
-        return self._name_pair(pair) if pair >= 0 else None
+        return self._record.item(at.DISTANCE)
 
     @property
     def robot_lag(self) -> float:
         """The s from a command to its effect in the joint states, as in use: measured, unless the setting fixes it."""
-        return self._arm.observer.lag.in_use
+        return self._record.item(at.LAG)
 
     @property
     def stuck_joints(self) -> list[str]:
         """With `NOT_FOLLOWING`, the joints that stood still under their command while others moved."""
-        return [name for name, stuck in zip(self._joints, self._arm.following.culprits.tolist(), strict=True) if stuck]
+        return self._joints_in(at.STUCK)

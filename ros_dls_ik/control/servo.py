@@ -29,26 +29,37 @@ from .timed_path import knots_of
 LATEST_STAMP = 1.0  # s from now
 _ARRAY, _DOUBLE, _IDENTITY = np.ndarray, np.dtype(np.float64), np.eye(4)
 _PERIOD = Spec(float, "", "s", 1e-5, 1.0)
+_OUTPUT = Spec(str, "", choices=("velocity", "position"))
 
 
 class Servo:
     """Turns commands and measured joints into joint velocities, one `step` every `period` seconds.
 
-    Keywords are the fields of `Settings`, and beat those given in `settings`, which beat the robot's own defaults.
+    With `output="position"` the robot is taken to follow setpoints, which each result has as its `position`.
+    Other keywords are the fields of `Settings`; they beat `settings`, which beat the robot's own defaults.
     A command stands until another replaces it or a fault ends it; a refused one raises and changes nothing.
     Each returns a rising number, which a result's `command` shows once its `status` speaks of that command.
     Use a servo from one thread. `core` is for the package's own use.
     """
 
-    def __init__(self, robot: Robot, period: float = 0.001, settings: Settings | None = None, **fields: Any) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        period: float = 0.001,
+        settings: Settings | None = None,
+        *,
+        output: str = "velocity",
+        **fields: Any,
+    ) -> None:
         if not isinstance(robot, Robot) or not isinstance(settings, Settings | None):
             raise SettingError("Servo takes a Robot, from Robot.load, then a period and optionally Settings")
         self.robot, self.period = robot, _PERIOD.check("period", period)
         chosen = Settings(**robot_defaults(robot) | (settings.given() if settings else {}) | fields)
         check_fit(robot, chosen)
-        self.core = core = Core(robot, self.period, chosen)
+        self.core = core = Core(robot, self.period, chosen, _OUTPUT.check("output", output))
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
         self._begin_step, self._accept, self._measured = core.begin_step, core.accept, core.measured
+        self._copy_record = core.arm.record.copy
         self._elapsed: float | None = None
         self._shape = core.measured.shape
         self._tips: dict[str | None, tuple[int, Matrix, Matrix]] = {
@@ -79,7 +90,7 @@ class Servo:
         """Advance from the measured joints, in the order of `robot.joint_names`.
 
         `elapsed` is the s since the last step, if that was not one period.
-        Send the result's `velocity` to the robot. It is the same object every time: `copy()` what you keep.
+        Send the result's `velocity`, or with that output its `position`, to the robot.
         Bad numbers never raise; they brake the arm and set `BAD_INPUT`.
         """
         if type(q) is _ARRAY and q.dtype is _DOUBLE and q.shape == self._shape:
@@ -93,7 +104,10 @@ class Servo:
             self._elapsed = elapsed
             is_number = isinstance(elapsed, (float, Real))  # `Real` alone takes 0.4 us over a float
             self.core.timing.given = self.period if elapsed is None else elapsed if is_number else math.nan
-        return self.core.finish_step() if self._begin_step() else self.core.result
+        core = self.core
+        if self._begin_step():
+            core.finish_step()
+        return StepResult(self._copy_record(), core.names, core.guard and core.nearest_pair())
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
         """Move the tip's origin along a line: `[vx vy vz wx wy wz]` in m/s and rad/s.

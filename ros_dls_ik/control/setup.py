@@ -14,6 +14,7 @@ from ..kernel.state import Arm
 from ..kernel.tuning import Tuning
 from ..model.robot import Robot
 from ..model.robot_model import weakest_gains
+from .result import record_size
 from .settings import AXES, Settings, split_axes
 from .tools import tools_in_tips, write_axes
 
@@ -32,7 +33,7 @@ def sizes_of(robot: Robot) -> dict[str, int]:
     counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
     counts |= dict.fromkeys(("shapes", "corners", "edges", "pairs", "groups", "knots"), 0)
-    return counts | {"inequalities": 2 * joints + _ROWS_A_TIP * tips}
+    return counts | {"inequalities": 2 * joints + _ROWS_A_TIP * tips, "record": record_size(joints, tips)}
 
 
 def fill_tree(tree: Tree, robot: Robot) -> None:
@@ -62,6 +63,9 @@ def new_arm(robot: Robot, period: float) -> Arm:
     joints.lower[:], joints.upper[:] = robot.limits.lower + barred, robot.limits.upper - barred
     joints.wraps[:] = robot.model.wraps
     arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.problem.posture.rest[:] = robot.home
+    arm.observer.screen.speed[:], arm.observer.screen.is_fresh = np.minimum(robot.limits.velocity, _ANY_SPEED), True
+    arm.setpoint.position[:] = arm.setpoint.held[:] = math.nan
+    arm.setpoint.steered[:], arm.setpoint.left_at[:], arm.setpoint.is_released = robot.home, math.inf, True
     arm.dropout.dip[:] = arm.dropout.earlier_dip[:] = math.inf
     arm.problem.posture.is_rest_known = robot.model.given_home is not None
     arm.observer.history.quiet_for = arm.observer.lag.undisturbed_for = math.inf

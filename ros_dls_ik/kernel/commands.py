@@ -8,6 +8,7 @@ from .maths.spatial import is_pose
 from .maths.tree import place
 from .runtime.compiler import kernel
 from .sensing.lag import disturb
+from .setpoint import release
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED
 from .tasks.joints import carries_on
@@ -16,7 +17,7 @@ from .tasks.streams.stream import forget_stream
 from .tasks.tip import FREE, TWIST, Tip, forget_progress, locate
 
 JOG, MOVE = range(2)  # the kinds of a joint command
-IMPOSE, END, HOLD_OFF, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM = range(9)
+IMPOSE, IMPOSE_DEAF, OVERHEAR, END, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM, RELEASE = range(11)
 
 _LARGEST = 1e12  # of any number in a command; the solve squares them
 _SAME_MOTION = 0.15  # s between two joint commands, within which the second inherits the first's progress
@@ -123,9 +124,13 @@ def accept(arm: Arm, index: int, kind: int) -> int:
 
 
 def intervene(arm: Arm, action: int, value: int) -> None:
-    """`value` is status flags, or the index of the tip in question. `control/core.py` explains each action."""
-    if action == IMPOSE:
-        latch.impose(arm.latch, value)
+    """`value` is status flags, the index of a tip, or a truth. `control/core.py` explains each action."""
+    if action <= IMPOSE_DEAF:
+        latch.impose(arm.latch, value, action == IMPOSE_DEAF)
+    elif action == OVERHEAR:
+        latch.overhear(arm.latch)
+    elif action == RELEASE:
+        release(arm.setpoint, arm.observer.measured, value != 0)
     elif action == EXPIRE:
         fill(arm.tips[value].twist, 0.0)
     elif action == FORGET_STREAM:
@@ -134,7 +139,7 @@ def intervene(arm: Arm, action: int, value: int) -> None:
         for index in range(arm.tip_count):
             if arm.tips[index].grip.node == 0:
                 _end_tip(arm.tips[index])
-        latch.conclude(arm.latch, BLOCKED, arm.observer.estimate)
+        latch.conclude(arm.latch, value, arm.observer.estimate)
     elif action == NUMBER:
         _number(arm, -1)
     elif action == LOCATE:
@@ -151,4 +156,4 @@ def intervene(arm: Arm, action: int, value: int) -> None:
         if value == BLOCKED:
             latch.conclude(arm.latch, value, arm.observer.estimate)
         elif value:
-            latch.trip(arm.latch, value, action == HOLD_OFF)
+            latch.trip(arm.latch, value, False)

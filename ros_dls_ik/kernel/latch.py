@@ -11,28 +11,30 @@ from .maths.linear import copy, fill, norm
 from .runtime.compiler import kernel
 from .runtime.struct import Floats, PerJoint, Struct, struct
 
-HOLD_OFF = 1.0  # s
+_SHOWN = 1.0  # s for which a fault shows at the least, so that a slow reader of the feedback sees it
 _PAUSE = 0.3  # s without a command that end a stream; or two of its intervals, if that is longer
-_SLOWEST_STREAM = 0.55  # s between commands; slower ones are each a new decision
+_SLOWEST_STREAM = 1.1  # s between commands, as `ros2 topic pub` sends them; slower ones are each a new decision
 _MOVED = 0.02  # rad or m by which something else must move the arm, for an outcome to be no longer true
 
 
 @struct
 class Latch(Struct):
     imposed: int  # flags from outside, which end every command for as long as they stand
+    interrupted_for: float  # s for which a fault of that kind has stood
 
     outcome: int  # REACHED or BLOCKED, shown until the next command
     left_at: PerJoint  # where the joints were then
 
-    fault: int  # flags that are shown until the arm rests and the hold-off is over, or until the next command
-    hold_off: float  # s that are left of it
-    is_refusing: bool  # meanwhile, the rest of the stream that ran into the fault
+    fault: int  # flags that are shown until the arm rests and their sender has let go, or until the next command
+    shown_for: float  # s that are left of `_SHOWN`
+    is_refusing: bool  # the rest of the stream that ran into the fault
 
     # The stream of commands that ask for motion.
     age: float  # s since the last
     gap: float  # s before that one
     interval: float  # s between two; 0 if they come singly
     drivers: Annotated[Floats, "channels"]  # 1 for each tip that it drives; the last stands for the joints
+    is_deaf: bool  # commands may not be arriving, so their absence is no pause
 
     def __init__(self, **sizes: int) -> None:
         super().__init__(**sizes)
@@ -40,8 +42,8 @@ class Latch(Struct):
 
 
 @kernel
-def impose(latch: Latch, flags: int) -> None:
-    latch.imposed = flags
+def impose(latch: Latch, flags: int, is_deaf: bool) -> None:
+    latch.imposed, latch.is_deaf = flags, is_deaf
 
 
 @kernel
@@ -51,31 +53,51 @@ def conclude(latch: Latch, outcome: int, q: Floats) -> None:
 
 
 @kernel
-def trip(latch: Latch, flags: int, holds_off: bool) -> None:
-    """A fault has ended the command. A lesser one takes nothing away from a hold-off that is running."""
-    latch.outcome, latch.fault = 0, latch.fault | flags
-    if holds_off:
-        latch.hold_off, latch.is_refusing = HOLD_OFF, True
+def _is_streaming(latch: Latch) -> bool:
+    return latch.age < max(_PAUSE, 2.0 * latch.interval)
 
 
 @kernel
-def is_streaming(latch: Latch) -> bool:
-    return latch.age < max(_PAUSE, 2.0 * latch.interval)
+def _is_driven(latch: Latch) -> bool:
+    return _is_streaming(latch) and norm(latch.drivers) > 0.0
+
+
+@kernel
+def trip(latch: Latch, flags: int, holds: bool) -> None:
+    """A fault has ended the command. One that `holds` does so until the sender lets go."""
+    latch.outcome, latch.fault = 0, latch.fault | flags
+    if holds:
+        latch.shown_for, latch.is_refusing = _SHOWN, _is_driven(latch)
+
+
+@kernel
+def interrupt(latch: Latch, flags: int, seconds: float) -> None:
+    """On every tick, with the faults that end by themselves. One that is shorter than a pause holds nobody."""
+    latch.interrupted_for = latch.interrupted_for + seconds if flags else 0.0
+    if latch.interrupted_for > _PAUSE and _is_driven(latch):
+        latch.fault, latch.is_refusing = latch.fault | flags, True
+
+
+@kernel
+def overhear(latch: Latch) -> None:
+    """A command was ignored unread. Its sender has not let go, if it had not before."""
+    if _is_streaming(latch):
+        latch.age = 0.0
 
 
 @kernel
 def admit(latch: Latch, channel: int) -> bool:
     """A command that asks for motion. False if it is the rest of a stream that ran into a fault."""
-    is_refused, last = latch.is_refusing and is_streaming(latch), len(latch.drivers) - 1
+    last = len(latch.drivers) - 1
     if latch.age > 0.0:  # commands for several tips come together
         latch.interval = latch.age if latch.age <= _SLOWEST_STREAM else 0.0
     latch.gap, latch.age = latch.age, 0.0
     if channel == last or latch.drivers[last]:  # a joint command and those for tips replace each other
         fill(latch.drivers, 0.0)
     latch.drivers[channel] = 1.0
-    if not is_refused:
-        latch.outcome, latch.fault, latch.hold_off, latch.is_refusing = 0, 0, 0.0, False
-    return not is_refused
+    if not latch.is_refusing:
+        latch.outcome, latch.fault, latch.shown_for = 0, 0, 0.0
+    return not latch.is_refusing
 
 
 @kernel
@@ -84,7 +106,7 @@ def let_go(latch: Latch, channel: int) -> None:
     if channel == len(latch.drivers) - 1:
         fill(latch.drivers, 0.0)
     latch.drivers[channel], latch.outcome = 0.0, 0
-    latch.is_refusing &= norm(latch.drivers) > 0.0
+    latch.is_refusing &= _is_driven(latch)
 
 
 @kernel
@@ -102,10 +124,11 @@ def watch(latch: Latch, joints: Joints, q: Floats, is_resting: bool) -> None:
 def pass_time(latch: Latch, seconds: float, is_resting: bool) -> int:
     """At the end of a tick. Returns the flags to show."""
     flags = latch.outcome | latch.fault
-    latch.age += seconds
-    latch.hold_off = max(latch.hold_off - seconds, 0.0)
-    latch.is_refusing &= latch.hold_off > 0.0
-    if is_resting and latch.hold_off == 0.0:
-        latch.fault = 0
+    latch.age += 0.0 if latch.is_deaf else seconds
+    latch.shown_for = max(latch.shown_for - seconds, 0.0)
+    latch.is_refusing &= _is_streaming(latch)
+    if is_resting and not _is_streaming(latch):
         fill(latch.drivers, 0.0)
+    if is_resting and latch.shown_for == 0.0 and not latch.is_refusing:
+        latch.fault = 0
     return flags

@@ -2,66 +2,150 @@
 
 import math
 
-from . import latch
+from ..angles import RADIAN
+from . import latch, sag, setpoint
 from .commands import abandon
-from .maths.linear import copy, fill
-from .runtime.compiler import stage
+from .joints import offset_to
+from .maths.linear import copy, fill, norm
+from .runtime.compiler import kernel, stage
 from .sensing import observer
 from .sensing.dropout import has_halted, stand_by
 from .sensing.following import acquit, disobeys, watch_standstill
 from .sensing.lag import disturb, measure_lag
-from .state import STOP, Arm
-from .status import BAD_INPUT, NOT_FOLLOWING, STALE_STATE
+from .sensing.screen import ABSURD, JUMPED, NEW, judge
+from .state import JOINTS, STOP, TIPS, Arm
+from .status import BAD_INPUT, BLOCKED, NOT_FOLLOWING, PAUSED
+from .tasks.joints import ARRIVED
 from .tasks.streams.stream import grow_older
+from .tasks.tip import FREE, TWIST
 from .timing import allow_for, keep_time
 
 _HALT_SHARE = 0.15  # of `following_timeout`, for an arm that halts in mid-move
 _LOOK = 0.0075  # s between looks at the lag and the following, which need not cost every tick
+_SETTLING = 0.2  # s after a motion, on top of the robot's lag, in which the joints should have arrived
+_SAG_LEFT = 0.5  # of the tolerance
+
+
+@kernel
+def _has_targets(arm: Arm) -> bool:
+    has_targets = arm.mode == JOINTS and arm.joint_task.is_target
+    for index in range(arm.tip_count):
+        has_targets |= arm.tips[index].kind != FREE and arm.tips[index].kind != TWIST
+    return has_targets
 
 
 @stage
 def _has_failed(arm: Arm) -> bool:
     """Whether the joints do not do as told."""
     seen, joints, timeout, has_failed = arm.observer, arm.joints, arm.tuning.following_timeout, False
+    is_spring = arm.setpoint.output != setpoint.VELOCITY
     arm.unjudged_for += joints.timing.elapsed
     if arm.unjudged_for >= _LOOK:
         measure_lag(seen.lag, seen.history, arm.unjudged_for)
-        lag = seen.lag.fixed if seen.lag.fixed >= 0.0 else seen.lag.found
-        has_failed = disobeys(arm.following, seen.history, joints, lag, arm.unjudged_for, timeout)
+        lag, may_hold = seen.lag.fixed if seen.lag.fixed >= 0.0 else seen.lag.found, _has_targets(arm)
+        has_failed = disobeys(arm.following, seen.history, joints, lag, arm.unjudged_for, timeout, is_spring, may_hold)
         arm.unjudged_for = 0.0
         if arm.mode == STOP:
             acquit(arm.following)
     if arm.resting:
         watch_standstill(arm.following, joints, seen.measured, timeout)
-        stand_by(arm.dropout, joints, seen.measured, latch.is_streaming(arm.latch))
+        stand_by(arm.dropout, joints, seen.measured)
         return arm.following.runs_on
-    return has_halted(arm.dropout, joints, seen.measured, _HALT_SHARE * timeout) or (has_failed and arm.mode != STOP)
+    has_dropped_out = seen.knows_freshness and has_halted(
+        arm.dropout, joints, seen.measured, seen.screen.is_fresh, _HALT_SHARE * timeout
+    )
+    return has_dropped_out or (has_failed and arm.mode != STOP)
+
+
+@stage
+def _take_reading(arm: Arm) -> int:
+    """Returns the flags of a fault that holds."""
+    seen, joints, posture, ours = arm.observer, arm.joints, arm.problem.posture, arm.setpoint
+    is_time, is_spring, verdict = keep_time(joints.timing), ours.output != setpoint.VELOCITY, ABSURD
+    if is_time and not seen.is_blind:
+        verdict = judge(
+            seen.screen, joints, seen.measured, seen.previous, seen.estimate, seen.age, not seen.started, arm.resting,
+            is_spring,
+        )  # fmt: skip
+    seen.refused = verdict >= JUMPED and not seen.is_blind
+    if verdict >= JUMPED:
+        observer.coast(seen, joints, verdict == ABSURD)
+        return BAD_INPUT if verdict == JUMPED else 0
+    observer.update(seen, joints, verdict == NEW, arm.resting, arm.tuning.following_timeout == math.inf)
+    if is_spring and (seen.screen.is_fresh or verdict == NEW):
+        setpoint.note_reading(ours, seen.measured, verdict == NEW)
+    if arm.resting and not posture.is_rest_known:  # then it is the posture in which the first command finds the arm
+        copy(posture.rest, seen.measured)
+        posture.is_rest_known = arm.mode != STOP
+    return (NOT_FOLLOWING if _has_failed(arm) else 0) | (BAD_INPUT if seen.screen.doubt > 0.0 else 0)
+
+
+@stage
+def _tend_setpoint(arm: Arm) -> None:
+    """Take the setpoint over, or back from joints that it has left behind."""
+    ours, seen, joints, culprits = arm.setpoint, arm.observer, arm.joints, arm.following.culprits
+    if ours.is_released:
+        sag.call_off(arm.sag, ours.bias)
+        setpoint.take_over(ours, joints)
+    elif ours.output == setpoint.TRAJECTORY:
+        setpoint.follow_trajectory(ours, joints)
+    is_seen = not (seen.is_blind or seen.refused)
+    has_had_time = arm.resting and seen.history.quiet_for > seen.lag.in_use + _SETTLING
+    if arm.mode != STOP:
+        ours.is_retreating = False
+    elif is_seen and (arm.latch.fault | arm.latch.imposed) & NOT_FOLLOWING:
+        setpoint.withdraw(ours, joints, seen.measured, culprits)
+    if arm.mode == STOP and ours.is_unsettled and has_had_time:
+        ours.is_unsettled = setpoint.is_moving(ours) or (is_seen and setpoint.is_left(ours, joints, seen.measured))
+        if ours.is_unsettled and not ours.is_retreating:
+            setpoint.withdraw(ours, joints, seen.measured, culprits)
+            latch.conclude(arm.latch, BLOCKED, seen.estimate)
+
+
+@stage
+def _find_bias(arm: Arm) -> None:
+    ours, seen, joints, trial, following = arm.setpoint, arm.observer, arm.joints, arm.sag, arm.following
+    if not _has_targets(arm):
+        sag.call_off(trial, ours.bias)
+        seen.withholds_trim = True
+        return
+    count, tolerance, is_still = 0, RADIAN * ARRIVED, True
+    if arm.mode == TIPS:
+        count, tolerance = arm.tip_count, min(arm.tuning.position_tolerance, RADIAN * arm.tuning.orientation_tolerance)
+    for index in range(count):
+        is_still &= norm(arm.tips[index].task.feed) == 0.0
+    for joint in range(len(ours.position)):
+        steered = ours.position[joint] - ours.bias[joint]
+        trial.error[joint] = offset_to(joints, joint, steered, seen.estimate[joint])
+        trial.lead[joint] = offset_to(joints, joint, steered, seen.measured[joint])
+    sag.try_bias(trial, ours.bias, ours.position, joints, arm.tips, count, seen.lag.in_use, _SAG_LEFT * tolerance)
+    seen.withholds_trim = not is_still or trial.phase == sag.HELD_BACK
+    sag.give_way(trial, ours.bias, joints, following.due_velocity, following.shown_velocity, arm.tips, count)
 
 
 @stage
 def observe(arm: Arm) -> None:
-    seen, joints, posture = arm.observer, arm.joints, arm.problem.posture
-    is_sane, is_stale = keep_time(joints.timing) and observer.is_sane(seen), arm.latch.imposed & STALE_STATE
+    seen, joints = arm.observer, arm.joints
+    fault = _take_reading(arm)
     for index in range(arm.tip_count):  # a command counts as given just before the step that first sees it
         grow_older(arm.tips[index].stream, joints.timing.elapsed)
-    seen.refused, fault = not (is_sane or is_stale), 0
-    if is_stale or not is_sane:
-        observer.coast(seen, joints)
-    elif not observer.update(seen, joints, arm.resting, arm.tuning.following_timeout == math.inf):
-        seen.refused, fault = True, BAD_INPUT
-    else:
-        fault = NOT_FOLLOWING if _has_failed(arm) else 0
-        if arm.resting and not posture.is_rest_known:  # then it is the posture in which the first command finds the arm
-            copy(posture.rest, seen.measured)
-            posture.is_rest_known = arm.mode != STOP
     allow_for(joints.timing, seen.lag.in_use)
     if fault:
         latch.trip(arm.latch, fault, True)
+    interruption = arm.latch.imposed | (BAD_INPUT if seen.refused else 0)
+    latch.interrupt(arm.latch, interruption & ~PAUSED, joints.timing.elapsed)
     if arm.latch.fault & NOT_FOLLOWING:
         disturb(seen.lag, True)
     elif arm.unjudged_for == 0.0:
         fill(arm.following.culprits, 0.0)
-    arm.status = fault | arm.latch.imposed | (BAD_INPUT if seen.refused else 0)
+    arm.status = fault | interruption
     if arm.status:
         abandon(arm)
+    if arm.setpoint.output != setpoint.VELOCITY and seen.started:
+        _tend_setpoint(arm)
+        _find_bias(arm)
+        setpoint.steer(arm.setpoint, joints, seen.measured, seen.under_way)
+        observer.look_from(seen, joints, arm.setpoint.steered, arm.setpoint.position)
+        if seen.is_coarse and not seen.withholds_trim:
+            sag.take_up_play(arm.sag, arm.setpoint.bias, seen.trim, seen.moved, joints.timing.period)
     latch.watch(arm.latch, joints, seen.estimate, arm.resting)

@@ -7,16 +7,19 @@ An output of positions loses time in a long gap between ticks, and `achieved` is
 
 import math
 
+from .constraints.speed_caps import twist_scale
 from .damping import lambda_squared
-from .maths.linear import dot, fill, norm, put
+from .maths.linear import add, dot, fill, norm, put
 from .maths.spatial import length, triple
 from .maths.svd import decompose
 from .problem import Level, Problem
 from .runtime.compiler import kernel, stage
 from .runtime.struct import Floats
+from .sag import HELD_BACK
 from .sensing.observer import Observer
+from .setpoint import VELOCITY
 from .state import JOINTS, STOP, TIPS, Arm
-from .status import BLOCKED, DAMPED, REACHED
+from .status import BLOCKED, COLLISION, DAMPED, JOINT_LIMIT, REACHED, WORKSPACE_LIMIT
 from .tasks.joints import ARRIVED, measure_remaining
 from .tasks.pose import has_arrived, measure_error, show_doubt
 from .tasks.tip import FREE, Progress, Tip, mask
@@ -29,6 +32,7 @@ _CRAWL = 0.005  # m/s or rad/s; anything faster is progress, however much was as
 _STILL = 0.02  # rad/s; faster joints may be turning round
 _TWIST_SHARE = 0.1  # of the request, below which a slow twist makes no progress
 _TARGET_SHARE = 0.01  # likewise for a target, whose request is the gain times the error
+_HELD = JOINT_LIMIT | COLLISION | WORKSPACE_LIMIT
 
 
 @kernel
@@ -83,7 +87,9 @@ def _is_done(tip: Tip, tuning: Tuning, part: int) -> bool:
 
 
 @kernel
-def _judge_tip(tip: Tip, tuning: Tuning, velocity: Floats, is_sent: bool, reached: bool, period: float) -> int:
+def _judge_tip(
+    tip: Tip, tuning: Tuning, velocity: Floats, is_sent: bool, reached: bool, is_held_back: bool, period: float
+) -> int:
     task, moving, gained, asked = tip.task, False, 0.0, 0.0
     for part in range(2):
         for axis in range(3 * part, 3 * part + 3):
@@ -95,7 +101,8 @@ def _judge_tip(tip: Tip, tuning: Tuning, velocity: Floats, is_sent: bool, reache
             moving |= gains and not (tip.split and _is_done(tip, tuning, part) and norm(velocity) < _STILL)
             gained = asked = 0.0
     stalled = not (moving or reached) and norm(tip.requested) > 0.0
-    stalled = stalled and not (_is_done(tip, tuning, 0) and _is_done(tip, tuning, 1))  # a late robot is on its way
+    is_on_its_way = _is_done(tip, tuning, 0) and _is_done(tip, tuning, 1) and not is_held_back  # as a late robot is
+    stalled = stalled and not is_on_its_way
     counted = period if is_sent else _WHILE_TRIMMED * period
     return _blocked_flag(tip.progress, stalled, counted) | (REACHED if reached else 0)
 
@@ -110,13 +117,15 @@ def _judge_joints(arm: Arm, velocity: Floats) -> int:
         arrived, flags = measure_remaining(task, joints, arm.observer.measured)
         arrived = _is_there(arm.observer, arrived, task.has_landed)
         moving &= norm(task.remaining) > ARRIVED
+        moving |= arm.setpoint.output != VELOCITY and arm.sag.phase != HELD_BACK and not flags | arm.status & _HELD
     return flags | _blocked_flag(task.progress, not (moving or arrived), seconds) | (REACHED if arrived else 0)
 
 
 @kernel
 def report(arm: Arm) -> None:
     busy, reached = 0, 0
-    is_sent = not (arm.observer.is_coarse and norm(arm.observer.trim) > 0.0)
+    is_sent = not (arm.observer.is_coarse and norm(arm.observer.trim) > 0.0 and not arm.observer.withholds_trim)
+    is_held_back, seconds = arm.sag.phase == HELD_BACK, arm.joints.timing.elapsed
     judged = arm.joints.velocity if is_sent else arm.untrimmed  # a trim only takes up backlash, and is no progress
     for index in range(arm.tip_count):
         tip = arm.tips[index]
@@ -126,6 +135,12 @@ def report(arm: Arm) -> None:
             measure_error(tip)
         elif not (has_target or (is_free and arm.latch.outcome)):  # a target that has ended leaves its last error
             fill(tip.pose_error, 0.0)
+        if has_target and is_held_back:  # the setpoint has arrived, but the request is for the arm
+            for axis in range(6):
+                tip.gap[axis] = dot(tip.jacobian[axis], arm.sag.error)
+            add(tip.requested, tip.task.closing_rate, tip.gap)
+            mask(tip.requested, tip)
+            put(tip.requested, twist_scale(arm.problem.caps, tip.requested), tip.requested)
         for axis in range(6):
             tip.achieved[axis] = arm.joints.timing.delivered * dot(tip.jacobian[axis], arm.joints.velocity)
             tip.residual[axis] = 0.0 if is_free else tip.requested[axis] - tip.achieved[axis]
@@ -133,7 +148,7 @@ def report(arm: Arm) -> None:
             put(tip.requested, 0.0 if arm.mode == STOP else 1.0, tip.achieved)
         mask(tip.requested if is_free else tip.residual, tip)
         is_there = has_target and _is_there(arm.observer, has_arrived(tip, arm.tuning, arm.joints), tip.has_landed)
-        tip.status = 0 if is_free else _judge_tip(tip, arm.tuning, judged, is_sent, is_there, arm.joints.timing.elapsed)
+        tip.status = 0 if is_free else _judge_tip(tip, arm.tuning, judged, is_sent, is_there, is_held_back, seconds)
         if has_target and tip.stream.playout.doubts:
             show_doubt(tip)
         arm.status |= tip.status & BLOCKED

@@ -8,10 +8,12 @@ from .joints import Joints
 from .latch import Latch
 from .maths.tree import Tree
 from .problem import Level, Problem
-from .runtime.struct import PerJoint, Struct, struct
+from .runtime.struct import Floats, PerJoint, Struct, struct
+from .sag import Sag
 from .sensing.dropout import Dropout
 from .sensing.following import Following
 from .sensing.observer import Observer
+from .setpoint import Setpoint
 from .solver import Solver
 from .tasks.joints import JointTask
 from .tasks.tip import Tip
@@ -37,6 +39,8 @@ class Arm(Struct):
     dropout: Dropout
     unjudged_for: float  # s since the lag and the following were last looked at
     latch: Latch
+    setpoint: Setpoint
+    sag: Sag
 
     mode: int
     command: int  # the newest one's number
@@ -64,6 +68,7 @@ class Arm(Struct):
     damping: float
     status: int
     answered: int  # the command that `status` speaks of
+    record: Annotated[Floats, "record"]
 
     def __init__(self, **sizes: int) -> None:
         super().__init__(**sizes)

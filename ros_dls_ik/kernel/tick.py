@@ -2,11 +2,12 @@
 
 import math
 
-from . import latch
+from . import latch, setpoint
 from .commands import end_commands, locate_tips
 from .constraints.bounds import keep_bounds
 from .constraints.contacts import keep_apart
 from .constraints.joint_limits import brake_together, keep_joint_limits
+from .constraints.leash import keep_on_leash
 from .constraints.locks import hold_locked, leave_out_locked
 from .constraints.speed_caps import keep_caps, place_tip
 from .constraints.survey import ask_distances, find_nearest
@@ -16,8 +17,10 @@ from .maths.inequalities import clear
 from .maths.linear import add, all_finite, copy, fill, norm
 from .maths.tree import place
 from .observe import observe
+from .record import write_record
 from .report import report, report_singularity
 from .runtime.compiler import kernel, stage
+from .runtime.struct import Floats
 from .sensing.following import expect_standstill
 from .solver import solve_joints, solve_tasks
 from .state import JOINTS, STOP, TIPS, Arm
@@ -44,17 +47,23 @@ BEGIN, RESUME = range(2)
 @kernel
 def _needs_prediction(arm: Arm) -> bool:
     """Until the robot first answers, a twist is solved at the q that was given, unless a tool point is to stay put."""
-    needs = False
+    needs = arm.setpoint.output != setpoint.VELOCITY
     for index in range(arm.tip_count):
         tip = arm.tips[index]
         needs |= tip.kind != FREE and (tip.kind != TWIST or tip.is_offset)
     return needs
 
 
+@kernel
+def _steered(arm: Arm) -> Floats:
+    """The joints that the tasks go by."""
+    return arm.observer.estimate if arm.setpoint.output == setpoint.VELOCITY else arm.setpoint.steered
+
+
 @stage
 def _set_tasks(arm: Arm) -> bool:
     """Turn the commands into tasks, and end them if they have nothing left to do. True if any is a target."""
-    problem, joints, q, ahead = arm.problem, arm.joints, arm.observer.estimate, arm.observer.ahead
+    problem, joints, q, ahead = arm.problem, arm.joints, _steered(arm), arm.observer.ahead
     lag, overstated = arm.observer.lag.in_use, arm.observer.course.overstated
     is_busy = has_targets = arm.has_ties = False
     for index in range(arm.tip_count):
@@ -77,7 +86,7 @@ def _set_tasks(arm: Arm) -> bool:
     if arm.mode != STOP and not is_busy:
         end_commands(arm)
         if has_targets:
-            latch.conclude(arm.latch, REACHED, q)
+            latch.conclude(arm.latch, REACHED, arm.observer.estimate)
     return has_targets
 
 
@@ -87,6 +96,8 @@ def _set_constraints(arm: Arm) -> None:
     clear(rows)
     if arm.mode != STOP:
         keep_joint_limits(rows, arm.joints, arm.observer.estimate, arm.resting)
+        if arm.setpoint.output != setpoint.VELOCITY:
+            keep_on_leash(rows, arm.joints, arm.setpoint.lead)
         if arm.has_ties or arm.bounds.any_is_set:
             brake_together(rows, arm.joints, arm.observer.estimate)
     if arm.guards_collisions and arm.surveys[0].asked_count + arm.surveys[1].asked_count > 0:
@@ -116,7 +127,7 @@ def _choose_velocity(arm: Arm, has_targets: bool) -> None:
     report_singularity(arm)
     if arm.observer.is_coarse:
         copy(arm.untrimmed, arm.wanted)
-        if has_targets:
+        if has_targets and not arm.observer.withholds_trim:
             add(arm.wanted, 1.0, arm.observer.trim)
             keep_caps(problem.caps, arm.wanted)
     if arm.mode != STOP and not all_finite(arm.wanted):
@@ -146,23 +157,26 @@ def tick(arm: Arm, phase: int) -> int:
                 return asked
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
-    place(arm.tree, seen.estimate if seen.readings_move or _needs_prediction(arm) else seen.measured)
+    place(arm.tree, _steered(arm) if seen.readings_move or _needs_prediction(arm) else seen.measured)
     locate_tips(arm)
     has_targets = _set_tasks(arm)
     _set_constraints(arm)
     _choose_velocity(arm, has_targets)
     arm.status |= advance(joints, seen.reckoned, arm.wanted)
     copy(arm.velocity, joints.velocity)
+    is_moving = norm(joints.velocity) > 0.0
+    if arm.setpoint.output != setpoint.VELOCITY and seen.started:
+        setpoint.move(arm.setpoint, joints)
     if not seen.exact:
         place(arm.tree, seen.measured)
         locate_tips(arm)
     report(arm)
 
-    is_moving = norm(joints.velocity) > 0.0
     arm.resting = arm.mode == STOP and not is_moving and norm(joints.acceleration) == 0.0
     if is_moving:
         expect_standstill(arm.following, seen.lag.in_use)
     if is_moving and is_starved(joints.timing, arm.status & (SPEED_LIMIT | ACCELERATION_LIMIT) != 0):
         arm.status |= OVERLOADED
     arm.status |= latch.pass_time(arm.latch, joints.timing.elapsed, arm.resting) | (IDLE if arm.mode == STOP else 0)
+    write_record(arm)
     return 0

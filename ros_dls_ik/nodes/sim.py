@@ -1,5 +1,6 @@
 """`dls_sim`: a stand-in for a robot and its controllers."""
 
+import contextlib
 import sys
 import time
 from collections.abc import Sequence
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import rclpy
+from lifecycle_msgs.msg import State, TransitionEvent
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
@@ -25,6 +28,8 @@ from ..ros.process import Process, run
 from ..ros.robot_source import RobotParameters, load_robot
 from ..spec import like, setting
 from .servo.parameters import ServoParameters
+
+_LABELS = {True: "active", False: "inactive"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,13 +56,22 @@ class SimParameters(RobotParameters):
 
 
 class _Drive:
-    """The joints that one servo drives, and their controller."""
+    """The joints that one servo drives, and their controller. As in ros2_control, that is a node of its own."""
 
     def __init__(
-        self, process: Process, parameters: SimParameters, servo: str, joints: Sequence[str], q: Matrix
+        self, process: Process, parameters: SimParameters, name: str, servo: str, joints: Sequence[str], q: Matrix
     ) -> None:
-        self._process, self._joints, output = process, list(joints), parameters.output
-        self._inbox = Inbox(process.node, message_type(output), f"{servo}/{TOPICS[output]}", RELIABLE)
+        self._process, self.name, self._joints, output = process, name, list(joints), parameters.output
+        node = rclpy.create_node(name, namespace=process.node.get_namespace(), use_global_arguments=False)
+        process.companions.append(node)
+        node.declare_parameter("joints", self._joints)
+        if output == "trajectory":
+            node.declare_parameter("command_interfaces", [parameters.interface])
+        else:
+            node.declare_parameter("interface_name", output)
+        self._events = node.create_publisher(TransitionEvent, "~/transition_event", RELIABLE)
+        topic = process.node.resolve_topic_name(f"{servo}/{TOPICS[output]}")
+        self._inbox, self.is_active = Inbox(node, message_type(output), topic, RELIABLE), True
         self.plant = Plant(
             q, parameters.delay, parameters.lag, parameters.noise, 0, parameters.backlash, parameters.resolution
         )
@@ -84,7 +98,23 @@ class _Drive:
             except CommandError as error:
                 self._process.warn("command", f"ignored a command: {error}")
         self._controller.switch(active)
+        if active != self.is_active:
+            self.is_active, state = active, State.PRIMARY_STATE_ACTIVE if active else State.PRIMARY_STATE_INACTIVE
+            self._events.publish(TransitionEvent(goal_state=State(id=state, label=_LABELS[active])))
         self._controller.update(seconds)
+
+
+def _play_manager(process: Process, drives: Sequence[_Drive]) -> None:
+    """Where its message types are installed."""
+    with contextlib.suppress(ImportError):
+        from controller_manager_msgs.msg import ControllerState
+        from controller_manager_msgs.srv import ListControllers
+
+        def on_list(_: Any, response: Any) -> Any:
+            response.controller = [ControllerState(name=each.name, state=_LABELS[each.is_active]) for each in drives]
+            return response
+
+        process.node.create_service(ListControllers, "~/list_controllers", on_list)
 
 
 def _joint_groups(robot: Robot, parameters: SimParameters) -> list[Sequence[str]]:
@@ -106,7 +136,9 @@ def simulate(process: Process) -> None:
     velocity, drives = np.zeros_like(q), []
     for servo, joints in zip(parameters.servos, _joint_groups(robot, parameters), strict=True):
         indices = np.array([names.index(name) for name in joints])
-        drives.append((indices, _Drive(process, parameters, servo, joints, q[indices])))
+        controller = f"{node.get_name()}_controller{len(drives) or ''}"
+        drives.append((indices, _Drive(process, parameters, controller, servo, joints, q[indices])))
+    _play_manager(process, [drive for _, drive in drives])
     node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot.model.description.text))
     publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
     before, between, after = wire.joint_state_envelope(names)

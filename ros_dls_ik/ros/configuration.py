@@ -26,7 +26,7 @@ class Configuration(NamedTuple):
     command_topic: str  # after remapping, as is the next
     state_topic: str
     settings: dict[str, Any]  # the fields of `Settings`, as they stand
-    instance: str = ""  # tells the process from others of its name; release 0.1.0 sends none
+    instance: str = ""  # tells the process from others of its name
     allowed_contacts: Sequence[str] = ()  # the parameter, as it stands
     diagnostics_rate: float = 100.0  # likewise
     missing_shapes: Sequence[str] = ()  # why links that move have none, if that leaves the arm unprotected

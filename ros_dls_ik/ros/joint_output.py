@@ -12,8 +12,6 @@ from . import wire
 from .handles import NEWEST, sender
 
 TOPICS = {"velocity": "joint_velocities", "position": "joint_positions", "trajectory": "joint_trajectory"}
-# s. Ahead, but passed before the controller takes its first sample, so that its idea of the start does not matter.
-_FIRST_POINT = 1e-6
 
 
 def message_type(output: str) -> type:
@@ -21,14 +19,18 @@ def message_type(output: str) -> type:
 
 
 class JointOutput:
-    """A trajectory has two points, `span` seconds apart."""
+    """A trajectory has two points: at time zero, and `span` seconds later.
+
+    Up to a first point that is any later, the controller would draw a line from the measured joints. Its slope is a
+    spike of velocity, and of torque on an effort interface.
+    """
 
     def __init__(self, node: Node, output: str, topic: str, joints: Sequence[str], span: float = 0.01) -> None:
         self.publisher = node.create_publisher(message_type(output), topic, NEWEST)
         self._send, self._array_start = sender(self.publisher), wire.array_start(len(joints))
         self._envelope = None
         if output == "trajectory":
-            self._envelope = wire.trajectory_envelope(joints, _FIRST_POINT, _FIRST_POINT + span)
+            self._envelope = wire.trajectory_envelope(joints, 0.0, span)
 
     def send(self, values: NDArray[np.float64], end: NDArray[np.float64] | None = None) -> None:
         """A trajectory runs from `values` to `end`, or without one stands there."""

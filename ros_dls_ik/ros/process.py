@@ -40,6 +40,7 @@ class Process:
 
     def __init__(self, node: Any) -> None:
         self.node, self.log = node, node.get_logger()
+        self.companions: list[Any] = []  # more nodes, whose callbacks run with its own
         self.stopping = False
         self.ready = False  # until then a signal ends the process at once, as nothing can be moving
         self._warned: dict[str, float] = {}
@@ -59,41 +60,51 @@ class Process:
                 executor.spin_once(timeout_sec=0.05)
 
     @contextlib.contextmanager
-    def spinning(self) -> Iterator[None]:
-        """Run the node's callbacks in another thread meanwhile. If one raises, the process ends."""
+    def spinning(self, *chores: Callable[[threading.Event], None]) -> Iterator[None]:
+        """Run the node's callbacks in another thread meanwhile, and each chore in its own until the event is set.
+
+        If any raises, the process ends.
+        """
         done = threading.Event()
         failures: list[Exception] = []
 
         wake = self.node.create_guard_condition(lambda: None)
 
-        def serve() -> None:
+        def serve(done: threading.Event) -> None:
+            while not done.is_set():
+                executor.spin_once()
+
+        def work(chore: Callable[[threading.Event], None]) -> None:
             try:
-                while not done.is_set():
-                    executor.spin_once()
+                chore(done)
             except Exception as error:
                 failures.append(error)
                 self.stopping = True
 
         with self._executor() as executor:
-            thread = threading.Thread(target=serve, name="callbacks", daemon=True)
-            thread.start()
+            threads = [threading.Thread(target=work, args=(chore,), daemon=True) for chore in (serve, *chores)]
+            for thread in threads:
+                thread.start()
             try:
                 yield
             finally:
                 done.set()
                 wake.trigger()
-                thread.join()
+                for thread in threads:
+                    thread.join()
         if failures:
             raise failures[0]
 
     @contextlib.contextmanager
     def _executor(self) -> Iterator[Any]:
         executor = SingleThreadedExecutor()
-        executor.add_node(self.node)
+        for node in (self.node, *self.companions):
+            executor.add_node(node)
         try:
             yield executor
         finally:
-            executor.remove_node(self.node)
+            for node in (self.node, *self.companions):
+                executor.remove_node(node)
             executor.shutdown()
 
     def on_signal(self, *_: Any) -> None:
@@ -104,7 +115,7 @@ class Process:
 
 def run(name: str, work: Callable[[Process], int | None], arguments: list[str] | None = None) -> int:
     """Run `work` on a new node. Bad input ends it with one line and exit code 2."""
-    node, warning = None, avoid_shared_memory()
+    node, process, warning = None, None, avoid_shared_memory()
     try:
         with tempfile.TemporaryDirectory() as folder:
             given = plain_arguments(sys.argv if arguments is None else arguments, folder)
@@ -128,6 +139,6 @@ def run(name: str, work: Callable[[Process], int | None], arguments: list[str] |
     except KeyboardInterrupt:
         return 0
     finally:
-        if node is not None:
-            node.destroy_node()
+        for each in filter(None, [node, *(process.companions if process else ())]):
+            each.destroy_node()
         rclpy.try_shutdown()

@@ -6,6 +6,7 @@ Both are best effort. A reliable reader would hold back the newest message until
 import json
 import math
 from collections.abc import Mapping
+from typing import Any
 
 from rclpy.serialization import serialize_message
 from std_msgs.msg import String
@@ -19,6 +20,13 @@ def _write(value: object) -> bytes:
     return serialize_message(String(data=json.dumps(value)))
 
 
+def _read_place(place: Any) -> list[float] | None:
+    positions = [*map(float, place or ())]
+    if not math.isfinite(sum(positions)):
+        raise ValueError(place)
+    return positions or None
+
+
 def write_pulse(pulse: Pulse) -> bytes:
     return _write(pulse)
 
@@ -26,10 +34,10 @@ def write_pulse(pulse: Pulse) -> bytes:
 def read_pulse(data: bytes) -> Pulse | None:
     """None if it is no pulse."""
     try:
-        servo, is_moving, has_yielded = json.loads(wire.Reader(data).text())
-    except (CommandError, ValueError, TypeError):
+        servo, is_moving, has_yielded, place = json.loads(wire.Reader(data).text())
+        return Pulse(str(servo), bool(is_moving), bool(has_yielded), _read_place(place))
+    except (CommandError, ValueError, TypeError, OverflowError):
         return None
-    return Pulse(str(servo), bool(is_moving), bool(has_yielded))
 
 
 def write_answers(watchdog: str, answers: Mapping[str, Answer]) -> bytes:
@@ -41,7 +49,7 @@ def read_answer(data: bytes, servo: str) -> tuple[str, Answer] | None:
     try:
         watchdog, answers = json.loads(wire.Reader(data).text())
         silence, is_held, place = answers[servo]
-        answer = Answer(float(silence), bool(is_held), None if place is None else [*map(float, place)])
+        answer = Answer(float(silence), bool(is_held), _read_place(place))
     except (CommandError, ValueError, TypeError, LookupError, OverflowError):
         return None
-    return (str(watchdog), answer) if math.isfinite(answer.silence + sum(answer.place or ())) else None
+    return (str(watchdog), answer) if math.isfinite(answer.silence) else None

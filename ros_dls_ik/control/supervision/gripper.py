@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 import numpy as np
 
 from ...errors import CommandError, DescriptionError, brief
+from ...kernel.setpoint import COASTING
 from ...kernel.status import BLOCKED, NOT_FOLLOWING
 from ...model.poses import Matrix
 from ...model.robot import Robot
@@ -17,13 +18,14 @@ from ..servo import Servo
 from ..settings import Settings
 from .expiry import Expiry
 from .held import StillJoints
-from .setpoint import trajectory_span
 from .stamps import Clock
 from .timeouts import Timeouts
 
 _SETTLING = 0.5  # s after a motion in which a late joint may still be on its way
 _SLOWEST_STATES = 0.2  # s between two; a gripper's driver is often slower than the arm's
 _MARGIN_SHARE = 0.05  # of `limit_margin`: fingers must close all the way
+_BEYOND = 0.5  # of its range, by which a joint may read outside it
+_LARGEST = 1e9  # rad or m
 
 
 def _borrowed(settings: Settings) -> dict[str, float]:
@@ -34,6 +36,7 @@ def _borrowed(settings: Settings) -> dict[str, float]:
 class Gripper:
     """`states` must be kept at the positions of the joints `names`; call `hear` as those come.
 
+    `problem` says why their states cannot be sent as positions.
     `begin` and `step` make `points`: the values to send, and for a trajectory those of its end.
     """
 
@@ -47,8 +50,11 @@ class Gripper:
         self._busy_until: dict[str, float] = {}
         self._servos: dict[str, Servo] = {}
         self._refusals: dict[str, str] = {}
+        self._ways = dict.fromkeys(names, 0.0)  # the sign of the motion that each was last asked for
+        self._range = np.repeat([[-_LARGEST], [_LARGEST]], len(names), axis=1)
+        self.problem = f"waiting for the state of joint {brief(names[0])}" if self._still else ""
         open_loop = {"following_timeout": math.inf, "robot_lag": 0.0} if self._still else {}
-        for name in names:
+        for index, name in enumerate(names):
             try:
                 joint = Robot(servo.robot.model.of_joint(name))
             except DescriptionError as error:  # it can still be held
@@ -56,6 +62,9 @@ class Gripper:
             else:
                 self._servos[name] = Servo(joint, servo.period, None, **_borrowed(servo.settings), **open_loop)
                 self._servos[name].core.end_targets_when_reached()
+                lower, upper = joint.limits.lower[0], joint.limits.upper[0]
+                beyond = _BEYOND * (upper - lower)
+                self._range[:, index] = max(lower - beyond, -_LARGEST), min(upper + beyond, _LARGEST)
 
     @property
     def is_busy(self) -> bool:
@@ -64,6 +73,17 @@ class Gripper:
     def hear(self, names: Set[str]) -> None:
         self._heard_at.update(dict.fromkeys(self._heard_at.keys() & names, self._clock.now))
 
+    def read_states(self) -> None:
+        """After a step that believed a new joint state."""
+        if self._still:
+            is_sane = (self._range[0] <= self._states) & (self._states <= self._range[1])
+            self.problem = ""
+            if is_sane.all():
+                self._still.read(self._states)
+            else:
+                name = self.names[is_sane.argmin()]
+                self.problem = f"the state of joint {brief(name)} is not finite, or lies far outside its limits"
+
     def command(self, values: Mapping[str, float], are_positions: bool) -> None:
         """Velocities stand for as long as they are repeated. A zero velocity is never refused."""
         for name in [name for name, value in values.items() if value or are_positions]:
@@ -71,6 +91,10 @@ class Gripper:
                 raise CommandError(self._refusals.get(name, f"joint {brief(name)} has no recent state"))
         for name in values.keys() & self._servos.keys():
             servo, value = self._servos[name], values[name]
+            way = np.sign(value - self._states[self.names.index(name)] if are_positions else value)
+            if way != self._ways[name] and servo.core.arm.latch.is_refusing:
+                servo.stop()  # to open the fingers again is to let go
+            self._ways[name] = way
             (servo.command_joint_positions if are_positions else servo.command_joint_velocities)([value])
             self._expiry.standing.pop(name, None)
             if value and not are_positions:
@@ -111,14 +135,14 @@ class Gripper:
     def begin(self, held: Matrix | None) -> None:
         """Output starts after a silence. `held` is what the controller holds, if that is known."""
         if self._still:
-            self.points[:] = self._positions = self._still.resume(self._states, held).copy()
+            self.points[:] = self._positions = self._still.resume(held).copy()
 
     def step(self) -> None:
         """Before each message."""
         for name in list(self._busy_until):
             self._step_joint(name, self.names.index(name))
         if self._still:
-            self._still.left_at[:] = self._states
+            self._still.note_place()
 
     def _is_known(self, name: str) -> bool:
         """Under an output of positions, the supervisor has seen to that."""
@@ -133,10 +157,10 @@ class Gripper:
             start, limits = self._positions[index], servo.robot.limits
             speed = servo.step(self._positions[index : index + 1]).velocity[0]
             self._positions[index] = start + speed * servo.period
-            end = start + speed * trajectory_span(servo.period)
+            end = start + speed * (servo.period + COASTING)
             end = min(max(end, min(limits.lower[0], start)), max(limits.upper[0], start))
             self.points[:, index] = start if self._is_trajectory else self._positions[index], end
-            self._still.moved_to(self._positions, self._states)
+            self._still.moved_to(self._positions)
         due = min(self._busy_until[name], now + _SETTLING) if servo.core.arm.resting else math.inf
         self._busy_until[name] = due
         if now >= due:

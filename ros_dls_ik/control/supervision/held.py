@@ -5,6 +5,7 @@ starts from a setpoint which the controller does not hold begins with a jump. So
 """
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -42,21 +43,34 @@ class ReportedSetpoint:
 
 
 class StillJoints:
-    """The setpoints of the controller's joints off the chain. Keep `left_at` at their states while sending."""
+    """The setpoints of the controller's joints off the chain. `read` each state, and `note_place` while sending."""
 
     def __init__(self, count: int) -> None:
-        self.left_at = np.full(count, math.inf)
+        self._left_at = np.full(count, math.inf)
         self._setpoints, self._sag = np.zeros(count), np.zeros(count)
+        self._readings: deque[Matrix] = deque(maxlen=3)
 
-    def resume(self, measured: Matrix, held: Matrix | None) -> Matrix:
+    def read(self, measured: Matrix) -> None:
+        self._readings.extend([measured.copy()] * (1 if self._readings else 3))
+
+    def _measured(self) -> Matrix:
+        """The median of the last readings, which no single bad one can move."""
+        first, second, third = self._readings
+        return np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
+
+    def note_place(self) -> None:
+        self._left_at = self._measured()
+
+    def resume(self, held: Matrix | None) -> Matrix:
         """What the controller has `held`; or else as before, except that a joint which was moved stays where it is."""
+        measured = self._measured()
         if held is None:
-            has_stayed = np.abs(measured - self.left_at) < _STILL
+            has_stayed = np.abs(measured - self._left_at) < _STILL
             has_followed = np.abs(self._setpoints - measured - self._sag) <= _SAG_CHANGE
             held = np.where(has_stayed & has_followed, self._setpoints, measured)
         self._setpoints, self._sag = held, held - measured
         return held
 
-    def moved_to(self, setpoints: Matrix, measured: Matrix) -> None:
+    def moved_to(self, setpoints: Matrix) -> None:
         """They were commanded. A gripper then stands short of its setpoint by as much as it squeezes."""
-        self._setpoints, self._sag = setpoints.copy(), setpoints - measured
+        self._setpoints, self._sag = setpoints.copy(), setpoints - self._measured()

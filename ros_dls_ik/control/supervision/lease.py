@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable
 from .watch import HOLD_AFTER, Answer
 
 _OUTLIVED = 0.04  # s after the last answer; a joint state that still arrives shows that the link is not to blame
-_GONE = 1.0  # s for which joint states outlive the answers, before the servo does without that watchdog
+_GONE = 1.0  # s for which joint states outlive the answers, before that watchdog counts as gone
+CUT_OFF = "cut off from the watchdog"
 
 
 class _Lease:
@@ -30,7 +31,7 @@ class _Lease:
         if self._is_held:
             self.fault = "held by the watchdog, which lost touch with a servo"
         elif now - self._heard_at > HOLD_AFTER:
-            self.fault = "cut off from the watchdog"
+            self.fault = CUT_OFF
 
 
 class Leases:
@@ -46,6 +47,10 @@ class Leases:
         self.fault, self._is_interrupted = "", False
         self.place: list[float] | None = None
         self.judged_at = self._woke_at = self._state_at = self._state = -math.inf
+
+    @property
+    def is_guarded(self) -> bool:
+        return bool(self._leases)
 
     def judge(self, now: float, answers: Iterable[tuple[str, Answer]], state: float, is_sending: bool) -> None:
         """The answers are the new ones, each with its watchdog. `state` changes whenever joint states arrive."""

@@ -3,41 +3,58 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ...kernel.status import NOT_FOLLOWING
+from ...kernel.constraints.leash import LEASH
+from ...kernel.setpoint import COASTING
+from ...kernel.status import STALE_STATE
 from ...model.poses import Matrix
 from ..core import Core
 from .gripper import Gripper
-from .setpoint import Setpoint
 
 HEARTBEAT = 0.02  # s
 _STOP_REPEATED = 0.2  # s
+_LEAST_REPEATS = 3
+
+
+def trajectory_span(period: float) -> float:
+    """The seconds from a trajectory's first point to its last."""
+    return period + COASTING
 
 
 class Link(Protocol):
     """The way to the controller."""
 
-    def begin(self) -> Matrix | None:
-        """A motion starts. Returns the positions that the controller holds, the chain's first, if they are known."""
+    def held(self) -> Matrix | None:
+        """The positions that the controller holds, the chain's first, if they are known."""
 
     def send(self, *points: Matrix) -> None:
         """The chain's velocities or positions, or a trajectory's two points. The link adds the gripper's."""
 
 
 class Output:
-    """Sends on every tick while the arm moves, repeats the stop, then leaves the controller to others."""
+    """Sends on every tick while the arm moves, repeats the stop, then leaves the controller to others.
+
+    While it `stands_by`, it sends the stop all the time: a forward controller that becomes active drops what it was
+    sent before, and leaves the hardware with its old command until it is sent another.
+    """
 
     def __init__(
-        self, core: Core, gripper: Gripper | None, kind: str, link: Link, beat: Callable[[bool], None], now: float
+        self, core: Core, gripper: Gripper | None, link: Link, beat: Callable[[bool], None], now: float
     ) -> None:
         self._core, self._arm, self._gripper, self._link, self._beat = core, core.arm, gripper, link, beat
-        self._setpoint = None if kind == "velocity" else Setpoint(core)
-        self._lag = core.arm.observer.lag
-        self._is_trajectory = kind == "trajectory"
-        self._repeats, self._repeats_left = max(3, round(_STOP_REPEATED / core.period)), 0
+        self._lag, self._setpoint, self._count = core.arm.observer.lag, core.arm.setpoint, len(core.arm.velocity)
+        self._points = {
+            "velocity": [core.arm.velocity],
+            "position": [self._setpoint.position],
+            "trajectory": [self._setpoint.before, self._setpoint.ahead],
+        }[core.output]
+        self._repeats, self._repeats_left = max(_LEAST_REPEATS, round(_STOP_REPEATED / core.period)), 0
+        self._held: Matrix | None = None
         self.beaten_at, self._said_moving = now, False
+        self.stands_by = self.is_muted = False
 
     @property
     def is_silent(self) -> bool:
+        """But for standing by."""
         return self._repeats_left == 0
 
     def beat(self, now: float) -> None:
@@ -48,56 +65,54 @@ class Output:
 
     def let_go(self) -> None:
         """After a stall. The controller holds a position that may be the watchdog's, so send none of our own."""
-        if self._setpoint and not self.is_silent:
+        if (self._core.output != "velocity" or self.is_muted) and not self.is_silent:
             self._repeats_left = 0
-            self._setpoint.suspend(is_kept=False)
+            self._core.release(is_kept=False)
 
-    def _repeat(self) -> None:
-        """A late robot has not settled until its lag is over."""
+    def prepare(self) -> None:
+        """Before a step that may start a motion."""
+        self._held = held = self._link.held()
+        self._core.tell_held(None if held is None else held[: self._count])
+
+    def start(self, now: float) -> None:
+        """Or go on for longer. A late robot has not settled until its lag is over."""
+        is_starting = self.is_silent
         self._repeats_left = self._repeats + int(self._lag.in_use / self._core.period)
-
-    def _begin(self) -> None:
-        held, count = self._link.begin(), len(self._arm.velocity)
-        if self._setpoint:
-            self._setpoint.resume(None if held is None else held[:count])
-        if self._gripper:
-            self._gripper.begin(None if held is None else held[count:])
-
-    def _integrate(self, setpoint: Setpoint) -> None:
-        arm, ticks = self._arm, 1.0
-        if self._is_trajectory:
-            setpoint.follow_trajectory()
-        else:
-            ticks = setpoint.make_up(arm.velocity)
-        if arm.latch.fault & NOT_FOLLOWING:
-            if not setpoint.withdraw(arm.velocity, arm.following.culprits):
-                self._repeat()
-        elif not setpoint.advance(arm.velocity, ticks) or (self.is_silent and not setpoint.is_followed()):
-            self._core.end(NOT_FOLLOWING, holds_off=True)
-            arm.following.culprits[:] = setpoint.laggards(arm.velocity)
-            self._repeat()
-        if self.is_silent:
-            setpoint.suspend()
+        if is_starting:
+            self._core.engage()
+            if self._gripper:
+                self._gripper.begin(None if self._held is None else self._held[self._count :])
+            self._held = None
+            self.beat(now)  # the watchdog must know before anything moves
 
     def send(self, now: float) -> None:
         """After a step."""
-        arm, setpoint, gripper = self._arm, self._setpoint, self._gripper
-        if not arm.resting or (gripper and gripper.is_busy):
-            is_starting = self._repeats_left == 0
-            self._repeat()
-            if is_starting:
-                self.beat(now)  # the watchdog must know before anything moves
-                self._begin()
-        elif arm.following.runs_on and not setpoint:
-            self._repeats_left = self._repeats  # a controller that comes back writes nothing until it is sent something
-        elif self._repeats_left == 0:
+        arm, gripper = self._arm, self._gripper
+        if self.is_muted:
             return
+        if not arm.resting or (gripper and gripper.is_busy):
+            self.start(now)
+        elif arm.following.runs_on and self._core.output == "velocity" and not arm.latch.imposed & STALE_STATE:
+            self._repeats_left = self._repeats
+        elif self._repeats_left:
+            self._repeats_left = max(self._repeats_left - 1, _LEAST_REPEATS if self._setpoint.is_unsettled else 0)
+            if self.is_silent:
+                self._core.release(is_kept=True)
         else:
-            self._repeats_left -= 1
+            if self.stands_by:
+                self.send_stop()
+            return
         if gripper:
             gripper.step()
-        if setpoint is None:
-            self._link.send(arm.velocity)
-        else:
-            self._integrate(setpoint)
-            self._link.send(*setpoint.trajectory() if self._is_trajectory else [setpoint.position])
+        self._link.send(*self._points)
+
+    def send_stop(self) -> None:
+        """While silent: zeros, or the positions that a motion would start from."""
+        if self._gripper:
+            self._gripper.begin(None)
+        self._link.send(*self._points)
+
+    def is_near(self, positions: Matrix) -> bool:
+        """Whether the chain's joints are believed to be near these, or have not been seen since they were."""
+        way = self._core.robot.model.way_to(positions, self._arm.observer.measured)
+        return self._arm.observer.is_blind or bool(abs(way).max() < LEASH)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ...kernel import record
 from ..feedback import KEYS, Feedback, parse_feedback
-from ..result import tip_flags
 from ..servo import Servo
 from ..status import status_text
 
@@ -21,6 +21,7 @@ class Summary:
 
     def __init__(self, servo: Servo, stamps: Mapping[int, int]) -> None:
         self._servo, self._arm, self._stamps = servo, servo.core.arm, stamps
+        self._tip_flags = self._arm.record[servo.core.names.first_tip + record.STATUS :: record.BLOCK]  # a view
         self.clear()
 
     def clear(self) -> None:
@@ -30,9 +31,7 @@ class Summary:
         if len(self._flags) == 1:
             self._flags[0] |= self._arm.status
         else:
-            self._flags = [
-                flags | tip_flags(self._arm, tip) for flags, tip in zip(self._flags, self._arm.tips, strict=True)
-            ]
+            self._flags = [flags | int(now) for flags, now in zip(self._flags, self._tip_flags.tolist(), strict=True)]
         if self._arm.sigma_min < self._lowest:
             self._lowest = self._arm.sigma_min
 
@@ -40,16 +39,17 @@ class Summary:
         """The last step, with the flags and the lowest sigma_min since the previous call."""
         arm, core, robot, reports = self._arm, self._servo.core, self._servo.robot, []
         posture = math.hypot(*robot.model.way_to(arm.problem.posture.rest, arm.observer.measured).tolist())
-        limited, pair = core.result.joints_at_limit, core.result.nearest_pair or ()
-        for name, tip, flags in zip(robot.tips, arm.tips, self._flags, strict=True):
+        out = core.result
+        limited, pair = out.joints_at_limit, out.nearest_pair or ()
+        for name, tip, flags, now in zip(robot.tips, arm.tips, self._flags, self._tip_flags.tolist(), strict=True):
             residual, error = tip.residual.tolist(), tip.pose_error.tolist()
             turning = core.settings.rotation_weight * math.hypot(*residual[3:])
             numbers = [arm.sigma_min, self._lowest, arm.damping, math.hypot(*residual[:3], turning)]
             numbers += math.hypot(*error[:3]), math.hypot(*error[3:]), posture, arm.contacts.distance
             numbers += tip.requested.tolist() + tip.achieved.tolist() + residual
             values = [f"{number:.9g}" if number else "0" for number in numbers]
-            values += str(len(limited)), status_text(flags), status_text(tip_flags(arm, tip))
-            values += "|".join(limited), "|".join(pair), f"{core.result.robot_lag:.9g}"
+            values += str(len(limited)), status_text(flags), status_text(int(now))
+            values += "|".join(limited), "|".join(pair), f"{out.robot_lag:.9g}"
             values += str(tip.answered), str(self._stamps.get(tip.answered, 0))
             reports.append(TipReport(name, flags, values))
         self.clear()

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from ...errors import DlsError
+from ...kernel.state import STOP
 from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE
 from ...model.poses import Matrix
 from ..servo import Servo
+from .controller import INACTIVE, MISMATCHED, READY, UNKNOWN, Verdict
 from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
@@ -23,18 +23,19 @@ from .timeouts import Timeouts
 
 _STALLED = 0.1  # s without a heartbeat; less than the watchdog waits, so its stop never goes unnoticed
 _DRAINING = 0.1  # s after a stall in which old commands may still come out of the network's buffers
-_STARTING = 0.5  # s for which the first joint states are awaited without a word
+_STARTING = 3.0  # s for which joint states, a watchdog and the controller are awaited without a word
 _MOST_TICKS = 0.96  # with a greater share of them running, missed ticks are not what slows the arm
+_CONTROLLER_FLAGS = {UNKNOWN: STALE_STATE, INACTIVE: NOT_FOLLOWING, MISMATCHED: BAD_INPUT}
+_LET_GO = "commands are ignored until their sender stops or pauses"
 
 
 class States(Protocol):
     positions: Matrix  # the chain's joints first
-    required: int  # so many of them must be reported: the chain's, and any that the output holds still
-    oldest: float  # when the required joint that was heard of longest ago was reported
+    oldest: float  # when the one heard of longest ago was reported, of those that the output sends
     topic: str
 
     def missing(self, since: float) -> list[str]:
-        """The required joints that have not been reported since then."""
+        """Those that have not been reported since then."""
 
 
 @dataclass
@@ -54,21 +55,41 @@ class Supervisor:
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
         self._core.end_targets_when_reached()
+        self._core.use_output(output, awaits_caller=True)
         self.orders = Orders(servo, around.clock, timeouts, around.gripper)
-        self.output = Output(servo.core, around.gripper, output, around.link, around.beat, around.monotonic())
+        self.output = Output(servo.core, around.gripper, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
         self.hindrance = "starting"  # why the arm cannot move now
-        self.link_fault = ""  # why the watchdog forbids motion
+        self.link_fault = ""  # why the watchdog, or the lack of one, forbids motion
+        self.is_cut_off = False  # from the watchdog, and so perhaps from senders too
+        self.controller = Verdict()
         self.last_cause = ""  # of a stop; whoever reports it clears it
-        self._q, self._held = np.split(around.states.positions[: around.states.required], [len(servo.robot.home)])
-        self._imposed, self._ticks, self._heard = 0, 0, -math.inf
-        self._blocked_since, self._deaf_until = math.inf, -math.inf
+        self._q = around.states.positions[: len(servo.robot.home)]
+        self._imposed, self._is_blind, self._is_deaf = 0, False, False
+        self._ticks, self._heard, self._was_free = 0, -math.inf, False
+        self._blocked_since, self._draining_until, self._blind_at = math.inf, -math.inf, -math.inf
 
     @property
     def is_at_rest(self) -> bool:
         """Whether the process may end: all is sent, or the arm runs on where no command can reach it."""
         return self.output.is_silent or self._arm.following.runs_on
+
+    @property
+    def stands(self) -> bool:
+        """Whether the arm has been told to stop and, as far as can be seen, has done so."""
+        is_watched = not self._is_blind and self._core.settings.following_timeout < math.inf
+        return self.output.is_silent and not (is_watched and self._arm.following.is_settling)
+
+    @property
+    def doubts_controller(self) -> bool:
+        """Joint states have failed since it last answered, so it may have been restarted."""
+        return self.controller.asked_at < self._blind_at and not self._is_blind
+
+    @property
+    def has_good_reading(self) -> bool:
+        """Whether the last step believed its joint state. One that it did not is no good for other joints either."""
+        return not self._arm.observer.refused
 
     def pause(self, paused: bool) -> None:
         self.is_paused = paused
@@ -77,7 +98,7 @@ class Supervisor:
 
     def go_home(self) -> str:
         """Returns why not, or nothing."""
-        refusal = "paused" if self.is_paused else self.hindrance
+        refusal = "paused" if self.is_paused else self.hindrance or (_LET_GO if self._arm.latch.is_refusing else "")
         if self._servo.robot.model.given_home is None:
             refusal = "no home was given; set the parameter `home`"
         if not refusal:
@@ -105,23 +126,25 @@ class Supervisor:
         if has_stalled:
             self.start_from_rest(now, f"stalled for {now - output.beaten_at:.2f} s")
 
-        was_stale, flags = self._imposed & STALE_STATE, self._check_inputs()
-        if flags != self._imposed:
-            self._imposed = flags
-            self._core.impose(flags)
-        if flags or not was_stale:  # commands refer to the joints, so fresh ones are stepped on first
+        was_blind, gripper = self._is_blind, around.gripper
+        flags = self._check_inputs(now, has_stalled)
+        if flags or not was_blind:  # commands refer to the joints, so fresh ones are stepped on first
             for command in take_commands():
-                self._obey(command, now)
+                self._obey(command)
         if self.orders.expire():
             self.explain("commands stopped: braking")
-        if around.gripper and around.gripper.is_busy:
-            if flags or self._arm.status & NOT_FOLLOWING:
-                around.gripper.stop()
-            around.gripper.review(self.orders.timeouts, self.explain)
+        if gripper and gripper.is_busy:
+            if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
+                gripper.stop()
+            gripper.review(self.orders.timeouts, self.explain)
+        if output.is_silent and (self._arm.mode != STOP or (gripper and gripper.is_busy)):
+            output.prepare()
 
-        self._core.set_freshness(around.states.oldest != self._heard)
-        self._heard = around.states.oldest
-        self._servo.step(self._q, around.clock.elapsed)
+        is_fresh, self._heard = around.states.oldest != self._heard, around.states.oldest
+        self._core.set_freshness(is_fresh)
+        self._core.step(self._q, around.clock.elapsed)
+        if gripper and is_fresh and self.has_good_reading:
+            gripper.read_states()
         if now <= output.beaten_at + _STALLED < around.monotonic():
             return False  # frozen within this very tick; the next one recovers
         output.send(now)
@@ -132,6 +155,7 @@ class Supervisor:
         """After a tick, when the command has left: end what is hopeless, and say why the arm stopped. Returns flags."""
         status, seen, now = self._arm.status, self._arm.observer, self._around.clock.now
         self._ticks += 1
+        self._was_free |= not self.hindrance
         if status & IDLE:
             self.orders.forget()
         if status & BLOCKED and not (status & IDLE or self._arm.latch.outcome or self.orders.expiring):
@@ -143,14 +167,17 @@ class Supervisor:
             self._blocked_since = math.inf
         if self._arm.following.runs_on:
             self.explain("the arm keeps moving after it was told to stop: is the controller active?")
+        elif self.hindrance:
+            if self._was_free or self._ticks * self._servo.period > _STARTING:
+                self.explain(self.hindrance)
         elif status & NOT_FOLLOWING and (stuck := self._core.result.stuck_joints):
             self.explain(f"some joints do not follow: is the encoder or the drive of {', '.join(stuck)} broken?")
-        elif status & NOT_FOLLOWING:
+        elif status & NOT_FOLLOWING and self._arm.latch.shown_for:
             self.explain("the joints do not follow: is the controller active, and the emergency stop released?")
-        elif self.hindrance and (seen.started or self._ticks * self._servo.period > _STARTING):
-            self.explain(self.hindrance)
         elif seen.refused:
-            self.explain("joint states jumped or are not finite")
+            self.explain("joint states jumped, are not finite, or lie far outside the limits")
+        elif self._arm.latch.is_refusing and not self._arm.latch.shown_for:
+            self.explain(f"after a fault, {_LET_GO}")
         elif status & OVERLOADED and (share := self._core.timing.share) < _MOST_TICKS:
             self.explain(f"slowed down, as only {share:.0%} of the ticks run: lower `rate` or the load")
         elif status & OVERLOADED:
@@ -164,7 +191,7 @@ class Supervisor:
             self._around.gripper.assume_rest()
         while not self.is_at_rest:
             sleep(self._servo.period)
-            self._core.step()
+            self._core.step(self._q, self._servo.period)
             self.output.send(self._around.monotonic())
             self.output.beat(self._around.monotonic())
 
@@ -176,27 +203,44 @@ class Supervisor:
         if self._around.gripper:
             self._around.gripper.assume_rest()
         self.output.let_go()
-        self._deaf_until = now + _DRAINING
+        self._draining_until = now + _DRAINING
 
-    def _check_inputs(self) -> int:
-        """The flags that forbid motion on this tick."""
-        states, clock = self._around.states, self._around.clock
-        flags, hindrance, since = 0, "", clock.now - self.orders.timeouts.state_timeout
-        if clock.fault:
-            flags, hindrance = STALE_STATE, clock.fault
-        elif states.oldest < since:
-            flags, hindrance = STALE_STATE, f"waiting for {', '.join(states.missing(since))} on {states.topic}"
-        elif self.link_fault:
-            flags, hindrance = STALE_STATE, self.link_fault
-        elif len(self._held) and not np.isfinite(self._held).all():
-            flags, hindrance = BAD_INPUT, "the state of a joint that is to be held is not finite"
-        self.hindrance = hindrance
-        return flags | (PAUSED if self.is_paused or self.is_stopping else 0)
+    def _check_inputs(self, now: float, has_stalled: bool) -> int:
+        """Impose the flags that forbid motion on this tick, and return them."""
+        states, clock, controller, output = self._around.states, self._around.clock, self.controller, self.output
+        since = clock.now - self.orders.timeouts.state_timeout
+        is_blind = bool(clock.fault) or states.oldest < since
+        if is_blind:
+            self._blind_at = now
+        if controller.asked_at < self._blind_at:
+            controller = Verdict(UNKNOWN, "waiting for the controller to answer")
+        flags, hindrance = STALE_STATE, ""
+        if is_blind:
+            hindrance = clock.fault or f"waiting for {', '.join(states.missing(since))} on {states.topic}"
+        elif controller.state != READY:
+            flags, hindrance = _CONTROLLER_FLAGS[controller.state], controller.reason
+        elif self.link_fault or now < self._draining_until:
+            hindrance = self.link_fault or "dropping the commands that arrived during a stall or a cut"
+        elif self._around.gripper and (hindrance := self._around.gripper.problem):
+            flags = BAD_INPUT
+        flags = (flags if hindrance else 0) | (PAUSED if self.is_paused or self.is_stopping else 0)
+        self.hindrance, is_deaf = hindrance, is_blind or has_stalled or self.is_cut_off
+        if (flags, is_blind, is_deaf) != (self._imposed, self._is_blind, self._is_deaf):
+            self._imposed, self._is_blind, self._is_deaf = flags, is_blind, is_deaf
+            self._core.impose(flags, is_blind, is_deaf)
 
-    def _obey(self, command: Callable[[], None], now: float) -> None:
-        if now < self._deaf_until:
-            self._around.warn("ignored", "ignored a command that arrived during a stall or a cut")
-        elif self._imposed:
+        output.is_muted = controller.state == MISMATCHED
+        if output.is_muted and not output.is_silent:
+            self.start_from_rest(now, controller.reason)
+        if output.stands_by and controller.state == READY:
+            output.start(now)
+        can_stop = self._core.has_joints and not (self._around.gripper and self._around.gripper.problem)
+        output.stands_by = controller.state == INACTIVE and self._core.output != "trajectory" and can_stop
+        return flags
+
+    def _obey(self, command: Callable[[], None]) -> None:
+        if self._imposed:
+            self._core.overhear()
             self._around.warn("ignored", f"ignored a command: {self.hindrance or 'paused'}")
         else:
             self.orders.stamp = 0

@@ -18,6 +18,7 @@ class Pulse(NamedTuple):
     servo: str  # the process, as two may have one name
     is_moving: bool
     has_yielded: bool
+    place: list[float] | None = None  # while it moves the arm by positions: where the last message leaves it
 
 
 class Answer(NamedTuple):
@@ -38,34 +39,29 @@ class Watched:
 class Watch:
     def __init__(self) -> None:
         self.servos: dict[str, Watched] = {}
+        self.places: dict[str, list[float] | None] = {}  # by topic. A reading could be wrong, and sags
         self._stops: dict[str, tuple[float, float]] = {}  # by topic: from when, and until when
 
     def hear(self, pulse: Pulse, topic: str, now: float) -> None:
         servo = self.servos.setdefault(pulse.servo, Watched(topic, now))
         servo.topic, servo.heard_at, servo.is_moving = topic, now, pulse.is_moving
+        if pulse.is_moving and topic not in self._stops:
+            self.places[topic] = pulse.place
         if pulse.has_yielded and topic not in self._stops:
             servo.is_held = False
         servo.needs_place &= servo.is_held or pulse.has_yielded
 
-    def call_off(self, topic: str) -> None:
-        self._stops.pop(topic, None)
-
-    def judge(self, now: float) -> set[str]:
-        """Returns the topics on which a hold or a stop begins."""
+    def judge(self, now: float) -> None:
         self._stops = {topic: span for topic, span in self._stops.items() if now < span[1]}
         silent = {name for name, servo in self.servos.items() if now - servo.heard_at > HOLD_AFTER}
-        begun = set()
         for name, servo in self.servos.items():
             if name in silent and servo.is_moving:
                 self._stops[servo.topic] = (servo.heard_at + STOP_AFTER, now + REPEATED)
                 servo.is_moving = False
-                begun.add(servo.topic)
         for name, servo in self.servos.items():
             # A healthy servo on a stopped output is held too, or it would fight the stop.
             if not servo.is_held and (name in silent or servo.topic in self._stops):
                 servo.is_held = servo.needs_place = True
-                begun.add(servo.topic)
-        return begun
 
     def is_stopping(self, topic: str, now: float) -> bool:
         return now >= self._stops.get(topic, (math.inf,))[0]

@@ -1,4 +1,4 @@
-"""Notices quickly that a moving arm has halted under its command, as when its controller is switched off.
+"""Notices quickly that a moving arm has halted under its command, as at an emergency stop.
 
 Until then the setpoint runs on, and the controller would leap to it when it comes back. A late arm, a coarse encoder
 and backlash all keep a reading still too. So each joint is held only to the pace that it has just shown, or to the
@@ -21,8 +21,6 @@ _LATEST = 0.35  # s by which a healthy arm may be late
 
 @struct
 class Dropout(Struct):
-    is_watching: bool  # the caller can tell a new reading from a repeated one
-    is_fresh: bool  # this step's is new
     anchor: PerJoint  # the reading at the last progress
     stride: float  # the length of that progress; 0 before a motion's first
     pace: PerJoint  # the velocity that the joints can be expected to keep
@@ -34,8 +32,6 @@ class Dropout(Struct):
     earlier_dip: PerJoint
     dip_age: float
     sent_before: PerJoint  # the velocity of the step before the last
-    response: float  # s that the first progress of a motion last took
-    is_doubted: bool  # it halted, and the same stream of commands is trying again
 
 
 @kernel
@@ -59,21 +55,18 @@ def _note_dips(dropout: Dropout, joints: Joints) -> None:
 
 
 @kernel
-def stand_by(dropout: Dropout, joints: Joints, measured: Floats, is_streaming: bool) -> None:
-    """Call on every step at rest, with whether commands keep coming."""
-    dropout.is_doubted &= is_streaming
+def stand_by(dropout: Dropout, joints: Joints, measured: Floats) -> None:
+    """Call on every step at rest."""
     _anchor_at(dropout, measured, 0.0)
     _note_dips(dropout, joints)
     fill(dropout.pace, 0.0)
 
 
 @kernel
-def has_halted(dropout: Dropout, joints: Joints, measured: Floats, patience: float) -> bool:
-    """Call on every step of a motion."""
-    if not dropout.is_watching:
-        return False
+def has_halted(dropout: Dropout, joints: Joints, measured: Floats, is_fresh: bool, patience: float) -> bool:
+    """Call on every step of a motion, with whether the reading is a new one."""
     dropout.still_for += joints.timing.elapsed
-    dropout.readings += dropout.is_fresh
+    dropout.readings += is_fresh
     _note_dips(dropout, joints)
     square, pace = 0.0, dropout.pace
     for joint in range(len(measured)):
@@ -81,17 +74,11 @@ def has_halted(dropout: Dropout, joints: Joints, measured: Floats, patience: flo
     if square >= _STRIDE**2:
         for joint in range(len(measured)):
             pace[joint] = offset_to(joints, joint, measured[joint], dropout.anchor[joint]) / dropout.still_for
-        if dropout.stride == 0.0:
-            dropout.response = dropout.still_for
         _anchor_at(dropout, measured, math.sqrt(square))
-        dropout.is_doubted = False
     for joint in range(len(measured)):
         sign = math.copysign(1.0, pace[joint])
         least = min(abs(pace[joint]), sign * joints.velocity[joint], dropout.dip[joint], dropout.earlier_dip[joint])
         pace[joint] = sign * max(least, 0.0)
-    is_overdue = dropout.is_doubted and dropout.still_for > dropout.response
-    dropout.missed += joints.timing.elapsed * norm(joints.velocity if is_overdue else pace)
-    is_long = dropout.is_fresh and dropout.readings >= _READINGS and dropout.still_for > patience
-    halted = is_long and dropout.missed > max(_MISSED_TRAVEL, _MISSED_STRIDES * dropout.stride)
-    dropout.is_doubted |= halted
-    return halted
+    dropout.missed += joints.timing.elapsed * norm(pace)
+    is_long = is_fresh and dropout.readings >= _READINGS and dropout.still_for > patience
+    return is_long and dropout.missed > max(_MISSED_TRAVEL, _MISSED_STRIDES * dropout.stride)

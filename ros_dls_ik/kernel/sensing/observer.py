@@ -8,18 +8,17 @@ are the reading.
 """
 
 from ..joints import Joints, offset_to
-from ..maths.linear import all_finite, clamp, copy, fill, norm
+from ..maths.linear import clamp, copy, fill
 from ..runtime.compiler import kernel
-from ..runtime.struct import PerJoint, Struct, struct
+from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .course import Course, follow_course
 from .encoders import PLAY, Encoders, learn_steps, step_of
 from .history import History, record, sent_lately
 from .lag import Lag, choose_lag, disturb
+from .screen import Screen
 
 _BANDWIDTH = 40.0  # 1/s at which the estimate follows the readings
 _PATIENCE = 0.25  # s of motion for which an unchanged reading is taken to be an old one
-_JUMP = 0.1  # rad or m, beyond what the joint could have travelled
-_UNSEEN = 0.15  # s that the caller may have stalled between two steps
 _CAUTION = 1.1  # times the lag, which is predicted: too long a prediction is harmless, too short a one overshoots
 _LATE_BANDWIDTH = 2.0  # over the lag, the most for a late robot
 _DEAD_BAND = 1.2  # steps of a coarse encoder by which its reading may differ from the estimate
@@ -29,6 +28,7 @@ _DOUBT = 0.2  # of the travel under way, by which it may be misjudged
 
 @struct
 class Observer(Struct):
+    screen: Screen
     history: History
     lag: Lag
     encoders: Encoders
@@ -48,29 +48,14 @@ class Observer(Struct):
     ahead: PerJoint  # how far the joint is known to be short of the estimate
 
     started: bool
-    refused: bool  # the last measurement was not finite, or jumped
+    knows_freshness: bool  # the caller can tell a new reading from a repeated one
+    is_blind: bool  # it has none
+    refused: bool  # the last was not believed
     is_open_loop: bool  # no reading has ever changed and the caller allows that, so its q is taken as it is
     readings_move: bool
     is_coarse: bool
+    withholds_trim: bool
     exact: bool  # estimate == measured
-
-
-@kernel
-def is_sane(observer: Observer) -> bool:
-    return all_finite(observer.measured) and norm(observer.measured) < 1e9
-
-
-@kernel
-def _has_jumped(observer: Observer, joints: Joints) -> bool:
-    """Set `moved`."""
-    has_jumped = False
-    for joint in range(len(observer.moved)):
-        moved = observer.moved[joint] = offset_to(joints, joint, observer.measured[joint], observer.previous[joint])
-        if abs(moved) > _JUMP:
-            reach = joints.set_speed[joint] * (observer.age[joint] + joints.timing.elapsed)
-            has_jumped |= abs(moved) > _JUMP + reach + _UNSEEN * abs(joints.velocity[joint])
-        observer.readings_move |= moved != 0.0 and observer.started
-    return has_jumped
 
 
 @kernel
@@ -112,10 +97,12 @@ def _follow_coarsely(observer: Observer, joint: int, gap: float, step: float, fo
 
 
 @kernel
-def update(observer: Observer, joints: Joints, is_resting: bool, allows_open_loop: bool) -> bool:
-    """Take in `measured`. False if it jumped further than the joints can have moved; it is believed all the same."""
+def update(observer: Observer, joints: Joints, is_new: bool, is_resting: bool, allows_open_loop: bool) -> None:
+    """Take in `measured`. A reading that `is_new` has nothing to do with the last."""
     history, lag, elapsed = observer.history, observer.lag, joints.timing.elapsed
-    is_new = _has_jumped(observer, joints) or not observer.started
+    for joint in range(len(observer.moved)):
+        observer.moved[joint] = offset_to(joints, joint, observer.measured[joint], observer.previous[joint])
+        observer.readings_move |= observer.moved[joint] != 0.0 and observer.started
     if is_new:
         fill(observer.moved, 0.0)
         fill(observer.lost, 0.0)
@@ -154,13 +141,32 @@ def update(observer: Observer, joints: Joints, is_resting: bool, allows_open_loo
         fill(observer.course.overstated, 0.0)
     else:
         follow_course(observer.course, history, observer.reckoned, observer.estimate, lag.in_use, follow)
-    was_started, observer.started, observer.exact = observer.started, True, exact
-    return is_resting or not (is_new and was_started)
+    observer.started, observer.exact = True, exact
 
 
 @kernel
-def coast(observer: Observer, joints: Joints) -> None:
-    """Go on without a measurement."""
+def look_from(observer: Observer, joints: Joints, steered: Floats, setpoint: Floats) -> None:
+    """After `update` or `coast`, if the tasks steer other joints than the estimate, and a setpoint is sent."""
+    fill(observer.course.overstated, 0.0)
+    for joint in range(len(steered)):
+        error, step = (
+            offset_to(joints, joint, steered[joint], observer.estimate[joint]),
+            step_of(observer.encoders, joint),
+        )
+        if step > 0.0:
+            if abs(error) <= PLAY and not observer.withholds_trim:  # the trim leads toward the estimate
+                observer.estimate[joint] += error
+            error = offset_to(joints, joint, steered[joint], observer.measured[joint])
+            observer.ahead[joint] = error - clamp(error, -_DEAD_BAND * step, _DEAD_BAND * step)
+        else:
+            observer.ahead[joint] = error + observer.reckoned[joint] - observer.measured[joint]
+        joints.unseen[joint] = offset_to(joints, joint, setpoint[joint], observer.reckoned[joint])
+        observer.exact &= steered[joint] == observer.measured[joint]
+
+
+@kernel
+def coast(observer: Observer, joints: Joints, is_unseen: bool) -> None:
+    """Go on without a measurement. Unless one came and jumped, the joints may be anywhere after long enough."""
     elapsed = joints.timing.elapsed
     fill(observer.moved, 0.0)
     record(observer.history, joints.velocity, observer.moved, elapsed)
@@ -168,6 +174,6 @@ def coast(observer: Observer, joints: Joints) -> None:
     for joint in range(len(observer.estimate)):
         observer.reckoned[joint] += joints.velocity[joint] * elapsed
         observer.estimate[joint] += joints.velocity[joint] * elapsed
-        observer.age[joint] += elapsed
+        observer.age[joint] += elapsed if is_unseen else 0.0
     copy(observer.measured, observer.estimate)
     observer.exact = True

@@ -5,7 +5,7 @@ import time
 import numpy as np
 from rclpy.node import Node
 
-from ...control.supervision.setpoint import trajectory_span
+from ...control.supervision.output import trajectory_span
 from ...errors import SettingError, brief, unknown
 from ...model.poses import Matrix
 from ...model.robot import Robot
@@ -36,16 +36,17 @@ class ArmOutput:
     """
 
     def __init__(self, node: Node, robot: Robot, parameters: ServoParameters) -> None:
-        self.joints, chain = output_joints(robot, parameters), robot.joint_names
+        self.joints, chain, self.kind = output_joints(robot, parameters), robot.joint_names, parameters.output
         topic, span = f"~/{TOPICS[parameters.output]}", trajectory_span(1.0 / parameters.rate)
         self._output = JointOutput(node, parameters.output, topic, self.joints, span)
         self.topic: str = self._output.publisher.topic_name
         self.others = [name for name in self.joints if name not in chain]
-        padded = [*chain, *self.others]
+        self._padded = padded = [*chain, *self.others]
         self.names = chain if parameters.output == "velocity" else padded
         self.positions: Matrix = np.zeros(len(self.names))
         self._values, self._count = np.zeros(len(padded)), len(chain)
-        self._order = None if self.joints == chain else np.array([padded.index(name) for name in self.joints])
+        self._arrange(self.joints)
+        self.place: Matrix | None = None  # where the last message leaves an arm that takes positions
         self.other_points: Matrix = np.zeros((2, len(self.others)))
         self._held_input: ControllerStateInput | None = None
         if parameters.output == "trajectory":
@@ -54,21 +55,39 @@ class ArmOutput:
             except ImportError:
                 node.get_logger().info("control_msgs is not installed: a loaded arm may dip as a motion starts")
 
+    def _arrange(self, joints: list[str]) -> None:
+        self.joints, is_plain = joints, joints == self._padded and not self.others
+        self._order = None if is_plain else np.array([self._padded.index(name) for name in joints])
+
+    def adopt(self, joints: list[str]) -> bool:
+        """Take on the controller's order of the same joints. True if that changes the messages."""
+        is_news = joints != self.joints and self.kind != "trajectory"
+        if is_news:
+            self._arrange(joints)
+        return is_news
+
     def listen(self, now: float) -> None:
         """On every tick while nothing is sent. `now` is the machine's monotonic time."""
         if self._held_input:
             self._held_input.listen(now)
 
-    def begin(self) -> Matrix | None:
+    def held(self) -> Matrix | None:
         measured = self.positions[: len(self.names)]
         return self._held_input.finish(time.monotonic(), measured) if self._held_input else None
 
     def send(self, *points: Matrix) -> None:
-        self._output.send(*points if self._order is None else map(self._in_order, points, self.other_points))
+        if self._order is not None:
+            points = tuple(map(self._in_order, points, self.other_points))
+        self._output.send(*points)
+        if self.kind != "velocity":
+            self.place = points[-1]
 
     def stand_at(self, place: Matrix) -> None:
         """The watchdog's positions, which are for all the controller's joints and in its order."""
         self._output.send(place)
+
+    def chain_of(self, place: Matrix) -> Matrix:
+        return place if self._order is None else place[np.argsort(self._order)][: self._count]
 
     def _in_order(self, values: Matrix, others: Matrix) -> Matrix:
         self._values[: self._count], self._values[self._count :] = values, others

@@ -37,7 +37,7 @@ def _pose_bytes(pose: Matrix) -> bytes:
 class FeedbackOutput:
     def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int]) -> None:
         self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
-        self._summary, self._out = Summary(servo, stamps), servo.core.result
+        self._summary, self._out = Summary(servo, stamps), servo.core.live_result()
         self._frame = wire.frame(servo.robot.base)
         self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
         self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)

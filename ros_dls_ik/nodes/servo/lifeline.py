@@ -7,7 +7,7 @@ import uuid
 import numpy as np
 from std_msgs.msg import Bool, String
 
-from ...control.supervision.lease import Leases
+from ...control.supervision.lease import CUT_OFF, Leases
 from ...control.supervision.supervisor import Supervisor
 from ...control.supervision.watch import HOLD_AFTER, Pulse
 from ...ros import wire
@@ -27,26 +27,41 @@ class Lifeline:
         self._states, self._output, node = states, output, process.node
         self.instance = uuid.uuid4().hex
         self._heartbeat = node.create_publisher(Bool, "~/heartbeat", NEWEST)
-        self._send = sender(node.create_publisher(String, "~/pulse", best_effort(1)))
+        self._publisher = node.create_publisher(String, "~/pulse", best_effort(1))
+        self._send = sender(self._publisher)
         self._answers = Inbox(node, String, "~/watchdog", best_effort(16))
         both = (False, True)
         self._pulses = {(m, y): write_pulse(Pulse(self.instance, m, y)) for m in both for y in both}
         self._leases = Leases(
             on_found=lambda: process.log.info("guarded by a watchdog"),
-            on_gone=lambda: process.warn("watchdog", "a watchdog no longer answers: going on without it"),
+            on_gone=lambda: process.warn("watchdog", "a watchdog no longer answers"),
         )
         self._is_moving, self._pulsed_at = False, -math.inf
+
+    @property
+    def is_guarded(self) -> bool:
+        return self._leases.is_guarded
+
+    @property
+    def has_listeners(self) -> bool:
+        return self._publisher.get_subscription_count() > 0
 
     def beat(self, is_moving: bool) -> None:
         """It pulses too: a start must be known at once, and braking after an exception attends to nothing."""
         self._heartbeat.publish(wire.boolean(is_moving))
         now = time.monotonic()
         if is_moving != self._is_moving or now - self._pulsed_at >= 2 * PULSE:
+            if is_moving != self._is_moving:
+                self._output.place = None  # of another motion
             self._is_moving = is_moving
             self._pulse(now)
 
     def _pulse(self, now: float) -> None:
-        self._send(self._pulses[self._is_moving, bool(self._leases.fault)])
+        state, place = (self._is_moving, bool(self._leases.fault)), self._output.place
+        if self._is_moving and place is not None:
+            self._send(write_pulse(Pulse(self.instance, *state, place.tolist())))
+        else:
+            self._send(self._pulses[state])
         self._pulsed_at = now
 
     def attend(self, now: float, supervisor: Supervisor) -> None:
@@ -57,9 +72,14 @@ class Lifeline:
             return
         answers = filter(None, [read_answer(data, self.instance) for data, _ in self._answers.take()])
         leases.judge(now, answers, self._states.oldest, not supervisor.output.is_silent)
-        supervisor.link_fault = leases.fault
+        supervisor.link_fault = leases.fault or ("" if leases.is_guarded else "waiting for a watchdog")
+        supervisor.is_cut_off = leases.fault == CUT_OFF
         if leases.fault:
             supervisor.start_from_rest(now, f"stalled for {waited:.2f} s" if waited > HOLD_AFTER else leases.fault)
         if leases.place and len(leases.place) == len(self._output.joints):
-            self._output.stand_at(np.array(leases.place))
+            place = np.array(leases.place)
+            if supervisor.output.is_near(self._output.chain_of(place)):
+                self._output.stand_at(place)
+            else:  # something else has moved the arm meanwhile
+                supervisor.output.send_stop()
         self._pulse(now)

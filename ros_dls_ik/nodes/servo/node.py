@@ -1,5 +1,6 @@
 """Wires the topics to the supervisor, and paces its ticks."""
 
+import functools
 import math
 import statistics
 import time
@@ -10,6 +11,7 @@ from ...control.servo import Servo
 from ...control.settings import GENTLE_SETTINGS, Settings
 from ...control.setup import robot_defaults
 from ...control.status import Status
+from ...control.supervision.controller import Verdict
 from ...control.supervision.gripper import Gripper
 from ...control.supervision.supervisor import Supervisor, Surroundings
 from ...model.limits import limits_table
@@ -23,10 +25,12 @@ from ...ros.robot_source import RobotParameters, load_robot
 from .arm_output import ArmOutput
 from .clock import Clock
 from .command_input import CommandInput
+from .controller_input import ControllerInput
 from .feedback_output import FeedbackOutput
 from .frame_input import FrameInput
 from .lifeline import PULSE, Lifeline
 from .obstacle_input import ObstacleInput
+from .own_watchdog import keep_guarded
 from .pacing import Pacer
 from .parameters import ServoParameters
 from .realtime import collect_garbage, prepare_thread
@@ -60,6 +64,7 @@ class ServoNode:
         self._sources = [robot.model.kinematics.source_index[name] for name in names]
         output.positions = self._states.positions
         self._gripper, first = None, len(robot.joint_names)
+        self._held_joints = range(first, len(output.names))
         if output.others:
             states = self._states.positions[first : first + len(output.others)]
             self._gripper = Gripper(servo, output.others, parameters.output, self._clock, states)
@@ -76,10 +81,11 @@ class ServoNode:
         self._commands = CommandInput(node, robot, orders)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps)
         self._requests = Requests(node, servo, self._supervisor, parameters, self._obstacles, self._announce)
+        self._controller = ControllerInput(process, output, self._on_verdict)
         self._pacer = Pacer(servo.period)
         self._others_at = self._health_at = 0.0
         self._latencies: list[int] = []  # one for each tick since the last report of health
-        self._preset = preset
+        self._preset, self._is_ready = preset, False
         self._announcer = node.create_publisher(String, "~/configuration", LATCHED)
         self._announce(servo.settings)
 
@@ -106,9 +112,18 @@ class ServoNode:
         )
         self._announcer.publish(String(data=configuration.to_json()))
 
+    def _on_verdict(self, verdict: Verdict, joints: list[str] | None) -> None:
+        def take() -> None:
+            self._supervisor.controller = verdict
+            if joints and self._output.adopt(joints):
+                self._process.log.info(f"sending the joints in the controller's order: {', '.join(joints)}")
+                self._announce(self._servo.settings)
+
+        self._supervisor.pending.append(take)
+
     def run(self) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
-        with process.spinning():
+        with process.spinning(self._controller.run, functools.partial(keep_guarded, process, self._lifeline)):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,
@@ -116,7 +131,6 @@ class ServoNode:
                 process.log.warning,
             )
             process.ready = True
-            process.log.info(f"ready: {self._servo.robot!r} at {parameters.rate:g} Hz, to {self._output.topic}")
             supervisor.output.beaten_at = self._health_at = time.monotonic()
             self._pacer.restart()
             wait = self._states.inbox.wait if self._servo.period <= 2 * PULSE else self._wait_and_beat
@@ -154,9 +168,6 @@ class ServoNode:
             states.forget()
         if self._obstacles.changes:
             self._obstacles.apply()
-        if states.others and now >= self._others_at:
-            self._place_others()
-            self._others_at = now + _OTHERS
         if supervisor.output.is_silent:
             self._output.listen(now)
         self._attend_to_watchdog(now)
@@ -174,11 +185,27 @@ class ServoNode:
             states.problem = ""
         if now - self._health_at >= _HEALTH:
             self._report_health(now, status)
+        if now >= self._others_at:
+            self._attend_to_the_rest(now)
         self._feedback.publish(now, self._requests.parameters.diagnostics_rate)
 
+    def _attend_to_the_rest(self, now: float) -> None:
+        """What need not cost every tick."""
+        self._others_at = now + _OTHERS
+        if self._states.others or self._held_joints:
+            self._place_others()
+        if self._requests.pausing:
+            self._requests.answer_pauses(now)
+        if self._supervisor.doubts_controller:
+            self._controller.ask_again()
+        if not self._is_ready and self._lifeline.is_guarded and self._controller.has_looked:
+            self._is_ready, rate = True, self._requests.parameters.rate
+            self._process.log.info(f"ready: {self._servo.robot!r} at {rate:g} Hz, to {self._output.topic}")
+
     def _place_others(self) -> None:
-        states = self._states
-        reported = [index for index in states.others if abs(states.positions[index]) < 1e9]
+        states, is_believed = self._states, self._supervisor.has_good_reading
+        heard = [*states.others, *self._held_joints] if is_believed else []
+        reported = [index for index in heard if abs(states.positions[index]) < 1e9]
         self._servo.core.links.place_others([self._sources[index] for index in reported], states.positions[reported])
         if self._gripper:
             self._gripper.hear({self._names[index] for index in reported})

@@ -2,12 +2,16 @@
 
 import dataclasses
 import functools
+import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.task import Future
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
@@ -20,6 +24,8 @@ from ...ros.parameters import declare, from_ros
 from ...spec import specs
 from .obstacle_input import ObstacleInput
 from .parameters import LIVE, ServoParameters
+
+_LONGEST_STOP = 5.0  # s
 
 
 class Requests:
@@ -41,14 +47,34 @@ class Requests:
         node.add_on_set_parameters_callback(self._on_parameters)
         self._paused = node.create_publisher(Bool, "~/paused", LATCHED)
         self._paused.publish(Bool(data=False))
-        node.create_service(SetBool, "~/pause_servo", self._on_pause)
+        self._node = node
+        self.pausing: deque[tuple[Future, float]] = deque()  # answers that are owed, and when each is overdue
+        node.create_service(SetBool, "~/pause_servo", self._on_pause, callback_group=ReentrantCallbackGroup())
         node.create_service(Trigger, "~/home", self._on_home)
 
-    def _on_pause(self, request: Any, response: Any) -> Any:
+    async def _on_pause(self, request: Any, response: Any) -> Any:
         self._supervisor.pause(request.data)
         self._paused.publish(Bool(data=request.data))
-        response.success, response.message = True, "paused" if request.data else "running"
+        response.success, response.message = True, "running"
+        if request.data:
+            answer = Future(executor=self._node.executor)
+            self._supervisor.pending.append(lambda: self.pausing.append((answer, time.monotonic() + _LONGEST_STOP)))
+            response.success, response.message = await answer
         return response
+
+    def answer_pauses(self, now: float) -> None:
+        """After a tick, while any are owed. Whoever pauses the servo may be about to switch its controller off."""
+        supervisor = self._supervisor
+        if not supervisor.is_paused:
+            answer = False, "resumed before the arm stood"
+        elif supervisor.stands:
+            answer = True, "paused"
+        elif now > self.pausing[0][1]:
+            answer = False, "paused, but the arm keeps moving"
+        else:
+            return
+        self.pausing.popleft()[0].set_result(answer)
+        self._node.executor.wake()
 
     def _on_home(self, request: Any, response: Any) -> Any:
         refusal = self._supervisor.go_home()

@@ -1,16 +1,16 @@
 """Wires the servos' pulses to the watch, and its decisions to their brakes."""
 
 import math
+import os
 import time
 import uuid
 from dataclasses import dataclass
 
 from rclpy.serialization import deserialize_message
-from std_msgs.msg import Bool, String
+from std_msgs.msg import String
 
-from ...control.supervision.watch import Answer, Pulse, Watch
+from ...control.supervision.watch import Answer, Watch
 from ...errors import DlsError
-from ...ros import wire
 from ...ros.configuration import Configuration
 from ...ros.handles import Inbox, best_effort, latched, sender
 from ...ros.parameters import read_parameters
@@ -23,20 +23,20 @@ _POLL = 0.01  # s
 _OVERSLEPT = 0.05  # s between two rounds, at which the silence may be this process's own
 _LINGER = 3.0  # s that it outstays a signal while the servo is still braking
 _MOST_SERVOS = 8  # that are remembered; each restart makes a new one
-_UNNAMED = ""  # a servo of release 0.1.0, which sends only `~/heartbeat`
 
 
 @dataclass(frozen=True, kw_only=True)
 class WatchdogParameters(Checked):
     servo: str = setting("dls_servo", str, "The name of the servo's node.")
+    ends_with: int = setting(0, int, "Its parent's process id, to end once that is gone; 0 is off.", "", 0, 2**31)
 
 
 class WatchdogNode:
     def __init__(self, process: Process) -> None:
         self._process, node = process, process.node
-        self._name = name = read_parameters(node, WatchdogParameters).servo
+        parameters = read_parameters(node, WatchdogParameters)
+        self._name, self._parent, name = parameters.servo, parameters.ends_with, parameters.servo
         self._pulses = Inbox(node, String, f"{name}/pulse", best_effort(8 * _MOST_SERVOS))
-        self._heartbeats = Inbox(node, Bool, f"{name}/heartbeat", best_effort(1))
         self._configurations = Inbox(node, String, f"{name}/configuration", latched(_MOST_SERVOS))
         self._send = sender(node.create_publisher(String, f"{name}/watchdog", best_effort(1)))
         self._instance, self._watch = uuid.uuid4().hex, Watch()
@@ -53,6 +53,7 @@ class WatchdogNode:
                 before, now = now, time.monotonic()
                 if now - before > _OVERSLEPT:
                     time.sleep(_POLL)  # for the middleware's threads to deliver what came meanwhile
+                process.stopping |= self._parent not in (0, os.getppid())
                 leave_at = min(leave_at, now + _LINGER) if process.stopping else math.inf
                 self._listen(now)
                 self._act(now)
@@ -61,27 +62,24 @@ class WatchdogNode:
 
     def _listen(self, now: float) -> None:
         for data, _ in self._pulses.take():
-            if (pulse := read_pulse(data)) and pulse.servo in self._brakes:
-                self._watch.hear(pulse, self._brakes[pulse.servo].topic, now)
-        if _UNNAMED in self._brakes:
-            for data, _ in self._heartbeats.take():
-                topic = self._brakes[_UNNAMED].topic
-                self._watch.call_off(topic)  # it cannot be held, and is not to be fought
-                self._watch.hear(Pulse(_UNNAMED, wire.read_boolean(data), True), topic, now)
+            pulse = read_pulse(data)
+            brake = self._brakes.get(pulse.servo) if pulse else None
+            # The first answer lets the servo move.
+            if pulse and brake and (pulse.servo in self._watch.servos or pulse.is_moving or brake.is_connected):
+                self._watch.hear(pulse, brake.topic, now)
 
     def _act(self, now: float) -> None:
         watch = self._watch
-        begun = watch.judge(now)
+        watch.judge(now)
         for brake in set(self._brakes.values()):
-            is_stopping = watch.is_stopping(brake.topic, now)
-            brake.update(now, brake.topic in begun, is_stopping)
-            if is_stopping:
+            if watch.is_stopping(brake.topic, now):
+                brake.stop(watch.places.get(brake.topic))
                 cause = f"{self._name} fell silent while moving: stopping the arm on {brake.topic}"
                 self._process.warn(brake.topic, cause)
         answers = {}
         for name, servo in watch.servos.items():
-            place = self._brakes[name].place if servo.needs_place else None
-            answers[name] = Answer(now - servo.heard_at, servo.is_held, None if place is None else place.tolist())
+            place = watch.places.get(servo.topic) if servo.needs_place else None
+            answers[name] = Answer(now - servo.heard_at, servo.is_held, place)
         if answers:
             self._send(write_answers(self._instance, answers))
 

@@ -1,0 +1,43 @@
+"""Starts a watchdog for a servo that has none. It is a process of its own, so that it outlives this one."""
+
+import math
+import os
+import subprocess
+import sys
+import threading
+import time
+
+from ...ros.process import Process
+from .lifeline import Lifeline
+
+_LOOK = 0.2  # s; a watchdog that is running has been discovered by the first look
+_PATIENCE = 3.0  # s for a watchdog that is there to answer, and between two starts
+
+
+def _start(process: Process) -> subprocess.Popen[bytes]:
+    node = process.node
+    name, servo = f"{node.get_name()}_watchdog", node.get_fully_qualified_name()
+    rules = [f"__node:={name}", f"__ns:={node.get_namespace()}"]
+    rules += [f"{servo}/{end}:={node.resolve_topic_name(f'~/{end}')}" for end in ("pulse", "watchdog", "configuration")]
+    arguments = [word for rule in rules for word in ("-r", rule)]
+    arguments += ["-p", f"servo:={servo}", "-p", f"ends_with:={os.getpid()}"]
+    # With our search path, and not the working folder first.
+    code = f"import sys; sys.path[:] = {sys.path!r}; from ros_dls_ik.executables import watchdog; sys.exit(watchdog())"
+    process.log.info(f"no watchdog answers: starting {name}")
+    return subprocess.Popen(
+        [sys.executable, "-c", code, "--ros-args", *arguments],
+        stdin=subprocess.DEVNULL,
+        start_new_session=True,  # a signal to our process group must not end both
+    )
+
+
+def keep_guarded(process: Process, lifeline: Lifeline, done: threading.Event) -> None:
+    """For a thread of its own."""
+    child: subprocess.Popen[bytes] | None = None
+    began, started_at, was_guarded = time.monotonic(), -math.inf, False
+    while not done.wait(_LOOK):
+        now, was_guarded = time.monotonic(), was_guarded or lifeline.is_guarded
+        is_expected = lifeline.has_listeners and not was_guarded and now - began < _PATIENCE
+        is_running = child is not None and child.poll() is None
+        if not (lifeline.is_guarded or is_expected or is_running or process.stopping or now - started_at < _PATIENCE):
+            child, started_at = _start(process), now
