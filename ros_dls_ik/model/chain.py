@@ -71,7 +71,10 @@ def chain_joints(description: Description, base: str, tips: Sequence[str]) -> tu
     for tip in tips:
         for joint in description.path(base, tip):
             if joint.type in MOVABLE:
-                names[description.couplings[joint.name].leader] = None
+                leader = description.couplings[joint.name].leader
+                if fault := description.unread.get(joint.name) or description.unread.get(leader):
+                    raise DescriptionError(fault)
+                names[leader] = None
             elif joint.type != "fixed":
                 raise DescriptionError(
                     f"joint {brief(joint.name)} is {joint.type}, which cannot be servoed; choose a base past it"

@@ -2,13 +2,15 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from ..errors import DescriptionError, brief, unknown
+from .control_tags import read_command_bounds
+from .elements import ZERO, numbers, read_origin, refuse_any, unread_children, unread_content
 from .files import parse_xml, without_declaration
 from .macros import is_xacro, macro_tags, read_expanded
 
@@ -18,10 +20,19 @@ MOVABLE = ("revolute", "continuous", "prismatic")
 _TYPES = (*MOVABLE, "fixed", "floating", "planar")
 # The elements of a joint that hold limits, and their attributes that are read.
 _LIMITS = {
-    "limit": ("lower", "upper", "velocity", "acceleration"),
+    "limit": ("lower", "upper", "velocity", "acceleration", "deceleration", "jerk"),
     "safety_controller": ("soft_lower_limit", "soft_upper_limit"),
     "position_based_velocity_limits": ("deceleration_limit", "velocity_offset"),  # Franka's
 }
+# The elements of a movable joint, and all their attributes. Those that are not read are about forces and motors.
+_ATTRIBUTES = _LIMITS | {
+    "axis": ("xyz",),
+    "mimic": ("joint", "multiplier", "offset"),
+    "limit": (*_LIMITS["limit"], "effort", "command_effort", "current", "gear_velocity", "k_velocity"),
+    "safety_controller": (*_LIMITS["safety_controller"], "k_position", "k_velocity"),
+}
+_VERSIONS = ("1.0", "1.1", "1.2")
+_LOOPS = ("loop_joint", "loop", "constraint", "drake:ball_constraint")  # what extensions of URDF close a loop with
 
 
 class Coupling(NamedTuple):
@@ -45,21 +56,6 @@ class Joint:
     mimics: Coupling | None
 
 
-def numbers(element: Element | None, key: str, default: tuple[float, ...], owner: str) -> tuple[float, ...]:
-    """An attribute of as many finite numbers as `default` has."""
-    text = None if element is None else element.get(key)
-    if element is None or text is None or not text.strip():
-        return default
-    try:
-        values = tuple(float(word) for word in text.split())
-    except ValueError:
-        values = ()
-    if len(values) != len(default) or not all(abs(value) < 1e9 for value in values):
-        wanted = "a finite number" if len(default) == 1 else f"{len(default)} finite numbers"
-        raise DescriptionError(f"{owner}: <{element.tag} {key}> must be {wanted}, got {brief(text)}")
-    return values
-
-
 def _read_limits(joint: Element, tag: str, owner: str) -> dict[str, float]:
     limits, element = {}, joint.find(tag)
     for attribute, text in {} if element is None else element.attrib.items():
@@ -72,6 +68,13 @@ def _read_limits(joint: Element, tag: str, owner: str) -> dict[str, float]:
             if math.isnan(limits[key]):
                 raise DescriptionError(f"{owner}: <{tag} {attribute}> must be a number, got {brief(text)}")
     return limits
+
+
+def _unread_in_joint(element: Element) -> Iterator[str]:
+    yield from unread_children(element, _ATTRIBUTES)
+    for child in element:
+        if child.tag in _ATTRIBUTES:
+            yield from unread_content(child, _ATTRIBUTES[child.tag])
 
 
 def _read_joint(element: Element, links: Mapping[str, Element]) -> Joint:
@@ -88,10 +91,10 @@ def _read_joint(element: Element, links: Mapping[str, Element]) -> Joint:
         if link not in links:
             raise DescriptionError(f"{owner}: {unknown(tag + ' link', link, links)}")
         ends.append(link)
-    origin, mimic, zero = element.find("origin"), element.find("mimic"), (0.0, 0.0, 0.0)
-    xyz, rpy = numbers(origin, "xyz", zero, owner), numbers(origin, "rpy", zero, owner)
+    refuse_any(unread_children(element, ("parent", "child", "origin")), owner)
+    mimic, (xyz, rpy) = element.find("mimic"), read_origin(element, owner)
     if kind not in MOVABLE:
-        return Joint(name, kind, ends[0], ends[1], xyz, rpy, zero, {}, None)
+        return Joint(name, kind, ends[0], ends[1], xyz, rpy, ZERO, {}, None)
     axis = numbers(element.find("axis"), "xyz", (1.0, 0.0, 0.0), owner)
     size = math.hypot(*axis)
     if size < 1e-9:
@@ -117,7 +120,10 @@ def _named(root: Element, tag: str, most: int) -> dict[str, Element]:
 
 
 class Description:
-    """A checked tree of links and joints. `joints` is in depth-first order."""
+    """A checked tree of links and joints. `joints` is in depth-first order.
+
+    `unread` has, by joint, something that may bear on its motion and that cannot be honoured.
+    """
 
     def __init__(self, text: str, origin: str = "the description", folder: Path | None = None) -> None:
         self.text, self.folder = without_declaration(text).strip(), folder
@@ -127,6 +133,7 @@ class Description:
         if is_xacro(self.element):
             raise DescriptionError(f"{origin} is xacro, which runs code and is expanded only from a file")
         self.doubts = [f"ignored the leftover tag {brief(tag)} in {origin}" for tag in macro_tags(self.element)[:10]]
+        self._check_version(origin)
         self.name = self.element.get("name", "robot")
         joint_elements = _named(self.element, "joint", MAX_JOINTS)
         self.links = _named(self.element, "link", 2 * MAX_JOINTS)
@@ -148,6 +155,28 @@ class Description:
         if movable > _MOST_MOVABLE:
             raise DescriptionError(f"{origin} has {movable} movable joints; {_MOST_MOVABLE} are the most")
         self.couplings = {name: self._couple(j) for name, j in self.joints.items() if j.type in MOVABLE}
+        self.unread = {name: f"joint {brief(name)}: {fault}" for name, fault in self._find_unread(joint_elements)}
+        self.command_bounds, doubts = read_command_bounds(self.element)
+        self.doubts += doubts
+
+    def _check_version(self, origin: str) -> None:
+        version = self.element.get("version", "1.0").strip()
+        if version not in _VERSIONS:
+            raise DescriptionError(f"{origin}: {unknown('URDF version', version, _VERSIONS)}")
+        if version == "1.0" and self.element.find(".//origin[@quat_xyzw]") is not None:
+            self.doubts.append('read quat_xyzw, which other programs ignore unless <robot> has version="1.1"')
+
+    def _find_unread(self, elements: Mapping[str, Element]) -> Iterator[tuple[str, str]]:
+        for name in self.couplings:
+            yield from ((name, fault) for fault in _unread_in_joint(elements[name]))
+        for entry in self.element.findall("ros2_control/joint/param[@name='mimic']/.."):
+            if (name := entry.get("name", "")) in self.couplings and self.joints[name].mimics is None:
+                yield name, "it mimics another only in <ros2_control>; give the joint a <mimic> too"
+        for loop in (element for element in self.element if element.tag in _LOOPS):
+            named = (value for part in loop for key, value in part.attrib.items() if key in ("link", "name"))
+            if len(ends := [link for link in named if link in self.links]) == 2:
+                fault = f"it is in a loop that <{loop.tag}> closes; describe the loop with <mimic> instead"
+                yield from ((joint.name, fault) for joint in self.path(*ends) if joint.type in MOVABLE)
 
     def _walk(self) -> tuple[str, dict[str, Joint]]:
         roots = [link for link in self.links if link not in self.joint_above]

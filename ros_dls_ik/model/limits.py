@@ -1,33 +1,31 @@
 """Joint limits, from the URDF and MoveIt's `joint_limits.yaml`, with cautious defaults for the rest."""
 
 import math
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DescriptionError, brief, unknown
+from ..errors import DescriptionError, brief
 from .description import Description, Joint
-from .yaml_files import read_yaml
+from .limits_file import RATES, LimitsSource, read_entries
 
 # Turning and sliding joints, in SI units.
 _DEFAULTS = {"velocity": (1.0, 0.1), "acceleration": (5.0, 1.0)}
-_RATES = ("velocity", "acceleration", "jerk")
-_KEYS = (
-    *(f"has_{kind}_limits" for kind in ("position", *_RATES, "deceleration", "effort", "soft")),
-    *(f"max_{kind}" for kind in ("position", *_RATES, "deceleration", "effort")),
-    *("min_position", "min_velocity", "min_acceleration", "min_jerk", "angle_wraparound"),
-    *("k_position", "k_velocity", "soft_lower_limit", "soft_upper_limit"),
-    *("deceleration_limit", "velocity_offset"),
-)
-# What a robot enforces on top of its plain limits, and how the stricter of two values is chosen.
-_ENFORCED = {"soft_lower_limit": max, "soft_upper_limit": min, "deceleration_limit": min, "velocity_offset": max}
-
-LimitsSource = str | os.PathLike[str] | Mapping[str, Any]
+# Past these, and well past the URDF's own limit, a file's value is in degrees or millimetres. Accelerations cannot be
+# told so: makers' files have 300 rad/s^2.
+_PLAUSIBLE = {"lower": (20.0, 5.0), "upper": (20.0, 5.0), "velocity": (14.0, 5.0)}
+_WELL_PAST = 1.5
+_UNLIMITED = 1e5  # what people write for "no limit" starts here
+_ROUNDING = 0.01  # the share by which a limit may differ when it is copied by hand
+_FULL_TURN = (1.0 - _ROUNDING) * math.tau
+# The limits that a file can only tighten, and how the stricter of two values is chosen.
+_STRICTER = dict.fromkeys(("lower", "soft_lower_limit", "command_lower_limit", "velocity_offset"), max)
+_STRICTER |= dict.fromkeys(("upper", "soft_upper_limit", "command_upper_limit", "deceleration_limit"), min)
+# The ranges that controllers enforce: <safety_controller>'s, and <ros2_control>'s.
+_ENFORCED = (("soft_lower_limit", "soft_upper_limit"), ("command_lower_limit", "command_upper_limit"))
 
 
 @dataclass(frozen=True)
@@ -55,66 +53,8 @@ class Taper(NamedTuple):
     offset: NDArray[np.float64]  # rad/s
 
 
-def _is_moveit_entry(entry: Any) -> bool:
-    """Misspelt keys count too, so that they get an error of their own."""
-    return isinstance(entry, Mapping) and (
-        not entry or any(key in _KEYS or str(key).startswith(("has_", "max_", "min_")) for key in entry)
-    )
-
-
-def _joint_table(source: LimitsSource) -> Mapping[str, Any]:
-    """The entries under `joint_limits`, which a ROS parameter file nests a few keys deep."""
-    is_file = isinstance(source, str | os.PathLike)
-    content = table = read_yaml(source) if isinstance(source, str | os.PathLike) else source
-    for _ in range(5):
-        if not isinstance(table, Mapping):
-            break
-        if "joint_limits" in table:
-            content = table["joint_limits"]
-            break
-        inner = [value for value in table.values() if isinstance(value, Mapping)]
-        table = inner[0] if len(inner) == 1 else None
-    if not isinstance(content, Mapping) or not content:
-        raise DescriptionError(f"limits must hold 'joint_limits:' with an entry for each joint, got {brief(content)}")
-    if not any(map(_is_moveit_entry, content.values())):
-        raise DescriptionError(
-            f"{brief(str(source)) if is_file else 'limits'} is not in MoveIt's format; it may be a maker's own. "
-            "Use the joint_limits.yaml of the robot's MoveIt configuration instead, or write "
-            "`joint_limits: {JOINT: {max_velocity: ..., max_acceleration: ...}}`"
-        )
-    return content
-
-
-def _read_entry(name: str, entry: Any) -> dict[str, float]:
-    owner = f"limits of joint {brief(name)}"
-    if not isinstance(entry, Mapping):
-        raise DescriptionError(f"{owner} must be a mapping, got {brief(entry)}")
-    for key in entry:
-        if key not in _KEYS:
-            raise DescriptionError(f"{owner}: {unknown('key', key, _KEYS)}")
-    wanted = [("lower", "min_position", "position"), ("upper", "max_position", "position")]
-    wanted += [(kind, f"max_{kind}", kind) for kind in (*_RATES, "deceleration")]
-    wanted += [(key, key, "soft" if key.startswith("soft") else key) for key in _ENFORCED]
-    found = {}
-    for limit, key, kind in wanted:
-        switch, value = entry.get(f"has_{kind}_limits"), entry.get(key)
-        if not isinstance(switch, bool | None):
-            raise DescriptionError(f"{owner}: has_{kind}_limits must be true or false, got {brief(switch)}")
-        if switch is False or (key not in entry and (switch is None or kind in ("position", "soft"))):
-            continue
-        if isinstance(value, bool) or not isinstance(value, Real) or not (abs(value) == math.inf or abs(value) < 1e30):  # type: ignore[operator]
-            raise DescriptionError(f"{owner}: {key} must be a number, got {brief(value)}")
-        if kind in _RATES and value < 0:
-            raise DescriptionError(f"{owner}: {key} must be positive, got {value}")
-        if value != 0 or kind in ("position", "soft"):  # MoveIt's set-up assistant writes 0 for "not known"
-            found[limit] = float(value)
-    if "deceleration" in found:
-        found["acceleration"] = min(abs(found.pop("deceleration")), found.get("acceleration", math.inf))
-    return found
-
-
 def _position_range(joint: Joint, given: Mapping[str, float]) -> tuple[float, float]:
-    if joint.type != "continuous" and not given.keys() - _ENFORCED.keys():
+    if joint.type != "continuous" and not given.keys() & {"lower", "upper", *RATES}:
         raise DescriptionError(f"joint {brief(joint.name)} is {joint.type} but has no <limit>")
     unset = math.inf if joint.type == "continuous" else 0.0
     lower, upper = given.get("lower", -unset), given.get("upper", unset)
@@ -123,18 +63,81 @@ def _position_range(joint: Joint, given: Mapping[str, float]) -> tuple[float, fl
     return lower + 0.0, upper
 
 
+def _described(
+    description: Description, name: str, doubts: list[str]
+) -> tuple[dict[str, float], list[tuple[str, float]]]:
+    """What the URDF says of a joint: its limits, and the caps that ros2_control puts on its rates."""
+    joint, caps = description.joints[name], []
+    limits = dict(joint.limits)
+    for interface, low, high in description.command_bounds.get(name, ()):
+        if interface == "position":
+            _override(limits, {"command_lower_limit": low, "command_upper_limit": high})
+        elif interface in RATES:
+            caps += [(interface, -low), (interface, high)]
+    if limits.get("jerk", 0.0) < 0.0:
+        raise DescriptionError(f"joint {brief(name)}: <limit jerk> must be positive, got {limits['jerk']:g}")
+    if joint.type == "continuous":
+        # By URDF's rules it has no range. One that a controller enforces counts, unless it holds every angle.
+        if 0.0 < limits.pop("upper", 0.0) - limits.pop("lower", 0.0) < _FULL_TURN:
+            doubts.append(f"joint {brief(name)} is continuous, so its lower and upper are ignored; make it revolute")
+        for low_key, high_key in _ENFORCED:
+            if not 0.0 < limits.get(high_key, math.inf) - limits.get(low_key, -math.inf) < _FULL_TURN:
+                limits = {key: value for key, value in limits.items() if key not in (low_key, high_key)}
+    return limits, caps
+
+
+def _check_units(joint: Joint, entry: Mapping[str, float]) -> None:
+    slides = joint.type == "prismatic"
+    for kind in (kind for kind in _PLAUSIBLE if kind in entry):
+        own = max(abs(joint.limits.get(each, 0.0)) for each in ((kind,) if kind in RATES else ("lower", "upper")))
+        if max(_PLAUSIBLE[kind][slides], _WELL_PAST * own) < abs(entry[kind]) < _UNLIMITED:
+            raise DescriptionError(
+                f"limits of joint {brief(joint.name)}: the {kind} limit {entry[kind]:g} looks like "
+                + ("millimetres; write metres" if slides else "degrees; write radians, or `!degrees` before it")
+                + ". If it is right, put it in the URDF"
+            )
+
+
+def _loosened(limits: Mapping[str, float], entry: Mapping[str, float]) -> Iterator[str]:
+    """The kinds of limit that an entry goes beyond, by more than rounding."""
+    for kind in ("lower", "upper", *RATES, "deceleration"):
+        if kind in limits and kind in entry:
+            old, new = limits[kind], entry[kind]
+            if kind in ("lower", "upper"):
+                if (new - old if kind == "upper" else old - new) > _ROUNDING * abs(old):
+                    yield "range"
+            elif 0.0 < (1.0 + _ROUNDING) * abs(old) < abs(new):
+                yield kind
+
+
 def _override(limits: dict[str, float], entry: Mapping[str, float]) -> None:
     for key, value in entry.items():
-        limits[key] = _ENFORCED[key](value, limits.get(key, value)) if key in _ENFORCED else value
+        limits[key] = _STRICTER[key](value, limits.get(key, value)) if key in _STRICTER else value
+
+
+def _settle_rates(limits: dict[str, float], caps: Sequence[tuple[str, float]], slides: bool) -> None:
+    """One acceleration limit serves for braking too. A cap is no reason to exceed a default."""
+    if deceleration := abs(limits.pop("deceleration", 0.0)):
+        acceleration = limits.get("acceleration", 0.0)
+        limits["acceleration"] = min(deceleration, acceleration) if acceleration > 0.0 else deceleration
+    if not limits.get("jerk", 0.0) > 1e-9:
+        limits.pop("jerk", None)
+    for kind, cap in caps:
+        default = _DEFAULTS[kind][slides] if kind in _DEFAULTS else math.inf
+        if 1e-9 < cap < (limits[kind] if limits.get(kind, 0.0) > 1e-9 else default):
+            limits[kind] = cap
 
 
 def _narrow_to_soft_limits(limits: dict[str, float]) -> bool:
-    """False if they leave no range, as the zeros of a template do."""
-    lower, upper = limits.get("lower", -math.inf), limits.get("upper", math.inf)
-    low, high = max(lower, limits.get("soft_lower_limit", lower)), min(upper, limits.get("soft_upper_limit", upper))
-    if low < high and (low, high) != (lower, upper):
-        limits.update(lower=low, upper=high)
-    return low < high or lower == upper
+    """False if some leave no range, as the zeros of a template do."""
+    all_count = True
+    for low_key, high_key in _ENFORCED:
+        lower, upper = limits.get("lower", -math.inf), limits.get("upper", math.inf)
+        low, high = max(lower, limits.get(low_key, lower)), min(upper, limits.get(high_key, upper))
+        if low < high and (low, high) != (lower, upper):
+            limits.update(lower=low, upper=high)
+        all_count &= low < high or lower == upper
+    return all_count
 
 
 def _taper(rows: Mapping[str, Mapping[str, float]]) -> Taper:
@@ -155,29 +158,50 @@ def _narrow_by_follower(limits: dict[str, float], follower: Mapping[str, float],
         low, high = sorted((follower[end] - offset) / gear for end in ("lower", "upper"))
         if max(low, limits["lower"]) < min(high, limits["upper"]):
             limits.update(lower=max(low, limits["lower"]), upper=min(high, limits["upper"]))
-    for kind in _RATES:
+    for kind in RATES:
         if follower.get(kind, 0.0) > 0.0:
             limits[kind] = min(limits[kind], follower[kind] / abs(gear))
+
+
+def _given(
+    description: Description, used: Sequence[str], sources: Sequence[LimitsSource], doubts: list[str]
+) -> dict[str, dict[str, float]]:
+    """By joint, the limits that the URDF and the sources give. A rate that none gives is left out."""
+    given, caps = {}, {}
+    for name in used:
+        given[name], caps[name] = _described(description, name, doubts)
+    # A motor that drives a screw or a gear may make any number of turns, at any speed.
+    leaders = {coupling.leader for name, coupling in description.couplings.items() if name != coupling.leader}
+    motors = {name for name in leaders if description.joints[name].type == "continuous"}
+    for source in sources:
+        entries, about_names = read_entries(source, description, used)
+        doubts += about_names
+        loosened: dict[str, dict[str, None]] = {}
+        for name, entry in entries.items():
+            if name not in motors:
+                _check_units(description.joints[name], entry.limits)
+            for kind in _loosened(given[name], entry.limits):
+                loosened.setdefault(kind, {})[brief(name)] = None
+            _override(given[name], entry.limits)
+            caps[name] += entry.caps
+        for kind, joints in loosened.items():
+            doubts.append(
+                f"limits cannot widen the URDF's range, which stays in force for {', '.join(joints)}"
+                if kind == "range"
+                else f"limits raise the {kind} limit above the robot's own for {', '.join(joints)}"
+            )
+    for name, limits in given.items():
+        _settle_rates(limits, caps[name], description.joints[name].type == "prismatic")
+    return given
 
 
 def read_limits(
     description: Description, names: Sequence[str], on_chain: Sequence[Joint], sources: Sequence[LimitsSource]
 ) -> tuple[Limits, Taper, list[str]]:
-    """The limits of the named joints, later sources overriding earlier ones, and any doubts about them."""
-    doubts = []
-    given = {name: dict(description.joints[name].limits) for name in description.couplings}
-    for name, limits in given.items():
-        if description.joints[name].type == "continuous":
-            given[name] = {kind: value for kind, value in limits.items() if kind in _RATES}
-    for source in sources:
-        table = _joint_table(source)
-        strangers = [name for name in table if name not in description.joints]
-        if len(strangers) == len(table):
-            raise DescriptionError(f"limits: {unknown('joint', strangers[0], names)}")
-        if strangers:
-            doubts.append(f"limits name joints that the robot lacks: {', '.join(map(brief, strangers))}")
-        for name in table.keys() & given.keys():
-            _override(given[name], _read_entry(name, table[name]))
+    """The limits of the named joints, and any doubts about them. A source narrows ranges and replaces rates."""
+    doubts: list[str] = []
+    followers = dict.fromkeys(joint.name for joint in on_chain if joint.mimics is not None)
+    given = _given(description, [*names, *followers], sources, doubts)
     rows: dict[str, dict[str, float]] = {}
     guessed: dict[str, list[str]] = {kind: [] for kind in _DEFAULTS}
     for name in names:
@@ -192,26 +216,25 @@ def read_limits(
             if not row.get(kind, 0.0) > 1e-9:
                 row[kind] = defaults[joint.type == "prismatic"]
                 guessed[kind].append(brief(name))
-    for joint in on_chain:
-        if joint.mimics is not None:
-            leader, gear, offset = description.couplings[joint.name]
-            if gear != 0.0:
-                _narrow_to_soft_limits(given[joint.name])
-                _narrow_by_follower(rows[leader], given[joint.name], gear, offset)
+    for name in followers:
+        leader, gear, offset = description.couplings[name]
+        if gear != 0.0:
+            _narrow_to_soft_limits(given[name])
+            _narrow_by_follower(rows[leader], given[name], gear, offset)
     for (kind, (turning, sliding)), per in zip(_DEFAULTS.items(), ("s", "s^2"), strict=True):
         if guessed[kind]:
             doubts.append(
                 f"no {kind} limit for {', '.join(guessed[kind])}: using {turning:g} rad/{per} or "
                 f"{sliding:g} m/{per}; give the real ones with `limits`"
             )
-    table_by_kind = np.array([[row[kind] for row in rows.values()] for kind in ("lower", "upper", *_RATES)])
+    table_by_kind = np.array([[row[kind] for row in rows.values()] for kind in ("lower", "upper", *RATES)])
     return Limits(*table_by_kind), _taper(rows), doubts
 
 
 def limits_table(names: Sequence[str], limits: Limits) -> dict[str, dict[str, float]]:
     """The finite limits, in the form that `read_limits` takes."""
     keys = {"min_position": limits.lower, "max_position": limits.upper}
-    keys |= {f"max_{kind}": getattr(limits, kind) for kind in _RATES}
+    keys |= {f"max_{kind}": getattr(limits, kind) for kind in RATES}
     return {
         name: {key: float(values[index]) for key, values in keys.items() if math.isfinite(values[index])}
         for index, name in enumerate(names)

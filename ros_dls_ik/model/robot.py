@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..errors import DescriptionError, brief, unknown
 from .description import Description, read_description
 from .files import share_folder
-from .limits import LimitsSource
+from .limits_file import LimitsSource
 from .poses import Matrix
 from .robot_model import RobotModel
 from .yaml_files import read_yaml

@@ -14,7 +14,8 @@ from .chain import chain_joints, choose_tips
 from .description import Description
 from .files import share_folder
 from .kinematics import Kinematics
-from .limits import LimitsSource, read_limits
+from .limits import read_limits
+from .limits_file import LimitsSource
 from .poses import Matrix
 from .srdf import read_srdf
 
@@ -44,6 +45,7 @@ class RobotModel:
         sources = [source for source in (preset.get("limits"), limits) if source is not None]
         self.limits, self.taper, doubts = read_limits(description, self.joint_names, on_chain, sources)
         self.doubts = description.doubts + doubts
+        self.doubts += [f"ignored off the chain, in {fault}" for fault in list(description.unread.values())[:10]]
         self.description, self.preset, self._given_limits = description, preset, limits
         self.kinematics = Kinematics(description, self.base, self.tips, self.joint_names)
         if srdf is None and "srdf" in preset:

@@ -7,11 +7,15 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ..errors import DescriptionError, brief
-from .description import Description, numbers
+from .collada import metres_per_unit
+from .description import Description
+from .elements import ZERO, numbers, read_origin, refuse_any, unread_children, unread_content
 from .packages import find_mesh
 from .poses import Matrix, pose_from_rpy
 
-_SIZE_KEYS = {
+_ATTRIBUTES = {
+    "mesh": ("filename", "scale"),
+    "box": ("size",),
     "sphere": ("radius",),
     "cylinder": ("radius", "length"),
     "capsule": ("radius", "length"),
@@ -19,7 +23,7 @@ _SIZE_KEYS = {
 
 
 class Shape(NamedTuple):
-    """`size` is a box's sides, a radius, a radius and a length along z, or a mesh's scale."""
+    """`size` is a box's sides, a radius, a radius and a length along z, or a mesh's scale to metres."""
 
     link: str
     kind: str
@@ -35,29 +39,44 @@ def _colour(description: Description, element: Element, owner: str) -> tuple[flo
         return None
     shared = [m for m in description.element.findall("material") if m.get("name") == material.get("name")]
     colours = [colour for m in (material, *shared) for colour in m.findall("color")]
-    return numbers(colours[0], "rgba", (0.8, 0.8, 0.8, 1.0), owner) if colours else None
+    try:
+        return numbers(colours[0], "rgba", (0.8, 0.8, 0.8, 1.0), owner) if colours else None
+    except DescriptionError:  # a bad colour is no reason to lose the shape
+        return None
+
+
+def _read_form(element: Element, owner: str) -> tuple[str, Element]:
+    """The kind of the one shape in a `collision` or `visual`, and its element."""
+    refuse_any(unread_children(element, ("origin", "geometry")), owner)
+    # Drake puts a prefix on its capsule, and on hints that are no shapes.
+    forms = [form for form in element.findall("geometry[1]/*") if form.tag != "drake:declare_convex"]
+    if not forms:
+        raise DescriptionError(f"{owner}: <{element.tag}> has no geometry")
+    if len(forms) > 1:
+        raise DescriptionError(f"{owner}: <geometry> takes one shape, but also holds <{forms[1].tag[:80]}>")
+    kind = forms[0].tag.rpartition(":")[2]
+    if kind not in _ATTRIBUTES:
+        raise DescriptionError(f"{owner}: shape {brief(kind)} is not supported")
+    refuse_any(unread_content(forms[0], (*_ATTRIBUTES[kind], "name")), owner)
+    return kind, forms[0]
 
 
 def _read_shape(description: Description, link: str, element: Element) -> Shape:
-    owner, geometry = f"link {brief(link)}", element.find("geometry")
-    if geometry is None or not len(geometry):
-        raise DescriptionError(f"{owner}: <{element.tag}> has no geometry")
-    form, origin, zero = geometry[0], element.find("origin"), (0.0, 0.0, 0.0)
-    kind, mesh = form.tag.rpartition(":")[2], None
+    owner, mesh = f"link {brief(link)}", None
+    kind, form = _read_form(element, owner)
     if kind == "mesh":
-        size = numbers(form, "scale", (1.0, 1.0, 1.0), owner)
         mesh = find_mesh(form.get("filename", ""), description.folder)
         if mesh is None:
             raise DescriptionError(f"{owner}: mesh {brief(form.get('filename', ''))} not found")
+        unit = metres_per_unit(mesh, owner)
+        size = tuple(unit * factor for factor in numbers(form, "scale", (1.0, 1.0, 1.0), owner))
     elif kind == "box":
-        size = numbers(form, "size", zero, owner)
-    elif kind in _SIZE_KEYS:
-        size = tuple(numbers(form, key, (0.0,), owner)[0] for key in _SIZE_KEYS[kind])
+        size = numbers(form, "size", ZERO, owner)
     else:
-        raise DescriptionError(f"{owner}: shape {brief(kind)} is not supported")
-    if kind != "mesh" and min(size) <= 0.0:
+        size = tuple(numbers(form, key, (0.0,), owner)[0] for key in _ATTRIBUTES[kind])
+    if 0.0 in size or (kind != "mesh" and min(size) < 0.0):  # a negative scale mirrors a mesh
         raise DescriptionError(f"{owner}: its {kind} has no size")
-    pose = pose_from_rpy(numbers(origin, "xyz", zero, owner), numbers(origin, "rpy", zero, owner))
+    pose = pose_from_rpy(*read_origin(element, owner))
     return Shape(link, kind, size, pose, mesh, _colour(description, element, owner))
 
 
@@ -88,6 +107,8 @@ def read_shapes(description: Description, tag: str) -> tuple[list[Shape], dict[s
     shapes, problems = [], {}
     for link, link_element in description.links.items():
         found = []
+        for fault in unread_children(link_element, (tag,), once=False):
+            problems[link] = f"link {brief(link)}: {fault}"
         for element in link_element.findall(tag):
             try:
                 found.append(_read_shape(description, link, element))

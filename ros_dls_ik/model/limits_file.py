@@ -1,0 +1,143 @@
+"""Reading MoveIt's `joint_limits.yaml`."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Collection, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+from ..errors import DescriptionError, brief, unknown
+from .description import Description
+from .yaml_files import read_yaml
+
+RATES = ("velocity", "acceleration", "jerk")
+# Each limit's key, by the flag `has_..._limits` that goes with it. Franka's two have none.
+_LIMIT_KEYS = {
+    "position": {"lower": "min_position", "upper": "max_position"},
+    **{kind: {kind: f"max_{kind}"} for kind in (*RATES, "deceleration")},
+    "soft": {"soft_lower_limit": "soft_lower_limit", "soft_upper_limit": "soft_upper_limit"},
+    "": {"deceleration_limit": "deceleration_limit", "velocity_offset": "velocity_offset"},
+}
+_KEYS = (
+    *(f"has_{kind}_limits" for kind in (*_LIMIT_KEYS, "effort") if kind),
+    *(key for keys in _LIMIT_KEYS.values() for key in keys.values()),
+    *(f"min_{kind}" for kind in RATES),
+    *("max_effort", "angle_wraparound", "k_position", "k_velocity"),
+)
+_GRIPPER = re.compile(r"finger|grip|hand|jaw|knuckle|thumb", re.IGNORECASE)
+
+LimitsSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+class Entry(NamedTuple):
+    """What a file says of one joint."""
+
+    limits: dict[str, float]  # named as in a URDF
+    caps: list[tuple[str, float]]  # rates that may lower the joint's limit, and never raise it
+
+
+def _is_moveit_entry(entry: Any) -> bool:
+    """Misspelt keys count too, so that they get an error of their own."""
+    return isinstance(entry, Mapping) and (
+        not entry or any(key in _KEYS or str(key).startswith(("has_", "max_", "min_")) for key in entry)
+    )
+
+
+def _joint_table(source: LimitsSource, joints: Collection[str]) -> Mapping[str, Any]:
+    """The entries under `joint_limits`, which a ROS parameter file nests a few keys deep."""
+    is_file = isinstance(source, str | os.PathLike)
+    content = table = read_yaml(source) if isinstance(source, str | os.PathLike) else source
+    for _ in range(5):
+        if not isinstance(table, Mapping):
+            break
+        if "joint_limits" in table:
+            if outside := [name for name in table if name in joints]:
+                raise DescriptionError(f"limits: joint {brief(outside[0])} must be indented under 'joint_limits:'")
+            content = table["joint_limits"]
+            break
+        inner = [value for value in table.values() if isinstance(value, Mapping)]
+        table = inner[0] if len(inner) == 1 else None
+    if not isinstance(content, Mapping) or not content:
+        raise DescriptionError(f"limits must hold 'joint_limits:' with an entry for each joint, got {brief(content)}")
+    if not any(map(_is_moveit_entry, content.values())):
+        raise DescriptionError(
+            f"{brief(str(source)) if is_file else 'limits'} is not in MoveIt's format; it may be a maker's own. "
+            "Use the joint_limits.yaml of the robot's MoveIt configuration instead, or write "
+            "`joint_limits: {JOINT: {max_velocity: ..., max_acceleration: ...}}`"
+        )
+    return content
+
+
+def _number(entry: Mapping[str, Any], key: str, owner: str) -> float:
+    value = entry.get(key)
+    if isinstance(value, bool) or not isinstance(value, Real) or not (abs(value) == math.inf or abs(value) < 1e30):  # type: ignore[operator]
+        raise DescriptionError(f"{owner}: {key} must be a number, got {brief(value)}")
+    return float(value)
+
+
+def _read_entry(name: str, entry: Any) -> Entry:
+    """MoveIt's set-up assistant writes 0 for "not known". Any other value counts, whatever its flag says."""
+    owner = f"limits of joint {brief(name)}"
+    if not isinstance(entry, Mapping):
+        raise DescriptionError(f"{owner} must be a mapping, got {brief(entry)}")
+    for key in entry:
+        if key not in _KEYS:
+            raise DescriptionError(f"{owner}: {unknown('key', key, _KEYS)}")
+    found = Entry({}, [(kind, -_number(entry, f"min_{kind}", owner)) for kind in RATES if entry.get(f"min_{kind}")])
+    for kind, keys in _LIMIT_KEYS.items():
+        flag, is_range = entry.get(f"has_{kind}_limits"), kind in ("position", "soft")
+        if not isinstance(flag, bool | None):
+            raise DescriptionError(f"{owner}: has_{kind}_limits must be true or false, got {brief(flag)}")
+        if flag is False and not any(entry.get(key) for key in keys.values()):
+            continue
+        for limit, key in keys.items():
+            if key not in entry and (is_range or not flag):
+                continue
+            value = _number(entry, key, owner)
+            if kind in RATES and value < 0:
+                raise DescriptionError(f"{owner}: {key} must be positive, got {value:g}")
+            if flag is False and not is_range:
+                found.caps.append(("acceleration" if kind == "deceleration" else kind, abs(value)))
+            elif value or is_range:
+                found.limits[limit] = value
+    return found
+
+
+def _spelling(name: Any) -> str:
+    """Without the word that nearly all names share, which would make them all alike."""
+    return re.sub(r"[\W_]", "", str(name)[:200].casefold()).replace("joint", "j")
+
+
+def _meant(stranger: Any, table: Mapping[str, Any], used: Collection[str]) -> str | None:
+    """The joint whose name it may be a slip for. A maker's file that also serves a gripper leaves no joint out."""
+    spelt, is_gripper = _spelling(stranger), bool(_GRIPPER.search(str(stranger)))
+    if same := [name for name in used if _spelling(name) == spelt]:
+        return same[0]
+    left_out = {_spelling(name): name for name in used if name not in table}
+    for spelling, name in left_out.items():
+        if spelt and (spelling.endswith(spelt) or (spelt.endswith(spelling) and not is_gripper)):  # a prefix differs
+            return name
+    alike = [spelling for spelling, name in left_out.items() if not is_gripper or _GRIPPER.search(name)]
+    return next((left_out[close] for close in difflib.get_close_matches(spelt, alike, n=1, cutoff=0.5)), None)
+
+
+def read_entries(
+    source: LimitsSource, description: Description, used: Collection[str]
+) -> tuple[dict[str, Entry], list[str]]:
+    """The entries of the joints that are `used`, and doubts about the file."""
+    table = _joint_table(source, description.joints)
+    strangers = [name for name in table if name not in description.joints]
+    if len(strangers) == len(table):
+        raise DescriptionError(f"limits: {unknown('joint', strangers[0], used)}")
+    for stranger in strangers:
+        if stranger in _KEYS:
+            raise DescriptionError(f"limits: {stranger} must be indented under a joint")
+        if meant := _meant(stranger, table, used):
+            raise DescriptionError(
+                f"limits: unknown joint {brief(stranger)}; did you mean {brief(meant)}? If not, delete its entry"
+            )
+    entries = {name: _read_entry(name, entry) for name, entry in table.items() if name in description.couplings}
+    doubts = [f"limits name joints that the robot lacks: {', '.join(map(brief, strangers))}"] if strangers else []
+    return {name: entry for name, entry in entries.items() if name in used}, doubts

@@ -1,0 +1,132 @@
+"""A limits file loosens nothing unnoticed, and none of its limits is lost."""
+
+import numpy as np
+import pytest
+from test_descriptions import joint, urdf
+from test_urdf_content import ARM6, LIMIT, limits_of, one_joint
+
+from ros_dls_ik import DlsError, Robot
+from ros_dls_ik.model.limits import limits_table
+
+
+@pytest.mark.parametrize(
+    ("kind", "entry", "cause"),
+    [
+        ("revolute", {"min_position": -170, "max_position": 170}, "lower limit -170 looks like degrees"),
+        ("revolute", {"has_position_limits": False, "max_position": 45}, "upper limit 45 looks like degrees"),
+        ("continuous", {"min_position": -90, "max_position": 90}, "looks like degrees"),
+        ("revolute", {"max_velocity": 30}, "velocity limit 30 looks like degrees"),
+        ("prismatic", {"max_position": 40}, "looks like millimetres"),
+        ("revolute", {"min_position": 2.5, "max_position": 3}, "lower limit 2.5 above its upper 2"),
+    ],
+)
+def test_other_units_are_refused(kind, entry, cause):
+    with pytest.raises(DlsError, match=f"joint 'j'.*{cause}"):
+        Robot.load(one_joint(kind=kind), limits={"j": entry})
+
+
+def test_a_wrist_of_many_turns_may_have_large_limits():
+    text = one_joint('<limit lower="-47.12" upper="47.12" velocity="35" effort="1"/>')
+    assert limits_of(text, limits={"j": {"min_position": -40, "max_velocity": 30}})[:3] == [-40, 47.12, 30]
+
+
+@pytest.mark.parametrize(("upper", "warns"), [(2.005, False), (2.5, True), (np.inf, True)])
+def test_the_urdfs_range_stands(caplog, upper, warns):
+    assert limits_of(one_joint(), limits={"j": {"min_position": -1, "max_position": upper}})[:2] == [-1, 2]
+    assert ("cannot widen the URDF's range, which stays in force for 'j'" in caplog.text) == warns
+
+
+def test_a_file_gives_a_range_where_the_urdf_has_none():
+    entry = {"j": {"min_position": -7, "max_position": 1}}
+    for text in (one_joint(kind="continuous"), one_joint('<limit velocity="1" effort="1"/>')):
+        assert limits_of(text, limits=entry)[:2] == [-7, 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "warns"),
+    [("velocity", 2.18, False), ("velocity", 3, True), ("acceleration", 300, True), ("jerk", 9000, True)],
+)
+def test_a_rate_above_the_robots_own_is_named(caplog, kind, value, warns):
+    assert getattr(Robot.load("panda", limits={"panda_joint1": {f"max_{kind}": value}}).limits, kind)[0] == value
+    assert (f"raise the {kind} limit above the robot's own for 'panda_joint1'" in caplog.text) == warns
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "expected"),
+    [
+        ("position", {"min_position": 0, "max_position": 1}, [0, 1, 1.5, 5, np.inf]),
+        ("position", {"min_position": 0, "max_position": 0}, [-2, 2, 1.5, 5, np.inf]),
+        ("soft", {"soft_upper_limit": 1}, [-2, 1, 1.5, 5, np.inf]),
+        ("velocity", {"max_velocity": 0.5}, [-2, 2, 0.5, 5, np.inf]),
+        ("velocity", {"max_velocity": 100}, [-2, 2, 1.5, 5, np.inf]),
+        ("acceleration", {"max_acceleration": 2}, [-2, 2, 1.5, 2, np.inf]),
+        ("acceleration", {"max_acceleration": 0}, [-2, 2, 1.5, 5, np.inf]),
+        ("acceleration", {"max_acceleration": 50}, [-2, 2, 1.5, 5, np.inf]),
+        ("deceleration", {"max_deceleration": -3}, [-2, 2, 1.5, 3, np.inf]),
+        ("jerk", {"max_jerk": 80}, [-2, 2, 1.5, 5, 80]),
+    ],
+)
+def test_a_limit_whose_flag_is_false_still_tightens(kind, values, expected):
+    assert limits_of(one_joint(), limits={"j": {f"has_{kind}_limits": False, **values}}) == expected
+
+
+def test_a_lower_speed_limit_backwards_counts():
+    assert limits_of(one_joint(), limits={"j": {"min_velocity": -0.5, "max_velocity": 1}})[2] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("robot", "known", "slip", "meant"),
+    [
+        *((ARM6, "j2", slip, "j1") for slip in ("J1", "joint_1", "j1 ", "left_j1")),
+        (ARM6, "j1", "J1", "j1"),
+        *(("panda", "panda_joint2", slip, "panda_joint1") for slip in ("panda_jiont1", "joint1", "pnda_joint1")),
+        ("arm_hand", "elbow", "thumb_knukle", "thumb_knuckle"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_misspelt_joint_is_refused(robot, known, slip, meant):
+    with pytest.raises(DlsError, match=f"unknown joint '{slip}'; did you mean '{meant}'"):
+        Robot.load(robot, limits={name: {"max_velocity": 0.1} for name in (known, slip)})
+
+
+@pytest.mark.parametrize(
+    ("count", "others"),
+    [(7, ["panda_joint9", "right_panda_joint1"]), (1, ["panda_finger_joint3", "gripper_joint1", "conveyor"])],
+)
+def test_a_file_that_also_serves_other_joints_opens(caplog, count, others):
+    names = [*(f"panda_joint{i + 1}" for i in range(count)), "panda_finger_joint1", *others]
+    limits = Robot.load("panda", limits={name: {"max_velocity": 0.1} for name in names}).limits
+    assert (limits.velocity == 0.1).sum() == count and others[0] in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"joint_limits": {"j1": {}}, "j2": {"max_velocity": 1}}, "joint 'j2' must be indented"),
+        ({"joint_limits": {"j1": {"max_jerk": 9}, "max_velocity": 1}}, "max_velocity must be indented"),
+    ],
+)
+def test_a_limit_that_has_slipped_out_of_its_place_is_refused(content, cause):
+    with pytest.raises(DlsError, match=cause):
+        Robot.load(ARM6, limits=content)
+
+
+NUT = '<limit lower="0" upper="0.5" velocity="1" effort="1"/><mimic joint="j" multiplier="0.001"/>'
+SCREW = urdf(joint("j", "a", "b", "continuous", '<limit velocity="300"/>'), joint("k", "b", "c", "prismatic", NUT))
+
+
+@pytest.mark.parametrize(
+    ("source", "tip", "limits"),
+    [
+        ("panda", None, {"panda_joint1": {"max_position": 1, "min_position": -3, "max_deceleration": -2}}),
+        (one_joint(LIMIT.replace("effort", 'deceleration="3" jerk="40" effort'), "continuous"), None, None),
+        (SCREW, "c", None),
+    ],
+    ids=["panda", "continuous", "screw"],
+)
+def test_the_table_for_other_nodes_gives_them_the_same_limits(caplog, source, tip, limits):
+    robot = Robot.load(source, tip, limits=limits)
+    caplog.clear()
+    twin = Robot.load(source, tip, limits=limits_table(robot.joint_names, robot.limits))
+    assert np.array_equal(list(vars(twin.limits).values()), list(vars(robot.limits).values()))
+    assert "limits" not in caplog.text
