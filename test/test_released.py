@@ -1,11 +1,13 @@
-"""What was written and saved for release 0.1.0 works unchanged. The folder `released` holds it."""
+"""What was written and saved for a release works unchanged. The folder `released` holds it."""
 
 import runpy
 from pathlib import Path
 
 import pytest
+import yaml
 
 from ros_dls_ik import Feedback, Status
+from ros_dls_ik.ros.parameter_file import ParameterFile
 
 FOLDER = Path(__file__).with_name("released")
 TOPICS = {
@@ -28,6 +30,8 @@ state_timeout target_timeout diagnostics_rate realtime_priority cpu_affinity loc
 rotation_weight axes axis_weights joint_weights priority tip_axes tip_weights tip_ranks posture_gain error_damping
 line_weight escape_speed passing_tube speed_scale acceleration_scale max_linear_speed max_angular_speed limit_margin
 position_tolerance orientation_tolerance following_timeout self_collision clearance floor"""
+
+DUMP = FOLDER / "dump_0.2.0.yaml"  # what `ros2 param dump` printed for each node, one after the other
 
 
 @pytest.mark.both
@@ -62,3 +66,30 @@ def test_the_nodes_with_saved_files(ros):
     listed = (ros.node.get_topic_names_and_types, ros.node.get_service_names_and_types)
     ros.until(lambda: wanted <= {(name, kinds[0]) for names in listed for name, kinds in names()})
     assert set(PARAMETERS.split()) <= set(ros.call(ListParameters, "dls_servo/list_parameters").result.names)
+
+
+def test_a_dump_starts_each_node_with_the_same_values(ros):
+    from test_ros2_control import parameters_of
+
+    from benchmarks.graph import executable
+
+    names = ["/dls_sim", "/dls_servo", "/dls_watchdog", "/dls_teleop", "/dls_planner"]
+    for node in [ros.run(executable(name[1:]), "--ros-args", "--params-file", DUMP.name, cwd=FOLDER) for name in names]:
+        ros.await_log(node, "ready:")
+    for name in names:
+        saved = yaml.safe_load(DUMP.read_text())[name]["ros__parameters"]
+        post = saved.pop("obstacles", {}).get("post", {})
+        saved |= {f"obstacles.post.{key}": value for key, value in post.items()}
+        assert saved.items() <= parameters_of(ros, name).items()
+
+
+@pytest.mark.parametrize(
+    ("node", "module", "cls"),
+    [("/dls_viewer", "viewer.parameters", "ViewerParameters"), ("/dls_pad", "nodes.pad", "PadParameters")],
+)
+def test_a_dump_suits_the_nodes_that_need_extras(node, module, cls):
+    saved = ParameterFile(DUMP).of(node)
+    del saved["use_sim_time"], saved["start_type_description_service"]
+    parameters = getattr(pytest.importorskip(f"ros_dls_ik.{module}"), cls)(**saved)
+    for name, value in saved.items():
+        assert getattr(parameters, name) == (tuple(value) if isinstance(value, list) else value)

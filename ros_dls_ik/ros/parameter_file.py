@@ -17,6 +17,8 @@ from ..model.yaml_files import read_yaml
 
 Parameters = dict[str, Any]
 _KEY = "ros__parameters"
+# ROS can carry neither a blank value nor an empty list. Their names travel in these groups, for the node to judge.
+BLANK, EMPTY = "left_blank.", "left_empty."
 
 
 class _QuotingDumper(yaml.CSafeDumper):
@@ -43,21 +45,35 @@ def of_one_type(value: Any) -> Any:
     return value
 
 
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, list) and None in value)
+
+
+def blank_refusal(name: str) -> str:
+    return f"parameter {brief(name)} has a blank value; give it one, or delete it to get the default"
+
+
+def _carried(name: str, value: Any) -> tuple[str, Any]:
+    if _is_blank(value):
+        return BLANK + name, True
+    return (EMPTY + name, True) if value == [] else (name, of_one_type(value))
+
+
 def write_parameters(sections: Mapping[str, Parameters], prefix: str, folder: str | os.PathLike[str]) -> list[str]:
     """The arguments that give a node these parameters, by the pattern of nodes that they are for."""
     content = {}
     for pattern, values in sections.items():
-        if plain := {name: of_one_type(value) for name, value in values.items() if value != []}:
+        if plain := dict(_carried(name, value) for name, value in values.items()):
             content[pattern] = {_KEY: plain}
     return ["--params-file", write_yaml(content, prefix, folder)] if content else []
 
 
 def _flat(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
-        if isinstance(value, Mapping):
+        if value and isinstance(value, Mapping):
             yield from _flat(value, f"{prefix}{name}.")
-        elif value is not None:
-            yield f"{prefix}{name}", value
+        else:
+            yield f"{prefix}{name}", [] if value == {} else value
 
 
 def _matches(pattern: str, node: str) -> bool:
@@ -90,6 +106,9 @@ class ParameterFile:
             if _matches(pattern, node):
                 takes_all = is_main or not pattern.endswith("*")
                 values |= {name: value for name, value in section.items() if takes_all or name == "use_sim_time"}
+        for name, value in values.items():
+            if _is_blank(value):
+                raise SettingError(f"{self._name}: {blank_refusal(name)}")
         return values
 
     def require(self, *nodes: str) -> None:

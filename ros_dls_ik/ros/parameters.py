@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from ..errors import SettingError, unknown
+from ..errors import SettingError, brief, unknown
 from ..spec import Checked, Spec, describe_values, specs
 from .handles import given_parameters
+from .parameter_file import BLANK, EMPTY, blank_refusal
 
 _C = TypeVar("_C", bound=Checked)
 # Parameters that ROS itself reads, or that launch files commonly hand to every node.
@@ -18,10 +19,17 @@ _FOREIGN = ("use_sim_time", "start_type_description_service", "qos_overrides", "
 
 
 def check_names(node: Node, *classes: type[Checked], groups: Collection[str] = ()) -> None:
-    """Refuse a given parameter that no class declares and that is not under one of the `groups`."""
-    known = [name for cls in classes for name in specs(cls)]
+    """Refuse a given parameter that has no value, or that no class declares and is not under one of the `groups`."""
+    known = {name: getattr(cls, name) for cls in classes for name in specs(cls)}
+    prefixes = tuple(f"{group}." for group in groups)
     for name in given_parameters(node):
-        if name not in known and not name.startswith((*_FOREIGN, *(f"{group}." for group in groups))):
+        if name.startswith(BLANK):
+            raise SettingError(blank_refusal(name.removeprefix(BLANK)))
+        if name.startswith(EMPTY):
+            name = name.removeprefix(EMPTY)
+            if known.get(name, ()) != () or name.startswith((*prefixes, "use_sim_time")):
+                raise SettingError(f"parameter {brief(name)} cannot be empty; give it a value, or delete it")
+        elif name not in known and not name.startswith((*_FOREIGN, *prefixes)):
             raise SettingError(unknown("parameter", name, known))
 
 
