@@ -107,6 +107,7 @@ REFUSALS = {
     "joint 'épaule': <origin> has the unknown attribute 'quat_wxyz'": with_origin('quat_wxyz="1 0 0 0"'),
     "unknown element <orgin>": ARM.replace("<origin", "<orgin"),
     "<origin> is given twice": one_joint(LIMIT + '<origin rpy="1 0 0"/>'),
+    "<xacro:mount> was never expanded": one_joint(LIMIT + "<xacro:mount/>"),
     "<pose> is SDF's": one_joint(LIMIT + "<pose>0 0 1 0 0 0</pose>"),
     "'xzy'; did you mean 'xyz'": ARM.replace("<axis xyz", "<axis xzy"),
     "<axis> takes only attributes, but holds 'xyz'": ARM.replace(

@@ -44,7 +44,9 @@ def unread_children(element: Element, tags: Collection[str], once: bool = True) 
     """Children that are misspelt `tags`, or that contradict an earlier one. Simulators' own tags look like neither."""
     first: dict[str, list[dict[str, str]]] = {}
     for child in element:
-        if child.tag not in tags:
+        if child.tag.startswith("xacro:") and element.tag in ("joint", "collision"):
+            yield f"the macro call <{child.tag[:80]}> was never expanded"
+        elif child.tag not in tags:
             as_long = [tag for tag in tags if abs(len(tag) - len(child.tag)) <= 2]
             if close := difflib.get_close_matches(child.tag.lower(), as_long, n=1, cutoff=0.75):
                 yield f"unknown element <{child.tag}>; did you mean <{close[0]}>?"
