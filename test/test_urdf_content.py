@@ -57,6 +57,7 @@ def test_a_quaternion_places_joints_and_shapes_as_its_rpy_does(factor, caplog):
         ('acceleration="8" jerk="90"', {}, [8, 90]),
         ('acceleration="8" deceleration="3"', {}, [3, np.inf]),
         ('acceleration="2" deceleration="3" jerk="0"', {}, [2, np.inf]),
+        ('deceleration="inf"', {}, [5, np.inf]),
         ('deceleration="3"', {"max_acceleration": 7}, [3, np.inf]),
         ('acceleration="2"', {"max_deceleration": -7}, [2, np.inf]),
     ],

@@ -117,7 +117,7 @@ def _override(limits: dict[str, float], entry: Mapping[str, float]) -> None:
 
 def _settle_rates(limits: dict[str, float], caps: Sequence[tuple[str, float]], slides: bool) -> None:
     """One acceleration limit serves for braking too. A cap is no reason to exceed a default."""
-    if deceleration := abs(limits.pop("deceleration", 0.0)):
+    if 0.0 < (deceleration := abs(limits.pop("deceleration", 0.0))) < math.inf:
         acceleration = limits.get("acceleration", 0.0)
         limits["acceleration"] = min(deceleration, acceleration) if acceleration > 0.0 else deceleration
     if not limits.get("jerk", 0.0) > 1e-9:
