@@ -5,37 +5,21 @@ import contextlib
 import errno
 import http
 import io
-import ipaddress
 import socket
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
-from urllib.parse import urlsplit
 
 import viser
 import websockets.asyncio.server
 from viser._messages import RunJavascriptMessage
 
 from ..errors import SettingError, brief
+from . import access
 
 
 class _Unshared(viser.ViserServer):
     def request_share_url(self, verbose: bool = True) -> None:
         """A page can ask for a public tunnel even with the button hidden."""
-
-
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _is_own_page(headers: Any, host: str) -> bool:
-    """Browsers let any site open a WebSocket to this machine, directly or by pointing its own name here."""
-    asked = headers.get("Host", "")
-    if _is_loopback(host) and not _is_loopback(urlsplit(f"//{asked}").hostname):
-        return False
-    return "Origin" not in headers or urlsplit(headers["Origin"]).netloc == asked
 
 
 @contextlib.contextmanager
@@ -45,9 +29,11 @@ def _refusing_other_sites(host: str) -> Iterator[None]:
 
     def guarded(*arguments: Any, process_request: Any, **options: Any) -> Any:
         def check(connection: Any, request: Any) -> Any:
-            if _is_own_page(request.headers, host):
-                return process_request(connection, request)
-            return connection.respond(http.HTTPStatus.FORBIDDEN, "Open the address that dls_viewer printed.\n")
+            if refusal := access.refusal(request.path, request.headers, host):
+                return connection.respond(http.HTTPStatus.FORBIDDEN, f"{refusal}\n")
+            if response := process_request(connection, request):  # there is none for a WebSocket
+                response.headers.update(access.HEADERS)
+            return response
 
         return serve(*arguments, process_request=check, **options)
 
