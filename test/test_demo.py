@@ -114,6 +114,26 @@ def test_an_arm_that_stands_still_fails_the_demo_and_missing_extras_do_not(ros):
 
 
 @once
+def test_ready_waits_until_commands_reach_the_arm(ros):
+    """The simulator's delay stands in for processes that are slow to find each other."""
+    (ros.folder / "late.yaml").write_text(
+        "dls_sim: {ros__parameters: {delay: 1.5}}\ndls_servo: {ros__parameters: {following_timeout: 60}}"
+    )
+    demo = start(ros, "--headless", "--robot", "2r", "--duration", "1", "--params-file", "late.yaml")
+    assert exit_code(ros, demo) == 0 and "the arm moved" in demo.log, demo.log
+
+
+@once
+def test_the_tour_starts_again_after_the_simulator_was_starved(ros):
+    demo = start(ros, "--headless", "--robot", "2r")
+    simulator = children_of(demo)["dls_sim"]
+    os.kill(simulator, signal.SIGSTOP)
+    ros.await_log(demo, "dls_planner: starting again")
+    os.kill(simulator, signal.SIGCONT)
+    await_motion(ros, ["joint2"], by=0.3)
+
+
+@once
 def test_a_refused_setting_ends_the_demo_with_the_reason(ros):
     (ros.folder / "bad.yaml").write_text("dls_servo: {ros__parameters: {gian: 3}}")
     demo = ros.run(DLS_IK, "demo", "--headless", "--params-file", "bad.yaml", cwd=ros.folder)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import re
 import signal
 
 import numpy as np
@@ -16,6 +17,7 @@ from benchmarks.planner import drive, planned, servo_reaches
 from benchmarks.robots import HOME, panda
 from benchmarks.scenarios import is_at, target_poses
 from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status, solve_ik
+from ros_dls_ik.apps.faults import FAULTS
 from ros_dls_ik.apps.planner import JointTarget, Planner, PlannerSettings, TipTarget
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.apps.waypoints import Waypoint, read_waypoints
@@ -215,7 +217,22 @@ def test_it_does_not_start_again_after_an_emergency_stop():
 
     loop, planner = setup("2r", [offset(-0.5, 0, 0)], Stuck, repeat=True)
     list(drive(loop, planner, 10))
-    assert planner.has_failed and not planner.unreachable
+    assert "NOT_FOLLOWING" in planner.failure and not planner.unreachable
+
+
+@once
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("when", ["before the start", "in a pause", "on the way"])
+def test_it_gives_up_on_a_fault_that_has_stopped_it_and_waits_out_any_other(fault, when):
+    loop, planner = setup("2r", [offset(-0.2, 0, 0)])
+    list(drive(loop, planner, 0.0 if when == "before the start" else 0.3))
+    pause = Status.PAUSED if when == "in a pause" else 0
+    for flags in (pause, pause | fault):
+        loop.servo.core.impose(int(flags))
+        assert all(command is None for _, command in drive(loop, planner, 0.1 if flags else 0.0))
+    loop.servo.core.impose(0)
+    list(drive(loop, planner))
+    assert (planner.reached, fault.name in planner.failure) == ((0, True) if when == "on the way" else (1, False))
 
 
 class Rig:
@@ -227,7 +244,7 @@ class Rig:
 
         self.ros, self.robot = ros, Robot.load("2r")
         self.start = self.robot.pose(self.robot.home)[:3, 3]
-        ros.start("dls_sim", robot="2r", rate=200.0)
+        self.sim = ros.start("dls_sim", robot="2r", rate=200.0)
         fast = {"speed_scale": 1.0, "acceleration_scale": 1.0, "max_linear_speed": 1.0, "diagnostics_rate": 50.0}
         self.servo = ros.start("dls_servo", robot="2r", **TOLERANT | fast | servo)
         self.states = ros.listen(JointState, "joint_states", 1)
@@ -244,7 +261,9 @@ class Rig:
         self.ros.until(
             lambda: self.states and self.diagnostics and self.ros.node.count_publishers("dls_servo/joint_cmds")
         )
+        assert "ready" not in planner.log
         self.pause(False)
+        self.ros.await_log(planner, "ready")
         return planner
 
     def pause(self, is_paused):
@@ -344,6 +363,27 @@ def test_a_signal_stops_the_arm(ros):
     ros.until(lambda: any(command.velocity for command in rig.joint_commands))
     ros.until(lambda: rig.status & Status.IDLE)
     assert "summary: interrupted; 0 reached" in planner.log
+
+
+@once
+def test_a_killed_planner_stops_the_arm_short_of_its_last_target(ros):
+    rig = Rig(ros, max_linear_speed=0.02)
+    planner = rig.plan({"offset": [-1.0, 0, 0]})
+    ros.until(lambda: rig.targets and rig.targets[-1].transforms[0].translation.x < rig.tip[0] - 0.08)
+    planner.kill()
+    ros.until(lambda: rig.status & Status.IDLE)
+    assert rig.targets[-1].transforms[0].translation.x < rig.tip[0] - 0.04
+
+
+@once
+@pytest.mark.parametrize(("frozen", "cause"), [("sim", "STALE_STATE"), ("servo", "no feedback")])
+def test_it_does_not_go_on_when_a_frozen_robot_or_servo_wakes(ros, frozen, cause):
+    rig = Rig(ros, state_timeout=0.4)
+    planner = rig.plan({"offset": [-1.0, 0, 0]}, speed=0.02)
+    getattr(rig, frozen).send_signal(signal.SIGSTOP)
+    ros.until(lambda: planner.poll() is not None or "waiting for dls_servo/diagnostics" in planner.log)
+    getattr(rig, frozen).send_signal(signal.SIGCONT)
+    assert planner.wait(30) == 1 and re.search(f"summary: gave up, as .*{cause}", planner.log), planner.log
 
 
 def test_a_bad_file_ends_the_node_with_one_line(ros):

@@ -14,16 +14,17 @@ from ..angles import RADIAN
 from ..control.feedback import Feedback
 from ..control.ik import solve_ik
 from ..control.settings import Settings
-from ..control.status import Status
+from ..control.status import Status, status_text
 from ..control.tools import Tools
 from ..model.obstacles import Obstacle
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..spec import Checked, like, setting
+from .faults import fault_in
 from .path import Path, gap
 from .waypoints import Waypoint
 
-_HINDERED = Status.PAUSED | Status.STALE_STATE | Status.BAD_INPUT | Status.NOT_FOLLOWING
+_WAITING = Status.PAUSED | Status.UNPROTECTED
 _LONGEST_STEP = 0.1  # s; a gap in the feedback must not make the target jump
 _BLOCKED_FOR = 0.3  # s; an arm that turns back from where it was blocked shows the flag a little longer
 _STALLED_FOR = 1.0  # s
@@ -32,7 +33,7 @@ _PASSING = 0.05  # s; a tip that would cross the tolerance in less is only passi
 _NEVER = 2**63  # ns
 _CANDIDATES = 6
 _NEAR_LIMIT = 0.05  # rad; the servo keeps a margin, and needs some room for the last millimetres
-_JOINT_LEAD = 0.3  # rad; a nearby target brings the arm to rest soon if the planner falls silent
+_JOINT_LEAD = 0.3  # rad; the target moves with the arm, which makes it a stream: it ends if the planner falls silent
 _JOINTS_THERE = 0.002  # rad
 
 _log = logging.getLogger("ros_dls_ik")
@@ -93,15 +94,17 @@ class Planner:
     def __init__(self, robot: Robot, waypoints: Sequence[Waypoint], settings: PlannerSettings) -> None:
         self.obstacles: Mapping[str, Obstacle] = {}
         self.tip = waypoints[0].tip or robot.tips[0]
-        self.is_done = self.has_failed = False
+        self.is_done = False
+        self.is_answered = False  # whether the servo has taken a command of this run
+        self.failure = ""  # why it is done early
         self.reached = self.detoured = 0
         self.unreachable: Counter[str] = Counter()
         self._robot, self._settings, self._waypoints = robot, settings, waypoints
         self._script = self._run()
         self._first_q: Matrix | None = None
         self.adopt((), (), ())
-        self._stamp, self._seconds = _NEVER, 0.0
-        self._has_started = self._was_hindered = False
+        self._stamp, self._first_stamp, self._seconds = _NEVER, _NEVER, 0.0
+        self._was_hindered = self._is_paused = False
 
     def adopt(self, tool_offset: Sequence[float], locked_joints: Sequence[str], contacts: Sequence[str]) -> None:
         """The servo's parameters of these names; `contacts` is its `allowed_contacts`."""
@@ -109,24 +112,36 @@ class Planner:
         self._is_free = np.array([name not in locked_joints for name in self._robot.joint_names])
         self._as_the_servo: dict[str, Any] = {"tool_offset": tool_offset, "locked_joints": locked_joints}
 
+    def hear(self, feedback: Feedback) -> None:
+        """`step` does this too. Call it for feedback that cannot be stepped on, as without joint states."""
+        if (fault := fault_in(feedback.status)) and not self._is_paused:  # as when controllers are switched
+            self.give_up(f"the servo reports {status_text(int(fault))}")
+        self._is_paused = Status.PAUSED in feedback.status
+        self.is_answered |= feedback.command_stamp >= self._first_stamp
+
+    def give_up(self, cause: str) -> None:
+        """Releasing an emergency stop must not set the arm going."""
+        if self.is_answered and not self.is_done:
+            self.is_done, self.failure = True, cause
+
     def step(self, stamp: int, q: Matrix, feedback: Feedback) -> Command | None:
         """Send the command with the feedback's `stamp`, in ns. None is silence: it must wait, or is done."""
         self._q, self._feedback, status = q, feedback, feedback.status_now
         self._seconds, self._stamp = min(max(1e-9 * (stamp - self._stamp), 0.0), _LONGEST_STEP), stamp
-        if status & Status.NOT_FOLLOWING and self._has_started:
-            self.is_done = self.has_failed = True  # releasing an emergency stop must not set the arm going
-        if self.is_done or status & _HINDERED:
+        self.hear(feedback)
+        if self.is_done or status & _WAITING or fault_in(status):
             self._was_hindered = True
             return None
-        if status & Status.IDLE and not status & Status.REACHED:
+        if not self.is_answered or (status & Status.IDLE and not status & Status.REACHED):
             self._seconds = 0.0  # the servo has yet to hear a command, so the arm is not to blame
         command = next(self._script, None)
-        self._has_started, self._was_hindered, self.is_done = True, False, command is None
+        self._first_stamp, self._was_hindered, self.is_done = min(self._first_stamp, stamp), False, command is None
         return command
 
     def restart(self) -> None:
         """Go back to the posture that the first run began in, and begin again."""
-        self._script, self._stamp, self._has_started = self._run(), _NEVER, False
+        self._script, self._stamp, self._first_stamp = self._run(), _NEVER, _NEVER
+        self.is_done, self.is_answered, self.failure = False, False, ""
 
     def summary(self) -> str:
         missed = [name if count == 1 else f"{name} {count} times" for name, count in self.unreachable.items()]

@@ -25,7 +25,7 @@ def _module(executable: str) -> str:
 
 class Child:
     def __init__(self, program: Program, folder: Path) -> None:
-        self.program, self.name, self.is_ready = program, program.node.lstrip("/"), False
+        self.program, self.name, self.has_loaded = program, program.node.lstrip("/"), False
         prctl, parent = ctypes.CDLL(None).prctl, os.getpid()
 
         def die_with_parent() -> None:
@@ -51,7 +51,7 @@ class Child:
     def new_lines(self) -> list[str]:
         *whole, self._rest = (self._rest + (self._output.read() or b"")).split(b"\n")
         lines = [line.decode(errors="replace").rstrip() for line in whole if line.strip()]
-        self.is_ready |= any(line.startswith("ready") for line in lines)
+        self.has_loaded |= any(line.startswith(("ready", "loaded")) for line in lines)
         return lines
 
 

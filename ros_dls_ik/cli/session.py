@@ -11,7 +11,11 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from std_msgs.msg import Empty
+
 from ..errors import DlsError
+from ..ros.handles import RELIABLE
+from ..ros.handover import START_TOUR
 from ..ros.isolation import isolate
 from ..ros.parameter_file import ParameterFile
 from ..ros.process import Process, run
@@ -25,7 +29,7 @@ from .text import printable
 
 _POLL = 0.1  # s
 _MOVED = 1e-3  # rad or m
-_SILENCE = 30.0  # s without feedback, once every process has said that it is ready
+_PATIENCE = 30.0  # s for the arm to start moving, once every process has loaded
 _PAD = ("dls_teleop", "dls_pad")
 _DRIVERS = ("dls_planner", "dls_pick")
 _OPTIONAL = ("dls_viewer", *_PAD)
@@ -46,10 +50,11 @@ class _Session:
     def watch(self, process: Process) -> int:
         process.ready = True  # a signal is to end the loop, not to raise
         monitor = Monitor(process.node, self._servos)
+        self._start_tour = process.node.create_publisher(Empty, START_TOUR, RELIABLE)
         try:
             self._follow(process, monitor)
             if self._ready_at is None:
-                raise _Failure("ended before the servo was ready")
+                raise _Failure("ended before the demo was ready")
             if monitor.travel < _MOVED:
                 raise _Failure("the arm did not move")
         except _Failure as failure:
@@ -69,13 +74,13 @@ class _Session:
                 self._screen.show([f"{now - self._ready_at:5.1f} s  {line}" for line in monitor.lines()])
                 if now - self._ready_at >= self._duration:
                     return
-            elif not all(child.is_ready or child.program.executable in _PAD for child in self._running):
+            elif not all(child.has_loaded or child.program.executable in _PAD for child in self._running):
                 starting_at = now
-            elif monitor.hears_all:
+            elif not (reason := monitor.why_not_ready()):
                 self._ready_at = now
                 self._screen.say("ready; Ctrl-C ends the demo")
-            elif now - starting_at > _SILENCE:
-                raise _Failure("the servo reports no joint states; is its diagnostics_rate 0?")
+            elif now - starting_at > _PATIENCE:
+                raise _Failure(printable(reason))
             time.sleep(_POLL)
 
     def _relay(self, child: Child) -> None:
@@ -89,6 +94,9 @@ class _Session:
                 self._screen.say(f"Open {line.split()[1]} and drag the yellow ball to take over.")
             elif self._is_news(line) or code:
                 self._screen.say(f"{child.name}: {line}")
+            if executable in _DRIVERS and line.startswith("summary: gave up"):
+                self._screen.say("A busy computer can cause that. The arm is only simulated, so the tour starts again.")
+                self._start_tour.publish(Empty())
         if code is None:
             return
         self._running.remove(child)
@@ -101,7 +109,7 @@ class _Session:
         """While they start, the nodes wait for each other and repeat each other's doubts."""
         if self._ready_at is not None:
             return True
-        is_new = line not in self._said and not line.startswith(("waiting for", "ready", "showing"))
+        is_new = line not in self._said and not line.startswith(("waiting for", "loaded", "ready", "showing"))
         self._said.add(line)
         return is_new
 

@@ -31,6 +31,7 @@ from .watchdog import WatchdogParameters
 
 _SILENCE = 2.0  # s without feedback that is worth a warning
 AS_THE_SERVO = ("acceleration_scale", "self_collision", "clearance", "floor")
+_BREAK = 0.5  # s by which feedback may be overdue; the servo takes a longer silence of ours for letting go of a fault
 _STATE_AGE = 0.2  # s
 _STOP_PERIOD = 0.02  # s
 
@@ -39,7 +40,7 @@ _STOP_PERIOD = 0.02  # s
 class PlannerParameters(PlannerSettings):
     waypoints: str = setting("", str, "The YAML file of waypoints.")
     servo: str = like(WatchdogParameters, "servo")
-    resumable: bool = setting(False, bool, "After giving way to the operator, wait for `start_tour` instead of ending.")
+    resumable: bool = setting(False, bool, "After a fault or a take-over, wait for `start_tour` instead of ending.")
 
 
 class PlannerNode:
@@ -57,7 +58,7 @@ class PlannerNode:
         self._configurations: list[Any] = []
         self._markers: Any = None
         self._planner: Planner | None = None
-        self._heard = time.monotonic()
+        self._heard, self._rate = time.monotonic(), 0.0  # of the feedback
         node.create_subscription(String, f"{servo}/configuration", self._configurations.append, LATCHED)
         node.create_subscription(MarkerArray, f"{servo}/known_obstacles", self._on_obstacles, LATCHED)
 
@@ -76,17 +77,20 @@ class PlannerNode:
         # Only the newest feedback matters: steering by a backlog would make the path lurch.
         node.create_subscription(DiagnosticArray, f"{self._servo}/diagnostics", self._on_feedback, best_effort(1))
         process.ready, self._heard = True, time.monotonic()
-        process.log.info(f"ready: leading {self._robot!r}")
+        process.log.info(f"loaded {self._robot!r}")
         self._lead(planner)
-        while not planner.is_done and handover.await_return():
+        while handover.has_yielded and handover.await_return():
             process.log.info("starting again")
             planner.restart()
             self._lead(planner)
-        return int(planner.has_failed)
+        return int(bool(planner.failure) and not handover.is_resumable)
 
     def _lead(self, planner: Planner) -> None:
         process, handover = self._process, self._handover
         try:
+            process.spin(until=lambda: planner.is_answered or self._is_over())
+            if planner.is_answered:
+                process.log.info(f"ready: {self._servo} takes its commands")
             process.spin(until=self._is_over)
         finally:
             # After yielding, a stop would cancel the operator's command.
@@ -96,7 +100,9 @@ class PlannerNode:
                     time.sleep(_STOP_PERIOD)
                     self._client.update()
         ending = "finished" if planner.is_done else "the operator took over" if handover.has_yielded else "interrupted"
-        ending = "gave up, as the joints do not follow" if planner.has_failed else ending
+        if planner.failure:
+            ending = f"gave up, as {planner.failure}"
+            handover.give_way()
         process.log.info(f"summary: {ending}; {planner.summary()}")
 
     def _prepare(self, configuration: Configuration) -> Planner:
@@ -123,21 +129,32 @@ class PlannerNode:
         self._markers = message
 
     def _on_feedback(self, message: Any) -> None:
-        planner, states, self._heard = self._planner, self._states, time.monotonic()
-        states.take(self._heard)
-        if self._handover.has_yielded:
-            return
-        if planner is None or self._heard - states.oldest > _STATE_AGE or not np.isfinite(states.positions).all():
-            self._process.warn("states", f"waiting for joint positions on {states.inbox.topic}")
-            return
+        now = time.monotonic()
+        self._states.take(now)
+        if self._planner and not self._handover.has_yielded:
+            if self._rate and now - self._heard > _BREAK + 2.0 / self._rate:  # one report may be lost
+                self._planner.give_up(f"it had no feedback for {now - self._heard:.1f} s")
+            self._adopt_changes(self._planner)
+            self._answer(self._planner, message, now)
+        self._heard = time.monotonic()  # a search for a configuration is no break
+
+    def _adopt_changes(self, planner: Planner) -> None:
         if self._configurations:
             configuration = Configuration.from_json(self._configurations[-1].data)
             tools, locked = (configuration.settings.get(name, ()) for name in ("tool_offset", "locked_joints"))
             planner.adopt(tools, locked, configuration.allowed_contacts)
+            self._rate = configuration.diagnostics_rate
             self._configurations.clear()
         if self._markers is not None:
             planner.obstacles, self._markers = known_obstacles(self._markers), None
+
+    def _answer(self, planner: Planner, message: Any, now: float) -> None:
         feedback, stamp = Feedback.from_message(message, planner.tip), Time.from_msg(message.header.stamp).nanoseconds
+        states = self._states
+        if now - states.oldest > _STATE_AGE or not np.isfinite(states.positions).all():
+            planner.hear(feedback)
+            self._process.warn("states", f"waiting for joint positions on {states.inbox.topic}")
+            return
         command = planner.step(stamp, states.positions.copy(), feedback)
         if command is not None:
             self._send(command, stamp)  # the servo's own stamp, so that no clocks need to agree

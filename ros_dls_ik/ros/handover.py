@@ -27,6 +27,10 @@ class Handover:
         if self._running:
             self._running.publish(Bool(data=not has_yielded))
 
+    def give_way(self) -> None:
+        """Of the program's own accord."""
+        self._set(True)
+
     def await_return(self) -> bool:
         """False if the program is to end instead."""
         self._process.spin(until=lambda: not (self.has_yielded and self.is_resumable))
