@@ -33,6 +33,16 @@ def test_dead_zone_curve_and_diagonals():
 
 
 @once
+@pytest.mark.parametrize("letting_go", [{}, {"held": False, "a1": 1}])
+def test_after_an_interruption_the_controls_must_be_let_go(letting_go):
+    sticks = Sticks(read_mapping("game_controller"))
+    assert twist_of(sticks, a1=1).any()
+    sticks.interrupt()
+    assert not (sticks.twist.any() or twist_of(sticks, a1=1).any() or twist_of(sticks, a0=-1).any()) and sticks.is_held
+    assert not twist_of(sticks, **letting_go).any() and twist_of(sticks, a1=1).any()
+
+
+@once
 @pytest.mark.parametrize(
     ("mapping", "up", "down"), [("game_controller", {"b11": 1}, {"b12": 1}), ("xbox", {"a7": 1}, {"a7": -1})]
 )

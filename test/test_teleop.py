@@ -1,5 +1,7 @@
 """`dls_teleop` over ROS, driving a simulated arm."""
 
+import signal
+
 import numpy as np
 import pytest
 from pad_layouts import LAYOUTS, state
@@ -20,7 +22,7 @@ class Rig:
         from std_msgs.msg import Empty
 
         self.ros, self.mapping, self.robot, self._type = ros, mapping, Robot.load(robot), Joy
-        ros.start("dls_sim", robot=robot, rate=200.0, **({"start": list(start)} if len(start) else {}))
+        self.sim = ros.start("dls_sim", robot=robot, rate=200.0, **({"start": list(start)} if len(start) else {}))
         # With commands that never expire, only teleop can have stopped the arm.
         servo = ros.start(
             "dls_servo",
@@ -134,6 +136,21 @@ def test_rumble_at_the_edge_and_the_stop_on_unplugging_and_on_a_signal(ros):
     rig.teleop.terminate()
     rig.hold(lambda: rig.teleop.poll() == 0 and rig.is_still(), a1=-1)
     assert rig.pose[0, 3] > 1.0
+
+
+@once
+def test_after_a_fault_a_stick_that_is_still_pushed_moves_nothing(ros):
+    rig = Rig(ros)
+    rig.hold(lambda: not rig.is_still(), a1=0.3)
+    rig.sim.send_signal(signal.SIGSTOP)
+    rig.hold(lambda: "STALE_STATE: stopping; let go of the sticks" in rig.teleop.log, a1=0.3)
+    rig.sim.send_signal(signal.SIGCONT)
+    rig.hold_for(40, a1=0.3)
+    sent = len(rig.twists)
+    rig.hold_for(200, a1=0.3)
+    assert rig.is_still() and len(rig.twists) == sent
+    rig.hold_for(10)
+    rig.hold(lambda: not rig.is_still(), a1=0.3)
 
 
 @once

@@ -26,7 +26,7 @@ class Sticks:
         self._buttons = 1 + max((c.button for c in mapping.controls if c.button is not None), default=-1)
         self._rested: set[Control] = set()
         self._down: set[str] = set()
-        self._must_release = False
+        self._must_release = self._must_centre = False
 
     @property
     def speed(self) -> float:
@@ -53,11 +53,17 @@ class Sticks:
         shares = np.array([sum(self._shaped(self._travel(c, axes, buttons)) for c in group) for group in groups], float)
         for part, speed in ((shares[:3], self._response.linear_speed), (shares[3:], self._response.angular_speed)):
             part *= self.speed * speed / max(1.0, math.hypot(*part))  # a diagonal is no faster
-        self.twist = shares if self.is_held else np.zeros(6)
+        opening = 0.0
         if gripper := self._mapping.gripper:
             ways = [min(max(self._shaped(self._travel(c, axes, buttons)), 0.0), 1.0) for c in gripper[:2]]
-            self.opening = ways[0] - ways[1] if self.is_held else 0.0
+            opening = ways[0] - ways[1]
+        self._must_centre &= self.is_held and bool(shares.any() or opening)
+        self.twist, self.opening = (shares, opening) if self.is_held and not self._must_centre else (np.zeros(6), 0.0)
         return pressed
+
+    def interrupt(self) -> None:
+        """Ask for nothing until the controls have been let go, or the dead-man has."""
+        self._must_centre, self.twist, self.opening = True, np.zeros(6), 0.0
 
     def lose(self) -> None:
         """The pad is gone. Drivers keep its last buttons, so on its return a held dead-man proves nothing."""

@@ -14,10 +14,12 @@ from sensor_msgs.msg import Joy, JoyFeedback
 from std_msgs.msg import Bool, Empty, String
 from std_srvs.srv import Trigger
 
+from ..apps.faults import fault_in
 from ..apps.mapping import read_mapping
 from ..apps.rumble import Rumble
 from ..apps.sticks import Sticks
 from ..control.feedback import Feedback
+from ..control.status import status_text
 from ..errors import DlsError
 from ..model.poses import Matrix, pose_from_rpy, rigid
 from ..ros.client import STOPS, ServoClient
@@ -59,6 +61,9 @@ class _Axes:
         for data, _ in self._poses.take() if self._poses and frame == "mixed" else ():
             turn = deserialize_message(data, PoseStamped).pose.orientation
             self._tip_in_base, self._posed_at = rigid((0, 0, 0), (turn.x, turn.y, turn.z, turn.w)), now
+
+    def has_lost_pose(self, frame: str, now: float) -> bool:
+        return frame == "mixed" and _POSE_AGE < now - self._posed_at < math.inf
 
     def message(self, twist: Matrix, frame: str, now: float) -> Any:
         message, linear, angular = TwistStamped(), twist[:3], twist[3:]
@@ -120,6 +125,7 @@ class TeleopNode:
         self._heard, self._problem = math.inf, ""
         self._stops_left, self._wants_home = 0, False
         self._to_clear: list[str] = []  # the joints, if there are several tips
+        self._had_fault = False  # at the last look at the feedback
         self._homing: Any = None  # the unanswered request
         self._asked_at = self._rumble_at = self._intensity = 0.0
 
@@ -146,6 +152,8 @@ class TeleopNode:
                     self._process.log.warning("the pad fell silent: stopping; release the dead-man and press it again")
             sticks.lose()
         self._axes.update(sticks.frame, now)
+        if sticks.twist.any() and self._axes.has_lost_pose(sticks.frame, now):
+            self._interrupt("the tool's pose no longer comes")
         self._review_home(now)
         self._line.hold(sticks.is_held)
         if self._gripper:
@@ -162,7 +170,9 @@ class TeleopNode:
         elif self._wants_home:  # only now, or the stops would cancel it
             self._go_home(now)
         if now >= self._rumble_at:
-            self._shake()
+            feedback = self._take_feedback()
+            self._review_fault(feedback)
+            self._shake(feedback if sticks.twist.any() else None)
             self._rumble_at = now + _RUMBLE_PERIOD
 
     def _configure(self, configuration: Configuration) -> None:
@@ -223,11 +233,26 @@ class TeleopNode:
             self._homing = None
             self._process.log.warning(f"{self._parameters.servo} did not answer the request to go home")
 
-    def _shake(self) -> None:
-        feedback = None
-        for data, _ in self._diagnostics.take():
-            if self._sticks.twist.any():
-                feedback = Feedback.from_message(deserialize_message(data, DiagnosticArray))
+    def _take_feedback(self) -> Feedback | None:
+        """Only while the operator asks for motion."""
+        messages = self._diagnostics.take()
+        if messages and (self._sticks.twist.any() or self._sticks.opening):
+            return Feedback.from_message(deserialize_message(messages[-1][0], DiagnosticArray))
+        return None
+
+    def _review_fault(self, feedback: Feedback | None) -> None:
+        """A fault must show twice, as the first report may be from before this push."""
+        fault = feedback and fault_in(feedback.status_now)
+        if fault and self._had_fault:
+            self._interrupt(f"the servo reports {status_text(int(fault))}")
+        if feedback or not (self._sticks.twist.any() or self._sticks.opening):
+            self._had_fault = bool(fault)
+
+    def _interrupt(self, cause: str) -> None:
+        self._sticks.interrupt()
+        self._process.log.warning(f"{cause}: stopping; let go of the sticks, then move them again")
+
+    def _shake(self, feedback: Feedback | None) -> None:
         intensity = self._parameters.rumble * self._rumble.intensity(feedback)
         # Drivers play each message for a second, so the end is sent too.
         if intensity or self._intensity:
