@@ -1,9 +1,7 @@
 """The viewer, with real nodes and a real browser."""
 
 import contextlib
-import http.client
 import math
-import os
 import re
 import shutil
 import signal
@@ -11,7 +9,6 @@ import socket
 import sys
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -23,40 +20,21 @@ pytest.importorskip("viser")
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Empty
+from std_msgs.msg import Bool, Empty, String
 from viewing import PATIENT, VIEWER, Line, View, address_of, change, setting, start_all, write_arm
 
 from benchmarks.graph import executable
 from ros_dls_ik import Feedback, Robot
 from ros_dls_ik.control.settings import METHODS
-from ros_dls_ik.ros.handles import LATCHED
+from ros_dls_ik.ros.configuration import Configuration
+from ros_dls_ik.ros.handles import LATCHED, latched
 
+pytest_plugins = ["browsing"]
 pytestmark = pytest.mark.once
 
 HOSTILE = "<img src=x onerror=window.hacked=1>**a**/../{1+1}"
 CRAWL = 1e-3  # m/s, at which a target stands for minutes
 LATE = 2.5  # s out of touch, after which the viewer no longer trusts what a tab has sent
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
-    api = pytest.importorskip("playwright.sync_api")
-    with api.sync_playwright() as playwright:
-        flags = ["--enable-unsafe-swiftshader", "--disable-background-networking", "--disable-quic"]
-        sandbox = os.geteuid() != 0  # Chromium has none for root
-        chromium = playwright.chromium.launch(executable_path=program, args=flags, chromium_sandbox=sandbox)
-        with contextlib.closing(chromium):
-            yield chromium
-
-
-@pytest.fixture
-def tab(browser):
-    with contextlib.closing(browser.new_context(viewport={"width": 720, "height": 640})) as context:
-        context.set_default_timeout(30_000)
-        yield context.new_page()
 
 
 class Arm:
@@ -107,16 +85,31 @@ def test_the_controls_work_and_a_closed_tab_stops_the_arm_under_slow_diagnostics
         view.click("Home")
         arm.await_arrival(arm.x, 1e-3)
 
-    box = tab.locator(".mantine-NumberInput-input:visible")
-    box.fill("0.1")
-    ros.until(lambda: setting(ros, "damping") == 0.1)
-    box.fill("")
-    box.blur()
-    tab.wait_for_function("box => box.value == '0.1'", arg=box.element_handle())
-    box.fill("7")
-    view.shows("Damping must be between 0 and 0.2")
-    tab.wait_for_function("box => box.value == '0.1'", arg=box.element_handle())
-    assert setting(ros, "damping") == 0.1 and tab.get_by_role("slider").get_attribute("aria-valuemax") == "0.2"
+    box, configurations = (
+        tab.locator(".mantine-TextInput-input:visible"),
+        ros.listen(String, "dls_servo/configuration", latched(100)),
+    )
+    ros.until(lambda: configurations)
+
+    def enter(text, key, kept):
+        box.select_text()
+        box.press("Delete")
+        box.press_sequentially(text, delay=150)  # long enough for each key to be applied, if it were sent
+        box.press(key)
+        ros.until(lambda: Configuration.from_json(configurations[-1].data).settings["damping"] == kept)
+        tab.wait_for_function(f"box => box.value == '{kept}'", arg=box.element_handle())
+
+    enter("0.5", "Enter", 0.5)
+    enter("4e-4", "Tab", 0.0004)
+    for text, cause in (("20", "must be from 0 to 10"), ("0,1", "must be a number, got '0,1'"), ("", "got ''")):
+        enter(text, "Enter", 0.0004)
+        view.shows(re.compile(f"Nothing was changed: .*{cause}"))
+    assert [Configuration.from_json(each.data).settings["damping"] for each in configurations] == [0.05, 0.5, 0.0004]
+    assert not tab.locator(".mantine-NumberInput-input:visible").count()
+    tab.get_by_role("slider").press("End")
+    ros.until(lambda: setting(ros, "damping") == 0.2)
+    change(ros, damping=0.03)
+    tab.wait_for_function("box => box.value == '0.03'", arg=box.element_handle())
     tab.locator("input[value=adaptive]:visible").dispatch_event("click")
     tab.get_by_role("option", name="pinv").dispatch_event("click")
     box.and_(tab.locator(":disabled")).wait_for()
@@ -141,6 +134,44 @@ def test_the_controls_work_and_a_closed_tab_stops_the_arm_under_slow_diagnostics
     arm.await_driven(False)
     assert arm.place()[0] > arm.x - 0.1
     assert requests and all(url.startswith((address, "blob:", "data:")) for url in requests)
+
+
+def test_a_frozen_viewer_stops_a_dragged_target_and_a_killed_one_stops_home(tab, ros):
+    _, viewer, address = start_all(ros, "2r", commanding=True, max_linear_speed=0.05)
+    arm = Arm(ros)
+    view = View(tab, address, arm.x, arm.y)
+    view.grab(ros, arm.x, arm.active)
+    view.point_at(arm.x - 0.7)
+    ros.until(lambda: arm.place()[0] < arm.x - 0.1)
+    viewer.send_signal(signal.SIGSTOP)
+    arm.await_driven(False)
+    view.shows("Nothing here is live")
+    viewer.send_signal(signal.SIGCONT)
+    view.shows("The viewer was held up")
+    view.point_at(arm.x - 0.6)  # the ball is still held
+    arm.assert_stays_at_rest()
+    tab.mouse.up()
+    stopped = arm.place()[0]
+    assert stopped > arm.x - 0.3
+
+    change(ros, speed_scale=0.002)
+    view.click("Home")
+    ros.until(lambda: arm.place()[0] > stopped + 1e-3)
+    viewer.kill()
+    arm.await_driven(False)
+    assert arm.place()[0] < arm.x - 0.05
+
+
+def test_a_tab_that_is_closed_in_mid_drag_stops_the_arm(tab, ros):
+    _, _, address = start_all(ros, "2r", commanding=True, max_linear_speed=CRAWL)
+    arm = Arm(ros)
+    view = View(tab, address, arm.x, arm.y)
+    view.grab(ros, arm.x, arm.active)
+    view.point_at(arm.x - 0.5)
+    view.shows(re.compile(r"[45]\d\d mm, 0°"))
+    tab.close()
+    arm.await_driven(False)
+    arm.assert_stays_at_rest()
 
 
 def test_an_arrow_that_points_at_the_camera_does_not_send_the_arm_away(tab, ros):
@@ -276,20 +307,10 @@ def test_watching_changes_nothing_and_names_stay_text(tab, ros, tmp_path):
     assert viewer.returncode == 0 and "Traceback" not in viewer.log and "Warning" not in viewer.log
 
 
-def test_a_taken_port_is_left_alone_and_other_sites_are_refused(ros):
+def test_a_taken_port_is_left_alone(ros):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         viewer = ros.start(VIEWER, port=taken.getsockname()[1])
-        address = address_of(ros, viewer)
-        assert "is taken" in viewer.log
-
-    def answer(**headers):
-        with contextlib.closing(http.client.HTTPConnection(urlsplit(address).netloc, timeout=30)) as connection:
-            connection.request("GET", "/", headers=headers)
-            return connection.getresponse().status
-
-    assert [answer(), answer(Origin=address)] == [200, 200]
-    assert answer(Origin="http://other.invalid", Upgrade="websocket") == 403
-    assert answer(Host="other.invalid", Origin="http://other.invalid") == 403
+        assert not address_of(ros, viewer).endswith(f":{taken.getsockname()[1]}") and "is taken" in viewer.log
 
 
 def test_without_viser_it_says_so_in_one_line(ros):

@@ -3,7 +3,6 @@
 import signal
 import time
 
-import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
@@ -11,37 +10,13 @@ pytest.importorskip("viser")
 
 from rig import Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState
-from viewing import BOX, change, write_arm
+from viewing import BOX, BRISK, Reader, change, write_arm
 
 from benchmarks.loop import moved
 from ros_dls_ik import Status
-from ros_dls_ik.ros.process import Process
 from ros_dls_ik.viewer import readout, words
-from ros_dls_ik.viewer.servo_input import ServoInput
-from ros_dls_ik.viewer.servo_output import ServoOutput
 
 pytestmark = pytest.mark.once
-BRISK = {"speed_scale": 1.0, "acceleration_scale": 1.0, "following_timeout": 60.0}
-
-
-class Reader(ServoInput):
-    def __init__(self, ros, name="dls_servo"):
-        super().__init__(Process(ros.node), name)
-        self._ros = ros
-        self.until(lambda: self.is_known and self.feedback and self.has_states)
-
-    def until(self, condition, each=lambda: None):
-        self._ros.until(condition, lambda: (self.take(time.monotonic()), each()))
-
-    def said(self):
-        tip = self.robot.tips[0]
-        return " | ".join(
-            [text for text, _ in words.chips(self, tip)] + words.explanations(self, tip, time.monotonic())
-        )
-
-    @property
-    def newest(self):
-        return self.feedback.get(self.robot.tips[0])
 
 
 def test_every_flag_has_words():
@@ -86,18 +61,20 @@ def test_turning_is_kept_apart_from_moving(ros):
     assert table.count("<b>0.050 m/s</b><b>0.80 rad/s</b>") == 2  # requested, and residual
 
 
-def test_missing_meshes_are_called_unprotected_even_without_figures(ros, tmp_path):
+def test_an_arm_that_is_held_for_missing_meshes_says_why_even_without_figures(ros, tmp_path):
     path = tmp_path / "arm.urdf"
     write_arm(tmp_path)
     path.write_text(
         path.read_text().replace(BOX, '<collision><geometry><mesh filename="gone.stl"/></geometry></collision>')
     )
-    Rig(ros, robot=str(path))
+    Rig(ros, robot=str(path), self_collision=False)
     servo = Reader(ros)
-    assert "Unprotected" not in servo.said()  # there is nothing to be protected from
-    change(ros, floor=-0.1, diagnostics_rate=0.0)
-    servo.until(lambda: not servo.feedback and not servo.is_silent and "Unprotected" in servo.said())
-    assert "gone.stl" in servo.said() and "collision shapes are missing" in words.alarm([servo])
+    assert servo.said() == "Idle"  # there is nothing to be protected from
+    change(ros, floor=-0.1)
+    servo.until(lambda: "Held: collisions cannot be checked" in servo.said() and "gone.stl" in servo.said())
+    assert words.alarm([servo]) == "The servo holds the arm still, as it cannot check for collisions."
+    servo.set_rate(0.0)
+    servo.until(lambda: not servo.feedback and "gone.stl" in servo.said())
 
 
 def test_rare_reports_are_no_silence_and_a_silent_second_servo_is_named(ros):
@@ -115,26 +92,3 @@ def test_rare_reports_are_no_silence_and_a_silent_second_servo_is_named(ros):
     assert words.alarm([first, second]) == "other is silent." and not second.feedback
     rig.report = lambda q: None
     first.until(lambda: "the arm may not be where it is drawn" in words.alarm([first]))
-
-
-@pytest.mark.parametrize("rate", [1.0, 0.0])
-def test_a_report_from_before_a_command_does_not_end_it(ros, rate):
-    rig, servo = Rig(ros, max_linear_speed=1e-3, **BRISK), Reader(ros)
-    output = ServoOutput(ros.node, servo, pytest.fail)
-    ros.until(lambda: ros.node.count_subscribers("dls_servo/tip_targets"))
-    change(ros, diagnostics_rate=rate)
-    servo.until(lambda: servo.diagnostics_rate == rate)
-    rig.send(twist_message(0.0))  # a command that the viewer has not heard of, whose report is then left waiting
-    rig.idle_for(2 * bool(rate))
-
-    def send():
-        output.send_targets({servo.robot.tips[0]: moved(rig.pose, (0.1, 0, 0))}, 3, time.monotonic())
-
-    send()
-    servo.take(time.monotonic())
-    output.update(time.monotonic())
-    assert output.tab == 3
-    servo.until(lambda: servo.is_sending and np.any(rig.commands[-1:]), send)
-    assert not output.is_settled(time.monotonic() + 10.0)
-    output.stop()
-    servo.until(lambda: not servo.is_sending, lambda: output.update(time.monotonic()))

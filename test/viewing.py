@@ -13,11 +13,15 @@ from urllib.parse import urlsplit
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
 
+from ros_dls_ik.ros.process import Process
+from ros_dls_ik.viewer import words
+from ros_dls_ik.viewer.servo_input import ServoInput
 from ros_dls_ik.viewer.stage import field_for
 
 VIEWER = "ros_dls_ik.viewer.node"
 # Slow rates leave the machine to the software renderer, and long timeouts forgive what it takes anyway.
 PATIENT = {"rate": 50.0, "state_timeout": 10.0, "following_timeout": 60.0, "target_timeout": math.inf}
+BRISK = {"speed_scale": 1.0, "acceleration_scale": 1.0, "following_timeout": 60.0}
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 BOX = '<collision><geometry><box size="0.1 0.1 0.1"/></geometry></collision>'
 
@@ -74,6 +78,32 @@ def change(ros, **values):
     assert all(
         each.successful for each in ros.call(SetParameters, "dls_servo/set_parameters", parameters=parameters).results
     )
+
+
+class Reader(ServoInput):
+    """What the viewer knows of a servo, without a page."""
+
+    def __init__(self, ros, name="dls_servo"):
+        super().__init__(Process(ros.node), name)
+        self._ros = ros
+        self.until(lambda: self.is_known and self.feedback and self.has_states)
+
+    def until(self, condition, each=lambda: None):
+        self._ros.until(condition, lambda: (self.take(time.monotonic()), each()))
+
+    def set_rate(self, rate):
+        change(self._ros, diagnostics_rate=rate)
+        self.until(lambda: self.diagnostics_rate == rate)
+
+    def said(self):
+        tip = self.robot.tips[0]
+        return " | ".join(
+            [text for text, _ in words.chips(self, tip)] + words.explanations(self, tip, time.monotonic())
+        )
+
+    @property
+    def newest(self):
+        return self.feedback.get(self.robot.tips[0])
 
 
 class View:

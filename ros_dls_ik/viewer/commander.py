@@ -6,9 +6,12 @@ from typing import Any
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Bool, Empty
 
+from ..control.settings import Settings
+from ..errors import SettingError
 from ..model.poses import Matrix
 from ..ros.handles import LATCHED, RELIABLE, Inbox
 from ..ros.handover import OPERATOR_ACTIVE, START_TOUR, TOUR_RUNNING
+from ..spec import specs
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
 from .targets import Targets
@@ -22,7 +25,9 @@ class Commander:
     def __init__(self, node: Any, servos: Sequence[ServoInput], complain: Callable[[str], None]) -> None:
         self.outputs = {servo: ServoOutput(node, servo, complain) for servo in servos}
         self.targets: dict[ServoInput, Targets] = {}
+        self._complain = complain
         self._active = node.create_publisher(Empty, OPERATOR_ACTIVE, RELIABLE)
+        self._takeovers, self._own_takeovers = Inbox(node, Empty, OPERATOR_ACTIVE, RELIABLE), 0
         self._start = node.create_publisher(Empty, START_TOUR, RELIABLE)
         self._running = Inbox(node, Bool, TOUR_RUNNING, LATCHED)
         self._now, self._said_running = 0.0, False
@@ -43,40 +48,69 @@ class Commander:
         self._now = now
         for data, _ in self._running.take():
             self._said_running = deserialize_message(data, Bool).data
+        for _ in self._takeovers.take():
+            if self._own_takeovers:
+                self._own_takeovers -= 1
+            else:  # by a pad, or another viewer
+                for output in self.outputs.values():
+                    output.give_way()
         for servo, targets in self.targets.items():
-            targets.update(now, selected[1] if selected and selected[0] is servo else None)
+            targets.update(selected[1] if selected and selected[0] is servo else None)
         for output in self.outputs.values():
             output.update(now)
 
     def drag(self, servo: ServoInput, number: int, phase: str, pose: Matrix, tab: int) -> None:
         if self.targets[servo].are_usable:
             if phase == "start":
-                self._active.publish(Empty())
-            self.targets[servo].drag(number, phase, pose, tab)
+                self._take_over()
+            self.targets[servo].drag(number, phase, pose, tab, self._now)
 
     def request(self, name: str, value: Any, tab: int) -> None:
         """As the `Controls` name them."""
         if name not in ("pause", "home", "tour"):
-            for servo in self.targets:
-                self.outputs[servo].tune(name, value)
+            self._tune(name, value)
             return
-        (self._start if name == "tour" and value else self._active).publish(Empty())
-        afterwards = self._now + (_HANDOVER if self._active.get_subscription_count() else 0.0)
+        if name == "tour" and value:
+            self._start.publish(Empty())
+        else:
+            self._take_over()
+        afterwards = self._now + (_HANDOVER if self._active.get_subscription_count() > 1 else 0.0)  # one is ours
         for servo, targets in self.targets.items():
             output = self.outputs[servo]
             targets.release()
             if name == "pause":
                 output.pause(value, self._now)
             elif name == "home":
-                output.go_home(tab, afterwards)
+                self._go_home(servo, tab, afterwards)
             elif value:
                 output.give_way()
             else:
                 output.halt(afterwards)
 
+    def _take_over(self) -> None:
+        self._own_takeovers += 1
+        self._active.publish(Empty())
+
+    def _go_home(self, servo: ServoInput, tab: int, start_at: float) -> None:
+        """Not by the servo's service, whose move would outlive the viewer."""
+        self.outputs[servo].stop()
+        if servo.robot.model.given_home is None:
+            self._complain(f"{servo.name} has no home; set its parameter `home`")
+        elif not self.targets[servo].are_usable:
+            self._complain(f"{servo.name} cannot go home: it is paused, silent or without joint states")
+        else:
+            self.outputs[servo].move(servo.robot.home, tab, False, start_at)
+
+    def _tune(self, name: str, value: Any) -> None:
+        try:
+            value = specs(Settings)[name].check(name, value)
+        except SettingError as error:
+            self._complain(f"Nothing was changed: {error}")
+            return
+        for servo in self.targets:
+            self.outputs[servo].tune(name, value)
+
     def lose(self, tab: int) -> None:
-        for targets in self.targets.values():
-            targets.release(tab)
         for output in self.outputs.values():
             if output.tab == tab:
                 output.stop()

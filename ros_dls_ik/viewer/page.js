@@ -39,14 +39,9 @@ function install() {
     banner.classList.toggle("alarm", Boolean(end || newest.alarm));
   }
 
-  // viser leaves an emptied box empty. React hears only of a value that came through the native setter.
-  document.addEventListener("focusout", ({ target }) => {
-    const slider = target.closest(".mantine-Flex-root")?.querySelector("[role=slider]");
-    if (slider && target.tagName === "INPUT" && Number.isNaN(parseFloat(target.value))) {
-      Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(target, slider.ariaValueNow);
-      target.dispatchEvent(new Event("input", { bubbles: true }));
-    }
-  });
+  // viser would send every keystroke, and 0.5 begins with 0. It still hears of `change`: Enter, or leaving the box.
+  const holdBack = (event) => event.target.matches(".mantine-TextInput-input") && event.stopPropagation();
+  document.addEventListener("input", holdBack, { capture: true });
   setInterval(show, 250);
   return {
     connect() {

@@ -52,8 +52,8 @@ class Page:
         for _ in range(len(self._events)):
             self._events.popleft()()
         self.tabs.update(now, self._word())
-        if self._commander:
-            self._commander.update(now, self._panel.selected if self._panel else None)
+        if self._commander:  # the clock is read again, as no target may be sent after a hold-up in this frame
+            self._commander.update(time.monotonic(), self._panel.selected if self._panel else None)
         if self._panel:
             self._panel.record()
             if self._server.get_clients():
@@ -149,8 +149,6 @@ class Page:
             if self._replay:
                 self._replay.remove()
             self._replay = Replay(self._server.scene, *self._panel.selected) if value else None
-        elif refusal := self._panel.controls.refusal(name, value):
-            self._complain(refusal)
         elif self._commander:
             self._commander.request(name, value, tab)
 

@@ -1,11 +1,10 @@
 """Everything that the viewer knows of one servo. Nothing here can change the servo."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.serialization import deserialize_message
@@ -32,6 +31,7 @@ from .geometry import base_axes, base_in_root
 _SILENCE = 1.0  # s by which a heartbeat, a joint state or a report may be overdue
 _OFTEN = 5.0  # Hz; slower reports are visibly behind the arm
 _PATH_OVER = 0.5  # s without word of a timed path
+_HEALTH_AGE = 2.5  # s; /diagnostics comes once a second
 _FRESH = 0.5  # s for which a simulator's clock is taken to keep pace with ours
 
 
@@ -57,18 +57,19 @@ class ServoInput:
             raise SettingError(f"servo: {brief(name)} is not the name of a node") from None
         self._markers = Inbox(node, MarkerArray, f"{name}/known_obstacles", LATCHED)
         self._diagnostics = Inbox(node, DiagnosticArray, f"{name}/diagnostics", best_effort(1))
+        self._health = Inbox(node, DiagnosticArray, "/diagnostics", best_effort(32))
         self._heartbeats = Inbox(node, Bool, f"{name}/heartbeat", best_effort(1))
         self._pauses = Inbox(node, Bool, f"{name}/paused", LATCHED)
         self._paths = Inbox(node, PoseArray, f"{name}/target_path", best_effort(1))
         self._states: JointStates | None = None
         self._configuration: Configuration | None = None
         self._stamp, self._efforts = 0, dict[str, Feedback]()
-        self._taken_at = self._beaten_at = self._path_at = -math.inf
-        self.is_known = self.has_states = self.is_paused = self.is_sending = self.has_ended = False
+        self._taken_at = self._beaten_at = self._path_at = self._warned_at = -math.inf
+        self.is_known = self.has_states = self.is_paused = self.has_ended = False
         self.is_silent = True
         self.reported_after = self.reported_at = -math.inf  # the newest feedback came between these
         self.diagnostics_rate = 0.0
-        self.missing_shapes: Sequence[str] = ()
+        self.warning = ""  # in the servo's own words, such as why it holds the arm
         self.path: Matrix | None = None  # points in the base
         self.obstacles: dict[str, Shape] = {}  # replaced, never changed in place
         self.feedback: dict[str, Feedback] = {}  # by tip; empty while there is none that is current
@@ -85,11 +86,8 @@ class ServoInput:
     def reports_often(self) -> bool:
         return self.diagnostics_rate >= _OFTEN
 
-    @property
-    def is_unprotected(self) -> bool:
-        """As the flag, which comes only with the figures."""
-        is_asked = self.obstacles or self.settings.self_collision or math.isfinite(self.settings.floor)
-        return bool(self.missing_shapes and is_asked)
+    def shows(self, flag: Status) -> bool:
+        return any(flag in tip.status_now for tip in self.feedback.values())
 
     @property
     def base(self) -> Matrix:
@@ -136,19 +134,25 @@ class ServoInput:
         check_fit(self.robot, settings)
         self.settings, self.tools, self.is_known = settings, Tools(self.robot, settings.tool_offset), True
         self.controlled = base_axes(self.robot, settings)
-        self.diagnostics_rate, self.missing_shapes = configuration.diagnostics_rate, configuration.missing_shapes
+        self.diagnostics_rate = configuration.diagnostics_rate
 
     def _read_obstacles(self, now: float) -> None:
         if (message := _newest(self._markers, MarkerArray)) is not None:
             self.obstacles = {name: obstacle.shape for name, obstacle in known_obstacles(message).items()}
 
     def _read_life(self, now: float) -> None:
-        if (message := _newest(self._heartbeats, Bool)) is not None:
-            self._beaten_at, self.is_sending = now, message.data
+        if self._heartbeats.take():
+            self._beaten_at = now
         if (message := _newest(self._pauses, Bool)) is not None:
             self.is_paused = message.data
         self.is_silent = now - self._beaten_at > _SILENCE
         self.has_ended = self.is_silent and not self._process.node.count_publishers(self._heartbeats.topic)
+        for data, _ in self._health.take():
+            for status in deserialize_message(data, DiagnosticArray).status:
+                if f"{status.name}/heartbeat" == self._heartbeats.topic:
+                    self.warning, self._warned_at = "" if status.level == DiagnosticStatus.OK else status.message, now
+        if now - self._warned_at > _HEALTH_AGE:
+            self.warning = ""
 
     def _read_motion(self, now: float) -> None:
         if self._states is None:

@@ -1,21 +1,18 @@
 """Everything that the viewer can do to one servo. A viewer that only watches never makes one of these."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
-from std_srvs.srv import SetBool, Trigger
+from std_srvs.srv import SetBool
 
-from ..control.feedback import Feedback
-from ..control.status import Status
-from ..model.poses import Matrix
 from ..ros.client import ServoClient
+from .motion import UNDER_WAY, Goal, Motion
 from .servo_input import ServoInput
 
-_UNDER_WAY = 0.5  # s until what the servo says is sure to reflect a command or a change
-_OVER = Status.IDLE | Status.PAUSED | Status.STALE_STATE  # no command stands under these
 _TUNING_INTERVAL = 0.2  # s; a slider makes changes far faster than the servo should have to take them
 _ANSWER_TIMEOUT = 3.0  # s
 
@@ -24,54 +21,51 @@ class ServoOutput:
     def __init__(self, node: Any, servo: ServoInput, complain: Callable[[str], None]) -> None:
         self._servo, self._complain, name = servo, complain, servo.name
         self._client = ServoClient(node, name)
-        self._home = node.create_client(Trigger, f"{name}/home")
         self._pause = node.create_client(SetBool, f"{name}/pause_servo")
         self._setter = node.create_client(SetParametersAtomically, f"{name}/set_parameters_atomically")
         self._calls: list[tuple[Any, Any, float]] = []  # client, future, deadline
         self._changes: dict[str, Any] = {}
-        self._tuned_at, self._home_at, self._halt_at = -math.inf, math.inf, math.inf
-        self._stamp, self._sent_at = 0, -math.inf  # of the page's last command
-        self.tab: int | None = None  # whose command may still stand; only feedback can say that it does not
+        self._tuned_at, self._halt_at = -math.inf, math.inf
+        self._motion: Motion | None = None
+
+    @property
+    def tab(self) -> int | None:
+        """Whose motion is under way."""
+        return self._motion.tab if self._motion else None
 
     def is_tuning(self, now: float) -> bool:
-        return bool(self._changes) or now - self._tuned_at < _UNDER_WAY
+        return bool(self._changes) or now - self._tuned_at < UNDER_WAY
 
-    def send_targets(self, targets: Mapping[str, Matrix], tab: int, now: float) -> None:
-        self._stamp, self._sent_at = self._servo.stamp(now), now
-        self._client.send_targets(targets, self._stamp)
-        self.tab, self._home_at = tab, math.inf
+    def move(self, goal: Goal, tab: int, is_held: bool, start_at: float) -> None:
+        """Begin a motion, in place of any other."""
+        self._motion, self._halt_at = Motion(self._servo, goal, tab, is_held, start_at), math.inf
 
-    def go_home(self, tab: int, at: float) -> None:
-        self._client.cancel_stop()
-        self.tab, self._home_at = tab, at
+    def steer(self, goal: Goal, tab: int, is_held: bool) -> None:
+        """One that has ended stays so."""
+        if self._motion:
+            self._motion.aim(goal, tab, is_held)
 
     def pause(self, paused: bool, now: float) -> None:
-        self._home_at = math.inf
+        self.stop()
         self._call(self._pause, SetBool.Request(data=paused), now)
 
     def tune(self, name: str, value: Any) -> None:
         self._changes[name] = value
 
     def stop(self) -> None:
-        """End the page's own command, if one stands. Other programs' motions are not the viewer's to end."""
-        if self.tab is not None:
-            self.tab, self._home_at = None, math.inf
-            self._client.stop(self._servo.robot.joint_names)
+        """End the page's own motion, if there is one. Other programs' motions are not the viewer's to end."""
+        if self._motion:
+            self.halt(math.inf)
 
     def halt(self, again_at: float) -> None:
         """End whatever moves the arm, and once more when the program that sent it has fallen silent."""
         self._client.stop(self._servo.robot.joint_names)
-        self.tab, self._home_at, self._halt_at = None, math.inf, again_at
+        self._motion, self._halt_at = None, again_at
 
     def give_way(self) -> None:
         """To a program whose commands are about to replace the page's."""
         self._client.cancel_stop()
-        self.tab, self._home_at, self._halt_at = None, math.inf, math.inf
-
-    def is_settled(self, now: float) -> bool:
-        """Whether the page's command no longer moves the arm. Where reports are rare, the heartbeat tells."""
-        is_still = not (self._servo.reports_often or self._servo.is_sending) and now - self._sent_at > _UNDER_WAY
-        return self.tab is None or is_still
+        self._motion, self._halt_at = None, math.inf
 
     @property
     def is_stopping(self) -> bool:
@@ -79,31 +73,27 @@ class ServoOutput:
 
     def update(self, now: float) -> None:
         self._collect_answers(now)
-        going_home = any(client is self._home for client, _, _ in self._calls)
         if now >= self._halt_at:
-            self._halt_at = math.inf
-            if self.tab is None:  # or the page has commanded since
-                self._client.stop(self._servo.robot.joint_names)
-        if not going_home:  # only now, or a stop could overtake the request
-            self._client.update()
-        if now >= self._home_at:
-            self._home_at, going_home = math.inf, True
-            self._call(self._home, Trigger.Request(), now)
-        if going_home:
-            self._stamp, self._sent_at = 0, now
+            self.halt(math.inf)
+        if self._motion and now >= self._motion.start_at:
+            self._lead(self._motion, now)
+        self._client.update()
         if self._changes and now - self._tuned_at >= _TUNING_INTERVAL:
             parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in self._changes.items()]
             self._changes, self._tuned_at = {}, now
             self._call(self._setter, SetParametersAtomically.Request(parameters=parameters), now)
-        tips = self._servo.feedback.values()
-        if tips and not going_home and self._home_at == math.inf and all(map(self._has_ended, tips)):
-            self.tab = None
 
-    def _has_ended(self, feedback: Feedback) -> bool:
-        """Whether the page's last command has. An `IDLE` that speaks of an earlier one says nothing."""
-        is_about_it = self._stamp != 0 and feedback.command_stamp == self._stamp
-        is_later = self._servo.reported_after - self._sent_at > _UNDER_WAY
-        return bool(feedback.status_now & _OVER) and (is_about_it or is_later)
+    def _lead(self, motion: Motion, now: float) -> None:
+        if ending := motion.ending(now):
+            (self.stop if ending.stops else self.give_way)()
+            if ending.complaint:
+                self._complain(ending.complaint)
+            return
+        goal, stamp = motion.message(now)
+        if isinstance(goal, np.ndarray):
+            self._client.send_joint_target(self._servo.robot.joint_names, goal, stamp)
+        else:
+            self._client.send_targets(goal, stamp)
 
     def _call(self, client: Any, request: Any, now: float) -> None:
         if client.service_is_ready():

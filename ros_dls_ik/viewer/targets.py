@@ -13,7 +13,6 @@ from .handle import Handle
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
 
-_REPEAT = 0.5  # s; the servo gives up a blocked target unless it comes again
 _BALL, _LEAST_SELECTED, _LEAST_BALL = 0.04, 0.025, 0.012  # radii, as shares of the robot's size
 
 Drag = Callable[[int, str, Matrix, int], None]  # the tip's index, then as `OnDrag`
@@ -32,7 +31,6 @@ class Targets:
         self._grabbed = self._servo.tip_poses()
         self._targets: dict[str, Matrix] = {}  # empty while the handles ride
         self._holder: int | None = None
-        self._due = math.inf
         # Fingertips lie close together, and their balls must not hide each other.
         gaps = [0.5 * math.dist(a[:3, 3], b[:3, 3]) for a, b in itertools.combinations(self._grabbed, 2)]
         radius = max(min([_BALL * size, *gaps]), _LEAST_BALL * size)
@@ -48,37 +46,32 @@ class Targets:
         """Else a target would start from a posture that is not the arm's, or wait for a servo that is not there."""
         return self._servo.has_states and not (self._servo.is_silent or self._servo.is_paused)
 
-    def drag(self, number: int, phase: str, handle_pose: Matrix, tab: int) -> None:
+    def drag(self, number: int, phase: str, handle_pose: Matrix, tab: int, now: float) -> None:
         tips = self._servo.robot.tips
         if phase == "start":
             self._holder = tab
-            if not self._targets:
+            if not self._targets or self._output.tab is None:
                 self._grabbed = self._servo.tip_poses()
                 self._targets = dict(zip(tips, self._grabbed, strict=True))
+                self._output.move(self._targets, tab, True, now)
         if tab != self._holder:
             return
         if phase == "update":
             target = handle_pose.copy()
             target[:3, :3] = handle_pose[:3, :3] @ self._grabbed[number][:3, :3]
             self._targets[tips[number]] = target
-        self._due = -math.inf
         if phase == "end":
-            self._output.tab, self._holder = tab, None
+            self._holder = None
+        self._output.steer(self._targets, tab, self._holder is not None)
 
-    def release(self, tab: int | None = None) -> None:
-        """Give up the targets, or only those that one tab holds or has left."""
-        if tab is None or tab == (self._output.tab if self._holder is None else self._holder):
-            self._targets, self._holder, self._due = {}, None, math.inf
+    def release(self) -> None:
+        """The handles ride again. One that is still held must be taken anew."""
+        self._targets, self._holder = {}, None
 
-    def update(self, now: float, selected: str | None) -> None:
-        tab = self._output.tab if self._holder is None else self._holder
+    def update(self, selected: str | None) -> None:
         if not self.are_usable:
-            self.release()
             self._output.stop()
-        elif tab is not None and now >= self._due:
-            self._output.send_targets(self._targets, tab, now)
-            self._due = math.inf if self._holder is None else now + _REPEAT
-        elif self._holder is None and self._output.is_settled(now):
+        if self._output.tab is None:
             self.release()
         for tip, handle in zip(self._servo.robot.tips, self._handles, strict=True):
             handle.show(self.are_usable, tip == selected, not self._targets)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ..apps.faults import FAULTS
 from ..control.feedback import Feedback
 from ..control.settings import Settings
 from ..control.status import Status
@@ -12,11 +13,12 @@ from .servo_input import ServoInput
 
 Chip = tuple[str, Colour]
 
+REFUSING = (*FAULTS, Status.UNPROTECTED)  # under these the servo takes no command
 CHIPS: dict[Status, Chip] = {  # the gravest first
     Status.NOT_FOLLOWING: ("The joints do not follow", palette.FAULT),
-    Status.STALE_STATE: ("No joint states", palette.FAULT),
+    Status.STALE_STATE: ("Held: joint states, watchdog or controller missing", palette.FAULT),
     Status.BAD_INPUT: ("Bad input", palette.FAULT),
-    Status.UNPROTECTED: ("Unprotected", palette.FAULT),
+    Status.UNPROTECTED: ("Held: collisions cannot be checked", palette.FAULT),
     Status.PAUSED: ("Paused", palette.WARNING),
     Status.OVERLOADED: ("Slowed: the computer cannot keep up", palette.WARNING),
     Status.BLOCKED: ("Blocked", palette.WARNING),
@@ -44,7 +46,6 @@ def chips(servo: ServoInput, tip: str) -> list[Chip]:
     for flag, holds in (
         (Status.DAMPED, feedback and feedback.sigma_min < servo.settings.threshold),
         (Status.PAUSED, servo.is_paused),
-        (Status.UNPROTECTED, servo.is_unprotected),
     ):
         flags |= flag if holds else 0
     otherwise = ("Following" if feedback else "Running", palette.ACHIEVED)
@@ -73,8 +74,8 @@ def explanations(servo: ServoInput, tip: str, now: float) -> list[str]:
     lines, feedback, rate = [], servo.feedback.get(tip), servo.diagnostics_rate
     if feedback and Status.BLOCKED in feedback.status:
         lines.append(f"Blocked, as {why_blocked(servo.last_effort(tip), servo.settings)}.")
-    if servo.is_unprotected:
-        lines.append(f"The arm can pass through anything where it lacks shapes: {'; '.join(servo.missing_shapes)}")
+    if servo.warning and (not feedback or any(map(servo.shows, REFUSING))):
+        lines.append(f"The servo says: {servo.warning}")
     if rate == 0:
         lines.append("No figures: the servo's diagnostics_rate is 0.")
     elif not feedback:
@@ -99,8 +100,8 @@ def alarm(servos: Sequence[ServoInput]) -> str:
             lines.append(f"Waiting for {servo.name}.")
         elif servo.is_silent:
             lines.append(f"{name} {absence(servo)}.")
-        elif servo.is_unprotected:
-            lines.append(f"{name} cannot protect the arm: collision shapes are missing.")
+        elif servo.shows(Status.UNPROTECTED):
+            lines.append(f"{name} holds the arm still, as it cannot check for collisions.")
     if any(servo.is_known and not servo.has_states for servo in servos):
         lines.append("No joint states: the arm may not be where it is drawn.")
     return " ".join(lines)

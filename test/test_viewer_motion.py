@@ -1,0 +1,116 @@
+"""A motion of the page's lasts only while the viewer repeats it. Against a real servo, and without a browser."""
+
+import math
+import time
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+pytest.importorskip("viser")
+
+from rig import Rig, twist_message
+from std_msgs.msg import Empty
+from viewing import BRISK, Reader
+
+from benchmarks.loop import moved
+from ros_dls_ik import Status
+from ros_dls_ik.viewer.commander import Commander
+
+pytestmark = pytest.mark.once
+FRAME = 1 / 30  # s
+SLOW = {"max_linear_speed": 0.02, "speed_scale": 0.02}
+
+
+class Page:
+    """Commands the Panda at the viewer's pace, but only while the test waits here."""
+
+    def __init__(self, ros, **settings):
+        self.rig, self.servo, self.complaints = Rig(ros, state_timeout=1.0, **BRISK | settings), Reader(ros), []
+        self._commander = Commander(ros.node, [self.servo], self.complaints.append)
+        self.output, self._due = self._commander.outputs[self.servo], 0.0
+        ros.until(lambda: all(ros.node.count_subscribers(f"dls_servo/{to}") for to in ("tip_targets", "joint_cmds")))
+
+    def move(self, kind, way):
+        """The tip so far along y, or the first joint by as much."""
+        self.start, self.q = self.rig.pose, self.rig.plant.q.copy()
+        goal = {self.servo.robot.tips[0]: moved(self.start, (0, way, 0))}
+        self.output.move(goal if kind == "tip" else self.q + way * np.eye(7)[0], 1, False, time.monotonic())
+
+    def travel(self, kind):
+        return (self.rig.pose - self.start)[1, 3] if kind == "tip" else self.rig.plant.q[0] - self.q[0]
+
+    def until(self, condition):
+        self.servo.until(condition, self._frame)
+
+    def until_over(self):
+        self.until(lambda: self.output.tab is None and not self.output.is_stopping)
+
+    def _frame(self):
+        if (now := time.monotonic()) >= self._due:
+            self._due = now + FRAME
+            self._commander.update(now, None)
+
+
+@pytest.mark.parametrize("kind", ["tip", "joints"])
+def test_the_arm_stops_if_the_viewer_falls_silent_right_after_its_first_far_target(ros, kind):
+    page = Page(ros, **SLOW)
+    page.move(kind, 0.3)
+    page.until(lambda: page.output._motion._aimed_at < math.inf)
+    page.rig.until(lambda: page.travel(kind) > 1e-5)
+    page.rig.await_flags(Status.IDLE)
+    page.rig.idle_for(60)
+    assert page.travel(kind) < 0.03
+    page.until_over()  # as a frozen viewer that wakes
+    page.rig.assert_stays_at_rest()
+    assert page.complaints == ["The viewer was held up, so the arm has stopped"]
+
+
+@pytest.mark.parametrize("rate", [100.0, 1.0, 0.0])
+def test_it_is_repeated_until_the_arm_has_arrived(ros, rate):
+    page = Page(ros)
+    page.servo.set_rate(rate)
+    for kind in ("tip", "joints"):
+        page.move(kind, 0.15)
+        furthest = []
+        page.until(lambda kind=kind, seen=furthest: seen.append(page.travel(kind)) or page.output.tab is None)
+        page.until_over()
+        assert page.travel(kind) == pytest.approx(0.15, abs=1e-3) and max(furthest) < 0.152
+    assert not page.complaints
+
+
+def test_a_blocked_target_is_given_up_with_the_reason(ros):
+    page = Page(ros, workspace=[-1.0, -1.0, -1.0, 1.0, 0.02, 1.0], target_timeout=math.inf)
+    page.move("tip", 0.2)
+    page.until_over()
+    page.rig.await_flags(Status.IDLE)
+    assert page.complaints == ["Gave up, as the tip would leave its box or its tilt"]
+
+
+def test_it_gives_way_to_one_command_of_another_program_and_to_a_pad(ros):
+    page = Page(ros, **SLOW)
+    page.rig.send(twist_message(0.0))
+    pad = ros.publisher(Empty, "operator_active")
+    for interfere in (lambda: page.rig.send(twist_message(0.0)), lambda: pad.publish(Empty())):
+        page.move("tip", 0.3)
+        page.until(lambda: page.travel("tip") > 0.015)
+        interfere()
+        page.until_over()
+        page.rig.await_flags(Status.IDLE)
+        assert page.travel("tip") < 0.1
+    assert page.complaints == ["Another program commands the arm, so the page has let go"]
+
+
+def test_after_a_fault_only_a_new_action_moves_the_arm(ros):
+    page = Page(ros, **SLOW)
+    page.move("tip", 0.3)
+    page.until(lambda: page.travel("tip") > 0.002)
+    page.rig.report = lambda q: None
+    page.until_over()
+    assert page.complaints == ["The move has ended. Held: joint states, watchdog or controller missing"]
+    page.until(lambda: "The servo says: waiting for panda_joint1" in page.servo.said())
+    page.rig.report = page.rig.report_all
+    page.until(lambda: page.servo.said() == "Idle")
+    page.rig.assert_stays_at_rest()
+    page.move("tip", 0.3)
+    page.until(lambda: page.travel("tip") > 0.002)
