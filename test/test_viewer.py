@@ -101,9 +101,9 @@ def test_the_controls_work_and_a_closed_tab_stops_the_arm_under_slow_diagnostics
 
     enter("0.5", "Enter", 0.5)
     enter("4e-4", "Tab", 0.0004)
-    for text, cause in (("20", "must be from 0 to 10"), ("0,1", "must be a number, got '0,1'"), ("", "got ''")):
+    for text, cause in (("20", "from 0 to 10"), ("0,1", "a number, got '0,1'"), ("", "a number, got ''")):
         enter(text, "Enter", 0.0004)
-        view.shows(re.compile(f"Nothing was changed: .*{cause}"))
+        view.shows(f"Nothing was changed: damping must be {cause}")
     assert [Configuration.from_json(each.data).settings["damping"] for each in configurations] == [0.05, 0.5, 0.0004]
     assert not tab.locator(".mantine-NumberInput-input:visible").count()
     tab.get_by_role("slider").press("End")
