@@ -221,6 +221,15 @@ def test_it_does_not_start_again_after_an_emergency_stop():
 
 
 @once
+def test_a_joint_move_is_a_stream_before_the_arm_has_moved():
+    loop, planner = setup("2r", [offset(-0.5, 0, 0)])
+    *_, (feedback, _) = drive(loop, planner)
+    planner.restart()
+    targets = np.array([planner.step(stamp, loop.plant.q, feedback).q for stamp in (1, 2, 3)])
+    assert len(np.unique(targets, axis=0)) == 3 and np.abs(targets - loop.plant.q).max() < 0.1
+
+
+@once
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("when", ["before the start", "in a pause", "on the way"])
 def test_it_gives_up_on_a_fault_that_has_stopped_it_and_waits_out_any_other(fault, when):

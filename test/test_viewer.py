@@ -147,7 +147,7 @@ def test_a_frozen_viewer_stops_a_dragged_target_and_a_killed_one_stops_home(tab,
     arm.await_driven(False)
     view.shows("Nothing here is live")
     viewer.send_signal(signal.SIGCONT)
-    view.shows("The viewer was held up")
+    view.shows(re.compile("The viewer was held up|out of touch, so its move has ended"))
     view.point_at(arm.x - 0.6)  # the ball is still held
     arm.assert_stays_at_rest()
     tab.mouse.up()

@@ -15,7 +15,9 @@ from viewing import BRISK, Reader
 
 from benchmarks.loop import moved
 from ros_dls_ik import Status
+from ros_dls_ik.control.supervision.streams import Streams
 from ros_dls_ik.viewer.commander import Commander
+from ros_dls_ik.viewer.motion import Motion
 
 pytestmark = pytest.mark.once
 FRAME = 1 / 30  # s
@@ -64,6 +66,21 @@ def test_the_arm_stops_if_the_viewer_falls_silent_right_after_its_first_far_targ
     page.until_over()  # as a frozen viewer that wakes
     page.rig.assert_stays_at_rest()
     assert page.complaints == ["The viewer was held up, so the arm has stopped"]
+
+
+def test_after_a_short_hold_up_it_is_a_stream_again_before_it_is_far(ros):
+    Rig(ros)
+    servo = Reader(ros)
+    servo.set_rate(0.0)
+    servo.until(lambda: not servo.feedback)
+    motion, streams = Motion(servo, servo.robot.home + 0.5, 1, True, 0.0), Streams()
+    for frame in (*range(30), *range(41, 80)):
+        now = servo.reported_at + 1.0 + frame * FRAME
+        motion.aim(motion.goal + 1e-3, 1, True)
+        streams.standing.clear()
+        streams.hear("", tuple(q := motion.message(now)[0]), now)
+        assert streams.standing or np.abs(q - servo.robot.home).max() < 1e-4
+    assert np.array_equal(q, motion.goal)
 
 
 @pytest.mark.parametrize("rate", [100.0, 1.0, 0.0])

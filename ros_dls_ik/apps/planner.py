@@ -33,7 +33,8 @@ _PASSING = 0.05  # s; a tip that would cross the tolerance in less is only passi
 _NEVER = 2**63  # ns
 _CANDIDATES = 6
 _NEAR_LIMIT = 0.05  # rad; the servo keeps a margin, and needs some room for the last millimetres
-_JOINT_LEAD = 0.3  # rad; the target moves with the arm, which makes it a stream: it ends if the planner falls silent
+_JOINT_LEAD = 0.3  # rad by which a joint target is ahead of the arm
+_LEAD_STEP = 0.03  # rad; by growing, it is a stream from the start, which ends if the planner falls silent
 _JOINTS_THERE = 0.002  # rad
 
 _log = logging.getLogger("ros_dls_ik")
@@ -209,11 +210,12 @@ class Planner:
                 return is_there
 
     def _move_joints(self, q: Matrix) -> Generator[Command, None, None]:
-        progress = _Progress(_CRAWL, self._stamp)
+        progress, lead = _Progress(_CRAWL, self._stamp), 0.0
         while (distance := np.abs(way := self._way_to(q)).max()) > _JOINTS_THERE:
-            yield JointTarget(self._q + way * min(1.0, _JOINT_LEAD / distance))
+            lead = min(lead + _LEAD_STEP, _JOINT_LEAD)
+            yield JointTarget(self._q + way * min(1.0, lead / distance))
             if self._was_hindered:
-                progress = _Progress(_CRAWL, self._stamp)
+                progress, lead = _Progress(_CRAWL, self._stamp), 0.0
             if progress.has_ended(self._seconds, distance, self._feedback):
                 return
 

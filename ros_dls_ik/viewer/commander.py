@@ -114,6 +114,7 @@ class Commander:
         for output in self.outputs.values():
             if output.tab == tab:
                 output.stop()
+                self._complain("A tab was closed or out of touch, so its move has ended")
 
     def stop(self, now: float) -> bool:
         """End the page's commands. True once that is done."""

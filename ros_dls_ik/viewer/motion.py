@@ -15,9 +15,10 @@ from .servo_input import ServoInput
 Goal = Mapping[str, Matrix] | Matrix  # poses by tip, or the chain's joint positions
 
 UNDER_WAY = 0.5  # s until what the servo says is sure to reflect a command or a change
-_HELD_UP = 0.5  # s between two messages, beyond which the servo may take the second for a single target
+_BROKEN = 0.25  # s between two messages, beyond which the servo may take the second for a single target
+_HELD_UP = 0.5  # s, likewise, beyond which the motion does not go on
 _PROOF = 3  # different values that make a stream
-_SURELY_A_STREAM = 0.6  # s of repeats that do so too
+_SURELY_A_STREAM = 0.6  # s for which they are sent where no feedback counts them
 _NUDGE = 1e-6  # m or rad
 _PATIENCE = 2.0  # s for which a blocked target is kept up
 _STILL = 5e-4  # rad or m
@@ -46,11 +47,10 @@ class Motion:
     def __init__(self, servo: ServoInput, goal: Goal, tab: int, is_held: bool, start_at: float) -> None:
         self._servo, self.start_at = servo, start_at
         self.aim(goal, tab, is_held)
-        self._here: Goal | None = None
-        self._sent_at, self._began_at, self._stuck_since = start_at, math.inf, math.inf
-        self._commands, self._stamp = 0, 0
+        self._sent_at, self._began_at, self._stuck_since = -math.inf, math.inf, math.inf
+        self._commands = self._commands_before = self._stamp = 0
         self._counts: dict[int, int] = {}  # the commands sent up to each stamp
-        self._answered: set[int] = set()
+        self._answered: set[int] = set()  # stamps of this stream that came back
         self._others = math.inf  # the commands that the servo has had from others
         self._stood_at = servo.positions.copy()
 
@@ -61,10 +61,12 @@ class Motion:
     def message(self, now: float) -> tuple[Goal, int]:
         """What to send, and its stamp."""
         servo, goal = self._servo, self.goal
-        if self._here is None:
+        if now - self._sent_at > _BROKEN:
             poses, q = dict(zip(servo.robot.tips, servo.tip_poses(), strict=True)), servo.positions
-            self._here, self._began_at = q[: len(goal)].copy() if isinstance(goal, np.ndarray) else poses, now
-        self._sent_at = now
+            self._here: Goal = q[: len(goal)].copy() if isinstance(goal, np.ndarray) else poses
+            self._streaming_since, self._commands_before, self._aimed_at = now, self._commands, math.inf
+            self._answered.clear()
+        self._sent_at, self._began_at = now, min(self._began_at, now)
         self._commands += 1 if isinstance(goal, np.ndarray) else len(goal)
         stamp = servo.stamp(now)
         if stamp:
@@ -72,14 +74,14 @@ class Motion:
         self._counts[stamp] = self._commands
         if len(self._counts) > _KEPT_STAMPS:
             del self._counts[min(self._counts.keys() - {0})]
-        if len(self._answered) < _PROOF and now - self._began_at < _SURELY_A_STREAM:
-            return _nudged(self._here, _NUDGE * self._commands), stamp
+        if len(self._answered) < _PROOF and now - self._streaming_since < _SURELY_A_STREAM:
+            return _nudged(self._here, _NUDGE * (self._commands - self._commands_before)), stamp
         self._aimed_at = min(self._aimed_at, now)
         return goal, stamp
 
     def ending(self, now: float) -> Ending | None:
         servo, tips = self._servo, list(self._servo.feedback.values())
-        if now - self._sent_at > _HELD_UP:
+        if now - max(self._sent_at, self.start_at) > _HELD_UP:
             return Ending("The viewer was held up, so the arm has stopped", stops=True)
         is_overridden = bool(tips) and self._hear(max(tips, key=lambda tip: tip.command))
         if tips and servo.reported_after - self._began_at > UNDER_WAY:
@@ -97,7 +99,7 @@ class Motion:
         stamp = feedback.command_stamp
         if stamp not in self._counts or not stamp:
             return stamp not in self._counts
-        if len(self._answered) < _PROOF:
+        if len(self._answered) < _PROOF and self._counts[stamp] > self._commands_before:
             self._answered.add(stamp)
         before, self._others = self._others, feedback.command - self._counts[stamp]
         return self._others > before
