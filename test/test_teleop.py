@@ -24,7 +24,7 @@ class Rig:
         self.ros, self.mapping, self.robot, self._type = ros, mapping, Robot.load(robot), Joy
         self.sim = ros.start("dls_sim", robot=robot, rate=200.0, **({"start": list(start)} if len(start) else {}))
         # With commands that never expire, only teleop can have stopped the arm.
-        servo = ros.start(
+        self.servo = ros.start(
             "dls_servo",
             robot=robot,
             rate=200.0,
@@ -40,7 +40,7 @@ class Rig:
         self.twists = ros.listen(TwistStamped, "dls_servo/delta_twist_cmds")
         self.rumbles = ros.listen(JoyFeedback, "joy/set_feedback")
         self.takeovers = ros.listen(Empty, "operator_active")
-        ros.await_log(servo)
+        ros.await_log(self.servo)
         ros.await_log(self.teleop)
         self._joy = ros.publisher(Joy, "joy")
         ros.until(lambda: self.states)
@@ -139,12 +139,16 @@ def test_rumble_at_the_edge_and_the_stop_on_unplugging_and_on_a_signal(ros):
 
 
 @once
-def test_after_a_fault_a_stick_that_is_still_pushed_moves_nothing(ros):
+@pytest.mark.parametrize(("frozen", "cause"), [("sim", "STALE_STATE"), ("servo", "pose no longer comes")])
+def test_after_a_fault_a_stick_that_is_still_pushed_moves_nothing(ros, frozen, cause):
     rig = Rig(ros)
+    for frame in ("tool", "mixed") if frozen == "servo" else ():
+        rig.hold(lambda frame=frame: f"axes: {frame}" in rig.teleop.log, held=False, b3=1)
+        rig.hold_for(10, held=False)
     rig.hold(lambda: not rig.is_still(), a1=0.3)
-    rig.sim.send_signal(signal.SIGSTOP)
-    rig.hold(lambda: "STALE_STATE: stopping; let go of the sticks" in rig.teleop.log, a1=0.3)
-    rig.sim.send_signal(signal.SIGCONT)
+    getattr(rig, frozen).send_signal(signal.SIGSTOP)
+    rig.hold(lambda: f"{cause}: stopping; let go of the sticks" in rig.teleop.log, a1=0.3)
+    getattr(rig, frozen).send_signal(signal.SIGCONT)
     rig.hold_for(40, a1=0.3)
     sent = len(rig.twists)
     rig.hold_for(200, a1=0.3)

@@ -97,8 +97,10 @@ class Motion:
     def _hear(self, feedback: Feedback) -> bool:
         """Whether the servo has obeyed someone else, even once between two of these messages: it counts them all."""
         stamp = feedback.command_stamp
-        if stamp not in self._counts or not stamp:
-            return stamp not in self._counts
+        if stamp not in self._counts:
+            return True
+        if not stamp:  # as where feedback is rare: it could be anyone's
+            return False
         if len(self._answered) < _PROOF and self._counts[stamp] > self._commands_before:
             self._answered.add(stamp)
         before, self._others = self._others, feedback.command - self._counts[stamp]
