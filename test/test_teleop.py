@@ -1,5 +1,7 @@
 """`dls_teleop` over ROS, driving a simulated arm."""
 
+import signal
+
 import numpy as np
 import pytest
 from pad_layouts import LAYOUTS, state
@@ -20,9 +22,9 @@ class Rig:
         from std_msgs.msg import Empty
 
         self.ros, self.mapping, self.robot, self._type = ros, mapping, Robot.load(robot), Joy
-        ros.start("dls_sim", robot=robot, rate=200.0, **({"start": list(start)} if len(start) else {}))
+        self.sim = ros.start("dls_sim", robot=robot, rate=200.0, **({"start": list(start)} if len(start) else {}))
         # With commands that never expire, only teleop can have stopped the arm.
-        servo = ros.start(
+        self.servo = ros.start(
             "dls_servo",
             robot=robot,
             rate=200.0,
@@ -38,7 +40,7 @@ class Rig:
         self.twists = ros.listen(TwistStamped, "dls_servo/delta_twist_cmds")
         self.rumbles = ros.listen(JoyFeedback, "joy/set_feedback")
         self.takeovers = ros.listen(Empty, "operator_active")
-        ros.await_log(servo)
+        ros.await_log(self.servo)
         ros.await_log(self.teleop)
         self._joy = ros.publisher(Joy, "joy")
         ros.until(lambda: self.states)
@@ -134,6 +136,25 @@ def test_rumble_at_the_edge_and_the_stop_on_unplugging_and_on_a_signal(ros):
     rig.teleop.terminate()
     rig.hold(lambda: rig.teleop.poll() == 0 and rig.is_still(), a1=-1)
     assert rig.pose[0, 3] > 1.0
+
+
+@once
+@pytest.mark.parametrize(("frozen", "cause"), [("sim", "STALE_STATE"), ("servo", "pose no longer comes")])
+def test_after_a_fault_a_stick_that_is_still_pushed_moves_nothing(ros, frozen, cause):
+    rig = Rig(ros)
+    for frame in ("tool", "mixed") if frozen == "servo" else ():
+        rig.hold(lambda frame=frame: f"axes: {frame}" in rig.teleop.log, held=False, b3=1)
+        rig.hold_for(10, held=False)
+    rig.hold(lambda: not rig.is_still(), a1=0.3)
+    getattr(rig, frozen).send_signal(signal.SIGSTOP)
+    rig.hold(lambda: f"{cause}: stopping; let go of the sticks" in rig.teleop.log, a1=0.3)
+    getattr(rig, frozen).send_signal(signal.SIGCONT)
+    rig.hold_for(40, a1=0.3)
+    sent = len(rig.twists)
+    rig.hold_for(200, a1=0.3)
+    assert rig.is_still() and len(rig.twists) == sent
+    rig.hold_for(10)
+    rig.hold(lambda: not rig.is_still(), a1=0.3)
 
 
 @once
