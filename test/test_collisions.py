@@ -8,10 +8,9 @@ from numpy.testing import assert_allclose
 from benchmarks.collisions import among_obstacles
 from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved
 from benchmarks.referee import Referee
-from benchmarks.robots import READY, corpus_robot, panda, snake
+from benchmarks.robots import READY, corpus_robot, panda
 from ros_dls_ik import Box, Capsule, DlsError, Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
-from ros_dls_ik.model.obstacles import net_changes
 
 TABLE = {"table": Box(size=(0.5, 1.0, 0.2), pose=(0.45, 0, 0.1))}
 DOWN = np.array([0, 0, -0.3, 0, 0, 0])
@@ -208,20 +207,7 @@ def test_a_turret_that_is_mounted_close_above_its_table_turns_freely(turn):
     assert solve_ik(robot, robot.pose([2.0]), obstacles=table).converged
 
 
-def test_checks_without_shapes_are_flagged_for_as_long_as_they_are_asked_for():
-    servo, q = Servo(snake(3)), np.zeros(3)
-    assert not servo.step(q).status & Status.UNPROTECTED
-    for change in ({"self_collision": True}, {"self_collision": False, "floor": 0.0}):
-        servo.configure(**change)
-        assert servo.step(q).status & Status.UNPROTECTED
-    servo.configure(floor=-np.inf)
-    assert not servo.step(q).status & Status.UNPROTECTED
-    servo.set_obstacles(TABLE)
-    assert servo.step(q).status & Status.UNPROTECTED
-    assert not among(TABLE).servo.step(READY).status & Status.UNPROTECTED
-
-
-def test_meshes_become_hulls_and_missing_ones_are_named(tmp_path, caplog):
+def test_meshes_become_hulls_and_missing_ones_are_named_once_they_are_needed(tmp_path, caplog):
     (tmp_path / "kit" / "meshes").mkdir(parents=True)
     corners = "".join(f"v {x} {y} {z}\n" for x, y, z in itertools.product((400, 600), (-50, 50), (-50, 50)))
     faces = "f 1 2 4 3\nf 5 7 8 6\nf 1 5 6 2\nf 3 4 8 7\n"
@@ -233,9 +219,10 @@ def test_meshes_become_hulls_and_missing_ones_are_named(tmp_path, caplog):
         '<joint name="j" type="continuous"><parent link="stand"/><child link="bar"/><axis xyz="0 0 1"/></joint></robot>'
     )
     servo = Servo(Robot.load(tmp_path / "kit" / "arm.urdf"))
+    servo.set_obstacles({"ball": Sphere(0.1, (1, 0, 0))})
+    assert servo.step([0.0]).distance == pytest.approx(0.3, abs=1e-5) and "gone.stl" not in caplog.text
     with caplog.at_level(logging.WARNING, "ros_dls_ik"):
-        servo.set_obstacles({"ball": Sphere(0.1, (1, 0, 0))})
-    assert servo.step([0.0]).distance == pytest.approx(0.3, abs=1e-5)
+        servo.configure(self_collision=True)
     assert "link 'stand': mesh 'package://kit/meshes/gone.stl' not found" in caplog.text
 
 
@@ -287,11 +274,12 @@ def test_lowering_the_acceleration_on_the_way_down_keeps_the_clearance(height):
     assert run.peak_acceleration(run.run(0.3)) <= 0.1 * 20
 
 
-def test_a_scene_that_is_sent_again_is_never_absent():
-    def scene(names, height):
-        return {str(name): Sphere(0.1, (1, 0, height)) for name in names}
+def test_a_full_scene_is_replaced_by_another_in_one_call():
+    def scene(names, x):
+        return {str(name): Sphere(0.1, (x + 0.001 * name, 0, 0.5)) for name in names}
 
-    assert net_changes(scene("ab", 0), scene("ab", 0)) == []
-    steps = net_changes(scene("ab", 0), scene("bc", 1))
-    assert [(name, obstacle is None) for name, obstacle in steps] == [("b", False), ("c", False), ("a", True)]
-    among(scene(range(200), 0)).servo.set_obstacles(scene(range(150, 350), 0))
+    servo = among(scene(range(200), 1.0)).servo
+    servo.set_obstacles(scene(range(150, 350), 0.5))
+    for _ in range(30):
+        out = servo.step(READY)
+    assert out.nearest_pair[1] == "150" and out.distance < 0.25

@@ -77,15 +77,19 @@ def _collision_lines(robot: Robot) -> Iterator[str]:
     model = collision_model(robot)
     left_out = "the SRDF's pairs" if robot.model.srdf else "adjacent links"
     if not model.has_self_pairs:
-        yield f"Self-collision cannot be checked: {len(model.solids)} shapes are too many."
+        yield f"Self-collision cannot be checked: {len(model.whole_solids)} shapes are too many."
     yield f"With `self_collision` on, {len(model.self_pairs)} pairs of shapes are checked; {left_out} are not."
     if rows := _close_pairs(robot):
         yield f"These get less than the default clearance of {1e3 * Settings.clearance:g} mm:"
         yield table(("link", "link", "clearance", "why"), rows)
-    if model.gaps:
-        yield "Not protected from collisions:"
-        yield from (f"- {printable(gap)}" for gap in model.gaps)
-    if any("package://" in gap for gap in model.gaps):
+    if bare := dict.fromkeys(solid.name for solid in model.stand_ins):
+        yield printable(f"These links have no collision shape, and get a stand-in: {', '.join(bare)}")
+    if not model.has_shapes:
+        yield "With no collision shapes at all, self-collision cannot be checked."
+    if model.lost:
+        yield "These shapes cannot be read. The arm does not move while a check needs them, as the node's default does:"
+        yield from (f"- {printable(why)}" for why in model.lost.values())
+    if any("package://" in why for why in model.lost.values()):
         yield f"For a package to be found, {HOW_TO_POINT}."
 
 

@@ -34,7 +34,10 @@ def _robot_lines(robot: Robot, parameters: Mapping[str, Any]) -> list[str]:
         lines += [f"# {_line('home', robot.home.round(3).tolist())}"]
     if robot.model.doubts and "limits" not in values:
         lines += ["# The description's limits are incomplete: give MoveIt's file.", "# limits: joint_limits.yaml"]
-    if (shapes := collision_model(robot)).self_pairs and not shapes.is_unprotected:
+    if (shapes := collision_model(robot)).lost or not shapes.has_self_pairs:
+        lines += ["# The arm does not move until its shapes can be checked, or you switch that check off."]
+        lines += ["# self_collision: false"]
+    elif shapes.has_shapes:
         lines += ["# Keep the links apart. `floor` and `obstacles` add the surroundings.", "self_collision: true"]
     return lines
 

@@ -17,16 +17,17 @@ def hull_sizes(solids: Sequence[Solid]) -> dict[str, int]:
     return {"corners": sum(len(form.corners) for form in forms), "edges": sum(len(form.edges) for form in forms)}
 
 
-def write_form(out: Solids, shape: int, solid: Solid) -> None:
+def write_forms(out: Solids, shapes: np.ndarray, solids: Sequence[Solid]) -> None:
     """All but a hull's corners."""
-    form = solid.form
-    out.kind[shape], out.half_size[shape], out.padding[shape] = _KINDS[form.kind], form.half_size, form.padding
+    out.kind[shapes] = [_KINDS[solid.form.kind] for solid in solids]
+    out.half_size[shapes] = np.reshape([solid.form.half_size for solid in solids], (-1, 3))
+    out.padding[shapes] = [solid.form.padding for solid in solids]
 
 
 def write_solids(out: Solids, solids: Sequence[Solid]) -> None:
+    write_forms(out, np.arange(len(solids)), solids)
     corner = edge = 0
     for shape, solid in enumerate(solids):
-        write_form(out, shape, solid)
         corners, edges = solid.form.corners, solid.form.edges
         ends = edge + np.searchsorted(edges[:, 0], np.arange(len(corners) + 1))
         out.corner[corner : corner + len(corners)] = corners

@@ -1,8 +1,9 @@
 """Keeps the kernel's shapes up to date, and answers its questions about distances with coal."""
 
 import heapq
+import logging
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import coal
@@ -12,29 +13,44 @@ from ..kernel.constraints.groups import admit
 from ..kernel.constraints.pairs import UNSEEN
 from ..kernel.runtime.compiler import compiled
 from ..kernel.state import Arm
-from ..model.allowed import Allowed
-from ..model.collision import Carried, collision_model
-from ..model.obstacles import MAX_OBSTACLES, Obstacle, net_changes
+from ..model.allowed import Allowed, may_touch
+from ..model.collision import Carried
+from ..model.obstacles import MAX_OBSTACLES, Obstacle
 from ..model.robot import Robot
-from ..model.solids import Solid, floor_at, solid_of
-from .crowding import write_form
+from ..model.solids import Solid, floor_at
+from .crowding import write_forms
 from .pair_table import PairTable
+from .settings import Settings
+from .tools import shapes_with_tools
 
 _FEW_PAIRS = 192  # so many are all visited on every tick, in about 10 us: an arm and a dozen obstacles
 _FLOOR = 0  # its slot
 _NUDGE = 0.01  # m or rad
+_UNPROTECTED = "not protected from collisions, so the arm does not move: "
+
+_log = logging.getLogger("ros_dls_ik")
+
+
+def _is_same(first: Obstacle, second: Obstacle) -> bool:
+    a, b = first.shape, second.shape
+    return a is b or (a[:3] == b[:3] and np.array_equal(a.shape_in_link, b.shape_in_link))
 
 
 class Guard:
-    """A fixed obstacle has a slot in the table of pairs. A change in what the links carry makes a new table."""
+    """A fixed obstacle has a slot in the table of pairs. A change of tool, or in what is carried, makes a new table.
 
-    def __init__(self, robot: Robot, arm: Arm) -> None:
-        self.model, self._robot, self._arm = collision_model(robot), robot, arm
-        self._admit = compiled(admit)
-        self.obstacles: dict[str, Obstacle] = {}
+    `hinder` is told why what is in force cannot be kept, or "" once it can.
+    """
+
+    def __init__(self, robot: Robot, arm: Arm, settings: Settings, hinder: Callable[[str], None]) -> None:
+        self.model, self._robot, self._arm = shapes_with_tools(robot, tuple(settings.tool_offset)), robot, arm
+        self._admit, self._hinder = compiled(admit), hinder
+        self.obstacles: Mapping[str, Solid | Carried] = {}
         self.allowed: Allowed = frozenset()
+        self._given: dict[str, Obstacle] = {}
+        self._lacks_shapes = self._lacks_scene = ""
         self._slots: dict[str, int] = {}
-        self._carried: dict[str, Carried] = {}
+        self._carried: dict[str, Carried] = {}  # as they were laid out
         self._free = list(range(_FLOOR + 1, MAX_OBSTACLES + 1))  # a heap: low slots keep the pair count low
         self._self_collision, self._floor = False, -math.inf
         self._relative, self._origin = coal.Transform3s(), coal.Transform3s()
@@ -56,54 +72,73 @@ class Guard:
             for survey in table.surveys
         ]
 
-    def configure(self, self_collision: bool, floor: float) -> None:
-        if self_collision:
-            self.model.require_self_pairs()
-        if self_collision != self._self_collision:
-            self._self_collision = self_collision
+    def prepare(self, settings: Settings) -> None:
+        """Check settings, and do the slow part of `configure`. Any thread may call this."""
+        model = shapes_with_tools(self._robot, tuple(settings.tool_offset))
+        if settings.self_collision:
+            model.require_self_pairs()
+
+    def configure(self, settings: Settings) -> None:
+        self.prepare(settings)
+        if (model := shapes_with_tools(self._robot, tuple(settings.tool_offset))) is not self.model:
+            self.model = model
+            self._lay_out_anew()
+        if settings.self_collision != self._self_collision:
+            self._self_collision = settings.self_collision
             self._reset(np.arange(self._table.own_pairs))
             self._contacts.crowd.least[: self._table.own_groups] = -math.inf
-        if floor != self._floor:
+        if (floor := settings.floor) != self._floor:
             self._floor = floor
-            self._fill_slot(_FLOOR, floor_at(floor) if math.isfinite(floor) else None)
+            self._fill_slots({_FLOOR: floor_at(floor) if math.isfinite(floor) else None})
         self._count()
+        self._review()
 
     def set_obstacles(self, obstacles: Mapping[str, Obstacle]) -> None:
-        self.change_obstacles(net_changes(self.obstacles, obstacles))
+        before, self._given = self._given, dict(obstacles)
+        self.place(
+            {
+                name: self.obstacles[name]
+                if name in before and name in self.obstacles and _is_same(before[name], obstacle)
+                else self.model.solid_for(name, obstacle.shape)
+                for name, obstacle in obstacles.items()
+            }
+        )
 
-    def change_obstacles(self, changes: Iterable[tuple[str, Obstacle | None]]) -> None:
-        """Add or move each, or with None remove it."""
-        carries_as_before = True
-        for name, obstacle in changes:
-            solid = None if obstacle is None else self.model.solid_for(name, obstacle)
-            if carries_as_before and obstacle is not None and isinstance(solid, Carried) and self._nudge(solid):
-                self.obstacles[name] = obstacle
-                continue
-            carries_as_before &= self._carried.pop(name, None) is None
-            self.obstacles.pop(name, None)
-            if obstacle is not None:
-                self.obstacles[name] = obstacle
-            if isinstance(solid, Carried):
-                self._carried[name], solid, carries_as_before = solid, None, False
-            if solid is not None and name not in self._slots:
+    def place(self, obstacles: Mapping[str, Solid | Carried]) -> None:
+        """The whole scene, at once. An object that was in the last one too costs nothing."""
+        before, self.obstacles = self.obstacles, obstacles
+        fixed = {name: each for name, each in obstacles.items() if isinstance(each, Solid)}
+        slots: dict[int, Solid | None] = {self._slots.pop(name): None for name in self._slots.keys() - fixed.keys()}
+        for slot in slots:
+            heapq.heappush(self._free, slot)
+        for name, solid in fixed.items():
+            if name not in self._slots:
                 self._slots[name] = heapq.heappop(self._free)
-            if name in self._slots:
-                self._fill_slot(self._slots[name], solid)
-                if solid is None:
-                    heapq.heappush(self._free, self._slots.pop(name))
-            self._count()
-        if not carries_as_before:
+            if solid is not before.get(name):
+                slots[self._slots[name]] = solid
+        self._fill_slots(slots)
+        self._count()
+        carried = {name: each for name, each in obstacles.items() if isinstance(each, Carried)}
+        moved = (each for name, each in carried.items() if each is not before.get(name))
+        if carried.keys() != self._carried.keys() or not all(map(self._nudge, moved)):
             self._lay_out_anew()
+        self._review()
+
+    def doubt_scene(self, why: str) -> None:
+        """Hold the arm, as the obstacles are not all that is there; "" once they are."""
+        if why != self._lacks_scene:
+            self._lacks_scene = why
+            self._review()
 
     def allow(self, allowed: Allowed) -> None:
-        if allowed == self.allowed:
+        if allowed is self.allowed or allowed == self.allowed:
             return
         names, table = {name for pair in allowed ^ self.allowed for name in pair}, self._table
         self.allowed = allowed
         self._exempt(np.arange(table.first_slot_pair))
         self._contacts.crowd.least[: self._contacts.crowd.obstacle_groups] = -math.inf
         for slot, solid in enumerate(table.solids[table.first_slot :]):
-            if solid is not None and solid.name in names and self._exempt(table.pairs_of(slot)):
+            if solid is not None and solid.name in names and self._exempt(table.pairs_of([slot])):
                 self._bound_slot(slot)
 
     def name_pair(self, pair: int) -> tuple[str, str]:
@@ -129,6 +164,13 @@ class Guard:
         self._reset(np.flatnonzero(self._surveys[0].at_least < math.inf))
         self._contacts.crowd.least[:] = -math.inf
 
+    def _review(self) -> None:
+        why = self.model.why_unprotected(self._self_collision, self._floor, self.obstacles.values())
+        if why and why != self._lacks_shapes:
+            _log.warning(f"{_UNPROTECTED}{why}")
+        self._lacks_shapes, why = why, why or self._lacks_scene
+        self._hinder(why and f"{_UNPROTECTED}{why}")
+
     def _nudge(self, moved: Carried) -> bool:
         """A carried object that is sent again with a little noise keeps its place in the table. False for any other."""
         name = moved.solid.name
@@ -143,27 +185,22 @@ class Guard:
         return True
 
     def _lay_out_anew(self) -> None:
-        old, kept, first_load = self._table, self._surveys, len(self.model.solids)
-        self._carried = {
-            name: each._replace(solid=solid_of(self.obstacles[name].shape, name))
-            for name, each in self._carried.items()
-        }
+        old, kept = self._table, self._surveys
+        self._carried = {name: each for name, each in self.obstacles.items() if isinstance(each, Carried)}
         self._adopt(table := PairTable(self._robot, self.model, list(self._carried.values())))
+        on_links = slice(table.first_slot)
         for survey, before in zip(table.surveys, kept, strict=True):  # or all would seem to have leapt
-            survey.shape_in_base[:first_load] = before.shape_in_base[:first_load]
-            loads = slice(first_load, table.first_slot)
-            carriers = before.tree.node_in_base[table.contacts.node[loads]]
-            survey.shape_in_base[loads] = carriers @ table.contacts.shape_in_node[loads]
+            survey.tree.node_in_base[:] = before.tree.node_in_base
+            carriers = before.tree.node_in_base[table.contacts.node[on_links]]
+            survey.shape_in_base[on_links] = carriers @ table.contacts.shape_in_node[on_links]
         self._exempt(np.arange(table.first_slot_pair))
         self._reset(np.arange(table.first_slot_pair))
-        for slot, solid in enumerate(old.solids[old.first_slot :]):
-            if solid is not None:
-                self._fill_slot(slot, solid)
+        self._fill_slots({slot: solid for slot, solid in enumerate(old.solids[old.first_slot :]) if solid is not None})
         self._count()
 
     def _exempt(self, pairs: np.ndarray) -> bool:
         """Bring `may_touch` up to date for these pairs. True if that changed any."""
-        wanted = [bool(self.allowed) and frozenset(self._table.names(pair)) in self.allowed for pair in pairs.tolist()]
+        wanted = [bool(self.allowed) and may_touch(self.allowed, *self._table.solids_of(p)) for p in pairs.tolist()]
         changed = pairs[self._contacts.may_touch[pairs] != wanted]
         self._contacts.may_touch[pairs] = wanted
         if len(changed):
@@ -179,18 +216,27 @@ class Guard:
             survey.at_least[pairs] = np.where(is_checked & is_present, -math.inf, math.inf)
             survey.at_most[pairs], survey.expires[pairs] = math.inf, 0.0
 
-    def _fill_slot(self, slot: int, solid: Solid | None) -> None:
-        shape, pairs = self._table.first_slot + slot, self._table.pairs_of(slot)
-        self._table.solids[shape] = solid
-        self._contacts.may_touch[pairs] = 0
-        self._reset(pairs, solid is not None)
-        if solid is not None:
-            if self.allowed:
-                self._exempt(pairs)
-            self._contacts.radius[shape] = solid.radius
-            for survey in self._surveys:
-                survey.shape_in_base[shape] = solid.placement
-            write_form(self._contacts.solids, shape, solid)
+    def _fill_slots(self, slots: Mapping[int, Solid | None]) -> None:
+        """All in one go: one by one, a scene in which everything has moved would hold up several ticks."""
+        table, contacts = self._table, self._contacts
+        for slot, solid in slots.items():
+            table.solids[table.first_slot + slot] = solid
+        if emptied := [slot for slot, solid in slots.items() if solid is None]:
+            self._reset(table.pairs_of(emptied), is_present=False)
+        if not (filled := {slot: solid for slot, solid in slots.items() if solid is not None}):
+            return
+        pairs, shapes = table.pairs_of(list(filled)), table.first_slot + np.array(list(filled))
+        contacts.may_touch[pairs] = 0
+        self._reset(pairs)
+        named = {name for pair in self.allowed for name in pair}
+        if touched := [slot for slot, solid in filled.items() if solid.name in named]:
+            self._exempt(table.pairs_of(touched))
+        contacts.radius[shapes] = [solid.radius for solid in filled.values()]
+        placements = np.array([solid.placement for solid in filled.values()])
+        for survey in self._surveys:
+            survey.shape_in_base[shapes] = placements
+        write_forms(contacts.solids, shapes, list(filled.values()))
+        for slot in filled:
             self._bound_slot(slot)
 
     def _bound_slot(self, slot: int) -> None:
@@ -221,5 +267,3 @@ class Guard:
         if contacts.has_many_pairs != (contacts.pair_count - contacts.first_pair > _FEW_PAIRS):
             self._change_regime(not contacts.has_many_pairs)
         self._arm.guards_collisions = bool(self._self_collision or self.obstacles or math.isfinite(self._floor))
-        if self._arm.guards_collisions:
-            self.model.warn_of_gaps()

@@ -15,14 +15,13 @@ from ..errors import CommandError, SettingError, brief
 from ..kernel.descent import CONVERGED, NOT_A_POSE, Descent, descend
 from ..kernel.runtime.compiler import compiled
 from ..model.allowed import read_contacts
-from ..model.collision import collision_model
 from ..model.obstacles import Obstacle, check_obstacles
 from ..model.poses import Matrix, as_pose
 from ..model.robot import Robot
 from ..spec import Checked, like, setting
 from .settings import AXES, Settings, split_axes
 from .setup import fill_tree, locked_mask, sizes_of
-from .tools import tools_in_tips, write_axes
+from .tools import shapes_with_tools, tools_in_tips, write_axes
 
 _PATIENCE = 4  # iterations, while restarts are to be had
 _POLISH = 100  # iterations kept back to settle the best effort
@@ -187,6 +186,7 @@ def solve_ik(
 
     The search starts at `seed`, by default `robot.home`. If it finds no solution that is within tolerance and
     clear of what it was told to avoid, `converged` is false and `q` is the best effort.
+    It raises if shapes that such a check needs cannot be read.
     Locked joints stay as they are in the seed. `docs/parameters.md` lists the options.
     """
     if not isinstance(robot, Robot):
@@ -201,7 +201,7 @@ def solve_ik(
         check_obstacles({} if obstacles is None else obstacles, robot)
         allowed = read_contacts(allowed_contacts, robot, obstacles or ())
         avoided = (obstacles or {}, allowed, chosen.floor, chosen.self_collision, chosen.clearance)
-        is_clear = collision_model(robot).clearance_test(*avoided)
+        is_clear = shapes_with_tools(robot, tuple(chosen.tool_offset)).clearance_test(*avoided)
     solver = _solver_for(robot)
     with solver.lock:
         solver.configure(chosen)

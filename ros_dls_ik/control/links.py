@@ -79,7 +79,7 @@ class Links:
         return history.shown - later + share * (later - earlier)
 
     def _others_at(self, stamp: float) -> Matrix:
-        reports = list(self._others)  # at once, as obstacles are placed in another thread
+        reports = list(self._others)
         index = bisect.bisect_right(reports, stamp, key=lambda report: report[0])
         (start, before), (end, after) = reports[max(index - 1, 0)], reports[min(index, len(reports) - 1)]
         if not 0.0 < end - start <= _STEADY_REPORTS:

@@ -46,7 +46,6 @@ class PairTable:
         contacts.pairs[:] = np.array(self.pairs).reshape(-1, 2)
         contacts.most_clearance[:] = math.inf
         contacts.most_clearance[: self.first_slot_pair] = list(most_clearance.values())
-        contacts.is_incomplete = model.is_unprotected
         contacts.shape_count, contacts.distance, contacts.nearest_pair = self.first_slot, math.inf, -1
         contacts.node[: self.first_slot] = nodes
         for shape, (solid, link_in_node) in enumerate(zip(solids, links_in_nodes, strict=True)):
@@ -61,8 +60,12 @@ class PairTable:
             survey.witness[:] = 0.0  # memory that is first written during a tick costs a page fault
         contacts.crowd.normal[:] = contacts.crowd.point[:] = 0.0
 
-    def pairs_of(self, slot: int) -> np.ndarray:
-        return self.first_slot_pair + slot * self.width + np.arange(self.width)
+    def pairs_of(self, slots: Sequence[int]) -> np.ndarray:
+        return np.add.outer(self.first_slot_pair + np.array(slots) * self.width, np.arange(self.width)).ravel()
+
+    def solids_of(self, pair: int) -> list[Solid]:
+        """Fewer than two for an empty slot."""
+        return [solid for shape in self.pairs[pair] if (solid := self.solids[shape]) is not None]
 
     def names(self, pair: int) -> tuple[str, str]:
         first, second = (self.solids[shape] for shape in self.pairs[pair])

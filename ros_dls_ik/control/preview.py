@@ -52,7 +52,7 @@ class Previewer:
             twin.apply(twin.prepare(dataclasses.replace(core.settings, following_timeout=math.inf, robot_lag=0.0)))
             self._settings = core.settings
         if core.guard:
-            twin.guarded().set_obstacles(core.guard.obstacles)
+            twin.guarded().place(core.guard.obstacles)
             twin.guarded().allow(core.guard.allowed)
         twin.links.place_others(*core.links.others())
         twin.reset()

@@ -1,11 +1,13 @@
 """The tool points: where they are on their tips, and which of their axes are controlled."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..errors import SettingError
 from ..kernel.maths.axes import Axes
+from ..model.collision import CollisionModel, collision_model
 from ..model.poses import Matrix, pose_from_rpy
 from ..model.robot import Robot
 
@@ -17,6 +19,11 @@ def tools_in_tips(robot: Robot, tool_offset: Sequence[float]) -> list[Matrix]:
         raise SettingError(f"tool_offset must have {wanted} entries, six for each tip, got {len(tool_offset)}")
     offsets = np.reshape(tool_offset, (-1, 6)) if tool_offset else np.zeros((len(robot.tips), 6))
     return [pose_from_rpy(offset[:3], offset[3:]) for offset in offsets]
+
+
+@functools.lru_cache(maxsize=16)
+def shapes_with_tools(robot: Robot, tool_offset: tuple[float, ...]) -> CollisionModel:
+    return collision_model(robot).with_tools([tool[:3, 3] for tool in tools_in_tips(robot, tool_offset)])
 
 
 def at_point(jacobian: Matrix, lever: Matrix) -> Matrix:

@@ -5,8 +5,14 @@ from typing import Any
 
 from ..errors import CommandError, brief, unknown
 from .robot import Robot
+from .solids import Solid
 
 Allowed = frozenset[frozenset[str]]
+
+
+def may_touch(allowed: Allowed, first: Solid, second: Solid) -> bool:
+    names = ((a, b) for a in (first.name, *first.aliases) for b in (second.name, *second.aliases))
+    return any(frozenset(pair) in allowed for pair in names)
 
 
 def read_contacts(pairs: Any, robot: Robot, obstacles: Iterable[str]) -> Allowed:

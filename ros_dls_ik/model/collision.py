@@ -1,29 +1,31 @@
 """A robot's collision shapes, the pairs of them that are checked, and a test of whole postures."""
 
+import copy
 import functools
 import itertools
-import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import DescriptionError, SettingError, brief
-from .allowed import Allowed
+from ..errors import DescriptionError, SettingError
+from .allowed import Allowed, may_touch
 from .obstacles import Obstacle
+from .packages import HOW_TO_POINT
 from .pieces import Piece
 from .poses import Matrix
 from .robot import Robot
 from .self_pairs import survey_pairs
-from .shapes import read_shapes
+from .shapes import Shape, read_shapes
 from .solids import Placed, Solid, floor_at, solid_of
+from .stand_ins import StandIns
 
 _MOST_SHAPES = 300  # for self-collision; their 45,000 pairs take seconds to measure, and too long on each tick
 _LEAST_GAP = 0.001  # m between a carried object and the link next to its carrier, below which they count as touching
 _PARALLEL = 2e-3  # rad; URDFs round their right angles
-
-_log = logging.getLogger("ros_dls_ik")
+_RARELY = 0.1  # share of the postures; a stand-in that touches a shape more often is taken to be built into it
+_NAMED = 3  # links in a message
 
 
 class Carried(NamedTuple):
@@ -35,33 +37,27 @@ class Carried(NamedTuple):
 
 
 class CollisionModel:
-    """`solids` belong to links: the `whole_solids`, then pieces of meshes. `moving` and `self_pairs` index them.
+    """`solids` belong to links: the `whole_solids`, pieces of meshes, then `stand_ins`.
 
+    `moving` and `self_pairs` index them.
     `most_clearance` has each pair's own cap on the clearance; `surveyed` has the pairs that are left out as well.
-    `gaps` says which links have no shape. `is_unprotected` if that leaves the chain without what it should have.
+    `lost` says, by link, why a shape that the description gives cannot be read.
     """
 
     def __init__(self, robot: Robot) -> None:
         self._robot, kinematics = robot, robot.model.kinematics
-        shapes, gaps = read_shapes(robot.model.description, "collision")
+        shapes, self.lost = read_shapes(robot.model.description, "collision")
         pieces: list[Piece] = []
         for shape in shapes:
             try:
                 pieces.append(Piece(shape, solid_of(shape, shape.link)))
             except DescriptionError as error:
-                gaps[shape.link] = str(error)
+                self.lost[shape.link] = str(error)
+        self.has_shapes = bool(pieces or self.lost)
         self.whole_solids = [piece.solid for piece in pieces]
         self.nodes = [kinematics.attachments[solid.name][0] for solid in self.whole_solids]
         self._driven = [self._driven_nodes(node) for node in self.nodes]
         self.moving = [index for index, driven in enumerate(self._driven) if driven]
-        self.is_unprotected = not self.moving or any(self._driven_nodes(kinematics.attachments[g][0]) for g in gaps)
-        covered = {solid.name for solid in self.whole_solids}
-        for link, element in robot.model.description.links.items():
-            node = kinematics.attachments[link][0]
-            is_body = element.find("visual") is not None or (node > 0 and node not in self.nodes)
-            if is_body and link not in covered:
-                gaps.setdefault(link, f"link {brief(link)}: no collision shape")
-        self.gaps, self._has_warned = list(gaps.values()), False
         self.has_self_pairs = len(pieces) <= _MOST_SHAPES
         candidates = self._candidates() if self.has_self_pairs else []
         self.surveyed = survey_pairs(robot, [(pieces[a], pieces[b]) for a, b in candidates])
@@ -70,7 +66,45 @@ class CollisionModel:
         index = {piece: number for number, piece in enumerate(pieces)}
         self.solids: list[Solid] = [piece.solid for piece in pieces]
         self.most_clearance = {(index[pair.first], index[pair.second]): pair.most_clearance for pair in checked}
-        self.self_pairs = list(self.most_clearance)
+        self.stand_ins: list[Solid] = []
+        self._bare = StandIns(robot, self.whole_solids, list(self.lost))
+        self._add_stand_ins(self._bare.for_links())
+
+    @property
+    def self_pairs(self) -> list[tuple[int, int]]:
+        return list(self.most_clearance)
+
+    def with_tools(self, points: Sequence[Matrix]) -> "CollisionModel":
+        """With a stand-in for each tip's tool point, which is given in the tip's link."""
+        tips = zip(self._robot.tips, points, strict=True)
+        if not (tools := [solid for tip, point in tips for solid in self._bare.for_tool(tip, point)]):
+            return self
+        model = copy.copy(self)
+        CollisionModel._add_stand_ins(model, tools)
+        return model
+
+    def _add_stand_ins(self, solids: Sequence[Solid]) -> None:
+        """A guess must not lock the arm: among the links, one keeps half of the gap that it usually has, if any."""
+        model, first = self._robot.model, len(self.solids)
+        self.solids, self.stand_ins = [*self.solids, *solids], [*self.stand_ins, *solids]
+        self.moving = [*self.moving, *range(first, len(self.solids))]
+        if not (solids and self.whole_solids and self.has_self_pairs):
+            return
+        postures, pairs = [self._place(q) for q in model.samples[0]], {}
+        for (shape, node), (other, other_node) in itertools.permutations(self._bodies(), 2):
+            if shape < max(first, other) or len(self._driven_nodes(node) ^ self._driven_nodes(other_node)) < 2:
+                continue
+            if model.srdf is None or model.srdf.wants_checked(self.solids[shape].name, self.solids[other].name):
+                gap = np.quantile([placed[shape].measure(placed[other]).min_distance for placed in postures], _RARELY)
+                if gap > _LEAST_GAP:
+                    pairs[(shape, other) if node > other_node else (other, shape)] = 0.5 * float(gap)
+        self.most_clearance = self.most_clearance | pairs
+
+    def _bodies(self) -> list[tuple[int, int]]:
+        """The whole solids and the stand-ins: each one's index, and its node."""
+        attachments = self._robot.model.kinematics.attachments
+        stand_ins = enumerate(self.stand_ins, len(self.solids) - len(self.stand_ins))
+        return [*enumerate(self.nodes), *((shape, attachments[solid.name][0]) for shape, solid in stand_ins)]
 
     def _driven_nodes(self, node: int) -> set[int]:
         """The nodes between this one and the base that the chain's joints move."""
@@ -107,9 +141,9 @@ class CollisionModel:
         poses = self._robot.model.kinematics.poses(q, links)
         return [Placed(solid, pose @ solid.placement) for solid, pose in zip(solids, poses, strict=True)]
 
-    def solid_for(self, name: str, obstacle: Obstacle) -> Solid | Carried:
+    def solid_for(self, name: str, shape: Shape) -> Solid | Carried:
         """Placed in the base, unless its link moves."""
-        solid, link = solid_of(obstacle.shape, name), obstacle.link
+        solid, link = solid_of(shape, name), shape.link
         if not link:
             return solid
         node, link_in_node = self._robot.model.kinematics.attachments[link]
@@ -124,7 +158,7 @@ class CollisionModel:
         The link next to the carrier is as near as the object was made, so it keeps half of that, or is not checked.
         """
         first, pairs = len(self.solids), {}
-        others = [*enumerate(self.nodes), *((first + number, each.node) for number, each in enumerate(carried))]
+        others = [*self._bodies(), *((first + number, each.node) for number, each in enumerate(carried))]
         placed = self._place(self._robot.home, carried) if carried else []
         for shape, (_, _, node) in enumerate(carried, first):
             driven = self._driven_nodes(node)
@@ -139,17 +173,35 @@ class CollisionModel:
 
     def require_self_pairs(self) -> None:
         if not self.has_self_pairs:
-            raise SettingError(f"self_collision takes {_MOST_SHAPES} shapes at most; the robot has {len(self.solids)}")
+            count = f"{_MOST_SHAPES} shapes at most; the robot has {len(self.whole_solids)}"
+            raise SettingError(f"self_collision takes {count}. Simplify them, or set self_collision to false")
 
-    def warn_of_gaps(self) -> None:
-        """Name, once, the links whose shapes are missing."""
-        if self.gaps and not self._has_warned:
-            _log.warning(f"not protected from collisions: {'; '.join(self.gaps)}")
-            self._has_warned = True
+    def why_unprotected(self, self_collision: bool, floor: float, obstacles: Collection[Solid | Carried]) -> str:
+        """Why these checks cannot be kept, and the way out. Empty if they can."""
+        if self_collision and not self.has_shapes:
+            return "the robot has no collision shapes. Add them to the URDF, or set self_collision to false"
+        if not self.lost:
+            return ""
+        attachments = self._robot.model.kinematics.attachments
+        moving = [why for link, why in self.lost.items() if self.is_driven(attachments[link][0])]
+        carries = any(isinstance(each, Carried) for each in obstacles)
+        checks = {
+            "set self_collision to false": self_collision,
+            "set floor to -inf": moving and math.isfinite(floor),
+            "remove the obstacles": moving and obstacles,
+            "put down what is carried": carries and not moving,
+        }
+        if not any(checks.values()):
+            return ""
+        causes = list(self.lost.values()) if self_collision or carries else moving
+        more = f"; and {len(causes) - _NAMED} more" if len(causes) > _NAMED else ""
+        mend = f" (for a package to be found, {HOW_TO_POINT})" if "package://" in "".join(causes) else ""
+        without = " and ".join(way_out for way_out, is_needed in checks.items() if is_needed)
+        return f"{'; '.join(causes[:_NAMED])}{more}. Mend the description{mend}, or {without}"
 
-    def _only_spins_on(self, index: int, shape: Placed, other: Placed) -> bool:
+    def _only_spins_on(self, shape: Placed, other: Placed) -> bool:
         """Whether a shape on the first joint stays as near to the other as it was mounted, as over a table."""
-        if len(self._driven[index]) > 1:
+        if len(self._driven_nodes(self._robot.model.kinematics.attachments[shape.solid.name][0])) > 1:
             return False
         axis = self._robot.jacobian(self._robot.home, shape.solid.name)[3:].sum(axis=1)
         return np.linalg.norm(np.cross(axis, shape.measure(other).normal)) < _PARALLEL * np.linalg.norm(axis)
@@ -158,10 +210,11 @@ class CollisionModel:
         self, obstacles: Mapping[str, Obstacle], allowed: Allowed, floor: float, self_collision: bool, clearance: float
     ) -> Callable[[Matrix], bool]:
         """A function that says whether a posture keeps the clearance."""
-        self.warn_of_gaps()
         if self_collision:
             self.require_self_pairs()
-        given = [self.solid_for(name, obstacle) for name, obstacle in obstacles.items()]
+        given = [self.solid_for(name, obstacle.shape) for name, obstacle in obstacles.items()]
+        if why := self.why_unprotected(self_collision, floor, given):
+            raise DescriptionError(f"collisions cannot be checked: {why}")
         carried = [each for each in given if isinstance(each, Carried)]
         solids = [each for each in given if isinstance(each, Solid)] + ([floor_at(floor)] if floor > -math.inf else [])
         start, first = self._place(self._robot.home, carried), len(self.solids)
@@ -170,13 +223,13 @@ class CollisionModel:
             (shape, other, clearance)
             for other in (Placed(solid, solid.placement) for solid in solids)
             for shape in moving
-            if frozenset((start[shape].solid.name, other.solid.name)) not in allowed
-            and (shape >= first or not self._only_spins_on(shape, start[shape], other))
+            if not may_touch(allowed, start[shape].solid, other.solid)
+            and (shape >= first or not self._only_spins_on(start[shape], other))
         ]
         own = [
             (pair, most)
             for pair, most in ((self.most_clearance if self_collision else {}) | self.carried_pairs(carried)).items()
-            if frozenset(start[shape].solid.name for shape in pair) not in allowed
+            if not may_touch(allowed, *(start[shape].solid for shape in pair))
         ]
 
         def is_clear(q: Matrix) -> bool:

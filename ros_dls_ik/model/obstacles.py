@@ -12,6 +12,7 @@ from .robot import Robot
 from .shapes import Shape
 
 MAX_OBSTACLES = 200
+MAX_SIZE = 1000.0  # m
 
 
 class Obstacle:
@@ -23,8 +24,10 @@ class Obstacle:
 
     def _check(self, size: Any, count: int, what: str, pose: ArrayLike) -> None:
         sides = real_vector(size, count, f"a {self._kind}'s {what}")
-        if not (sides.min() > 0.0 and sides.max() <= 1000.0):
-            raise CommandError(f"a {self._kind}'s {what} must be above 0 and at most 1000 m, got {brief(sides)}")
+        if not (sides.min() > 0.0 and sides.max() <= MAX_SIZE):
+            raise CommandError(
+                f"a {self._kind}'s {what} must be above 0 and at most {MAX_SIZE:g} m, got {brief(sides)}"
+            )
         placement = as_pose(pose, f"a {self._kind}'s pose")[0]
         if not isinstance(self.link, str | None):
             raise CommandError(f"a {self._kind}'s link must be a name, got {brief(self.link)}")
@@ -98,22 +101,6 @@ def check_obstacles(obstacles: Any, robot: Robot) -> None:
             raise CommandError(f"obstacle {brief(name)} must be a Box, Sphere or Capsule, got {brief(obstacle)}")
         if obstacle.link:
             check_carrier(robot, obstacle.link)
-
-
-def net_changes(before: Mapping[str, Obstacle], after: Mapping[str, Obstacle]) -> list[tuple[str, Obstacle | None]]:
-    """Steps from one set to the other, with None for a removal.
-
-    Removals come as late as there is room for, so that nothing is unguarded while the steps are under way.
-    """
-
-    def is_known(name: str, obstacle: Obstacle) -> bool:
-        old, new = before[name].shape, obstacle.shape
-        return old is new or (old[:3] == new[:3] and bool((old.shape_in_link == new.shape_in_link).all()))
-
-    placed = [(name, obstacle) for name, obstacle in after.items() if not (name in before and is_known(name, obstacle))]
-    removed = [(name, None) for name in before if name not in after]
-    surplus = max(len(after) + len(removed) - MAX_OBSTACLES, 0)
-    return [*removed[:surplus], *placed, *removed[surplus:]]
 
 
 _TYPES = {

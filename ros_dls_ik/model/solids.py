@@ -33,6 +33,7 @@ class Solid(NamedTuple):
     radius: float  # about its origin, which lies inside it
     placement: Matrix  # in its link, or for an obstacle in the base
     form: Form
+    aliases: tuple[str, ...] = ()  # of a stand-in: links whose allowed contacts hold for it too
 
 
 def _load(shape: Shape) -> Any:

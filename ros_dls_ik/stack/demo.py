@@ -29,7 +29,7 @@ def _load(parameters: Parameters) -> Robot:
 def _stands_on_the_ground(robot: Robot) -> bool:
     """Whether a floor at the base's height leaves the arm free at home. One that hangs, or lies flat, gets none."""
     shapes = collision_model(robot)
-    if shapes.is_unprotected or shapes.gaps:
+    if shapes.lost or not shapes.has_shapes:
         return False
     return shapes.clearance_test({}, frozenset(), 0.0, False, _HEADROOM)(robot.home)
 
@@ -64,6 +64,8 @@ class Demo:
         for servo, arm_robot in self._arms:
             if "floor" not in servo.parameters and _stands_on_the_ground(arm_robot):
                 servo.parameters["floor"] = 0.0
+            if (shapes := collision_model(arm_robot)).lost or not shapes.has_self_pairs:
+                servo.parameters.setdefault("self_collision", False)  # a simulated arm can harm nothing
         self.servos = [servo.node for servo, _ in self._arms]
         self._sim = program("dls_sim", namespace, file, simulator | {"servos": self.servos}, shared)
         file.require(*self.servos, whole.node, self._sim.node)

@@ -1,13 +1,14 @@
 """Frames that are no links of the robot, as TF tells them. Times are in s of ROS time.
 
 A frame is only traced to the nearest link. From there on the servo's own joint states count, which are newer.
+A frame counts as a link by its name, unless TF shows that the name is another robot's.
 """
 
 import bisect
+import contextlib
 import functools
 import math
 import operator
-import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Place(NamedTuple):
     link: str | None  # None for the base
     frame_in_link: Matrix | None  # None if the frame is that link
     age: float = 0.0  # s before the time that was asked for, at which it was last seen there
+    is_mounted: bool = True  # on that link; not if the transforms between them change, as for what a camera sees
 
 
 class _Track:
@@ -37,11 +39,15 @@ class _Track:
         self.parent, self.is_static = parent, is_static
         self._times: list[float] = []
         self._samples: list[Sequence[float]] = []
+        self._changed_at = -math.inf
 
     def add(self, time: float, sample: Sequence[float]) -> None:
         times, samples = self._times, self._samples
         if times and (self.is_static or time < times[-1] - _JUMP_BACK):
             del times[:], samples[:]
+            self._changed_at = -math.inf
+        if samples and tuple(sample) != tuple(samples[-1]):
+            self._changed_at = max(time, times[-1])
         if not times or time > times[-1]:
             times.append(time)
             samples.append(sample)
@@ -58,7 +64,8 @@ class _Track:
         index = bisect.bisect_right(times, time)
         before, after = max(index - 1, 0), min(index, len(times) - 1)
         gap = 0.0 if self.is_static else abs(time - times[before])
-        if gap > _LEAST_PATIENCE and gap > self._patience(before):
+        is_before_a_mount = index == 0 and len(times) > 1 and self._changed_at < times[0]
+        if gap > _LEAST_PATIENCE and gap > self._patience(before) and not is_before_a_mount:
             when = "after" if index == 0 else "before"
             raise CommandError(f"frame {brief(name)} is stale: its nearest transform is {gap:.2f} s {when} the stamp")
         sample = samples[before]
@@ -76,6 +83,11 @@ class _Track:
         is_moving = len(self._samples) > 1 and tuple(self._samples[-1]) != tuple(self._samples[-2])
         return max(time - self._times[-1], 0.0) if is_moving else 0.0
 
+    @property
+    def is_steady(self) -> bool:
+        """Static, or repeated unchanged for longer than the slowest source takes to change."""
+        return self.is_static or (len(self._times) > 1 and self._times[-1] - self._changed_at > _MOST_PATIENCE)
+
     def _patience(self, index: int) -> float:
         first, last = (max(index - 3, 0), index) if index else (0, min(1, len(self._times) - 1))
         if first == last:
@@ -85,51 +97,112 @@ class _Track:
 
 
 class Frames:
-    """For any thread. `missing` says why no transform can arrive."""
+    """`missing` says why no transform can arrive.
+
+    `namesakes` says, by link, why TF's frame of that name is not this robot's. It is replaced whenever that changes.
+    """
 
     def __init__(self, robot: Robot) -> None:
-        self._base, self._links = robot.base, robot.model.description.links
-        unplaced = robot.model.kinematics.unplaced
+        description, unplaced = robot.model.description, robot.model.kinematics.unplaced
+        self._base, self._links, self._joint_above = robot.base, description.links, description.joint_above
         self._placed = {link for link in self._links if not unplaced.get(link)}
+        self._chain = {(description.joints[name].parent, description.joints[name].child) for name in robot.joint_names}
+        self._roots = {description.root, *(joint.child for joint in description.path(description.root, robot.base))}
         self._tracks: dict[str, _Track] = {}  # by frame
-        self._lock = threading.Lock()
+        self._prefixed: dict[str, str] = {}  # by link: a frame that is its name behind a prefix
+        self._has_own_chain = False  # on TF, under the links' own names
+        self._on_tf: set[str] = set()  # links
         self.missing = ""
+        self.namesakes: dict[str, str] = {}
 
     def hear(self, parent: str, frame: str, time: float, sample: Sequence[float], is_static: bool) -> None:
         parent, frame = self._named(parent), self._named(frame)
         if frame in self._placed and parent in self._placed:
+            is_news = not self._has_own_chain and (parent, frame) in self._chain
+            if is_news or frame not in self._on_tf or parent not in self._on_tf:
+                self._has_own_chain |= is_news
+                self._look_for_namesakes(parent, frame)
             return
-        with self._lock:
-            track = self._tracks.pop(frame, None)  # and put back last, so that the first is the longest silent
-            if track is None or track.parent != parent or track.is_static != is_static:
-                track = _Track(parent, is_static)
-                if len(self._tracks) >= _MOST_FRAMES:
-                    del self._tracks[min(self._tracks, key=lambda name: self._tracks[name].is_static)]
-            track.add(time, sample)
-            self._tracks[frame] = track
+        track = old = self._tracks.pop(frame, None)  # and put back last, so that the first is the longest silent
+        if track is None or track.parent != parent or track.is_static != is_static:
+            track = _Track(parent, is_static)
+            if len(self._tracks) >= _MOST_FRAMES:
+                del self._tracks[min(self._tracks, key=lambda name: self._tracks[name].is_static)]
+        track.add(time, sample)
+        self._tracks[frame] = track
+        if track is not old:
+            self._look_for_namesakes(parent, frame)
 
     def place(self, frame: str | None, time: float) -> Place:
-        frame = self._named(frame or self._base)
-        if frame in self._placed:
+        if not frame:
+            return Place(None, None)
+        frame = self._named(frame)
+        link, upward, from_link = self._trace(frame)
+        if link in self.namesakes:
+            raise CommandError(self._refusal(frame, link))
+        if link == frame:
             return Place(None if frame == self._base else frame, None)
-        with self._lock:
-            upward = self._ancestors(frame)
-            if upward[-1] in self._placed:
-                age = max(self._tracks[name].age(time) for name in upward[:-1])
-                return Place(upward[-1], self._along(upward, time), age)
-            for link in sorted(self._placed & self._tracks.keys()):
-                from_link = self._ancestors(link)
-                if common := next((name for name in upward if name in from_link), None):
-                    ours, theirs = (
-                        self._along(names[: names.index(common) + 1], time) for names in (from_link, upward)
-                    )
-                    return Place(link, np.linalg.inv(ours) @ theirs)
-            known = {*self._tracks, *(track.parent for track in self._tracks.values())}
+        if len(from_link) > 1:
+            return Place(link, np.linalg.inv(self._along(from_link, time)) @ self._along(upward, time), 0.0, False)
+        tracks = [self._tracks[name] for name in upward[:-1]]
+        age, is_mounted = max(track.age(time) for track in tracks), all(track.is_steady for track in tracks)
+        return Place(link, self._along(upward, time), age, is_mounted)
+
+    def is_link(self, frame: str) -> bool:
+        return self._named(frame or self._base) in self._placed
+
+    def doubt(self, frame: str) -> str:
+        """Why what was placed by this frame may be in the wrong place: TF can show a namesake later. Or nothing."""
+        with contextlib.suppress(CommandError):
+            if frame and self.namesakes and (link := self._trace(self._named(frame))[0]) in self.namesakes:
+                return self._refusal(frame, link)
+        return ""
+
+    def _trace(self, frame: str) -> tuple[str, list[str], list[str]]:
+        """The link that a frame is told in, and the names from each of the two up to where they meet."""
+        if frame in self._placed:
+            return frame, [frame], [frame]
+        upward = self._ancestors(frame)
+        if upward[-1] in self._placed:
+            return upward[-1], upward, upward[-1:]
+        for link in sorted(self._placed & self._tracks.keys(), key=lambda link: (link in self.namesakes, link)):
+            from_link = self._ancestors(link)
+            if common := next((name for name in upward if name in from_link), None):
+                return link, upward[: upward.index(common) + 1], from_link[: from_link.index(common) + 1]
         if frame in self._links:
-            return Place(frame, None)  # behind a floating joint, which its refusal will name
+            return frame, [frame], [frame]  # behind a floating joint, which its refusal will name
+        known = {*self._tracks, *(track.parent for track in self._tracks.values())}
         if frame in known:
             raise CommandError(f"no transforms connect frame {brief(frame)} to a link of the robot")
         raise CommandError(f"{self.missing}{unknown('frame', frame, [*sorted(known - self._placed), *self._links])}")
+
+    def _look_for_namesakes(self, parent: str, frame: str) -> None:
+        """After a transform between two frames that TF had not joined before."""
+        self._on_tf |= self._placed & {parent, frame}
+        for name in {parent, frame} - self._links.keys():
+            if (link := name.rpartition("/")[2]) in self._placed:
+                self._prefixed.setdefault(link, name)
+        for above, below in self._chain:
+            prefix = frame.removesuffix(below)
+            if prefix not in ("", frame) and parent == prefix + above and frame not in self._links:
+                self._prefixed |= {link: prefix + link for link in self._placed if link not in self._prefixed}
+        namesakes = {}
+        if not self._has_own_chain:
+            twins = ((link, name) for link, name in self._prefixed.items() if link in self._on_tf)
+            namesakes = {link: f"this robot's seems to be {brief(name)} there" for link, name in twins}
+        for link in self._on_tf - self._roots:
+            if (track := self._tracks.get(link)) and track.parent not in self._links:
+                own = self._joint_above[link].parent
+                namesakes[link] = f"it hangs from {brief(track.parent)} there, not from {brief(own)}"
+        if namesakes != self.namesakes:
+            self.namesakes = namesakes
+
+    def _refusal(self, frame: str, link: str) -> str:
+        via = "" if frame == link else f"frame {brief(frame)} is told in {brief(link)}, but "
+        return (
+            f"{via}TF's {brief(link)} may be another robot's, as {self.namesakes[link]}. "
+            "Leave frame_id empty to mean the base, or give the links names in the URDF that no other robot has"
+        )
 
     def _named(self, frame: str) -> str:
         return frame if frame in self._links else frame.removeprefix("/") or frame

@@ -73,7 +73,6 @@ class Contacts(Struct):
     has_many_pairs: bool  # too many to visit each on every tick
     is_crowded: bool  # on this tick, `crowd` chose what to measure
     crowd: Crowd
-    is_incomplete: bool  # shapes of the moving links are missing
     clock: float  # s, for the age of witnesses
     nearest_pair: int  # -1 if none is checked
     distance: float  # m, of that pair

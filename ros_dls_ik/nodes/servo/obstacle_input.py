@@ -1,124 +1,159 @@
 """Obstacles from the parameter file and from `~/obstacles`, and the pairs that may touch."""
 
+import itertools
 import re
-from collections import deque
-from collections.abc import Iterable, Sequence
-from typing import Any
+import time
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from rcl_interfaces.msg import ParameterDescriptor
-from visualization_msgs.msg import Marker, MarkerArray
+from rclpy.qos import QoSProfile
+from visualization_msgs.msg import MarkerArray
 
 from ...control.servo import Servo
 from ...control.supervision.orders import Orders
+from ...control.supervision.scene import Scene
 from ...errors import CommandError, DlsError, SettingError, brief
 from ...model.allowed import Allowed, read_contacts
-from ...model.obstacles import MAX_OBSTACLES, Obstacle, check_carrier, net_changes, obstacle_from_entry
-from ...ros.handles import LATCHED, RELIABLE
-from ...ros.markers import marker_of, obstacle_of
+from ...model.obstacles import check_carrier, check_obstacles, obstacle_from_entry
+from ...model.shapes import Shape
+from ...ros.handles import LATCHED, Inbox, best_effort, latched
+from ...ros.markers import Markers, write_markers
 from ...ros.parameters import group_of
 from ...ros.process import Process
 
 _FIXED = ParameterDescriptor(read_only=True, dynamic_typing=True)
-_PER_TICK = 4  # changes, so that a large message is spread over ticks
 _MARKER = re.compile(r".*/-?\d+")
-_BACKLOG = 20 * MAX_OBSTACLES
+_DEPTH = 1000  # messages
+_LOOK = 0.0015  # s between looks for messages, at least
+_FOLLOW = 0.015  # s between looks at the frames that markers follow or wait for
+_SHOW = 0.1  # s between two messages on `~/known_obstacles`
+_SHARE, _LONGEST = 0.5, 0.01  # of the time since the last tick that reading may take, and at most in s
+_BEHIND = 0.2  # s from a message's arrival
+
+
+class _Message(NamedTuple):
+    sent: int  # ns, by the sender's clock
+    arrival: int  # ns of system time
+    data: bytes
+    may_be_late: bool
 
 
 class ObstacleInput:
-    """Messages are checked in the callbacks' thread; `apply` hands the changes to the servo in the tick's."""
+    """Messages are read after a tick's command has left, only so much at a time. The servo gets each scene whole."""
 
     def __init__(self, process: Process, servo: Servo, orders: Orders, contacts: Sequence[str]) -> None:
-        self._process, self._servo, self._orders, node = process, servo, orders, process.node
+        self._servo, self._frames, node = servo, orders.frames, process.node
         entries: dict[str, dict[str, Any]] = {}
         for key, value in group_of(node, "obstacles").items():
             name, _, field = key.rpartition(".")
             entries.setdefault(name, {})[field] = value
             node.declare_parameter(f"obstacles.{key}", value, _FIXED)  # so that a dump of the parameters has them
-        self._fixed = {}
+        fixed = {}
         for name, entry in entries.items():
             try:
-                self._fixed[name] = obstacle = obstacle_from_entry(entry)
+                fixed[name] = obstacle = obstacle_from_entry(entry)
                 check_carrier(servo.robot, obstacle.link or servo.robot.base)
             except DlsError as error:
                 raise SettingError(f"obstacle {brief(name)}: {error}") from None
-        servo.set_obstacles(self._fixed)
-        self.changes: deque[tuple[str, Obstacle | None] | Allowed] = deque()
-        self._obstacles = dict(self._fixed)
+        check_obstacles(fixed, servo.robot)
+        self._guard = servo.core.guarded()
+        self._scene = Scene({name: each.shape for name, each in fixed.items()}, self._guard.model, orders)
+        self._publisher = node.create_publisher(MarkerArray, "~/known_obstacles", LATCHED)
+        self._heard: OrderedDict[tuple[int, int], None] = OrderedDict()
+        self._shown: dict[str, Shape] | None = None
+        self._namesakes, self._is_behind = self._frames.namesakes, False
+        self._now = self._looked_at = self._follow_at = self._show_at = self._waiting_since = time.monotonic()
+        self._guard.place(self._scene.obstacles.solids)
+        self._show()
         # No marker can have come yet, so at first any is taken on trust.
         self._named = {name for entry in contacts for name in entry.split() if _MARKER.fullmatch(name)}
         self.allow(self.read_contacts(contacts))
-        self._markers: dict[str, Any] = {}
-        self._publisher = node.create_publisher(MarkerArray, "~/known_obstacles", LATCHED)
-        self._show(self._fixed.items())
-        node.create_subscription(MarkerArray, "~/obstacles", self._on_markers, RELIABLE)
+        # No one kind of subscription both connects to every publisher and gets what was latched.
+        kinds = latched(_DEPTH), QoSProfile(depth=_DEPTH), best_effort(_DEPTH)
+        self._inboxes = [Inbox(node, MarkerArray, "~/obstacles", qos) for qos in kinds]
+        self._work = self._keep_up()
 
-    def apply(self) -> None:
-        guard = self._servo.core.guarded()
-        due = [self.changes.popleft() for _ in range(min(len(self.changes), _PER_TICK))]
-        guard.change_obstacles(change for change in due if isinstance(change, tuple))
-        for allowed in (change for change in due if isinstance(change, frozenset)):
-            guard.allow(allowed)
+    def take(self, now: float) -> None:
+        until = time.monotonic() + min(_SHARE * (now - self._now), _LONGEST)
+        self._now = now
+        self._guard.allow(self._allowed)
+        while is_busy := next(self._work):
+            if time.monotonic() >= until:
+                break
+        if is_busy and now - self._waiting_since > _BEHIND:
+            self._is_behind = True
+            self._guard.doubt_scene("obstacles come faster than they can be read. Send fewer, or less often")
+
+    def _keep_up(self) -> Iterator[bool]:
+        """Yields True after each piece of work, and False while there is none."""
+        scene = self._scene
+        while True:
+            now, messages, namesakes = self._now, self._take_messages(), self._frames.namesakes
+            waited = 1e-9 * max((time.time_ns() - message.arrival for message in messages), default=0)
+            # No longer than since the last look: some middleware gives the sender's time for the arrival.
+            self._waiting_since, self._looked_at = max(now - max(waited, 0.0), self._looked_at), now
+            frames_may_differ = (scene.depends_on_frames and now >= self._follow_at) or namesakes is not self._namesakes
+            if messages or frames_may_differ or self._is_behind:
+                self._namesakes, self._follow_at, self._is_behind = namesakes, now + _FOLLOW, False
+                for _ in itertools.chain(self._read(messages), scene.place()):
+                    yield True
+                self._guard.place(scene.obstacles.solids)
+                if not self._is_behind:
+                    self._guard.doubt_scene(scene.obstacles.refusal)
+            if self._now >= self._show_at and self._shown is not scene.obstacles.shapes:
+                self._show()
+            while self._now < now + _LOOK:
+                yield False
+
+    def _take_messages(self) -> list[_Message]:
+        """Only a reliable subscription can bring an old message: one that was latched, or lost at first try."""
+        messages = []
+        for inbox in self._inboxes:
+            taken = inbox.take_stamped()
+            messages += [_Message(sent, came, data, inbox is not self._inboxes[-1]) for data, came, sent in taken]
+            if len(taken) == _DEPTH:
+                self._scene.note_loss(f"more than {_DEPTH} messages waited on {inbox.topic}, so some were lost")
+        return messages
+
+    def _read(self, messages: list[_Message]) -> Iterator[None]:
+        """Each message once, and none that a newer one replaces."""
+        news: list[tuple[_Message, Markers]] = []
+        by_size: dict[int, Markers] = {}
+        for message in sorted(messages, key=lambda each: (-each.sent, each.may_be_late)):
+            size = len(message.data)
+            if (message.sent, size) in self._heard:
+                continue
+            self._heard[message.sent, size] = None
+            if len(self._heard) > len(self._inboxes) * _DEPTH:
+                self._heard.popitem(last=False)
+            yield
+            if not (size in by_size and by_size[size].replaces(message.data)):
+                markers = Markers(message.data)
+                yield from markers.read()
+                by_size[size] = markers
+                news.append((message, markers))
+        for message, markers in reversed(news):
+            self._scene.hear(markers.marks, message.sent, message.may_be_late)
+            if markers.problem:
+                self._scene.note_loss(f"obstacles cannot be read, as {markers.problem}")
+            yield
+
+    def _show(self) -> None:
+        shown, self._shown = self._shown, self._scene.obstacles.shapes
+        if shown is None or [*map(id, shown.values())] != [*map(id, self._shown.values())]:
+            self._publisher.publish(write_markers(self._shown, self._servo.robot.base))
+            self._show_at = self._now + _SHOW
 
     def read_contacts(self, entries: Sequence[str]) -> Allowed:
-        """From the parameter. A name that is in force stays valid, even if its obstacle has gone."""
+        """From the parameter, in any thread. A name that is in force stays valid, even if its obstacle has gone."""
         pairs = [entry.split() for entry in entries if entry.strip()]
         try:
-            return read_contacts(pairs, self._servo.robot, [*self._obstacles, *self._named])
+            return read_contacts(pairs, self._servo.robot, [*self._guard.obstacles, *self._named])
         except CommandError as error:
             raise SettingError(f"allowed_contacts: {error}") from None
 
     def allow(self, allowed: Allowed) -> None:
         self._named = {name for pair in allowed for name in pair}
-        self.changes.append(allowed)
-
-    def _show(self, changes: Iterable[tuple[str, Obstacle | None]]) -> None:
-        for name, obstacle in changes:
-            if obstacle is None:
-                del self._markers[name]
-            else:
-                self._markers[name] = marker_of(name, obstacle, self._servo.robot.base)
-        self._publisher.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL), *self._markers.values()]))
-
-    def _on_markers(self, message: Any) -> None:
-        if len(self.changes) > _BACKLOG:
-            self._process.warn("backlog", "refused obstacles: they change faster than the servo can take them")
-            return
-        before, refusals = dict(self._obstacles), []
-        for marker in message.markers:
-            name = f"{marker.ns}/{marker.id}"
-            try:
-                self._on_marker(name, marker)
-            except DlsError as error:
-                refusals.append(f"{brief(name)}: {error}")
-        if refusals:
-            more = f" (and {len(refusals) - 5} more)" if len(refusals) > 5 else ""
-            self._process.warn(refusals[0], f"refused obstacle {'; '.join(refusals[:5])}{more}")
-        if changes := net_changes(before, self._obstacles):
-            self.changes.extend(changes)
-            self._show(changes)
-
-    def _on_marker(self, name: str, marker: Any) -> None:
-        obstacles = self._obstacles
-        if marker.action in (Marker.DELETE, Marker.DELETEALL):
-            prefix = f"{marker.ns}/" if marker.ns else ""
-            for known in [name] if marker.action == Marker.DELETE else list(obstacles):
-                if known not in self._fixed and known.startswith(prefix):
-                    obstacles.pop(known, None)
-        elif marker.action != Marker.ADD:
-            raise CommandError(f"action {marker.action} is not add, delete or delete all")
-        elif name not in obstacles and len(obstacles) >= MAX_OBSTACLES:
-            raise CommandError(f"{MAX_OBSTACLES} obstacles are the most")
-        else:
-            stamp = 1_000_000_000 * marker.header.stamp.sec + marker.header.stamp.nanosec
-            obstacles[name] = self._place(name, marker, stamp)
-
-    def _place(self, name: str, marker: Any, stamp: int) -> Obstacle:
-        frame = marker.header.frame_id
-        if marker.frame_locked:
-            link, frame_in_link = self._orders.frame_in_link(frame, stamp)
-            if link is not None:
-                return obstacle_of(marker, frame_in_link, link)
-            if frame and frame.removeprefix("/") not in self._servo.robot.model.description.links:
-                doubt = f"obstacle {brief(name)} stays where {brief(frame)} is now: only a link can carry it"
-                self._process.warn("frame_locked", doubt)
-        return obstacle_of(marker, self._orders.frame_in_base(frame, stamp))
+        self._allowed = allowed
