@@ -10,7 +10,14 @@ settings.register_profile("seeded", derandomize=True, database=None, max_example
 settings.load_profile("seeded")
 
 if importlib.util.find_spec("rclpy") is None:
-    collect_ignore = ["test_docs.py", "test_node.py", "test_node_faults.py", "test_node_jobs.py", "test_wire.py"]
+    collect_ignore = [
+        "test_docs.py",
+        "test_node.py",
+        "test_node_faults.py",
+        "test_node_jobs.py",
+        "test_node_scene.py",
+        "test_wire.py",
+    ]
 
 
 def pytest_itemcollected(item):

@@ -220,6 +220,9 @@ def test_obstacles_from_the_file_and_the_topic(ros):
     rig.send(MarkerArray(markers=[*bad, box_marker(0, 0.35)]), "obstacles")
     rig.await_log("unknown frame 'moon'")
     assert "size must be above 0" in rig.servo.log and "not a cube" in rig.servo.log
+    rig.await_flags(Status.UNPROTECTED)
+    rig.send(MarkerArray(markers=[Marker(action=Marker.DELETEALL), box_marker(0, 0.35)]), "obstacles")
+    rig.await_flags(Status.IDLE, without=Status.UNPROTECTED)
     for name, top, change in (
         ("cell/0", 0.4, box_marker(0, 0.25)),
         ("cell/0", 0.3, Marker(action=Marker.DELETEALL)),

@@ -1,6 +1,5 @@
 """One fault of each kind, on real processes. `test_faults.py` has their variants."""
 
-import json
 import os
 import signal
 import time
@@ -11,16 +10,13 @@ import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import TwistStamped
-from rclpy.qos import qos_profile_sensor_data
 from rig import FORWARD, Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Float64MultiArray, String
+from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
 from benchmarks.loop import moved
 from ros_dls_ik import Status
-from ros_dls_ik.ros.configuration import Configuration
-from ros_dls_ik.ros.handles import LATCHED
 from ros_dls_ik.ros.transport import avoid_shared_memory
 
 POSES = "pose_target_cmds"
@@ -178,22 +174,6 @@ def test_an_idle_servo_of_the_same_name_is_reported_and_hides_no_dead_one(ros):
     rig.servo.kill()
     ros.await_log(watchdog, "fell silent while moving")
     rig.await_rest()
-
-
-@pytest.mark.once
-def test_the_watchdog_guards_a_servo_that_sends_only_heartbeats(ros):
-    """As release 0.1.0 does, which may run on another host."""
-    watchdog, stops = ros.start("dls_watchdog"), ros.listen(Float64MultiArray, "/arm")
-    fields = dict.fromkeys(set(Configuration._fields) - {"instance"}, "")
-    fields |= {"output": "velocity", "joints": ["a", "b"], "command_topic": "/arm"}
-    announcer = ros.publisher(String, "dls_servo/configuration", LATCHED)
-    announcer.publish(String(data=json.dumps(fields)))
-    heartbeat, pulse = ros.publisher(Bool, "dls_servo/heartbeat"), ros.publisher(String, "dls_servo/pulse")
-    answers = ros.listen(String, "dls_servo/watchdog", qos_profile_sensor_data)
-    ros.until(lambda: ros.node.count_publishers("/arm"))
-    ros.until(lambda: answers, lambda: (pulse.publish(String(data="no pulse")), heartbeat.publish(Bool(data=True))))
-    ros.until(lambda: stops)
-    assert list(stops[0].data) == [0.0, 0.0] and watchdog.poll() is None
 
 
 @pytest.mark.once

@@ -177,7 +177,7 @@ def frames():
 @pytest.mark.parametrize(("time", "tick"), [(10.0, 0), (10.125, 2.5), (10.6, 10)])
 def test_a_frame_is_traced_through_its_common_ancestor_at_the_stamp(frames, time, tick):
     base = moved(np.eye(4), (0.1 * tick, 0, 0, 0, 0, 0.01 * tick))
-    link, part, _ = frames.place("part", time)
+    link, part, *_ = frames.place("part", time)
     assert link == "panda_link0"
     assert_allclose(base @ part, CAMERA @ CAMERA, atol=1e-6)
 

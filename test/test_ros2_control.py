@@ -123,7 +123,11 @@ def test_checks_without_shapes_show_in_both_diagnostics(ros):
     robot = snake(3)
     cell = Cell(ros, robot, {"robot_description": robot.model.description.text, "rate": 100}, self_collision=True)
     status = ros.until(lambda: health and "not protected" in health[-1].status[0].message and health[-1].status[0])
-    assert status.level == status.WARN and "'l1'" in status.message and cell.report.status_now & Status.UNPROTECTED
+    assert (
+        status.level == status.WARN
+        and "no collision shapes" in status.message
+        and cell.report.status_now & Status.UNPROTECTED
+    )
 
 
 def parameters_of(ros, node):

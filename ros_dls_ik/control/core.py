@@ -35,11 +35,13 @@ class Core:
     """`Servo` checks what users give it and passes it on here. The supervisor uses the rest."""
 
     def __init__(self, robot: Robot, period: float, settings: Settings, output: str) -> None:
-        self.robot, self.period = robot, period
+        self.robot, self.period, self.settings = robot, period, settings
         self.arm = arm = new_arm(robot, period)
         self.measured: Matrix = arm.observer.measured  # the next step's q
         self.timing = arm.joints.timing
         self.guard: Guard | None = None
+        self.unprotected = ""  # why collisions cannot be checked as asked, and the way out
+        self._imposed = (0, False, False)
         self.links = Links(robot, arm)
         self._tick, self._accept, self._intervene = map(compiled, (tick, commands.accept, commands.intervene))
         self.begin_step = functools.partial(self._tick, arm, BEGIN)  # true if the step needs `finish_step`
@@ -94,7 +96,7 @@ class Core:
         """Take on the settings that the layouts were planned for."""
         settings = layouts.settings
         if self.guard or settings.self_collision or math.isfinite(settings.floor):
-            self.guarded().configure(settings.self_collision, settings.floor)
+            self.guarded().configure(settings)
         self.settings, self._layouts = settings, layouts
         for index, (name, tool_in_tip) in enumerate(layouts.tools.in_tips.items()):
             self._change_tool(index, self.robot.model.kinematics.attachments[name][1] @ tool_in_tip)
@@ -123,8 +125,8 @@ class Core:
     def prepare(self, settings: Settings) -> Layouts:
         """Check settings, and do the slow part of taking them on. Any thread may call this."""
         check_fit(self.robot, settings)
-        if self.guard and settings.self_collision:
-            self.guard.model.require_self_pairs()
+        if self.guard:
+            self.guard.prepare(settings)
         layouts = Layouts(self.robot, settings)
         layouts.plan_for(self.arm)
         return layouts
@@ -132,8 +134,12 @@ class Core:
     def guarded(self) -> Guard:
         """The guard, built on first use: reading meshes is slow."""
         if self.guard is None:
-            self.guard = Guard(self.robot, self.arm)
+            self.guard = Guard(self.robot, self.arm, self.settings, self._hinder)
         return self.guard
+
+    def _hinder(self, why: str) -> None:
+        self.unprotected = why
+        self.impose(*self._imposed)
 
     def step(self, q: Matrix, elapsed: float) -> None:
         """As `Servo.step`, for a caller that gives the right types and reads the kernel's memory itself."""
@@ -229,7 +235,8 @@ class Core:
 
         Meanwhile the steps' q may be no reading, and senders may be out of reach.
         """
-        self.arm.observer.is_blind = is_blind
+        self._imposed, self.arm.observer.is_blind = (flags, is_blind, is_deaf), is_blind
+        flags |= int(Status.UNPROTECTED) if self.unprotected else 0
         self._intervene(self.arm, commands.IMPOSE_DEAF if is_deaf else commands.IMPOSE, flags)
 
     def overhear(self) -> None:

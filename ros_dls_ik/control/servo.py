@@ -107,7 +107,7 @@ class Servo:
         core = self.core
         if self._begin_step():
             core.finish_step()
-        return StepResult(self._copy_record(), core.names, core.guard and core.nearest_pair())
+        return StepResult(self._copy_record(), core.names, core.nearest_pair() if core.guard else None)
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
         """Move the tip's origin along a line: `[vx vy vz wx wy wz]` in m/s and rad/s.

@@ -21,7 +21,7 @@ class Status(enum.IntFlag):
     PAUSED = bits.PAUSED
     STALE_STATE = bits.STALE_STATE
     BAD_INPUT = bits.BAD_INPUT
-    UNPROTECTED = bits.UNPROTECTED  # collisions are to be checked, but the moving links' shapes are missing
+    UNPROTECTED = bits.UNPROTECTED  # held still, as a check for collisions is in force and cannot be kept
     OVERLOADED = bits.OVERLOADED  # slowed, as ticks are missed or there are more distances than a tick can measure
     WORKSPACE_LIMIT = bits.WORKSPACE_LIMIT  # slowed or turned aside by `workspace` or `max_tilt`, or outside them
 

@@ -31,7 +31,6 @@ from .status import (
     OVERLOADED,
     REACHED,
     SPEED_LIMIT,
-    UNPROTECTED,
 )
 from .tasks.joints import aim_joints
 from .tasks.kinds import aim
@@ -111,7 +110,6 @@ def _set_constraints(arm: Arm) -> None:
     contacts.distance, contacts.nearest_pair = math.inf, -1
     if arm.guards_collisions:
         find_nearest(contacts, arm.surveys[0], arm.tuning.clearance)
-        arm.status |= UNPROTECTED if contacts.is_incomplete else 0
 
 
 @stage

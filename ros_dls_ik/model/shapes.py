@@ -74,7 +74,7 @@ def _read_shape(description: Description, link: str, element: Element) -> Shape:
         size = numbers(form, "size", ZERO, owner)
     else:
         size = tuple(numbers(form, key, (0.0,), owner)[0] for key in _ATTRIBUTES[kind])
-    if 0.0 in size or (kind != "mesh" and min(size) < 0.0):  # a negative scale mirrors a mesh
+    if 0.0 in size if kind == "mesh" else min(size) <= 0.0 and any(size):  # a negative scale mirrors a mesh
         raise DescriptionError(f"{owner}: its {kind} has no size")
     pose = pose_from_rpy(*read_origin(element, owner))
     return Shape(link, kind, size, pose, mesh, _colour(description, element, owner))
@@ -114,5 +114,5 @@ def read_shapes(description: Description, tag: str) -> tuple[list[Shape], dict[s
                 found.append(_read_shape(description, link, element))
             except DescriptionError as error:
                 problems[link] = str(error)
-        shapes += _merge_capsules(found)
+        shapes += _merge_capsules([shape for shape in found if any(shape.size)])  # makers give frames a box of 0 0 0
     return shapes, problems

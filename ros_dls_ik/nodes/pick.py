@@ -15,6 +15,7 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
+from ..apps.faults import fault_in
 from ..control.feedback import Feedback
 from ..control.status import Status
 from ..model.obstacles import Box
@@ -69,8 +70,8 @@ class Picker:
         while self._handover.await_return():
             try:
                 self._work()
-            except _Ended:
-                process.log.info("interrupted" if process.stopping else "the operator took over")
+            except _Ended as ended:
+                process.log.info("interrupted" if process.stopping else str(ended))
 
     def _work(self) -> None:
         place = _START
@@ -135,10 +136,16 @@ class Picker:
         return np.allclose(known.shape.shape_in_link, cube.shape.shape_in_link)
 
     def _repeat(self, send: Callable[[int], None], until: Status) -> Feedback:
-        first = stamp = self._next_report()[0]
+        stamp, feedback = self._next_report()
+        while fault_in(feedback.status_now):
+            stamp, feedback = self._next_report()
+        first = stamp
         while True:
             send(stamp)
             stamp, feedback = self._next_report()
+            if fault := fault_in(feedback.status_now):
+                self._handover.give_way()
+                raise _Ended(f"summary: gave up on {fault.name}")
             if feedback.command_stamp >= first and until in feedback.status_now:
                 return feedback
 
@@ -146,7 +153,7 @@ class Picker:
         self._newest.pop(DiagnosticArray, None)
         self._process.spin(until=lambda: DiagnosticArray in self._newest or self._handover.has_yielded)
         if self._process.stopping or self._handover.has_yielded:
-            raise _Ended
+            raise _Ended("the operator took over")
         message = self._newest[DiagnosticArray]
         return Time.from_msg(message.header.stamp).nanoseconds, Feedback.from_message(message)
 

@@ -16,13 +16,14 @@ from std_srvs.srv import SetBool
 
 from ..apps.controllers import ForwardController, TrajectoryController
 from ..apps.plant import Plant
-from ..errors import CommandError, SettingError, real_vector, unknown
+from ..errors import CommandError, SettingError, brief, real_vector, unknown
 from ..model.chain import chain_joints
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..ros import wire
 from ..ros.handles import LATCHED, RELIABLE, Inbox
 from ..ros.joint_output import TOPICS, message_type
+from ..ros.joint_states import JointStates
 from ..ros.parameters import read_parameters
 from ..ros.process import Process, run
 from ..ros.robot_source import RobotParameters, load_robot
@@ -30,6 +31,7 @@ from ..spec import like, setting
 from .servo.parameters import ServoParameters
 
 _LABELS = {True: "active", False: "inactive"}
+_LISTENING = 0.5  # s
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,12 +130,25 @@ def _joint_groups(robot: Robot, parameters: SimParameters) -> list[Sequence[str]
     return [chain_joints(robot.model.description, robot.base, [tip]) for tip in robot.tips]
 
 
+def _refuse_company(process: Process, joints: Sequence[str]) -> None:
+    """Whatever is to drive the simulation would drive a real robot of the same names too."""
+    states = JointStates(process.node, "joint_states", joints, len(joints))
+    time.sleep(_LISTENING)
+    states.take(0.0)
+    states.inbox.close()
+    if taken := [name for name, position in zip(joints, states.positions, strict=True) if not np.isnan(position)]:
+        advice = "if that is a real robot, choose another ROS_DOMAIN_ID"
+        raise SettingError(f"something else reports joint {brief(taken[0])} on {states.topic}: {advice}")
+
+
 def simulate(process: Process) -> None:
     node, parameters = process.node, read_parameters(process.node, SimParameters)
     robot = load_robot(process, parameters)
+    _refuse_company(process, robot.joint_names)
     names, q = list(robot.model.kinematics.sources), robot.model.kinematics.neutral.copy()
     q[: len(robot.home)] = real_vector(parameters.start or robot.home, len(robot.home), "start", SettingError)
-    velocity, drives = np.zeros_like(q), []
+    velocity = np.zeros_like(q)
+    drives: list[tuple[np.ndarray, _Drive]] = []
     for servo, joints in zip(parameters.servos, _joint_groups(robot, parameters), strict=True):
         indices = np.array([names.index(name) for name in joints])
         controller = f"{node.get_name()}_controller{len(drives) or ''}"

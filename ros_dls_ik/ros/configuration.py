@@ -26,10 +26,9 @@ class Configuration(NamedTuple):
     command_topic: str  # after remapping, as is the next
     state_topic: str
     settings: dict[str, Any]  # the fields of `Settings`, as they stand
-    instance: str = ""  # tells the process from others of its name
-    allowed_contacts: Sequence[str] = ()  # the parameter, as it stands
-    diagnostics_rate: float = 100.0  # likewise
-    missing_shapes: Sequence[str] = ()  # why links that move have none, if that leaves the arm unprotected
+    instance: str  # tells the process from others of its name
+    allowed_contacts: Sequence[str]  # the parameter, as it stands
+    diagnostics_rate: float  # likewise
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())
@@ -37,7 +36,7 @@ class Configuration(NamedTuple):
     @classmethod
     def from_json(cls, text: str) -> "Configuration":
         try:
-            fields: dict[str, Any] = cls._field_defaults | json.loads(text)
+            fields: dict[str, Any] = json.loads(text)
             return cls(*(fields[name] for name in cls._fields))
         except (ValueError, KeyError, TypeError) as error:
             raise DlsError(f"not a servo's configuration: {error!r}") from None

@@ -6,6 +6,7 @@ when the joint stalls on an object. Under the others it goes by its own setpoint
 
 import math
 from collections.abc import Callable, Mapping, Sequence, Set
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ _BEYOND = 0.5  # of its range, by which a joint may read outside it
 _LARGEST = 1e9  # rad or m
 
 
-def _borrowed(settings: Settings) -> dict[str, float]:
+def _borrowed(settings: Settings) -> dict[str, Any]:
     shares = {"speed_scale": settings.speed_scale, "acceleration_scale": settings.acceleration_scale}
     return shares | {"limit_margin": _MARGIN_SHARE * settings.limit_margin}
 
@@ -53,7 +54,7 @@ class Gripper:
         self._ways = dict.fromkeys(names, 0.0)  # the sign of the motion that each was last asked for
         self._range = np.repeat([[-_LARGEST], [_LARGEST]], len(names), axis=1)
         self.problem = f"waiting for the state of joint {brief(names[0])}" if self._still else ""
-        open_loop = {"following_timeout": math.inf, "robot_lag": 0.0} if self._still else {}
+        open_loop: dict[str, Any] = {"following_timeout": math.inf, "robot_lag": 0.0} if self._still else {}
         for index, name in enumerate(names):
             try:
                 joint = Robot(servo.robot.model.of_joint(name))

@@ -52,7 +52,7 @@ class Orders:
     def twist(self, tip: str, twist: Sequence[float], frame: str | None = None) -> None:
         self._times.check(self.stamp)
         _check(twist, "a twist")
-        link, frame_in_link, _ = self._place(frame, self.stamp)
+        link, frame_in_link, *_ = self._place(frame, self.stamp)
         values = np.array(twist) if frame_in_link is None else turned(frame_in_link, np.array(twist))
         self._took(self._servo.command_twist(values, link, tip), tip, expires=any(twist))
 
@@ -139,17 +139,18 @@ class Orders:
         self._record(self._servo.core.count_refusal())
 
     def frame_in_base(self, frame: str, stamp: int) -> Matrix:
-        """As it stood at the stamp. For any thread."""
+        """As it stood at the stamp."""
         link, frame_in_link = self._place_as_seen(frame, stamp)
         link_in_base = self._servo.core.links.in_base(link or self._servo.robot.base, self._times.roughly(stamp))
         return link_in_base if frame_in_link is None else link_in_base @ frame_in_link
 
-    def frame_in_link(self, frame: str, stamp: int) -> tuple[str | None, Matrix]:
-        """The moving link that a frame hangs from, if any, and the frame in it. For any thread."""
-        link, frame_in_link, _ = self._place(frame, stamp)
+    def frame_in_link(self, frame: str) -> tuple[str | None, Matrix]:
+        """The moving link that a frame is mounted on, and the frame in it; or None, and in the base."""
+        link, frame_in_link, _, is_mounted = self._place(frame, 0)
         kinematics = self._servo.robot.model.kinematics
-        moves = link is not None and kinematics.attachments[link][0] > 0 and not kinematics.unplaced.get(link)
-        return link if moves else None, np.eye(4) if frame_in_link is None else frame_in_link
+        if link and is_mounted and kinematics.attachments[link][0] > 0 and not kinematics.unplaced.get(link):
+            return link, np.eye(4) if frame_in_link is None else frame_in_link
+        return None, self.frame_in_base(frame, 0)
 
     def expire(self) -> bool:
         """Stop what has not been repeated in time. True if anything was. A stream that is nearly done may finish."""
@@ -171,7 +172,7 @@ class Orders:
 
     def _place_as_seen(self, frame: str | None, stamp: int) -> tuple[str | None, Matrix | None]:
         """What a wrist camera last saw, such as a tag, goes with the wrist as it stood then."""
-        link, frame_in_link, age = self._place(frame, stamp)
+        link, frame_in_link, age, _ = self._place(frame, stamp)
         if link is None or frame_in_link is None or age == 0.0:
             return link, frame_in_link
         seen_at = self._servo.time - self._times.age(stamp) - age

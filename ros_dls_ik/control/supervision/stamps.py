@@ -99,5 +99,5 @@ class Stamps:
         return 1e-9 * stamp + self._offset
 
     def roughly(self, stamp: int) -> float | None:
-        """To a period, for any thread."""
+        """To a period."""
         return self._servo.time - self.age(stamp) if stamp else None

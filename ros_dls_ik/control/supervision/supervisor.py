@@ -11,7 +11,7 @@ from typing import Protocol
 
 from ...errors import DlsError
 from ...kernel.state import STOP
-from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE
+from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE, UNPROTECTED
 from ...model.poses import Matrix
 from ..servo import Servo
 from .controller import INACTIVE, MISMATCHED, READY, UNKNOWN, Verdict
@@ -223,6 +223,8 @@ class Supervisor:
             hindrance = self.link_fault or "dropping the commands that arrived during a stall or a cut"
         elif self._around.gripper and (hindrance := self._around.gripper.problem):
             flags = BAD_INPUT
+        elif self._core.unprotected:
+            flags, hindrance = UNPROTECTED, self._core.unprotected
         flags = (flags if hindrance else 0) | (PAUSED if self.is_paused or self.is_stopping else 0)
         self.hindrance, is_deaf = hindrance, is_blind or has_stalled or self.is_cut_off
         if (flags, is_blind, is_deaf) != (self._imposed, self._is_blind, self._is_deaf):

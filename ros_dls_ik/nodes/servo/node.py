@@ -10,10 +10,10 @@ from std_msgs.msg import String
 from ...control.servo import Servo
 from ...control.settings import GENTLE_SETTINGS, Settings
 from ...control.setup import robot_defaults
-from ...control.status import Status
 from ...control.supervision.controller import Verdict
 from ...control.supervision.gripper import Gripper
 from ...control.supervision.supervisor import Supervisor, Surroundings
+from ...model.collision import collision_model
 from ...model.limits import limits_table
 from ...model.robot import PRESETS
 from ...ros.configuration import Configuration
@@ -39,7 +39,6 @@ from .rivals import Rivals
 
 _HEALTH = 1.0  # s
 _WARN = 1  # a DiagnosticStatus's level
-_GAPS_NAMED = 3
 _OTHERS = 0.009  # s between updates of the joints off the chain
 
 
@@ -50,10 +49,9 @@ class ServoNode:
         source, parameters = read_given(node, RobotParameters), read_given(node, ServoParameters)
         read_given(node, Settings)  # to refuse a bad one before waiting for a description
         robot, preset = load_robot(process, source), source.robot if source.robot in PRESETS else ""
-        defaults = GENTLE_SETTINGS | {"self_collision": bool(preset)} | robot_defaults(robot)
+        shapes = collision_model(robot)  # reading meshes later would stall the tick
+        defaults = GENTLE_SETTINGS | {"self_collision": shapes.has_shapes} | robot_defaults(robot)
         self._servo = servo = Servo(robot, 1.0 / parameters.rate, **vars(read_given(node, Settings, defaults)))
-        shapes = servo.core.guarded().model  # reading meshes later would stall the tick
-        self._missing_shapes = shapes.gaps[:_GAPS_NAMED] if shapes.is_unprotected else []
         declare(node, source)
 
         self._clock = Clock(node, servo.period)
@@ -108,7 +106,6 @@ class ServoNode:
             instance=self._lifeline.instance,
             allowed_contacts=list(self._requests.parameters.allowed_contacts),
             diagnostics_rate=self._requests.parameters.diagnostics_rate,
-            missing_shapes=self._missing_shapes,
         )
         self._announcer.publish(String(data=configuration.to_json()))
 
@@ -166,8 +163,6 @@ class ServoNode:
         is_due = self._clock.update(now, self._pacer.slots)
         if self._clock.jumped_back:
             states.forget()
-        if self._obstacles.changes:
-            self._obstacles.apply()
         if supervisor.output.is_silent:
             self._output.listen(now)
         self._attend_to_watchdog(now)
@@ -175,6 +170,7 @@ class ServoNode:
         if supervisor.tick(now, self._commands.take, is_due):
             self._report(now)
         self._frames.take(now)
+        self._obstacles.take(now)
 
     def _report(self, now: float) -> None:
         supervisor, states = self._supervisor, self._states
@@ -221,8 +217,6 @@ class ServoNode:
             "command_age": clock.now - supervisor.orders.arrived,
         }
         message = supervisor.last_cause
-        if status & Status.UNPROTECTED and not message:
-            message = f"not protected from collisions: {'; '.join(self._missing_shapes)}"
         if supervisor.orders.dead_man.is_held and not message:
             message = "the operator holds the dead-man: other commands are ignored"
         if rivals := self._rivals.find(now):

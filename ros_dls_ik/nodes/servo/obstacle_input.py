@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from visualization_msgs.msg import MarkerArray
 
 from ...control.servo import Servo
@@ -31,6 +31,7 @@ _FOLLOW = 0.015  # s between looks at the frames that markers follow or wait for
 _SHOW = 0.1  # s between two messages on `~/known_obstacles`
 _SHARE, _LONGEST = 0.5, 0.01  # of the time since the last tick that reading may take, and at most in s
 _BEHIND = 0.2  # s from a message's arrival
+_LATCHED_WITHIN = 2.0  # s; the publisher may have nothing to say
 
 
 class _Message(NamedTuple):
@@ -73,7 +74,8 @@ class ObstacleInput:
         # No one kind of subscription both connects to every publisher and gets what was latched.
         kinds = latched(_DEPTH), QoSProfile(depth=_DEPTH), best_effort(_DEPTH)
         self._inboxes = [Inbox(node, MarkerArray, "~/obstacles", qos) for qos in kinds]
-        self._work = self._keep_up()
+        self._work = itertools.chain(self._await_latched(node), self._keep_up())
+        self.take(self._now)
 
     def take(self, now: float) -> None:
         until = time.monotonic() + min(_SHARE * (now - self._now), _LONGEST)
@@ -85,6 +87,15 @@ class ObstacleInput:
         if is_busy and now - self._waiting_since > _BEHIND:
             self._is_behind = True
             self._guard.doubt_scene("obstacles come faster than they can be read. Send fewer, or less often")
+
+    def _await_latched(self, node: Any) -> Iterator[bool]:
+        """A sender that is already streaming must not move the arm before the scene has come."""
+        inbox, until = self._inboxes[0], self._now + _LATCHED_WITHIN
+        kinds = {each.qos_profile.durability for each in node.get_publishers_info_by_topic(inbox.topic)}
+        while DurabilityPolicy.TRANSIENT_LOCAL in kinds and self._now < until and not inbox.wait(0.0):
+            self._guard.doubt_scene(f"waiting for the latched scene on {inbox.topic}")
+            self._waiting_since, self._is_behind = self._now, True  # so that the doubt is settled afterwards
+            yield False
 
     def _keep_up(self) -> Iterator[bool]:
         """Yields True after each piece of work, and False while there is none."""
