@@ -1,4 +1,4 @@
-"""Message types that have no wheel, built from `messages/<package>/msg/*.msg` by ROS's own generators.
+"""Message types that have no wheel, built from `messages/<package>/msg/*.msg` and `srv/*.srv` by ROS's own generators.
 
 To add a type, add its file. A package is built once for each environment, and kept there until its files change.
 """
@@ -32,7 +32,7 @@ def _build(package: str, messages: list[Path], destination: Path) -> None:
     environment = os.environ | {"PATH": path, "AMENT_PREFIX_PATH": str(PREFIX), "CMAKE_PREFIX_PATH": str(PREFIX)}
     options = {
         "PACKAGE": package,
-        "MESSAGES": ";".join(f"msg/{file.name}" for file in messages),
+        "MESSAGES": ";".join(f"{file.parent.name}/{file.name}" for file in messages),
         "DEPENDENCIES": ";".join(sorted(set(used) - {package})),
         "Python3_EXECUTABLE": sys.executable,
         "PYTHON_INSTALL_DIR": "python",
@@ -54,7 +54,7 @@ def _built(package: str) -> Path:
     needed = (PREFIX / "share" / "rosidl_core_generators", Path(sysconfig.get_path("include"), "Python.h"))
     if not (shutil.which("c++") and all(path.exists() for path in needed)):
         pytest.skip(f"needs {package}, or to build it a C++ compiler, Python's headers and requirements/dev.txt")
-    messages = sorted((SOURCES / package / "msg").glob("*.msg"))
+    messages = sorted((SOURCES / package).glob("*/*.*"))
     inputs = [*messages, SOURCES / "CMakeLists.txt", Path(__file__)]
     digest = hashlib.sha256(b"".join(file.name.encode() + file.read_bytes() for file in inputs)).hexdigest()
     destination = PREFIX / "built_messages" / f"{package}-{digest[:12]}"
@@ -78,4 +78,5 @@ def provide(name: str, monkeypatch: pytest.MonkeyPatch) -> type:
         # ROS opens these by name, and this process read its search path when it started.
         for library in (prefix / "lib").glob("*__rosidl_typesupport_*.so"):
             ctypes.CDLL(str(library))
-    return getattr(importlib.import_module(f"{package}.msg"), message)
+    kind = "srv" if (SOURCES / package / "srv" / f"{message}.srv").exists() else "msg"
+    return getattr(importlib.import_module(f"{package}.{kind}"), message)

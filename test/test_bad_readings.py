@@ -164,7 +164,14 @@ def test_a_fault_that_ends_by_itself_holds_its_sender_too_unless_it_was_a_hiccup
     assert not bench.run(0.1, twist) & Status.IDLE
 
 
-@pytest.mark.parametrize("wait", [lose_states, be_held_by_the_watchdog])
+def be_put_elsewhere(bench, seconds, *commands):
+    bench.run(0.1)
+    bench.plant.q = bench.plant.q + 0.3
+    bench.run(0.05)
+    bench.run(seconds, *commands)
+
+
+@pytest.mark.parametrize("wait", [lose_states, read_nothing_but_nan, be_held_by_the_watchdog, be_put_elsewhere])
 def test_a_sender_that_starts_before_the_servo_is_ready_has_run_into_no_fault(wait):
     bench = Bench()
     wait(bench, 2.0, twist := bench.twist(SLOWLY))

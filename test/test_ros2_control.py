@@ -31,7 +31,8 @@ class Cell:
 
     def __init__(self, ros, robot, shared, simulator=(), program="dls_servo", **servo):
         self.ros, self.robot = ros, robot
-        ros.start("dls_sim", **shared, **dict(simulator))
+        if simulator is not None:
+            ros.start("dls_sim", **shared, **dict(simulator))
         self.servo = ros.start(program, **shared, **servo)
         self.states = ros.listen(JointState, "joint_states")
         self._reports = ros.listen(DiagnosticArray, "dls_servo/diagnostics", 1)

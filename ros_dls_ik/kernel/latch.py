@@ -94,7 +94,8 @@ def admit(latch: Latch, channel: int) -> bool:
     latch.gap, latch.age = latch.age, 0.0
     if channel == last or latch.drivers[last]:  # a joint command and those for tips replace each other
         fill(latch.drivers, 0.0)
-    latch.drivers[channel] = 1.0
+    if latch.interrupted_for == 0.0:  # a sender that starts during a fault has not run into it
+        latch.drivers[channel] = 1.0
     if not latch.is_refusing:
         latch.outcome, latch.fault, latch.shown_for = 0, 0, 0.0
     return not latch.is_refusing

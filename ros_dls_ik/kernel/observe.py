@@ -133,7 +133,7 @@ def observe(arm: Arm) -> None:
     if fault:
         latch.trip(arm.latch, fault, True)
     interruption = arm.latch.imposed | (BAD_INPUT if seen.refused else 0)
-    latch.interrupt(arm.latch, interruption & ~PAUSED, joints.timing.elapsed)
+    latch.interrupt(arm.latch, (interruption & ~PAUSED) | (fault & BAD_INPUT), joints.timing.elapsed)
     if arm.latch.fault & NOT_FOLLOWING:
         disturb(seen.lag, True)
     elif arm.unjudged_for == 0.0:
@@ -146,6 +146,4 @@ def observe(arm: Arm) -> None:
         _find_bias(arm)
         setpoint.steer(arm.setpoint, joints, seen.measured, seen.under_way)
         observer.look_from(seen, joints, arm.setpoint.steered, arm.setpoint.position)
-        if seen.is_coarse and not seen.withholds_trim:
-            sag.take_up_play(arm.sag, arm.setpoint.bias, seen.trim, seen.moved, joints.timing.period)
     latch.watch(arm.latch, joints, seen.estimate, arm.resting)

@@ -21,6 +21,7 @@ from .record import write_record
 from .report import report, report_singularity
 from .runtime.compiler import kernel, stage
 from .runtime.struct import Floats
+from .sag import take_up_play
 from .sensing.following import expect_standstill
 from .solver import solve_joints, solve_tasks
 from .state import JOINTS, STOP, TIPS, Arm
@@ -165,6 +166,8 @@ def tick(arm: Arm, phase: int) -> int:
     is_moving = norm(joints.velocity) > 0.0
     if arm.setpoint.output != setpoint.VELOCITY and seen.started:
         setpoint.move(arm.setpoint, joints)
+        if seen.is_coarse and arm.mode != STOP and not seen.withholds_trim:
+            take_up_play(arm.sag, arm.setpoint.bias, seen.trim, seen.moved, joints.timing.period)
     if not seen.exact:
         place(arm.tree, seen.measured)
         locate_tips(arm)

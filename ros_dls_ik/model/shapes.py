@@ -74,7 +74,8 @@ def _read_shape(description: Description, link: str, element: Element) -> Shape:
         size = numbers(form, "size", ZERO, owner)
     else:
         size = tuple(numbers(form, key, (0.0,), owner)[0] for key in _ATTRIBUTES[kind])
-    if 0.0 in size if kind == "mesh" else min(size) <= 0.0 and any(size):  # a negative scale mirrors a mesh
+    is_flat = (0.0 in size) if kind == "mesh" else (min(size) <= 0.0 and any(size))  # a negative scale is a mirror
+    if is_flat:
         raise DescriptionError(f"{owner}: its {kind} has no size")
     pose = pose_from_rpy(*read_origin(element, owner))
     return Shape(link, kind, size, pose, mesh, _colour(description, element, owner))

@@ -14,7 +14,9 @@ LIVE = (*specs(Timeouts), "diagnostics_rate", "allowed_contacts")
 class ServoParameters(Timeouts):
     rate: float = setting(1000.0, float, "Ticks a second.", "Hz", 20.0, 20_000.0)
     output: str = setting("velocity", str, "What the controller takes.", choices=tuple(TOPICS))
-    joints: Sequence[str] = setting((), [str], "The controller's joints, in its order. Empty: the chain's.")
+    joints: Sequence[str] = setting(
+        (), [str], "The controller's, in its order if it cannot be asked. Empty: the chain's."
+    )
     allowed_contacts: Sequence[str] = setting((), [str], "Links or obstacles that may touch, each `name name`.")
     diagnostics_rate: float = setting(100.0, float, "Of `~/diagnostics`; 0 is off.", "Hz", 0.0, 20_000.0)
     realtime_priority: int = setting(0, int, "SCHED_FIFO priority of the tick; 0 is off.", "", 0, 99)

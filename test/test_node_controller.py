@@ -1,0 +1,107 @@
+"""Real servo processes ask their controller, and guard themselves. `test_switching.py` has the variants."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from geometry_msgs.msg import TwistStamped
+from rig import FORWARD, Rig
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
+from test_ros2_control import panda_cell
+
+from benchmarks.robots import panda
+from ros_dls_ik import Status
+
+JOINTS = panda().joint_names
+TOPIC = "/cell/arm/commands"
+
+
+@pytest.mark.both
+def test_the_joints_are_sent_in_the_controllers_order(ros):
+    cell = panda_cell(ros, "velocity", simulator={"joints": JOINTS[::-1]}, command_timeout=1)
+    start = panda().pose(cell.q())
+    cell.push([0, 0.05], lambda: abs(panda().pose(cell.q()) - start).max() > 0.03)
+    assert (panda().pose(cell.q()) - start)[[0, 2], 3] == pytest.approx([0, 0], abs=1e-3)
+
+
+@pytest.mark.once
+def test_velocities_are_not_sent_to_a_controller_of_positions(ros):
+    ros.start("dls_sim", "-r", f"dls_servo/joint_positions:={TOPIC}", robot="panda", rate=200, output="position")
+    servo = ros.start("dls_servo", "-r", f"~/joint_velocities:={TOPIC}", robot="panda", rate=200)
+    sent = ros.listen(Float64MultiArray, TOPIC)
+    twists = ros.publisher(TwistStamped, "dls_servo/delta_twist_cmds")
+    refusal = "ignored a command: controller /dls_sim_controller takes 'position'"
+    ros.await_log(servo, refusal, lambda: twists.publish(FORWARD))
+    assert "set output:=position" in servo.log and not sent
+
+
+@pytest.mark.once
+def test_a_controller_that_is_inactive_from_the_start_is_found_by_asking_its_manager(ros, message_type):
+    message_type("controller_manager_msgs/ListControllers")
+    ros.await_log(ros.start("dls_sim", robot="panda", rate=200, output="position"))
+    assert ros.call(SetBool, "dls_sim/activate_controller", data=False).success
+    cell = panda_cell(ros, "position", simulator=None, command_timeout=1)
+    cell.push_for([0, 0.1], 0.5)
+    assert "/dls_sim_controller is not active" in cell.servo.log
+    stood, first = cell.q(), len(cell.states)
+    cell.activate(True)
+    cell.push([0, 0.1], lambda: np.abs(cell.q() - stood).max() > 0.01)
+    moved = next(index for index in range(first, len(cell.states)) if np.abs(cell.q(index) - stood).max() > 1e-9)
+    assert np.abs(cell.q(moved) - stood).max() < 0.003
+
+
+@pytest.mark.both
+def test_a_pause_is_answered_once_the_arm_stands(ros):
+    cell = panda_cell(ros, "velocity", simulator={"delay": 0.1}, command_timeout=1)
+    cell.push_for([0, 0.1], 0.5)
+    assert any(cell.states[-1].velocity)
+    assert ros.call(SetBool, "dls_servo/pause_servo", data=True).message == "paused"
+    answered_at = ros.node.get_clock().now().nanoseconds
+    ros.until(lambda: cell.time() > 1e-9 * answered_at)
+    assert not any(cell.states[-1].velocity)
+
+
+def own_watchdogs(servo):
+    """The ids of the servo's children."""
+    children = []
+    for thread in os.listdir(f"/proc/{servo.pid}/task"):
+        with open(f"/proc/{servo.pid}/task/{thread}/children") as file:
+            children += map(int, file.read().split())
+    return children
+
+
+def has_ended(process_id):
+    try:
+        with open(f"/proc/{process_id}/stat") as file:
+            return file.read().rpartition(")")[2].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+@pytest.mark.both
+def test_a_servo_alone_keeps_a_watchdog_of_its_own_which_stops_the_arm_and_ends(ros):
+    rig = Rig(ros, "-r", "__ns:=/cell", "-r", "__node:=left", name="cell/left")
+    (first,) = own_watchdogs(rig.servo)
+    os.kill(first, signal.SIGKILL)
+    rig.await_flags(Status.STALE_STATE)
+    rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
+    (second,) = own_watchdogs(rig.servo)
+    rig.get_moving()
+    rig.servo.kill()
+    rig.await_rest()
+    rig.until(lambda: has_ended(second))
+    assert "/cell/left fell silent while moving" in rig.servo.log
+
+
+@pytest.mark.once
+def test_the_simulator_does_not_start_beside_a_robot_with_its_joints(ros):
+    states, simulator = ros.node.create_publisher(JointState, "joint_states", 1), ros.start("dls_sim", robot="panda")
+    real = JointState(name=JOINTS, position=panda().home.tolist())
+    ros.until(lambda: simulator.poll() is not None, lambda: states.publish(real))
+    assert simulator.returncode == 2 and "something else reports joint 'panda_joint1'" in simulator.log
