@@ -29,6 +29,7 @@ SPEED = 0.2  # rad/s
 DIRECTIONS = {"from the servo": (1.0, 0.0), "to the servo": (0.0, 1.0), "both ways": (1.0, 1.0)}
 REPAIRED = 3.3  # s; Fast DDS asks every 3 s whether a message is missing
 _STILL = 0.05  # s without motion
+_ANEW = 1.2  # s between two targets that are no stream
 _SERVO = {"robot": "2r", "speed_scale": 1, "acceleration_scale": 1, "max_linear_speed": 9, "realtime_priority": 1}
 
 
@@ -46,8 +47,9 @@ class Arm:
         self._commands = Inbox(node, message_type(output), topic, QoSProfile(depth=1000))
         self._states = node.create_publisher(JointState, f"{output}/joint_states", 1)
         self._targets = node.create_publisher(JointState, f"{output}/dls_servo/joint_cmds", RELIABLE)
-        self.is_connected = lambda: node.count_publishers(topic) == 2 and "guarded" in self.servo.log
+        self.is_connected = lambda: node.count_publishers(topic) >= 2 and "ready" in self.servo.log
         self.received: list[tuple[float, float]] = []  # when, and the first joint's command
+        self.headed_at = -math.inf
         self.path_length, self.moved_at, self._advanced_at = 0.0, -math.inf, time.time()
 
     def update(self) -> None:
@@ -75,6 +77,7 @@ class Arm:
 
     def head_far(self) -> None:
         """A target stands without being repeated, so only a fault can end it."""
+        self.headed_at = time.monotonic()
         self._targets.publish(JointState(name=["joint1"], position=[-3.0 if self.plant.q[0] > 2.9 else 3.0]))
 
     def since(self, start: float) -> np.ndarray:
@@ -93,12 +96,12 @@ class Cell:
         self.until(lambda: all(arm.is_connected() for arm in self.arms), timeout=120.0)
 
     def until(self, condition: Callable[[], bool], timeout: float = 30.0, drives: bool = False) -> None:
-        """If it `drives`, an arm that stands is sent a target."""
+        """If it `drives`, an arm that stands is sent a target, so seldom that each is a new decision."""
 
         def update() -> None:
             for arm in self.arms:
                 arm.update()
-                if drives and arm.is_still:
+                if drives and arm.is_still and time.monotonic() > arm.headed_at + _ANEW:
                     arm.head_far()
 
         self._graph.until(condition, update, timeout)

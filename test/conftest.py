@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 
 import pytest
@@ -64,4 +65,6 @@ def ros(warm_cache, tmp_path, request):
     with (Graph if request.node.get_closest_marker("both") else ForkingGraph)(tmp_path) as graph:
         # A browser that renders in software can starve them for over 0.1 s, which rightly ends a command.
         graph.favoured = ("dls_servo", "dls_sim", "dls_watchdog")
+        gc.freeze()  # or a full collection would stop this process's joint states for long enough to be a fault
         yield graph
+        gc.unfreeze()

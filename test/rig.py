@@ -18,6 +18,7 @@ from ros_dls_ik.ros.handles import Inbox
 from ros_dls_ik.ros.joint_output import TOPICS
 
 RATE = 200  # what a test's own rclpy executor can keep up with
+HOLDING = Status.STALE_STATE | Status.NOT_FOLLOWING
 
 
 def twist_message(*values, frame="", stamp=0):
@@ -125,8 +126,12 @@ class Rig:
         self.until(lambda: len(self.reports) >= seen + reports, *sending)
 
     def get_moving(self, message=FORWARD, topic="delta_twist_cmds", distance=0.005):
+        """As a sender should, it lets go while a fault shows."""
         start = self.pose[:3, 3]
-        self.until(lambda: np.linalg.norm(self.pose[:3, 3] - start) > distance, message, topic)
+        self.ros.until(
+            lambda: np.linalg.norm(self.pose[:3, 3] - start) > distance,
+            lambda: self.reports[-1].status & HOLDING or self.send(message, topic),
+        )
 
     def await_rest(self, *sending):
         self.until(lambda: not np.any(self.commands[-5:]), *sending)

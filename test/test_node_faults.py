@@ -64,7 +64,9 @@ def test_an_emergency_stop(ros):
     rig.await_rest(FORWARD)
     rig.await_log("do not follow")
     rig.held = False
-    rig.assert_stays_at_rest()
+    rig.idle_for(150, FORWARD)
+    assert not np.any(rig.commands[-1]) and rig.reports[-1].status & Status.NOT_FOLLOWING
+    rig.await_flags(Status.IDLE, without=Status.NOT_FOLLOWING)
     rig.get_moving()
 
 
@@ -99,7 +101,7 @@ def guarded(ros, *ros_args, **parameters):
     rig = Rig(ros, *ros_args, **parameters)
     ros.await_log(rig.servo, "guarded by a watchdog")
     topic = parameters.get("topic", "dls_servo/joint_velocities")
-    rig.until(lambda: ros.node.count_publishers(topic) == 2)
+    rig.until(lambda: ros.node.count_publishers(topic) >= 2)
     return rig, watchdog
 
 
@@ -164,7 +166,7 @@ def test_an_idle_servo_of_the_same_name_is_reported_and_hides_no_dead_one(ros):
     remaps = ("-r", "~/delta_twist_cmds:=/unused", "-r", "~/diagnostics:=/unread")
     watchdog, twin = ros.start("dls_watchdog"), ros.start("dls_servo", *remaps, robot="panda", rate=100)
     rig, health = Rig(ros), ros.listen(DiagnosticArray, "/diagnostics")
-    rig.until(lambda: ros.node.count_publishers("dls_servo/joint_velocities") == 3)
+    rig.until(lambda: ros.node.count_publishers("dls_servo/joint_velocities") >= 3)
     for servo in (rig.servo, twin):
         ros.await_log(servo, "guarded by a watchdog")
         ros.await_log(servo, "another servo also commands /dls_servo/joint_velocities: /dls_servo")

@@ -125,10 +125,11 @@ def test_the_pad_opens_and_closes_the_gripper(ros, route):
     file = ros.folder / "mine.yaml"
     file.write_text(MAPPING.replace("closed: 0.0", "closed: 0.0, topic: fingers/commands") if is_own else MAPPING)
     ros.start("dls_sim", **shared)
-    ros.start("dls_servo", state_timeout=2.0, **shared)
+    servo = ros.start("dls_servo", state_timeout=2.0, **shared)
     ros.start("dls_teleop", mapping=str(file), joy_timeout=5.0)
     states, sent = ros.listen(JointState, "joint_states", 1), ros.listen(Float64MultiArray, "fingers/commands")
     joy = ros.publisher(Joy, "joy")
+    ros.await_log(servo)
 
     def finger():
         return (sent[-1].data[0] if sent else 0.0) if is_own else states[-1].position[-1]

@@ -17,7 +17,7 @@ from viewing import write_arm
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.robots import vendor_ur5e
-from ros_dls_ik import Box, Robot, Settings
+from ros_dls_ik import Box, Robot, Settings, Status
 from ros_dls_ik.apps.comparison import compare_methods
 from ros_dls_ik.control.setup import robot_defaults
 from ros_dls_ik.control.tools import Tools
@@ -130,6 +130,7 @@ def test_the_tool_a_carried_object_the_box_a_timed_path_and_the_lag_are_drawn(ro
         place.translation.x, place.translation.y, place.translation.z = tool[0, 3], 0.005 * step, tool[2, 3]
         place.rotation.x, place.rotation.y, place.rotation.z, place.rotation.w = quaternion_of(tool)
         path.points.append(MultiDOFJointTrajectoryPoint(transforms=[place], time_from_start=due))
+    rig.await_flags(Status.IDLE, without=Status.STALE_STATE)  # no joint states were sent while this test was busy
     rig.send(path, "trajectory_cmds")
     ros.until(lambda: drawn("path").visible and drawn("tip0_lag").visible, draw)
     assert drawn("path").points[-1, 1] == pytest.approx([tool[0, 3], 0.4, tool[2, 3]], abs=1e-3)

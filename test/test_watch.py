@@ -33,7 +33,7 @@ class Line:
     """A watchdog beside the robot. No servo may ever be moving while a stop is sent on its topic."""
 
     def __init__(self, *ends):
-        self.ends, self.watch, self.is_watching = ends, Watch(), True
+        self.ends, self.watch, self.is_watching, self.has_reader = ends, Watch(), True, True
         self.now, self.stops, self._random = 0.0, [], random.Random(0)
         self.run(0.2)
 
@@ -56,7 +56,8 @@ class Line:
         for end in self.ends:
             assert not (end.is_running and end.is_moving and self.watch.is_stopping(end.topic, self.now))
             if (seen := self.watch.servos.get(end.name)) and self._random.random() >= end.lost[1]:
-                answer = Answer(self.now - seen.heard_at, seen.is_held, PLACE if seen.needs_place else None)
+                place = PLACE if seen.needs_place else None
+                answer = Answer(self.now - seen.heard_at, seen.is_held, place, self.has_reader)
                 end.inbox.append(("watchdog", answer))
 
 
@@ -101,6 +102,14 @@ def test_the_death_of_an_idle_servo_does_not_disturb_a_moving_one():
     idle.is_running = False
     line.run(1.0)
     assert moving.is_moving and line.stops == []
+
+
+def test_a_watchdog_guards_only_once_it_has_found_the_servos_controller():
+    line = Line(servo := End("a", False))
+    assert servo.leases.lack(lambda: 1) == ""
+    line.has_reader = False
+    line.run(0.05)
+    assert "find the controller" in servo.leases.lack(lambda: 1) and servo.leases.lack(lambda: 0) == ""
 
 
 def test_a_servo_goes_on_without_a_watchdog_that_has_died():

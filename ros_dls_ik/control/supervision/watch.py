@@ -25,6 +25,7 @@ class Answer(NamedTuple):
     silence: float  # s since the watchdog heard this servo
     is_held: bool
     place: list[float] | None  # from a hold until the servo has seen its end: the positions to stay at, if any
+    has_reader: bool  # of its stop. Each process finds the controller by itself, up to seconds apart
 
 
 @dataclass

@@ -40,6 +40,7 @@ class ArmOutput:
         topic, span = f"~/{TOPICS[parameters.output]}", trajectory_span(1.0 / parameters.rate)
         self._output = JointOutput(node, parameters.output, topic, self.joints, span)
         self.topic: str = self._output.publisher.topic_name
+        self.count_readers = self._output.publisher.get_subscription_count
         self.others = [name for name in self.joints if name not in chain]
         self._padded = padded = [*chain, *self.others]
         self.names = chain if parameters.output == "velocity" else padded

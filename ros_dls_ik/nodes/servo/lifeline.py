@@ -72,7 +72,7 @@ class Lifeline:
             return
         answers = filter(None, [read_answer(data, self.instance) for data, _ in self._answers.take()])
         leases.judge(now, answers, self._states.oldest, not supervisor.output.is_silent)
-        supervisor.link_fault = leases.fault or ("" if leases.is_guarded else "waiting for a watchdog")
+        supervisor.link_fault = leases.fault or leases.lack(self._output.count_readers)
         supervisor.is_cut_off = leases.fault == CUT_OFF
         if leases.fault:
             supervisor.start_from_rest(now, f"stalled for {waited:.2f} s" if waited > HOLD_AFTER else leases.fault)

@@ -194,7 +194,7 @@ class ServoNode:
             self._requests.answer_pauses(now)
         if self._supervisor.doubts_controller:
             self._controller.ask_again()
-        if not self._is_ready and self._lifeline.is_guarded and self._controller.has_looked:
+        if not self._is_ready and not self._supervisor.link_fault and self._controller.has_looked:
             self._is_ready, rate = True, self._requests.parameters.rate
             self._process.log.info(f"ready: {self._servo.robot!r} at {rate:g} Hz, to {self._output.topic}")
 

@@ -20,9 +20,8 @@ class Brake:
         self._is_velocity, self._count = configuration.output == "velocity", len(configuration.joints)
 
     @property
-    def is_connected(self) -> bool:
-        """Whether a stop would reach the controller, if there is one."""
-        return self._output.publisher.get_subscription_count() > 0 or not self._node.count_subscribers(self.topic)
+    def has_reader(self) -> bool:
+        return self._output.publisher.get_subscription_count() > 0
 
     def stop(self, place: list[float] | None) -> None:
         """A controller of positions that is told no `place` stays at its last."""

@@ -63,9 +63,7 @@ class WatchdogNode:
     def _listen(self, now: float) -> None:
         for data, _ in self._pulses.take():
             pulse = read_pulse(data)
-            brake = self._brakes.get(pulse.servo) if pulse else None
-            # The first answer lets the servo move.
-            if pulse and brake and (pulse.servo in self._watch.servos or pulse.is_moving or brake.is_connected):
+            if pulse and (brake := self._brakes.get(pulse.servo)):
                 self._watch.hear(pulse, brake.topic, now)
 
     def _act(self, now: float) -> None:
@@ -79,7 +77,7 @@ class WatchdogNode:
         answers = {}
         for name, servo in watch.servos.items():
             place = watch.places.get(servo.topic) if servo.needs_place else None
-            answers[name] = Answer(now - servo.heard_at, servo.is_held, place)
+            answers[name] = Answer(now - servo.heard_at, servo.is_held, place, self._brakes[name].has_reader)
         if answers:
             self._send(write_answers(self._instance, answers))
 
