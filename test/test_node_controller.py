@@ -42,6 +42,16 @@ def test_velocities_are_not_sent_to_a_controller_of_positions(ros):
 
 
 @pytest.mark.once
+def test_a_controller_that_comes_late_to_the_servos_own_topic_is_asked_too(ros):
+    servo = ros.start("dls_servo", robot="panda", rate=200)
+    ros.await_log(servo)
+    ros.start(
+        "dls_sim", "-r", "dls_servo/joint_positions:=dls_servo/joint_velocities", robot="panda", output="position"
+    )
+    ros.await_log(servo, "takes 'position'")
+
+
+@pytest.mark.once
 def test_a_controller_that_is_inactive_from_the_start_is_found_by_asking_its_manager(ros, message_type):
     message_type("controller_manager_msgs/ListControllers")
     ros.await_log(ros.start("dls_sim", robot="panda", rate=200, output="position"))

@@ -123,16 +123,15 @@ class ControllerInput:
         name, was_ready = controller.name, self.verdict.state == READY
         if self._instances and instances - self._instances and self._is_active is not None:
             self._is_active, was_ready = self._is_active and self._changed_at > now - _PATIENCE, False
-        self._instances = instances or self._instances
-        if not was_ready:  # it may have been configured anew
+        self._instances, is_new = instances or self._instances, now - self._found_at < _PATIENCE
+        if is_new or not was_ready:  # it may have been configured anew
             controller = self._controller = self._describe(name) or controller
             if mismatch := controller.mismatch(self._output.kind, self._output.joints):
                 return Verdict(MISMATCHED, mismatch)
-        if not self._manager and not was_ready:
-            self._manager = self._find_manager(posixpath.dirname(name))
+            self._manager = self._manager or self._find_manager(posixpath.dirname(name))
         if self._manager:
             self._ask_manager(posixpath.basename(name), now)
-        if self._is_active is None and now - self._found_at < _PATIENCE and not self._manager:
+        if is_new and not was_ready and self._is_active is None and not self._manager:
             return Verdict(UNKNOWN, f"looking for the manager of controller {name}")
         return self._inactive(name, now) if self._is_active is False else Verdict(asked_at=now)
 
