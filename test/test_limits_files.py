@@ -80,6 +80,7 @@ def test_a_lower_speed_limit_backwards_counts():
         *((ARM6, "j2", slip, "j1") for slip in ("J1", "joint_1", "j1 ", "left_j1")),
         (ARM6, "j1", "J1", "j1"),
         *(("panda", "panda_joint2", slip, "panda_joint1") for slip in ("panda_jiont1", "joint1", "pnda_joint1")),
+        ("arm_hand", "thumb_knuckle", "thumb_knukle", "thumb_knuckle"),
         ("arm_hand", "elbow", "thumb_knukle", "thumb_knuckle"),
     ],
     ids=lambda value: value[:20],
@@ -87,6 +88,13 @@ def test_a_lower_speed_limit_backwards_counts():
 def test_a_misspelt_joint_is_refused(robot, known, slip, meant):
     with pytest.raises(DlsError, match=f"unknown joint '{slip}'; did you mean '{meant}'"):
         Robot.load(robot, limits={name: {"max_velocity": 0.1} for name in (known, slip)})
+
+
+def test_a_limit_for_a_fixed_joint_is_a_slip_unless_it_is_a_placeholder():
+    table = {f"panda_joint{number}": {"max_velocity": 0.1} for number in (1, 2, 3, 4, 5, 6, 8)}
+    with pytest.raises(DlsError, match="fixed joint 'panda_joint8'; did you mean 'panda_joint7'"):
+        Robot.load("panda", limits=table)
+    assert Robot.load("panda", limits=table | {"panda_joint8": {"max_velocity": 0}}).limits.velocity[0] == 0.1
 
 
 @pytest.mark.parametrize(
@@ -104,6 +112,7 @@ def test_a_file_that_also_serves_other_joints_opens(caplog, count, others):
     [
         ({"joint_limits": {"j1": {}}, "j2": {"max_velocity": 1}}, "joint 'j2' must be indented"),
         ({"joint_limits": {"j1": {"max_jerk": 9}, "max_velocity": 1}}, "max_velocity must be indented"),
+        ({"joint_limits": {"j1": {}}, "joint_limit": {"j2": {"max_velocity": 1}}}, "move the entries of 'joint_limit'"),
     ],
 )
 def test_a_limit_that_has_slipped_out_of_its_place_is_refused(content, cause):

@@ -184,3 +184,10 @@ def test_no_stand_in_locks_the_arm(link):
         run.servo.command_joint_positions(goal)
         run.run(1.5)
         assert run.plant.q == pytest.approx(goal, abs=1e-3)
+
+
+def test_a_pedestal_that_only_has_looks_is_kept_clear_of_and_needs_no_clearance_from_the_floor():
+    x, y, _ = arm6().pose(TOOL_DOWN)[:3, 3]
+    looks = '<visual><geometry><box size="0.1 0.1 0.4"/></geometry></visual>'
+    robot = arm6(frame("pedestal", f"{x} {y} 0.1", looks, parent="base"))
+    assert lowered(among({}, robot=robot, self_collision=True, floor=0.0)) == pytest.approx(0.32, abs=1e-3)

@@ -213,3 +213,23 @@ def test_a_collada_mesh_has_its_unit_and_is_not_turned(tmp_path, asset, unit):
 def test_a_unit_that_is_no_length_is_named(tmp_path, meter):
     robot = robot_with_mesh(tmp_path, f'<unit meter="{meter}"/>')
     assert "<unit>" in read_shapes(robot.model.description, "collision")[1]["b"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('<axis xyz="0 0 1"/>', '<axis xyz=""/>', "<axis xyz> must be 3 finite numbers"),
+        ('type="revolute"', 'type="revolute" axis="0 0 1"', "<joint axis> is not URDF's"),
+        ("<limit ", '<joint_limits lower="0" upper="0.1"/><limit ', "<joint_limits upper> is not URDF's"),
+        ('type="fixed">', 'type="fixed"><transform xyz="0.1 0 0"/>', "<transform xyz> is not URDF's"),
+    ],
+)
+def test_a_place_or_a_limit_that_is_blank_or_in_the_wrong_element_is_refused(old, new, cause):
+    with pytest.raises(DlsError, match=cause):
+        Robot.load(ARM6.replace(old, new))
+
+
+@pytest.mark.parametrize("shape", ["<collision><geometry><cylinder/></geometry>", f'<collision xyz="0 0 1">{BALL}'])
+def test_a_shape_whose_size_or_place_is_unclear_is_lost(shape):
+    text = one_joint().replace('<link name="b"/>', f'<link name="b">{shape}</collision></link>')
+    assert list(read_shapes(Description(text), "collision")[1]) == ["b"]

@@ -87,7 +87,9 @@ class CollisionModel:
         """A guess must not lock the arm: among the links, one keeps half of the gap that it usually has, if any."""
         model, first = self._robot.model, len(self.solids)
         self.solids, self.stand_ins = [*self.solids, *solids], [*self.stand_ins, *solids]
-        self.moving = [*self.moving, *range(first, len(self.solids))]
+        self.moving = self.moving + [
+            shape for shape, node in self._bodies() if shape >= first and self._driven_nodes(node)
+        ]
         if not (solids and self.whole_solids and self.has_self_pairs):
             return
         postures, pairs = [self._place(q) for q in model.samples[0]], {}

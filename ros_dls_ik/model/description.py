@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 
 from ..errors import DescriptionError, brief, unknown
 from .control_tags import read_command_bounds
-from .elements import ZERO, numbers, read_origin, refuse_any, unread_children, unread_content
+from .elements import ZERO, misplaced, numbers, read_origin, refuse_any, unread_children, unread_content
 from .files import parse_xml, without_declaration
 from .macros import is_xacro, macro_tags, read_expanded
 
@@ -75,6 +75,7 @@ def _unread_in_joint(element: Element) -> Iterator[str]:
     for child in element:
         if child.tag in _ATTRIBUTES:
             yield from unread_content(child, _ATTRIBUTES[child.tag])
+    yield from misplaced(element, ("origin", *_ATTRIBUTES))
 
 
 def _read_joint(element: Element, links: Mapping[str, Element]) -> Joint:
@@ -94,6 +95,7 @@ def _read_joint(element: Element, links: Mapping[str, Element]) -> Joint:
     refuse_any(unread_children(element, ("parent", "child", "origin")), owner)
     mimic, (xyz, rpy) = element.find("mimic"), read_origin(element, owner)
     if kind not in MOVABLE:
+        refuse_any(misplaced(element, ("origin", *_ATTRIBUTES)), owner)
         return Joint(name, kind, ends[0], ends[1], xyz, rpy, ZERO, {}, None)
     axis = numbers(element.find("axis"), "xyz", (1.0, 0.0, 0.0), owner)
     size = math.hypot(*axis)

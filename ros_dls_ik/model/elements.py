@@ -13,12 +13,14 @@ Vector = tuple[float, ...]
 ZERO: Vector = (0.0, 0.0, 0.0)
 # Attributes that URDF lacks and exporters write, with the only value at which they change nothing.
 _IDLE = {"rpy": "0 0 0", "scale": "1 1 1"}
+_PLACING = ("xyz", "rpy", "quat_xyzw")
+_MOVING = (*_PLACING, "axis", "origin", "lower", "upper", "soft_lower_limit", "soft_upper_limit")
 
 
 def numbers(element: Element | None, key: str, default: Vector, owner: str) -> Vector:
     """An attribute of as many finite numbers as `default` has."""
     text = None if element is None else element.get(key)
-    if element is None or text is None or not text.strip():
+    if element is None or text is None or not (text.strip() or key in _PLACING):  # exporters leave others blank
         return default
     try:
         values = tuple(float(word) for word in text.split())
@@ -54,6 +56,14 @@ def unread_children(element: Element, tags: Collection[str], once: bool = True) 
             content = [each.attrib for each in child.iter()]
             if first.setdefault(child.tag, content) != content:
                 yield f"<{child.tag}> is given twice, with different values"
+
+
+def misplaced(element: Element, tags: Collection[str]) -> Iterator[str]:
+    """Places and limits, other than zeros, on the element itself or on a child that is none of the `tags`."""
+    for each in (element, *(child for child in element if child.tag not in tags and ":" not in child.tag)):
+        for key in _MOVING:
+            if each.get(key, "").strip("0. "):
+                yield f"<{each.tag[:80]} {key}> is not URDF's, and would be ignored"
 
 
 def refuse_any(faults: Iterator[str], owner: str) -> None:

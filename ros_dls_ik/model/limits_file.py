@@ -26,6 +26,7 @@ _KEYS = (
     *(f"min_{kind}" for kind in RATES),
     *("max_effort", "angle_wraparound", "k_position", "k_velocity"),
 )
+_DIGITS = re.compile(r"\d+")
 _GRIPPER = re.compile(r"finger|grip|hand|jaw|knuckle|thumb", re.IGNORECASE)
 
 LimitsSource = str | os.PathLike[str] | Mapping[str, Any]
@@ -55,6 +56,8 @@ def _joint_table(source: LimitsSource, joints: Collection[str]) -> Mapping[str, 
         if "joint_limits" in table:
             if outside := [name for name in table if name in joints]:
                 raise DescriptionError(f"limits: joint {brief(outside[0])} must be indented under 'joint_limits:'")
+            if twin := difflib.get_close_matches("joint_limits", map(str, table.keys() - {"joint_limits"}), 1, 0.9):
+                raise DescriptionError(f"limits: move the entries of {brief(twin[0])} under 'joint_limits:'")
             content = table["joint_limits"]
             break
         inner = [value for value in table.values() if isinstance(value, Mapping)]
@@ -113,11 +116,12 @@ def _spelling(name: Any) -> str:
 def _meant(stranger: Any, table: Mapping[str, Any], used: Collection[str]) -> str | None:
     """The joint whose name it may be a slip for. A maker's file that also serves a gripper leaves no joint out."""
     spelt, is_gripper = _spelling(stranger), bool(_GRIPPER.search(str(stranger)))
-    if same := [name for name in used if _spelling(name) == spelt]:
-        return same[0]
+    numbered_alike = {_spelling(name): name for name in used if _DIGITS.findall(name) == _DIGITS.findall(spelt)}
+    if same := difflib.get_close_matches(spelt, numbered_alike, n=1, cutoff=0.9):
+        return numbered_alike[same[0]]
     left_out = {_spelling(name): name for name in used if name not in table}
     for spelling, name in left_out.items():
-        if spelt and (spelling.endswith(spelt) or (spelt.endswith(spelling) and not is_gripper)):  # a prefix differs
+        if (len(spelt) > 1 and spelt in spelling) or (spelt.endswith(spelling) and not is_gripper):  # a prefix differs
             return name
     alike = [spelling for spelling, name in left_out.items() if not is_gripper or _GRIPPER.search(name)]
     return next((left_out[close] for close in difflib.get_close_matches(spelt, alike, n=1, cutoff=0.5)), None)
@@ -131,12 +135,15 @@ def read_entries(
     strangers = [name for name in table if name not in description.joints]
     if len(strangers) == len(table):
         raise DescriptionError(f"limits: {unknown('joint', strangers[0], used)}")
-    for stranger in strangers:
+    unmoving = description.joints.keys() - description.couplings.keys()
+    fixed = [name for name, entry in table.items() if name in unmoving and _read_entry(name, entry).limits]
+    for stranger in strangers + fixed:
         if stranger in _KEYS:
             raise DescriptionError(f"limits: {stranger} must be indented under a joint")
         if meant := _meant(stranger, table, used):
+            kind = "fixed" if stranger in fixed else "unknown"
             raise DescriptionError(
-                f"limits: unknown joint {brief(stranger)}; did you mean {brief(meant)}? If not, delete its entry"
+                f"limits: {kind} joint {brief(stranger)}; did you mean {brief(meant)}? If not, delete its entry"
             )
     entries = {name: _read_entry(name, entry) for name, entry in table.items() if name in description.couplings}
     doubts = [f"limits name joints that the robot lacks: {', '.join(map(brief, strangers))}"] if strangers else []

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import DescriptionError, brief
 from .collada import metres_per_unit
 from .description import Description
-from .elements import ZERO, numbers, read_origin, refuse_any, unread_children, unread_content
+from .elements import ZERO, misplaced, numbers, read_origin, refuse_any, unread_children, unread_content
 from .packages import find_mesh
 from .poses import Matrix, pose_from_rpy
 
@@ -48,6 +48,7 @@ def _colour(description: Description, element: Element, owner: str) -> tuple[flo
 def _read_form(element: Element, owner: str) -> tuple[str, Element]:
     """The kind of the one shape in a `collision` or `visual`, and its element."""
     refuse_any(unread_children(element, ("origin", "geometry")), owner)
+    refuse_any(misplaced(element, ("origin",)), owner)
     # Drake puts a prefix on its capsule, and on hints that are no shapes.
     forms = [form for form in element.findall("geometry[1]/*") if form.tag != "drake:declare_convex"]
     if not forms:
@@ -75,7 +76,8 @@ def _read_shape(description: Description, link: str, element: Element) -> Shape:
     else:
         size = tuple(numbers(form, key, (0.0,), owner)[0] for key in _ATTRIBUTES[kind])
     is_flat = (0.0 in size) if kind == "mesh" else (min(size) <= 0.0 and any(size))  # a negative scale is a mirror
-    if is_flat:
+    is_blank = kind != "mesh" and not all(form.get(key, "").strip() for key in _ATTRIBUTES[kind])
+    if is_flat or is_blank:
         raise DescriptionError(f"{owner}: its {kind} has no size")
     pose = pose_from_rpy(*read_origin(element, owner))
     return Shape(link, kind, size, pose, mesh, _colour(description, element, owner))

@@ -58,10 +58,10 @@ class StandIns:
         return self._needed(_rod(tip, np.zeros(3), point, _LINE), point @ _DIRECTIONS.T)
 
     def for_links(self) -> list[Solid]:
-        """A moving link's visual shapes, or else rods to the links that it carries."""
+        """A link's visual shapes; or else, if it moves, rods to the links that it carries."""
         seen: list[Solid] = []
         for shape in read_shapes(self._robot.model.description, "visual")[0]:
-            if shape.link not in self._shaped and self._drivers(shape.link):
+            if shape.link not in self._shaped:
                 with contextlib.suppress(DescriptionError):  # rods stand in for it then
                     seen.append(solid_of(shape, shape.link))
         needed = [each for solid in seen for each in self._needed(solid, _reach(solid, solid.placement))]
