@@ -47,7 +47,7 @@ class Rig:
     """
 
     def __init__(self, ros, *ros_args, program="dls_servo", name="dls_servo", topic=None, states=True, **parameters):
-        parameters = {"robot": "panda", "rate": RATE, **parameters}
+        parameters = {"robot": "panda", "rate": RATE, "state_timeout": 0.25, **parameters}  # this process can stall
         self.ros, self.name, self.robot = ros, name, Robot.load(parameters["robot"] or "panda")
         self.output, self.joints = (
             parameters.get("output", "velocity"),

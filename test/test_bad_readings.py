@@ -11,6 +11,7 @@ from benchmarks.loop import FAULTS, Loop, moved
 from benchmarks.robots import READY, panda, snake
 from ros_dls_ik import Robot, Servo, Status
 from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.supervision.stamps import OldCommand
 
 pytestmark = pytest.mark.once
 SLOWLY = (0, 0.02, 0, 0, 0, 0)
@@ -164,16 +165,77 @@ def test_a_fault_that_ends_by_itself_holds_its_sender_too_unless_it_was_a_hiccup
     assert not bench.run(0.1, twist) & Status.IDLE
 
 
-def be_put_elsewhere(bench, seconds, *commands):
-    bench.run(0.1)
-    bench.plant.q = bench.plant.q + 0.3
-    bench.run(0.05)
-    bench.run(seconds, *commands)
-
-
-@pytest.mark.parametrize("wait", [lose_states, read_nothing_but_nan, be_held_by_the_watchdog, be_put_elsewhere])
+@pytest.mark.parametrize("wait", [lose_states, be_held_by_the_watchdog])
 def test_a_sender_that_starts_before_the_servo_is_ready_has_run_into_no_fault(wait):
     bench = Bench()
     wait(bench, 2.0, twist := bench.twist(SLOWLY))
     bench.run(0.1, twist)
     assert not bench.status
+
+
+@pytest.mark.parametrize("fault", [lose_states, read_nothing_but_nan, be_held_by_the_watchdog])
+@pytest.mark.parametrize(("seconds", "every", "holds"), [(0.2, 0.01, False), (1.0, 0.01, True), (3.0, 1.0, True)])
+def test_a_sender_that_starts_during_a_fault_is_held_once_it_has_waited(fault, seconds, every, holds):
+    bench = Bench()
+    bench.run(0.1)
+    fault(bench, 2.0)
+    for _ in range(round(seconds / every)):
+        fault(bench, 0.01, bench.twist(SLOWLY))
+        fault(bench, every - 0.01)
+    bench.run(3.0, bench.twist(SLOWLY), every=every)
+    assert (bench.plant.q == bench.robot.home).all() == holds
+
+
+def test_a_sender_may_start_just_after_a_simulators_reset():
+    bench = Bench(output="position")
+    bench.run(0.1)
+    bench.plant.q = bench.plant.q + 0.3
+    bench.run(0.05)
+    bench.run(0.5, bench.twist(SLOWLY))
+    assert not bench.status
+
+
+@outputs
+@pytest.mark.parametrize("every", [0.35, 1.0])
+def test_twists_that_each_expire_are_checked_too(output, every):
+    bench = Bench(output=output)
+    bench.run(2.0, bench.twist(), every=every)
+    bench.is_held = True
+    bench.run(7.0, bench.twist(), every=every)
+    bench.is_held, stood = False, bench.plant.q
+    bench.run(3.0, bench.twist(), every=every)
+    assert bench.status & Status.NOT_FOLLOWING and np.abs(bench.plant.q - stood).max() < 0.0021
+
+
+def test_commands_that_are_late_or_refused_are_no_pause():
+    def late():
+        raise OldCommand("stamped long ago")
+
+    bench = Bench()
+    bench.run(0.3, twist := bench.twist())
+    bench.trip_on_a_held_arm(twist)
+    bench.run(1.0, twist)
+    bench.is_held, stood = False, bench.plant.q
+    for command in (late, twist, bench.twist((math.nan,) * 6), twist):
+        bench.run(0.5, command)
+    assert (bench.plant.q == stood).all()
+
+
+def test_a_slow_sender_of_two_tips_is_held_though_its_commands_come_in_pairs():
+    bench = Bench(Robot.load("dual_arm"))
+    bench.run(0.1)
+    for second in range(9):
+        bench.is_held = second < 6
+        for tip in bench.robot.tips:
+            bench.run(0.01, bench.twist((0, 0, 0.1, 0, 0, 0), tip), every=math.inf)
+        bench.run(0.98)
+    assert (bench.plant.q == bench.robot.home).all()
+
+
+@pytest.mark.parametrize("output", ["position", "trajectory"])
+def test_a_setpoint_goes_no_further_outside_a_limit_than_the_arm_began(output):
+    bench = Bench(output=output, plant=Plant(np.r_[READY[:3], 0.0, READY[4:]]))
+    bench.run(0.1)
+    for speed in (0.5, -0.5):
+        bench.run(0.5, lambda speed=speed: bench.orders.joints(["panda_joint4"], (), [speed]))
+    assert np.array(bench.sent)[:, 3].max() == 0.0 and bench.plant.q[3] < -0.1

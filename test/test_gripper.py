@@ -163,3 +163,17 @@ def test_pressing_on_never_loosens_a_grip_and_letting_go_acts_at_once(tmp_path):
 def test_a_bad_gripper_is_refused_with_the_place(tmp_path, old, new, cause):
     with pytest.raises(DlsError, match=cause):
         mapping(tmp_path, MAPPING.replace(old, new))
+
+
+@outputs
+def test_a_fault_holds_the_fingers_sender_until_it_lets_go(output):
+    arm = WithFinger(output)
+    arm.run(0.3, arm.jog(0.005))
+    arm.supervisor.link_fault = "held"
+    arm.run(1.0, arm.jog(0.005))
+    arm.supervisor.link_fault, stood = "", arm.finger[0]
+    arm.run(2.0, arm.jog(0.005))
+    assert arm.finger[0] == stood
+    arm.run(0.4)
+    arm.run(1.0, arm.jog(0.005))
+    assert arm.finger[0] > stood + 0.004

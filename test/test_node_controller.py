@@ -66,6 +66,18 @@ def test_a_controller_that_is_inactive_from_the_start_is_found_by_asking_its_man
     assert np.abs(cell.q(moved) - stood).max() < 0.003
 
 
+@pytest.mark.once
+def test_a_restarted_controller_is_asked_again(ros):
+    simulator = ros.start("dls_sim", robot="panda", rate=200)
+    cell = panda_cell(ros, "velocity", simulator=None, command_timeout=1)
+    cell.push_for([0, 0.05], 0.2)
+    simulator.end()
+    ros.start("dls_sim", robot="panda", rate=200, joints=JOINTS[::-1])
+    ros.await_log(cell.servo, "in the controller's order: panda_joint7")
+    ros.until(lambda: cell.report.status == Status.IDLE)
+    assert cell.travel([0, 0.05], 1.0)[[0, 2]] == pytest.approx([0, 0], abs=1)
+
+
 @pytest.mark.both
 def test_a_pause_is_answered_once_the_arm_stands(ros):
     cell = panda_cell(ros, "velocity", simulator={"delay": 0.1}, command_timeout=1)

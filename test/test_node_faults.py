@@ -112,6 +112,7 @@ def test_the_watchdog_stops_a_killed_servo_on_its_remapped_topic(ros, output):
     rig, watchdog = guarded(ros, "-r", f"~/{topic}:=/arm/commands", topic="/arm/commands", output=output, joints=joints)
     rig.get_moving(distance=0.02)
     rig.servo.kill()
+    rig.report = lambda q: rig.report_all(0 * q)  # the watchdog must make no use of it
     ros.await_log(watchdog, "fell silent while moving")
     seen = len(rig.commands)
     rig.until(lambda: len(rig.commands) > seen + 5)

@@ -108,10 +108,13 @@ def test_a_controller_that_comes_back_gets_no_jump(ros, output):
     cell, twist = panda_cell(ros, output, simulator={"stops_when_deactivated": True}, command_timeout=1), [0, 0.08]
     cell.push_for(twist, 0.3)
     cell.activate(False)
-    cell.push_for(twist, 0.3)
+    cell.push_for(twist, 0.6)
     assert "do not follow" in cell.servo.log
     stood, first = cell.q(), len(cell.states)
     cell.activate(True)
+    cell.push_for(twist, 0.5)
+    assert np.abs(cell.q() - stood).max() < 0.003
+    ros.until(lambda: not cell.report.status & Status.NOT_FOLLOWING)
     cell.push(twist, lambda: np.abs(cell.q() - stood).max() > 0.03)
     moved = next(index for index in range(first, len(cell.states)) if np.abs(cell.q(index) - stood).max() > 1e-9)
     # Without the check the setpoint has run on by 0.06 rad.

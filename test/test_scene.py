@@ -152,13 +152,34 @@ def test_what_a_wrist_camera_sees_does_not_ride_on_the_wrist(noise):
     assert "frame 'part' is stale" in cell.show().refusal
 
 
-@pytest.mark.parametrize("is_static", [True, False])
-def test_a_marker_that_is_locked_to_a_mount_on_the_wrist_is_carried(is_static):
+def test_nor_does_a_part_that_a_slow_camera_has_seen_twice_in_one_place():
     cell = Cell()
-    for _ in range(2):
+    cell.tell("tool0", "camera")
+    part = moved(np.eye(4), cell.tool[:3, 3] - (0, 0, 0.2))
+    for step in range(120):
+        if step % 20 == 0:
+            cell.tell("camera", "part", np.linalg.inv(cell.tool @ CAMERA) @ part, is_static=False)
+        cell.show(*[mark(frame="part", at=(0, 0, 0), is_locked=True)] * (step == 20))
+        cell.run(0.05, *[cell.twist(DOWN)] * (step > 20))
+    assert min(cell.robot.pose(q)[2, 3] for q in cell.path) - part[2, 3] == pytest.approx(0.07, abs=2e-3)
+
+
+@pytest.mark.parametrize(("is_static", "link"), [(True, "tool0"), (False, "")])
+def test_only_static_transforms_mount_a_locked_marker_on_the_wrist(is_static, link):
+    cell = Cell()
+    for _ in range(40):
         cell.run(0.1)
         cell.tell("tool0", "holder", is_static=is_static)
-    assert cell.show(mark(frame="holder", at=(0, 0, 0.2), is_locked=True)).shapes["cell/0"].link == "tool0"
+    assert cell.show(mark(frame="holder", at=(0, 0, 0.2), is_locked=True)).shapes["cell/0"].link == link
+
+
+def test_a_stamped_marker_that_is_sent_again_stays_where_it_was_placed():
+    cell = Cell()
+    stamp = cell.stamp()
+    first = cell.show(mark(frame="tool0", stamp=stamp)).shapes["cell/0"]
+    cell.run(3.0, cell.twist((0, 0.02, 0, 0, 0, 0)))
+    again = cell.show(mark(frame="tool0", stamp=stamp))
+    assert not again.refusal and again.shapes["cell/0"] is first
 
 
 def test_a_locked_marker_stays_in_the_world_as_the_base_drives():

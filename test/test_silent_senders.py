@@ -66,6 +66,14 @@ def test_a_change_of_mind_and_slow_targets_are_no_stream(gap, count):
     assert bench.run(5.0) & Status.REACHED
 
 
+def test_a_single_target_after_a_stream_has_fallen_silent_runs_to_its_end():
+    bench, start = started()
+    bench.run(1.0, lambda: bench.pose(moved(start, (0, 0.02 * (bench.now - 100), 0)))(), every=0.02)
+    bench.run(0.15)
+    assert bench.run(4.0, bench.pose(moved(start, (0, -0.3, 0))), every=math.inf) & Status.REACHED
+    assert sideways(bench)[-1] == pytest.approx(-0.3, abs=2e-4)
+
+
 def test_a_stream_of_joint_positions_is_no_different():
     bench, _ = started()
     goal = (bench.robot.home + 2.5 * np.eye(7)[0]).tolist()

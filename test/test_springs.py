@@ -43,6 +43,34 @@ def test_a_target_inside_a_table_is_blocked_with_the_force_of_its_depth_and_a_re
     assert out.pose_error[2] == pytest.approx(-0.001, abs=1e-4) and out.residual[2] < -0.015
 
 
+def pressed_with_encoders(arm, bits, depth):
+    """The forces under a target that is sent every 3 s, for 9."""
+    (robot, q, _), plant, step = ARMS[arm](), plant_of(arm, table=GAP), math.tau / 2**bits
+    plant.measure, node, forces = (
+        lambda: step * np.round(plant.q / step),
+        Supervised(robot, "position", 250, plant=plant),
+        [],
+    )
+    node.run(0.1)
+    for tenth in range(90):
+        node.run(0.1, *[node.pose(moved(robot.pose(q), (0, 0, -GAP - depth)))] * (tenth % 30 == 0), every=math.inf)
+        forces.append(plant.force)
+    return np.array(forces), np.bitwise_or.reduce(node.flags)
+
+
+@pytest.mark.parametrize("bits", [14, 17])
+@pytest.mark.parametrize("arm", ["Panda", "six axes"])
+def test_an_encoders_steps_do_not_wind_the_spring_up(arm, bits):
+    (forces, flags), (exact, _) = (pressed_with_encoders(arm, each, 0.001) for each in (bits, 50))
+    assert forces.max() < 2 * exact[-1] and not flags & FAULTS
+
+
+@pytest.mark.parametrize("arm", ["Panda", "six axes"])
+def test_what_a_cheap_arm_tries_against_backlash_is_undone_at_a_table(arm):
+    (forces, _), (exact, _) = (pressed_with_encoders(arm, bits, 0.005) for bits in (12, 50))
+    assert forces[-1] < 2 * exact[-1]
+
+
 @pytest.mark.parametrize("arm", ["Panda", "six axes"])
 def test_under_gravity_a_target_is_reached_in_fact(arm):
     robot, plant = ARMS[arm]()[0], plant_of(arm, gravity=True)

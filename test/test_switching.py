@@ -79,6 +79,21 @@ def test_a_controller_that_comes_back_finds_a_stop(output, seconds):
     assert len(bench.sent) == sent and not bench.run(0.1, bench.twist(SIDEWAYS)) & Status.IDLE
 
 
+@pytest.mark.parametrize("is_first_bad", [True, False])
+def test_no_stop_is_sent_at_a_place_that_the_readings_contradict(is_first_bad):
+    bench = Bench(output="position")
+    bench.controller.switch(False)
+    bench.supervisor.controller, bench.report = OFF, lambda q: q * (not is_first_bad)
+    bench.run(bench.period if is_first_bad else 0.5)
+    bench.plant.q, bench.report = bench.plant.q + np.eye(7)[0] * 2, lambda q: q
+    bench.plant.command(stood := bench.plant.q, True)
+    bench.run(0.3)
+    bench.controller.switch(True)
+    bench.supervisor.controller = Verdict()
+    bench.run(4.0)
+    assert (bench.plant.q == stood).all()
+
+
 @outputs
 def test_a_controller_that_does_not_fit_is_sent_nothing_at_all(output):
     bench = Bench(output=output)
@@ -97,6 +112,7 @@ def test_after_the_joint_states_have_failed_the_controller_must_answer_again():
     bench.run(0.5, bench.twist(SIDEWAYS))
     assert bench.supervisor.doubts_controller and not bench.sent
     bench.supervisor.controller = Verdict(asked_at=bench.now)
+    bench.run(0.4)
     assert not bench.run(0.1, bench.twist(SIDEWAYS)) & Status.IDLE
 
 

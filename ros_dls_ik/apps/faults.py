@@ -2,7 +2,7 @@
 
 from ..control.status import Status
 
-FAULTS = (Status.NOT_FOLLOWING, Status.STALE_STATE, Status.BAD_INPUT)
+FAULTS = (Status.NOT_FOLLOWING, Status.STALE_STATE, Status.BAD_INPUT, Status.UNPROTECTED)
 
 
 def fault_in(status: Status) -> Status | None:

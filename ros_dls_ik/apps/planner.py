@@ -24,7 +24,6 @@ from .faults import fault_in
 from .path import Path, gap
 from .waypoints import Waypoint
 
-_WAITING = Status.PAUSED | Status.UNPROTECTED
 _LONGEST_STEP = 0.1  # s; a gap in the feedback must not make the target jump
 _BLOCKED_FOR = 0.3  # s; an arm that turns back from where it was blocked shows the flag a little longer
 _STALLED_FOR = 1.0  # s
@@ -130,7 +129,7 @@ class Planner:
         self._q, self._feedback, status = q, feedback, feedback.status_now
         self._seconds, self._stamp = min(max(1e-9 * (stamp - self._stamp), 0.0), _LONGEST_STEP), stamp
         self.hear(feedback)
-        if self.is_done or status & _WAITING or fault_in(status):
+        if self.is_done or status & Status.PAUSED or fault_in(status):
             self._was_hindered = True
             return None
         if not self.is_answered or (status & Status.IDLE and not status & Status.REACHED):

@@ -28,7 +28,10 @@ def _robot_lines(robot: Robot, parameters: Mapping[str, Any]) -> list[str]:
         if name != "robot" or values[name] not in PRESETS:
             values[name] = os.path.abspath(os.path.expanduser(values[name]))
     lines = [_line(name, value) for name, value in values.items()]
-    lines += ["# Put these in the order of your controller's `joints`.", _line("joints", robot.joint_names)]
+    lines += [
+        "# The controller's joints. Their order matters only if it is not one of ros2_control's.",
+        _line("joints", robot.joint_names),
+    ]
     if robot.model.given_home is None:
         lines += ["# A guess. `~/home` moves there, so check it against your cell before you switch it on."]
         lines += [f"# {_line('home', robot.home.round(3).tolist())}"]

@@ -239,9 +239,9 @@ class Core:
         flags |= int(Status.UNPROTECTED) if self.unprotected else 0
         self._intervene(self.arm, commands.IMPOSE_DEAF if is_deaf else commands.IMPOSE, flags)
 
-    def overhear(self) -> None:
-        """A command was ignored, so its sender has not let go."""
-        self._intervene(self.arm, commands.OVERHEAR, 0)
+    def overhear(self, may_start: bool = False) -> None:
+        """A command was not obeyed, but its stream goes on. A fault can hold one that it `may_start`."""
+        self._intervene(self.arm, commands.OVERHEAR, int(may_start))
 
     def end(self, flags: int = 0) -> None:
         """End every command, and keep saying why. Unlike a sender's stop, this releases no fault."""

@@ -1,6 +1,5 @@
 """One tip's feedback, as the keys and values of `~/diagnostics` and as a typed object."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -52,9 +51,9 @@ class Feedback:
     status_now: Status
     limited_joints: tuple[str, ...]
     nearest_pair: tuple[str, ...]
-    robot_lag: float = math.nan  # a message recorded from release 0.1.0 has none of these three
-    command: int = 0
-    command_stamp: int = 0
+    robot_lag: float
+    command: int
+    command_stamp: int
 
     @classmethod
     def from_message(cls, message: Any, tip: str | None = None) -> "Feedback":
@@ -82,8 +81,8 @@ def parse_feedback(tip: str, values: Mapping[str, str]) -> Feedback:
         fields |= {key: np.array([float(values[f"{key}_{c}"]) for c in _COMPONENTS]) for key in _VECTORS}
         fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
         fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
-        fields["robot_lag"] = float(values.get("robot_lag", math.nan))
-        fields |= {key: int(values.get(key, 0)) for key in _WHOLE}
+        fields["robot_lag"] = float(values["robot_lag"])
+        fields |= {key: int(values[key]) for key in _WHOLE}
     except (KeyError, ValueError) as error:
         raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None
     return Feedback(tip=tip, **fields)

@@ -128,7 +128,7 @@ def intervene(arm: Arm, action: int, value: int) -> None:
     if action <= IMPOSE_DEAF:
         latch.impose(arm.latch, value, action == IMPOSE_DEAF)
     elif action == OVERHEAR:
-        latch.overhear(arm.latch)
+        latch.overhear(arm.latch, value != 0)
     elif action == RELEASE:
         release(arm.setpoint, arm.observer.measured, value != 0)
     elif action == EXPIRE:

@@ -8,7 +8,7 @@ import math
 
 from ..angles import RADIAN
 from .joints import Joints
-from .maths.linear import add, copy, dot, fill, put
+from .maths.linear import add, copy, dot, fill, norm, put
 from .runtime.compiler import kernel
 from .runtime.struct import Floats, PerJoint, Struct, struct
 from .sensing.encoders import COARSEST, PLAY
@@ -20,6 +20,7 @@ _FIRST_SHARE = 0.6  # of the error; a failed trial adds as much to the force
 _NEXT_SHARE = 0.85  # after one that has succeeded
 _LEFT = 0.6  # of the error, the most that a trial may leave
 _MOST_SLACK = PLAY + COARSEST  # rad or m
+_TAKEN_UP = 2.0 * COARSEST  # rad or m by which the error must fall, as the encoders' steps cannot make it
 _SHIFTING = 0.15  # s over which the bias changes
 _STEADY = 0.1  # of the error, by which it may wander
 _CALM = 0.1  # s for which it must be steady, on top of the robot's lag
@@ -39,7 +40,9 @@ class Sag(Struct):
     tried: PerJoint  # the error when the trial began
     tried_from: PerJoint  # and the setpoint
     share: float  # of the error, that it adds
-    slack: PerJoint  # bias that was added to take up backlash, and has not yet moved its joint
+    trimmed: PerJoint  # bias that was added to take up backlash, for the targets that stand
+    slack: PerJoint  # of that, what has not yet lowered the error
+    slack_error: float  # rad or m, the largest since then
     shift: PerJoint  # what is still to be added to the bias
     shifting_for: float  # s that are left for it
     gap: PerJoint  # scratch
@@ -73,7 +76,6 @@ def call_off(sag: Sag, bias: Floats) -> None:
     add(bias, 1.0, sag.shift)
     if sag.phase == TRYING:
         add(bias, -sag.share, sag.tried)
-    fill(sag.slack, 0.0)
     _enter(sag, WATCHING, 0.0)
 
 
@@ -127,22 +129,32 @@ def try_bias(
 
 
 @kernel
-def take_up_play(sag: Sag, bias: Floats, trim: Floats, moved: Floats, seconds: float) -> None:
-    """Cheap gears swallow a trial. There the observer's `trim` goes on until the joint moves, or it cannot be backlash.
+def end_play(sag: Sag, bias: Floats, is_undone: bool) -> None:
+    add(bias, -1.0 if is_undone else 0.0, sag.trimmed)
+    fill(sag.trimmed, 0.0)
+    fill(sag.slack, 0.0)
+
+
+@kernel
+def take_up_play(sag: Sag, bias: Floats, trim: Floats, seconds: float) -> None:
+    """Cheap gears swallow a trial. There the observer's `trim` goes on until the error falls, or it cannot be backlash.
 
     The trim is sent on top of the velocity, and the bias keeps it out of the steered joints.
     """
-    is_stuck = False
+    size, is_stuck = norm(sag.lead), False
+    if size < sag.slack_error - _TAKEN_UP:
+        fill(sag.slack, 0.0)
+    sag.slack_error = max(size, sag.slack_error) if norm(sag.slack) > 0.0 else size
+    add(bias, seconds, trim)
+    add(sag.trimmed, seconds, trim)
+    add(sag.slack, seconds, trim)
     for joint in range(len(bias)):
-        step = trim[joint] * seconds
-        bias[joint] += step
-        sag.slack[joint] = 0.0 if moved[joint] * sag.slack[joint] > 0.0 else sag.slack[joint] + step
         is_stuck |= abs(sag.slack[joint]) > _MOST_SLACK
     if is_stuck:
+        copy(sag.tried, sag.trimmed)
+        _enter(sag, HELD_BACK, -1.0)
         copy(sag.tried, sag.lead)
-        _enter(sag, HELD_BACK, 0.0)
-        add(bias, -1.0, sag.slack)
-        fill(sag.slack, 0.0)
+        end_play(sag, bias, False)
 
 
 @kernel
@@ -156,6 +168,6 @@ def give_way(sag: Sag, bias: Floats, joints: Joints, due: Floats, shown: Floats,
     size, speed = _size(tips, count, lead), _size(tips, count, shown)
     is_coming = -_inner(tips, count, joints.velocity, lead) > _ALIGNED * size * _size(tips, count, joints.velocity)
     leaving = -_inner(tips, count, shown, lead)
-    if is_coming and leaving > _ALIGNED * max(size * speed, -_inner(tips, count, due, lead)):
+    if is_coming and sag.phase != HELD_BACK and leaving > _ALIGNED * max(size * speed, -_inner(tips, count, due, lead)):
         call_off(sag, bias)
         add(bias, -min(_ANOTHER * joints.timing.elapsed, leaving / speed**2), shown)

@@ -22,8 +22,7 @@ VELOCITY, POSITION, TRAJECTORY = range(3)  # what the robot is sent
 # end; and it is no longer than the time that braking keeps in hand.
 COASTING = 0.03
 
-_LEFT_BEHIND = 0.03  # rad or m that it may still lead a settled joint when no command stands
-_DISTURBED = 0.002  # rad or m
+DISTURBED = 0.002  # rad or m
 # A position controller stands still through missed ticks. To leap afterwards would be a second jolt.
 _SPREAD = 10.0  # periods over which the time is made up
 _MOST_MISSED = 4.0  # ticks of one gap that are made up, or if it is more
@@ -84,9 +83,9 @@ def take_over(setpoint: Setpoint, joints: Joints) -> None:
         is_told &= abs(offset_to(joints, joint, setpoint.held[joint], _median_reading(setpoint, joint))) < LEASH
     for joint in range(len(setpoint.held)):
         reading = _median_reading(setpoint, joint)
-        has_stayed = abs(reading - setpoint.left_at[joint]) < _DISTURBED
+        has_stayed = abs(reading - setpoint.left_at[joint]) < DISTURBED
         start = setpoint.held[joint] if is_told else setpoint.kept[joint] if has_stayed else reading
-        is_as_left = has_stayed and abs(start - setpoint.kept[joint]) < _DISTURBED
+        is_as_left = has_stayed and abs(start - setpoint.kept[joint]) < DISTURBED
         setpoint.bias[joint] = setpoint.kept_bias[joint] if is_as_left else offset_to(joints, joint, start, reading)
         setpoint.position[joint] = setpoint.before[joint] = setpoint.ahead[joint] = start
     setpoint.is_released, setpoint.behind, joints.timing.delivered = setpoint.awaits_caller, 0.0, 1.0
@@ -196,12 +195,12 @@ def withdraw(setpoint: Setpoint, joints: Joints, measured: Floats, culprits: Flo
 
 
 @kernel
-def is_left(setpoint: Setpoint, joints: Joints, measured: Floats) -> bool:
-    """Whether a settled joint is so far behind that it needs `withdraw`, and has not had it."""
-    is_far = False
+def lead_to_undo(setpoint: Setpoint, joints: Joints, measured: Floats) -> float:
+    """The furthest that `withdraw` would take a joint's setpoint back."""
+    furthest = 0.0
     for joint in range(len(measured)):
-        is_far |= abs(_way_back(setpoint, joints, joint, measured)) > _LEFT_BEHIND
-    return is_far and not setpoint.is_retreating
+        furthest = max(furthest, abs(_way_back(setpoint, joints, joint, measured)))
+    return 0.0 if setpoint.is_retreating else furthest
 
 
 @kernel

@@ -167,7 +167,7 @@ def tick(arm: Arm, phase: int) -> int:
     if arm.setpoint.output != setpoint.VELOCITY and seen.started:
         setpoint.move(arm.setpoint, joints)
         if seen.is_coarse and arm.mode != STOP and not seen.withholds_trim:
-            take_up_play(arm.sag, arm.setpoint.bias, seen.trim, seen.moved, joints.timing.period)
+            take_up_play(arm.sag, arm.setpoint.bias, seen.trim, joints.timing.period)
     if not seen.exact:
         place(arm.tree, seen.measured)
         locate_tips(arm)

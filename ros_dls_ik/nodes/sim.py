@@ -38,7 +38,7 @@ _LISTENING = 0.5  # s
 class SimParameters(RobotParameters):
     rate: float = setting(1000.0, float, "Joint states a second.", "Hz", 1.0, 20_000.0)
     output: str = like(ServoParameters, "output")
-    joints: Sequence[str] = like(ServoParameters, "joints")
+    joints: Sequence[str] = setting((), [str], "Its controller's, in that order. Empty: the chain's.")
     servos: Sequence[str] = setting(("dls_servo",), [str], "The servo that drives it, or one for each tip.")
     start: Sequence[float] = setting((), [float], "The chain's first posture. Empty: home.")
     delay: float = setting(0.0, float, "Until a command arrives.", "s", 0.0, 10.0)

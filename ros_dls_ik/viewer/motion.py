@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..apps.faults import FAULTS
 from ..control.feedback import Feedback
 from ..control.status import Status
 from ..model.poses import Matrix
@@ -85,7 +86,7 @@ class Motion:
             return Ending("The viewer was held up, so the arm has stopped", stops=True)
         is_overridden = bool(tips) and self._hear(max(tips, key=lambda tip: tip.command))
         if tips and servo.reported_after - self._began_at > UNDER_WAY:
-            if flag := next(filter(servo.shows, words.REFUSING), None):
+            if flag := next(filter(servo.shows, FAULTS), None):
                 return Ending(f"The move has ended. {words.CHIPS[flag][0]}")
             if is_overridden:
                 return Ending("Another program commands the arm, so the page has let go")

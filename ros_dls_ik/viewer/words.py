@@ -13,7 +13,6 @@ from .servo_input import ServoInput
 
 Chip = tuple[str, Colour]
 
-REFUSING = (*FAULTS, Status.UNPROTECTED)  # under these the servo takes no command
 CHIPS: dict[Status, Chip] = {  # the gravest first
     Status.NOT_FOLLOWING: ("The joints do not follow", palette.FAULT),
     Status.STALE_STATE: ("Held: joint states, watchdog or controller missing", palette.FAULT),
@@ -74,7 +73,7 @@ def explanations(servo: ServoInput, tip: str, now: float) -> list[str]:
     lines, feedback, rate = [], servo.feedback.get(tip), servo.diagnostics_rate
     if feedback and Status.BLOCKED in feedback.status:
         lines.append(f"Blocked, as {why_blocked(servo.last_effort(tip), servo.settings)}.")
-    if servo.warning and (not feedback or any(map(servo.shows, REFUSING))):
+    if servo.warning and (not feedback or any(map(servo.shows, FAULTS))):
         lines.append(f"The servo says: {servo.warning}")
     if rate == 0:
         lines.append("No figures: the servo's diagnostics_rate is 0.")

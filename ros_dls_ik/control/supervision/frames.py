@@ -29,7 +29,7 @@ class Place(NamedTuple):
     link: str | None  # None for the base
     frame_in_link: Matrix | None  # None if the frame is that link
     age: float = 0.0  # s before the time that was asked for, at which it was last seen there
-    is_mounted: bool = True  # on that link; not if the transforms between them change, as for what a camera sees
+    is_mounted: bool = True  # on that link; by static transforms, unlike what a camera sees
 
 
 class _Track:
@@ -79,14 +79,12 @@ class _Track:
         return rigid(sample[:3], sample[3:])
 
     def age(self, time: float) -> float:
-        """Of what `at` gives. A frame that is repeated unchanged holds at any time."""
-        is_moving = len(self._samples) > 1 and tuple(self._samples[-1]) != tuple(self._samples[-2])
-        return max(time - self._times[-1], 0.0) if is_moving else 0.0
+        """Of what `at` gives."""
+        return 0.0 if self.is_static else max(time - self._times[-1], 0.0)
 
     @property
-    def is_steady(self) -> bool:
-        """Static, or repeated unchanged for longer than the slowest source takes to change."""
-        return self.is_static or (len(self._times) > 1 and self._times[-1] - self._changed_at > _MOST_PATIENCE)
+    def is_moving(self) -> bool:
+        return len(self._samples) > 1 and tuple(self._samples[-1]) != tuple(self._samples[-2])
 
     def _patience(self, index: int) -> float:
         first, last = (max(index - 3, 0), index) if index else (0, min(1, len(self._times) - 1))
@@ -133,7 +131,8 @@ class Frames:
         if track is not old:
             self._look_for_namesakes(parent, frame)
 
-    def place(self, frame: str | None, time: float) -> Place:
+    def place(self, frame: str | None, time: float, trusts_repeats: bool = True) -> Place:
+        """A transform that is repeated unchanged may be a mount, which holds at any time; or a part seen from rest."""
         if not frame:
             return Place(None, None)
         frame = self._named(frame)
@@ -145,8 +144,8 @@ class Frames:
         if len(from_link) > 1:
             return Place(link, np.linalg.inv(self._along(from_link, time)) @ self._along(upward, time), 0.0, False)
         tracks = [self._tracks[name] for name in upward[:-1]]
-        age, is_mounted = max(track.age(time) for track in tracks), all(track.is_steady for track in tracks)
-        return Place(link, self._along(upward, time), age, is_mounted)
+        age = max((track.age(time) for track in tracks if track.is_moving or not trusts_repeats), default=0.0)
+        return Place(link, self._along(upward, time), age, all(track.is_static for track in tracks))
 
     def is_link(self, frame: str) -> bool:
         return self._named(frame or self._base) in self._placed

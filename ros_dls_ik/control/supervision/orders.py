@@ -115,6 +115,8 @@ class Orders:
         if self._gripper and others:
             self._gripper.command(others, bool(positions))
             if len(others) == len(names):
+                if servo.core.arm.latch.is_refusing and (positions or any(values)):
+                    servo.core.overhear()  # a fault holds the gripper too
                 return
         number = (servo.command_joint_positions if positions else servo.command_joint_velocities)(command)
         self._took(number, _JOINTS, expires=not positions and bool(command.any()), target=positions)
@@ -146,11 +148,16 @@ class Orders:
 
     def frame_in_link(self, frame: str) -> tuple[str | None, Matrix]:
         """The moving link that a frame is mounted on, and the frame in it; or None, and in the base."""
-        link, frame_in_link, _, is_mounted = self._place(frame, 0)
+        link, frame_in_link, age, is_mounted = self.frames.place(
+            frame, 1e-9 * self._clock.stamp(), trusts_repeats=False
+        )
         kinematics = self._servo.robot.model.kinematics
         if link and is_mounted and kinematics.attachments[link][0] > 0 and not kinematics.unplaced.get(link):
             return link, np.eye(4) if frame_in_link is None else frame_in_link
-        return None, self.frame_in_base(frame, 0)
+        link_in_base = self._servo.core.links.in_base(
+            link or self._servo.robot.base, self._servo.time - age if age else None
+        )
+        return None, link_in_base if frame_in_link is None else link_in_base @ frame_in_link
 
     def expire(self) -> bool:
         """Stop what has not been repeated in time. True if anything was. A stream that is nearly done may finish."""
@@ -196,4 +203,4 @@ class Orders:
         if expires:
             self._expiry.renew(name, self.arrived)
         elif len(target):
-            self._streams.hear(name, tuple(target), self.arrived)
+            self._streams.hear(name, tuple(target), self.arrived, self.timeouts)

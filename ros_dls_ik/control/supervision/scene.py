@@ -161,7 +161,7 @@ class Scene:
 
     def _place(self, name: str, mark: Mark, old: _Placed | None, frames: dict[_Moment, _Frame | str]) -> _Placed:
         """A marker that is not locked is placed once, by its frame at its stamp."""
-        if old and old.mark is mark and not mark.is_locked:
+        if old and (old.mark is mark or (mark.stamp and old.mark == mark)) and not mark.is_locked:
             return old
         key = mark.frame, None if mark.is_locked else mark.stamp
         if key not in frames:

@@ -21,11 +21,17 @@ class _Run:
         self.changes, self.is_stream = 0, False
         self.intervals: deque[float] = deque(maxlen=INTERVALS)
 
-    def take(self, values: Sequence[float], now: float) -> bool:
+    def is_silent(self, now: float, timeouts: Timeouts) -> bool:
+        gap = now - self.heard_at
+        return gap > timeouts.command_timeout and gap > ALLOWANCE * statistics.median_low(self.intervals or [0.0])
+
+    def take(self, values: Sequence[float], now: float, timeouts: Timeouts) -> bool:
         """False if this target comes too late to belong to the run."""
         gap, is_repeat = now - self.heard_at, values == self.values
         if not 0.0 <= gap <= (_SLOWEST_REPEATS if is_repeat else _SLOWEST_CHANGES):
             return False
+        if self.is_stream and not is_repeat and self.is_silent(now, timeouts):
+            self.is_stream, self.changes = False, 0  # a single target after a stream, unless one more follows
         if gap > 0.0:
             self.intervals.append(gap)
         if not is_repeat:
@@ -42,20 +48,15 @@ class Streams:
         self.standing: dict[str, _Run] = {}
         self._runs: dict[str, _Run] = {}
 
-    def hear(self, name: str, values: Sequence[float], now: float) -> None:
+    def hear(self, name: str, values: Sequence[float], now: float, timeouts: Timeouts) -> None:
         run = self._runs.get(name)
-        if run is None or not run.take(values, now):
+        if run is None or not run.take(values, now, timeouts):
             run = self._runs[name] = _Run(values, now)
         if run.is_stream:
             self.standing[name] = run
 
     def take_silent(self, now: float, timeouts: Timeouts) -> list[str]:
-        silent = [
-            name
-            for name, run in self.standing.items()
-            if timeouts.command_timeout < now - run.heard_at
-            and ALLOWANCE * statistics.median_low(run.intervals or [0.0]) < now - run.heard_at
-        ]
+        silent = [name for name, run in self.standing.items() if run.is_silent(now, timeouts)]
         for name in silent:
             del self.standing[name]
         return silent

@@ -89,7 +89,7 @@ class Supervisor:
     @property
     def has_good_reading(self) -> bool:
         """Whether the last step believed its joint state. One that it did not is no good for other joints either."""
-        return not self._arm.observer.refused
+        return not (self._arm.observer.refused or self._arm.observer.screen.doubt)
 
     def pause(self, paused: bool) -> None:
         self.is_paused = paused
@@ -234,15 +234,16 @@ class Supervisor:
         output.is_muted = controller.state == MISMATCHED
         if output.is_muted and not output.is_silent:
             self.start_from_rest(now, controller.reason)
-        if output.stands_by and controller.state == READY:
+        is_placed = self.has_good_reading and not (self._around.gripper and self._around.gripper.problem)
+        can_stop = self._core.has_joints and (is_placed or self._core.output == "velocity")
+        if output.stands_by and controller.state == READY and can_stop:
             output.start(now)
-        can_stop = self._core.has_joints and not (self._around.gripper and self._around.gripper.problem)
         output.stands_by = controller.state == INACTIVE and self._core.output != "trajectory" and can_stop
         return flags
 
     def _obey(self, command: Callable[[], None]) -> None:
         if self._imposed:
-            self._core.overhear()
+            self._core.overhear(may_start=self._was_free)  # to start before the servo is ready is no fault
             self._around.warn("ignored", f"ignored a command: {self.hindrance or 'paused'}")
         else:
             self.orders.stamp = 0
@@ -250,8 +251,10 @@ class Supervisor:
                 command()
                 self._blocked_since = math.inf
             except OldCommand as error:
+                self._core.overhear()
                 self.explain(str(error))
             except DlsError as error:
+                self._core.overhear()
                 self._core.end(BAD_INPUT)
                 self.orders.note_refusal()
                 self.explain(f"refused a command: {error}")

@@ -6,6 +6,7 @@ from ..runtime.struct import Floats, PerJoint, Struct, struct
 COARSEST = 0.0065  # rad or m: 1024 steps a turn
 FINE = 1e-5  # rad or m; a smaller step is as good as none
 PLAY = 0.03  # rad or m that cheap gears may swallow
+_CHEAP = 1e-3  # rad or m: 4096 steps a turn are, 8192 are not
 _ROUNDING = 0.1  # of a step, by which a change may miss a multiple
 
 
@@ -51,3 +52,12 @@ def step_of(encoders: Encoders, joint: int) -> float:
         return 0.0
     step = encoders.step[joint] if encoders.step[joint] > 0.0 else encoders.usual
     return step if FINE <= step <= COARSEST else 0.0
+
+
+@kernel
+def are_cheap(encoders: Encoders) -> bool:
+    """Such an arm has loose gears and weak motors. A better one would press hard while its play was sought."""
+    is_cheap = False
+    for joint in range(len(encoders.step)):
+        is_cheap |= step_of(encoders, joint) > _CHEAP
+    return is_cheap

@@ -96,12 +96,13 @@ def _is_stuck(
 
 
 @kernel
-def _stands_still(following: Following, seconds: float, timeout: float) -> bool:
+def _stands_still(following: Following, seconds: float, timeout: float, has_setpoint: bool) -> bool:
     asked, is_far = following.all_asked, False
     for joint in range(len(asked)):
         is_far |= abs(asked[joint]) >= _SLOW_TRAVEL
     following.all_behind_for += seconds
-    if dot(following.all_made, asked) >= (LEAST_OVERRIDE if is_far else 0.5) * dot(asked, asked):
+    has_sagged = has_setpoint and is_far and norm(following.all_made) >= 0.5 * norm(asked)  # in whatever direction
+    if has_sagged or dot(following.all_made, asked) >= (LEAST_OVERRIDE if is_far else 0.5) * dot(asked, asked):
         _start_window(following)
     return is_far and following.all_behind_for > timeout
 
@@ -149,17 +150,19 @@ def disobeys(
     if is_stuck and norm(following.shown_velocity) > _FLOOR:
         for joint in range(len(following.due)):
             following.culprits[joint] = following.behind_for[joint] > 0.5 * timeout
-    is_stuck |= _stands_still(following, seconds, timeout)
+    is_stuck |= _stands_still(following, seconds, timeout, has_setpoint)
     return (not has_setpoint and _is_astray(following, norm(joints.velocity), seconds, timeout)) or is_stuck
 
 
 @kernel
-def acquit(following: Following) -> None:
-    """Call while no command stands."""
-    for sums in (following.asked, following.made, following.window_age, following.behind_for, following.shown_velocity):
-        fill(sums, 0.0)
+def acquit(following: Following, may_go_on: bool) -> None:
+    """Call while no command stands. A slow sender's twists expire, so their travel adds up while it `may_go_on`."""
+    fill(following.shown_velocity, 0.0)
     following.astray_for = 0.0
-    _start_window(following)
+    if not may_go_on:
+        for sums in (following.asked, following.made, following.window_age, following.behind_for):
+            fill(sums, 0.0)
+        _start_window(following)
 
 
 @kernel
