@@ -18,7 +18,12 @@ SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")  # read when a process starts
 AT_FIRST = [os.environ.get(name) for name in SEARCH_PATHS]
 CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(
-    ["pytest", "benchmarks.graph", *(f"ros_dls_ik.nodes.{name}" for name in ("servo.node", "sim", "teleop", "planner"))]
+    [
+        "pytest",
+        "benchmarks.graph",
+        "benchmarks.warm",
+        *(f"ros_dls_ik.nodes.{name}" for name in ("servo.node", "sim", "teleop", "planner")),
+    ]
 )
 
 
@@ -74,6 +79,13 @@ class Forked(Logged):
 
 
 class ForkingGraph(Graph):
+    def start(self, node, *ros_args, **parameters):
+        """A servo comes with a watchdog, as from a launch file: its own would take a second to start."""
+        is_guarded = any(child.args[0].endswith("dls_watchdog") for child in self.children)
+        if node == "dls_servo" and not is_guarded and not any(word.startswith("__") for word in ros_args):
+            super().start("dls_watchdog")
+        return super().start(node, *ros_args, **parameters)
+
     def run(self, *command, **options):
         is_node = Path(command[0]).name in NODES or (command[1:2] == ("-m",) and ".nodes." in command[2])
         if not (is_node and set(options) == {"cwd"} and [os.environ.get(name) for name in SEARCH_PATHS] == AT_FIRST):

@@ -22,7 +22,7 @@ JOINTS = panda().joint_names
 TOPIC = "/cell/arm/commands"
 
 
-@pytest.mark.both
+@pytest.mark.once
 def test_the_joints_are_sent_in_the_controllers_order(ros):
     cell = panda_cell(ros, "velocity", simulator={"joints": JOINTS[::-1]}, command_timeout=1)
     start = panda().pose(cell.q())
@@ -32,10 +32,12 @@ def test_the_joints_are_sent_in_the_controllers_order(ros):
 
 @pytest.mark.once
 def test_velocities_are_not_sent_to_a_controller_of_positions(ros):
-    ros.start("dls_sim", "-r", f"dls_servo/joint_positions:={TOPIC}", robot="panda", rate=200, output="position")
+    """The test's own subscription is there first, as a recorder's may be."""
     servo = ros.start("dls_servo", "-r", f"~/joint_velocities:={TOPIC}", robot="panda", rate=200)
     sent = ros.listen(Float64MultiArray, TOPIC)
     twists = ros.publisher(TwistStamped, "dls_servo/delta_twist_cmds")
+    ros.await_log(servo)
+    ros.start("dls_sim", "-r", f"dls_servo/joint_positions:={TOPIC}", robot="panda", rate=200, output="position")
     refusal = "ignored a command: controller /dls_sim_controller takes 'position'"
     ros.await_log(servo, refusal, lambda: twists.publish(FORWARD))
     assert "set output:=position" in servo.log and not sent
@@ -61,6 +63,7 @@ def test_a_controller_that_is_inactive_from_the_start_is_found_by_asking_its_man
     assert "/dls_sim_controller is not active" in cell.servo.log
     stood, first = cell.q(), len(cell.states)
     cell.activate(True)
+    ros.until(lambda: cell.report.status == Status.IDLE)
     cell.push([0, 0.1], lambda: np.abs(cell.q() - stood).max() > 0.01)
     moved = next(index for index in range(first, len(cell.states)) if np.abs(cell.q(index) - stood).max() > 1e-9)
     assert np.abs(cell.q(moved) - stood).max() < 0.003
@@ -78,7 +81,6 @@ def test_a_restarted_controller_is_asked_again(ros):
     assert cell.travel([0, 0.05], 1.0)[[0, 2]] == pytest.approx([0, 0], abs=1)
 
 
-@pytest.mark.both
 def test_a_pause_is_answered_once_the_arm_stands(ros):
     cell = panda_cell(ros, "velocity", simulator={"delay": 0.1}, command_timeout=1)
     cell.push_for([0, 0.1], 0.5)

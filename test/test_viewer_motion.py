@@ -16,6 +16,7 @@ from viewing import BRISK, Reader
 from benchmarks.loop import moved
 from ros_dls_ik import Status
 from ros_dls_ik.control.supervision.streams import Streams
+from ros_dls_ik.control.supervision.timeouts import Timeouts
 from ros_dls_ik.viewer.commander import Commander
 from ros_dls_ik.viewer.motion import Motion
 
@@ -78,7 +79,7 @@ def test_after_a_short_hold_up_it_is_a_stream_again_before_it_is_far(ros):
         now = servo.reported_at + 1.0 + frame * FRAME
         motion.aim(motion.goal + 1e-3, 1, True)
         streams.standing.clear()
-        streams.hear("", tuple(q := motion.message(now)[0]), now)
+        streams.hear("", tuple(q := motion.message(now)[0]), now, Timeouts())
         assert streams.standing or np.abs(q - servo.robot.home).max() < 1e-4
     assert np.array_equal(q, motion.goal)
 

@@ -19,6 +19,7 @@ class _Run:
     def __init__(self, values: Sequence[float], now: float) -> None:
         self.values, self.heard_at, self.changed_at = values, now, now
         self.changes, self.is_stream = 0, False
+        self.is_alone = False  # the last target came after a silence, so it is a single one unless another follows
         self.intervals: deque[float] = deque(maxlen=INTERVALS)
 
     def is_silent(self, now: float, timeouts: Timeouts) -> bool:
@@ -30,8 +31,7 @@ class _Run:
         gap, is_repeat = now - self.heard_at, values == self.values
         if not 0.0 <= gap <= (_SLOWEST_REPEATS if is_repeat else _SLOWEST_CHANGES):
             return False
-        if self.is_stream and not is_repeat and self.is_silent(now, timeouts):
-            self.is_stream, self.changes = False, 0  # a single target after a stream, unless one more follows
+        self.is_alone = not is_repeat and self.is_silent(now, timeouts)
         if gap > 0.0:
             self.intervals.append(gap)
         if not is_repeat:
@@ -52,7 +52,7 @@ class Streams:
         run = self._runs.get(name)
         if run is None or not run.take(values, now, timeouts):
             run = self._runs[name] = _Run(values, now)
-        if run.is_stream:
+        if run.is_stream and not run.is_alone:
             self.standing[name] = run
 
     def take_silent(self, now: float, timeouts: Timeouts) -> list[str]:

@@ -25,6 +25,7 @@ _LOOK = 0.1  # s
 _CONFIRMED = 10  # looks between questions about an active controller, as long as it would tell of a change by itself
 _PATIENCE = 1.0  # s for a node's services to be discovered, and for an answer
 _BUSY = 5.0  # s for which a manager may give none, as it does while it loads a controller
+_NAMELESS = "_NODE_NAME_UNKNOWN_"  # a node's name is discovered after its subscriptions
 _MANAGER = "controller_manager_msgs/srv/ListControllers"
 
 
@@ -50,10 +51,11 @@ class ControllerInput:
         self._is_active: bool | None = None  # None while nothing has told
         self._changed_at, self._wake = -math.inf, threading.Event()
         self.verdict = Verdict(UNKNOWN, f"looking for the controller of {output.topic}")
-        self.has_looked = False
+        self.has_looked = self._is_doubted = False
         tell(self.verdict, None)
 
     def ask_again(self) -> None:
+        self._is_doubted = True
         self._wake.set()
 
     def run(self, done: threading.Event) -> None:
@@ -74,7 +76,7 @@ class ControllerInput:
             if self._controller is not None:
                 verdict = self._judge(self._controller, readers.get(self._controller.name, set()), now)
         except _Silence as silence:
-            if self.verdict.state == READY and now - self.verdict.asked_at < _BUSY:
+            if self.verdict.state == READY and not self._is_doubted and now - self.verdict.asked_at < _BUSY:
                 return
             verdict = Verdict(UNKNOWN, f"waiting for an answer from {silence}")
         if now > self._changed_at:  # otherwise the answer may be older than the news
@@ -88,7 +90,9 @@ class ControllerInput:
     def _readers(self, now: float) -> dict[str, set[bytes]]:
         readers: dict[str, set[bytes]] = {}
         for reader in self._node.get_subscriptions_info_by_topic(self._output.topic):
-            if not reader.node_name.startswith("_"):  # `ros2 topic echo`, or a node whose name is not known yet
+            if reader.node_name == _NAMELESS:
+                readers[_NAMELESS] = set()
+            elif not reader.node_name.startswith("_"):  # as `ros2 topic echo` does
                 name = posixpath.join(reader.node_namespace, reader.node_name)
                 readers.setdefault(name, set()).add(bytes(reader.endpoint_gid))
         self._seen_at = {name: self._seen_at.get(name, now) for name in readers}
@@ -117,15 +121,18 @@ class ControllerInput:
             self._others.add(name)
         if self._is_remapped and not self._others & self._seen_at.keys():
             return Verdict(UNKNOWN, f"waiting for a controller to subscribe to {self._output.topic}")
-        return Verdict()
+        if self._seen_at.keys() - self._others:  # a recorder may have answered before the controller
+            return self.verdict
+        return Verdict(asked_at=now if self._is_remapped else math.inf)
 
     def _judge(self, controller: Controller, instances: set[bytes], now: float) -> Verdict:
         name, was_ready = controller.name, self.verdict.state == READY
-        if self._instances and instances - self._instances and self._is_active is not None:
-            self._is_active, was_ready = self._is_active and self._changed_at > now - _PATIENCE, False
+        if self._instances and instances - self._instances:
+            self._is_active, self._is_doubted = self._is_active and self._changed_at > now - _PATIENCE, True
         self._instances, is_new = instances or self._instances, now - self._found_at < _PATIENCE
-        if is_new or not was_ready:  # it may have been configured anew
+        if is_new or self._is_doubted or not was_ready:  # it may have been configured anew
             controller = self._controller = self._describe(name) or controller
+            self._is_doubted = False
             if mismatch := controller.mismatch(self._output.kind, self._output.joints):
                 return Verdict(MISMATCHED, mismatch)
             self._manager = self._manager or self._find_manager(posixpath.dirname(name))
@@ -165,6 +172,8 @@ class ControllerInput:
 
     def _describe(self, name: str) -> Controller | None:
         """One name that a node has not declared would leave the whole answer empty."""
+        if name == _NAMELESS:
+            raise _Silence(name)
         declared = self._ask(ListParameters, f"{name}/list_parameters").result.names
         names = [parameter for parameter in PARAMETERS if parameter in declared]
         values = self._ask(GetParameters, f"{name}/get_parameters", names=names).values if names else []
