@@ -14,7 +14,7 @@ from ..kernel.constraints.pairs import UNSEEN
 from ..kernel.runtime.compiler import compiled
 from ..kernel.state import Arm
 from ..model.allowed import Allowed, may_touch
-from ..model.collision import Carried
+from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES, Obstacle
 from ..model.robot import Robot
 from ..model.solids import Solid, floor_at
@@ -72,15 +72,15 @@ class Guard:
             for survey in table.surveys
         ]
 
-    def prepare(self, settings: Settings) -> None:
+    def prepare(self, settings: Settings) -> CollisionModel:
         """Check settings, and do the slow part of `configure`. Any thread may call this."""
         model = shapes_with_tools(self._robot, tuple(settings.tool_offset))
         if settings.self_collision:
             model.require_self_pairs()
+        return model
 
     def configure(self, settings: Settings) -> None:
-        self.prepare(settings)
-        if (model := shapes_with_tools(self._robot, tuple(settings.tool_offset))) is not self.model:
+        if (model := self.prepare(settings)) is not self.model:
             self.model = model
             self._lay_out_anew()
         if settings.self_collision != self._self_collision:

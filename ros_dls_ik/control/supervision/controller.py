@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...errors import brief
+from ..core import OUTPUTS
 
 READY, UNKNOWN, INACTIVE, MISMATCHED = range(4)
 # The parameters of ros2_control's forward controllers, of its trajectory controller, and of its multi-interface one.
@@ -37,7 +38,7 @@ class Controller(NamedTuple):
     def mismatch(self, output: str, joints: Sequence[str]) -> str:
         """Why it must not be sent this `output` for these joints, in whatever order."""
         if self.takes != output:
-            is_known = self.takes in ("velocity", "position", "trajectory")
+            is_known = self.takes in OUTPUTS
             advice = (
                 f"set output:={self.takes}" if is_known else "use a controller of velocities, positions or trajectories"
             )

@@ -142,9 +142,7 @@ class Orders:
 
     def frame_in_base(self, frame: str, stamp: int) -> Matrix:
         """As it stood at the stamp."""
-        link, frame_in_link = self._place_as_seen(frame, stamp)
-        link_in_base = self._servo.core.links.in_base(link or self._servo.robot.base, self._times.roughly(stamp))
-        return link_in_base if frame_in_link is None else link_in_base @ frame_in_link
+        return self._in_base(*self._place_as_seen(frame, stamp), self._times.roughly(stamp))
 
     def frame_in_link(self, frame: str) -> tuple[str | None, Matrix]:
         """The moving link that a frame is mounted on, and the frame in it; or None, and in the base."""
@@ -154,10 +152,7 @@ class Orders:
         kinematics = self._servo.robot.model.kinematics
         if link and is_mounted and kinematics.attachments[link][0] > 0 and not kinematics.unplaced.get(link):
             return link, np.eye(4) if frame_in_link is None else frame_in_link
-        link_in_base = self._servo.core.links.in_base(
-            link or self._servo.robot.base, self._servo.time - age if age else None
-        )
-        return None, link_in_base if frame_in_link is None else link_in_base @ frame_in_link
+        return None, self._in_base(link, frame_in_link, self._servo.time - age if age else None)
 
     def expire(self) -> bool:
         """Stop what has not been repeated in time. True if anything was. A stream that is nearly done may finish."""
@@ -183,7 +178,11 @@ class Orders:
         if link is None or frame_in_link is None or age == 0.0:
             return link, frame_in_link
         seen_at = self._servo.time - self._times.age(stamp) - age
-        return None, self._servo.core.links.in_base(link, seen_at) @ frame_in_link
+        return None, self._in_base(link, frame_in_link, seen_at)
+
+    def _in_base(self, link: str | None, frame_in_link: Matrix | None, time: float | None) -> Matrix:
+        link_in_base = self._servo.core.links.in_base(link or self._servo.robot.base, time)
+        return link_in_base if frame_in_link is None else link_in_base @ frame_in_link
 
     def _record(self, number: int) -> None:
         if len(self.stamps) >= _KEPT_STAMPS:

@@ -10,7 +10,7 @@ import time
 from ...ros.process import Process
 from .lifeline import Lifeline
 
-_LOOK = 0.2  # s; a watchdog that is running has been discovered by the first look
+_LOOK = 0.2  # s; if a running watchdog is discovered later than that, a second one starts, which does no harm
 _PATIENCE = 3.0  # s for a watchdog that is there to answer, and between two starts
 
 
