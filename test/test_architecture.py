@@ -12,6 +12,7 @@ import ros_dls_ik
 pytestmark = pytest.mark.once
 PACKAGE = Path(ros_dls_ik.__file__).parent
 SHARED = {"angles", "errors", "spec", "installation"}
+EVERYWHERE = ("maths.", "runtime.", "joints.", "timing.", "status.", "tuning.")
 STANDS_ON = {
     "kernel": set(),
     "model": set(),
@@ -65,23 +66,16 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
     ("part", "allowed"),
     [
         ("maths", ("maths.", "runtime.")),
-        ("constraints", ("maths.", "runtime.", "constraints.", "joints.", "timing.", "status.")),
-        ("tasks", ("maths.", "runtime.", "constraints.", "tasks.", "joints.", "timing.", "status.", "tuning.")),
+        ("guard", (*EVERYWHERE, "guard.")),
+        ("reference", (*EVERYWHERE, "reference.", "guard.braking.", "tasks.rows.")),
+        ("tasks", (*EVERYWHERE, "reference.", "guard.", "tasks.")),
+        ("solve", (*EVERYWHERE, "solve.", "guard.", "tasks.rows.", "tasks.posture.")),
     ],
 )
-def test_a_task_or_a_constraint_sees_only_its_own_inputs(part, allowed):
+def test_a_stage_sees_only_its_own_inputs(part, allowed):
     assert all(
         name.removeprefix("kernel.").startswith(allowed) for _, name, ours in imports_of(f"kernel/{part}") if ours
     )
-
-
-@pytest.mark.parametrize(
-    "file", ["problem.py", "solver.py", "cost.py", "curvature.py", "escape.py", "pace.py", "passing.py", "ties.py"]
-)
-def test_the_solver_knows_nothing_of_tips_and_commands(file):
-    names = [name for _, name, _ in imports_of(f"kernel/{file}")]
-    assert not [name for name in names if name.startswith(("kernel.state", "kernel.commands", "kernel.latch"))]
-    assert {name.split(".")[2] for name in names if name.startswith("kernel.tasks")} <= {"rows", "posture"}
 
 
 def test_only_control_touches_the_kernels_memory_and_only_the_latch_writes_faults():

@@ -12,9 +12,9 @@ from benchmarks.loop import Loop, broken_limits, ideal_plant, lagging_plant, mov
 from benchmarks.referee import CrowdReferee
 from benchmarks.robots import READY, panda, vendor_ur5e
 from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status
-from ros_dls_ik.kernel.constraints.crowd import MOST_EXACT
-from ros_dls_ik.kernel.constraints.groups import MOST_VISITS, PUT_OFF, VISITED
-from ros_dls_ik.kernel.constraints.pairs import MOST_QUERIES
+from ros_dls_ik.kernel.guard.shapes.crowd import MOST_EXACT
+from ros_dls_ik.kernel.guard.shapes.groups import MOST_VISITS, PUT_OFF, VISITED
+from ros_dls_ik.kernel.guard.shapes.pairs import MOST_QUERIES
 from ros_dls_ik.model.collision import collision_model
 from ros_dls_ik.model.obstacles import Cylinder
 from ros_dls_ik.model.solids import Placed, solid_of

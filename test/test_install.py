@@ -1,6 +1,5 @@
 """One tree builds with colcon and as a wheel, and both work away from the checkout."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -10,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-import ros_dls_ik
-from ros_dls_ik.control.setup import kernel_folder
+from ros_dls_ik.control.setup import kernel_file
 from ros_dls_ik.installation import OLDEST_NUMBA, UNTESTED_NUMBA
 
 pytestmark = pytest.mark.once
@@ -60,25 +58,15 @@ def ubuntu(tmp_path):
     return plain | own | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
 
 
-def lend_kernel(cache, package):
-    """Give an install this checkout's compiled code, which Numba files under a hash of the source's folder."""
-    for part in ("kernel", "kernel/constraints"):
-        ours, theirs = (
-            f"{Path(part).name}_{hashlib.sha1(bytes(root / part)).hexdigest()}"
-            for root in (Path(ros_dls_ik.__file__).parent, package)
-        )
-        shutil.copytree(kernel_folder() / ours, Path(cache, "ros_dls_ik", kernel_folder().name, theirs))
-
-
 def test_the_readmes_install_on_numpy_1(source, tmp_path, ubuntu, warm_cache):
     def shell(*lines):
         return run("bash", "-ec", "\n".join(lines), cwd=tmp_path, env=ubuntu)
 
     lines = next(block for block in (ROOT / "README.md").read_text().split("```") if "rosdep install" in block)
     steps = [line for line in lines.splitlines()[1:] if not line.startswith("rosdep ")]
-    prefix, python = tmp_path / "install" / "ros_dls_ik", "python{}.{}".format(*sys.version_info)
-    for folder in (prefix / "lib" / python / "site-packages", source):  # `colcon test` imports from the source
-        lend_kernel(ubuntu["NUMBA_CACHE_DIR"], folder / "ros_dls_ik")
+    prefix = tmp_path / "install" / "ros_dls_ik"
+    (cache := Path(ubuntu["NUMBA_CACHE_DIR"], "ros_dls_ik")).mkdir(parents=True)
+    shutil.copy(kernel_file(), cache)
     doctor = shell(*(re.sub(r"^ros2 run (\S+) ", r"install/\1/lib/\1/", step) for step in steps))
     assert "with NumPy 1.26" in doctor and "A servo can start here" in doctor
     check_files(prefix / "lib" / "ros_dls_ik", prefix / "share")

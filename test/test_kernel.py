@@ -1,5 +1,6 @@
 """The kernel's numerics against independent references, and the seams that tasks and constraints plug into."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -9,12 +10,12 @@ from numpy.testing import assert_allclose
 
 from ros_dls_ik import DlsError, Robot, Servo, Status
 from ros_dls_ik.control.setup import sizes_of
-from ros_dls_ik.kernel.curvature import CurvatureScratch, write_hessian
 from ros_dls_ik.kernel.maths.inequalities import Inequalities, add_row, clear
 from ros_dls_ik.kernel.maths.projection import Projection, project
-from ros_dls_ik.kernel.problem import Problem
-from ros_dls_ik.kernel.runtime.compiler import compiled
+from ros_dls_ik.kernel.runtime import compiler
 from ros_dls_ik.kernel.runtime.struct import PerJoint, Struct, struct
+from ros_dls_ik.kernel.solve.curvature import CurvatureScratch, write_hessian
+from ros_dls_ik.kernel.solve.problem import Problem
 from ros_dls_ik.kernel.state import Arm
 
 
@@ -22,6 +23,11 @@ from ros_dls_ik.kernel.state import Arm
 class Vectors(Struct):
     velocity: PerJoint
     other: PerJoint
+
+
+@functools.cache
+def compiled(function):
+    return compiler.compiled([function])[0]
 
 
 def run_project(qp: Projection, rows: Inequalities, vectors: Vectors) -> None:

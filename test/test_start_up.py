@@ -1,7 +1,6 @@
 """A broken installation ends in one line that says what to run, and `dls_ik doctor` finds it."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -11,7 +10,6 @@ import pytest
 pytest.importorskip("rclpy")
 
 from benchmarks.graph import executable
-from ros_dls_ik.kernel.runtime.compiler import kernel_folder
 
 # What the modules do when imported. The last two are what a binary for another NumPy does.
 BROKEN = {
@@ -54,19 +52,3 @@ def test_the_doctor_passes_here_and_fails_without_the_middleware(ros):
     assert healthy.returncode == 0 and "rmw_fastrtps_cpp" in healthy.stdout and "real time" in healthy.stdout
     broken = start(executable("dls_ik"), "doctor", RMW_IMPLEMENTATION="rmw_absent")
     assert broken.returncode == 1 and "FAIL  middleware" in broken.stdout and "RMW_IMPLEMENTATION" in broken.stdout
-
-
-@pytest.mark.once
-@pytest.mark.parametrize(("ending", "keep"), [("nbi", 10), ("nbc", None)])
-def test_a_damaged_cache_is_rebuilt(warm_cache, tmp_path, ending, keep):
-    """An index that was cut short, and machine code with a hole in it."""
-    folder = kernel_folder()
-    copy = shutil.copytree(folder, tmp_path / "ros_dls_ik" / folder.name)
-    files = list(copy.glob(f"*/*solve_formula*.{ending}"))
-    for file in files:
-        data = file.read_bytes()
-        file.write_bytes(data[:keep] if keep else data[:1000] + bytes(4000) + data[5000:])
-    program = "import logging, ros_dls_ik as r; logging.basicConfig(level=20); print(r.dls([[2.0]], [1.0]).velocity)"
-    first, second = (start(sys.executable, "-c", program, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
-    assert files and first.stdout == second.stdout == "[0.5]\n"
-    assert "is damaged" in first.stderr and "compiling" in first.stderr and not second.stderr

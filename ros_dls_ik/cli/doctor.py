@@ -77,7 +77,7 @@ def _real_time() -> str:
 def _kernel() -> str:
     from ..control.ik import solve_ik
     from ..control.servo import Servo
-    from ..control.setup import kernel_folder
+    from ..control.setup import kernel_file
     from ..model.robot import Robot
 
     robot = Robot.load("panda")
@@ -85,10 +85,9 @@ def _kernel() -> str:
     servo.command_twist([0.1, 0, 0, 0, 0, 0])
     if not (servo.step(robot.home).achieved[0] > 0.0 and solve_ik(robot, (0.4, 0.1, 0.4)).converged):
         raise DlsError("the compiled code gives wrong answers")
-    folder = kernel_folder()
-    if folder is None:
+    if not kernel_file().exists():
         raise _Advice("it compiles, but cannot be kept")
-    return f"compiled, and kept in {folder}"
+    return f"compiled, and kept in {kernel_file()}"
 
 
 _CHECKS: dict[str, Callable[[], str]] = {

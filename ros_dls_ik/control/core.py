@@ -2,17 +2,18 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from ..angles import RADIAN
 from ..errors import DescriptionError, brief
-from ..kernel import commands, setpoint
-from ..kernel.constraints.groups import admit
-from ..kernel.runtime.compiler import compiled
+from ..kernel import commands
+from ..kernel.entries import entries
+from ..kernel.estimate import setpoint
 from ..kernel.state import Arm
 from ..kernel.tasks.tip import FREE, POSE, POSITION, Tip
-from ..kernel.tick import BEGIN, RESUME, tick
+from ..kernel.tick import BEGIN, RESUME
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from .guard import Guard
@@ -28,6 +29,7 @@ JOINTS = -1  # in place of a tip's index
 _AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
 _NEAR = 0.015  # m from a target
 _TRAILING = 0.1  # s by which an arm that keeps up may still be behind a stream that has ended
+_NOT_COPIED = {"_tick", "_accept", "_intervene", "begin_step", "measured", "_pristine"}
 _OUTLIVES_RESET = {"tree", "rows", "contacts", "surveys", "guards_collisions", "knots", "time", "given", "command"}
 
 
@@ -37,18 +39,28 @@ class Core:
     def __init__(self, robot: Robot, period: float, settings: Settings, output: str) -> None:
         self.robot, self.period, self.settings = robot, period, settings
         self.arm = arm = new_arm(robot, period)
-        self.measured: Matrix = arm.observer.measured  # the next step's q
         self.timing = arm.joints.timing
         self.guard: Guard | None = None
         self.unprotected = ""  # why collisions cannot be checked as asked, and the way out
         self._imposed = (0, False, False)
         self.links = Links(robot, arm)
-        self._tick, self._accept, self._intervene = map(compiled, (tick, commands.accept, commands.intervene))
-        self.begin_step = functools.partial(self._tick, arm, BEGIN)  # true if the step needs `finish_step`
-        compiled(admit)  # for the guard, which may first be needed while the arm moves
+        self._connect()
         self._check_against_pinocchio()
         self.apply(Layouts(robot, settings))
         self.use_output(output)
+
+    def _connect(self) -> None:
+        """Look up the machine code and the memory that every step needs. A copy must look up its own."""
+        self._tick, self._accept, self._intervene = entries()[:3]
+        self.begin_step = functools.partial(self._tick, self.arm, BEGIN)  # true if the step needs `finish_step`
+        self.measured: Matrix = self.arm.observer.measured  # the next step's q
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _NOT_COPIED}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
 
     def use_output(self, output: str, awaits_caller: bool = False) -> None:
         """Before the first step. A caller that does not send every setpoint tells when, by `engage` and `release`."""
@@ -149,7 +161,7 @@ class Core:
 
     def finish_step(self) -> None:
         """With the distances that the kernel has asked for."""
-        self.guarded().answer()
+        self.guarded().answers.supply()
         self._tick(self.arm, RESUME)
 
     def accept(self, index: int, kind: int) -> int:

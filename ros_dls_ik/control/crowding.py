@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernel.constraints.pairs import Crowd
+from ..kernel.guard.shapes.pairs import Crowd
 from ..kernel.maths.convex import BOX, CYLINDER, HALF_SPACE, HULL, Solids
 from ..model.solids import Solid
 

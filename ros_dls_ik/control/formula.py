@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, real_array, real_vector
-from ..kernel.damping import METHODS, Formula, solve_formula
-from ..kernel.runtime.compiler import compiled
+from ..kernel.entries import entries
+from ..kernel.solve.damping import METHODS, Formula
 from ..model.poses import Matrix
 from ..spec import Spec
 
@@ -52,6 +52,6 @@ def dls(
     if threshold == 0 and method == "adaptive":
         raise SettingError("threshold must be above 0 for the adaptive method")
     formula.svd.matrix[...], formula.task[...] = jacobian, task
-    compiled(solve_formula)(formula)
+    entries().solve_formula(formula)
     achieved = jacobian @ formula.velocity
     return DlsResult(formula.velocity, achieved, task - achieved, formula.sigma_min, formula.damping)

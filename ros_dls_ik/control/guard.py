@@ -1,23 +1,21 @@
-"""Keeps the kernel's shapes up to date, and answers its questions about distances with coal."""
+"""Keeps the kernel's shapes up to date."""
 
 import heapq
 import logging
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
 
-import coal
 import numpy as np
 
-from ..kernel.constraints.groups import admit
-from ..kernel.constraints.pairs import UNSEEN
-from ..kernel.runtime.compiler import compiled
+from ..kernel.entries import entries
+from ..kernel.guard.shapes.pairs import UNSEEN
 from ..kernel.state import Arm
 from ..model.allowed import Allowed, may_touch
 from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES, Obstacle
 from ..model.robot import Robot
 from ..model.solids import Solid, floor_at
+from .answers import Answers
 from .crowding import write_forms
 from .pair_table import PairTable
 from .settings import Settings
@@ -44,7 +42,7 @@ class Guard:
 
     def __init__(self, robot: Robot, arm: Arm, settings: Settings, hinder: Callable[[str], None]) -> None:
         self.model, self._robot, self._arm = shapes_with_tools(robot, tuple(settings.tool_offset)), robot, arm
-        self._admit, self._hinder = compiled(admit), hinder
+        self._hinder = hinder
         self.obstacles: Mapping[str, Solid | Carried] = {}
         self.allowed: Allowed = frozenset()
         self._given: dict[str, Obstacle] = {}
@@ -53,10 +51,6 @@ class Guard:
         self._carried: dict[str, Carried] = {}  # as they were laid out
         self._free = list(range(_FLOOR + 1, MAX_OBSTACLES + 1))  # a heap: low slots keep the pair count low
         self._self_collision, self._floor = False, -math.inf
-        self._relative, self._origin = coal.Transform3s(), coal.Transform3s()
-        self._origin.setIdentity()
-        self._request, self._result = coal.DistanceRequest(), coal.DistanceResult()
-        self._normal = self._result.normal  # a view, which follows the result
         self._adopt(PairTable(robot, self.model, ()))
         self._count()
 
@@ -67,10 +61,7 @@ class Guard:
         self._arm.problem.attach("rows", table.rows)
         self._arm.attach("contacts", table.contacts)
         self._arm.attach("surveys", table.surveys)
-        self._questions = [  # views of each question and its answer, which are slow to make
-            list(zip(survey.rotation, survey.translation, survey.point, survey.normal, strict=True))
-            for survey in table.surveys
-        ]
+        self.answers = Answers(table)
 
     def prepare(self, settings: Settings) -> CollisionModel:
         """Check settings, and do the slow part of `configure`. Any thread may call this."""
@@ -143,21 +134,6 @@ class Guard:
 
     def name_pair(self, pair: int) -> tuple[str, str]:
         return self._table.names(pair)
-
-    def answer(self) -> None:
-        """Supply the distances that the kernel has asked for."""
-        relative, origin, request, result = self._relative, self._origin, self._request, self._result
-        solids: list[Any] = self._table.solids
-        pairs, distance = self._table.pairs, coal.distance
-        for survey, questions in zip(self._surveys, self._questions, strict=True):
-            for slot, pair in enumerate(survey.asked[: survey.for_coal].tolist()):
-                first, second = pairs[pair]
-                rotation, translation, point, normal = questions[slot]
-                relative.setTransform(rotation, translation)
-                result.clear()
-                survey.distance[slot] = distance(solids[first][1], relative, solids[second][1], origin, request, result)
-                point[...] = result.getNearestPoint1()
-                normal[...] = self._normal
 
     def forget_distances(self) -> None:
         """For an arm that may now be anywhere."""
@@ -241,7 +217,7 @@ class Guard:
 
     def _bound_slot(self, slot: int) -> None:
         if self._contacts.has_many_pairs:
-            self._admit(self._contacts, self._surveys[0], slot)
+            entries().admit(self._contacts, self._surveys[0], slot)
 
     def _change_regime(self, has_many_pairs: bool) -> None:
         """Each regime keeps only its own bounds up to date."""

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, brief
-from ..kernel.descent import CONVERGED, NOT_A_POSE, Descent, descend
-from ..kernel.runtime.compiler import compiled
+from ..kernel.descent import CONVERGED, NOT_A_POSE, Descent
+from ..kernel.entries import entries
 from ..model.allowed import read_contacts
 from ..model.obstacles import Obstacle, check_obstacles
 from ..model.poses import Matrix, as_pose
@@ -73,7 +73,7 @@ class _Solver:
     """One robot's memory for `solve_ik`."""
 
     def __init__(self, robot: Robot) -> None:
-        self.lock, self._robot, self._descend = threading.Lock(), robot, compiled(descend)
+        self.lock, self._robot, self._descend = threading.Lock(), robot, entries().descend
         self._descent = descent = Descent(**sizes_of(robot))
         fill_tree(descent.tree, robot)
         self._movers = [sorted(robot.model.kinematics.sources_moving(tip)) for tip in robot.tips]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernel.problem import Level
+from ..kernel.solve.problem import Level
 from ..kernel.state import Arm
 from ..kernel.tasks.tip import FREE, POSE, POSITION
 from ..model.poses import Matrix

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError, brief, unknown
-from ..kernel.sensing.history import ENTRIES, SPACING
+from ..kernel.estimate.history import ENTRIES, SPACING
 from ..kernel.state import Arm
 from ..model.poses import Matrix
 from ..model.robot import Robot

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernel.constraints.pairs import MOST_QUERIES, WITNESSES, Contacts, Survey
+from ..kernel.guard.shapes.pairs import MOST_QUERIES, WITNESSES, Contacts, Survey
 from ..kernel.maths.inequalities import Inequalities
 from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES

@@ -1,5 +1,6 @@
 """The public `Servo`."""
 
+import copy
 import dataclasses
 import functools
 import math
@@ -39,7 +40,8 @@ class Servo:
     Other keywords are the fields of `Settings`; they beat `settings`, which beat the robot's own defaults.
     A command stands until another replaces it or a fault ends it; a refused one raises and changes nothing.
     Each returns a rising number, which a result's `command` shows once its `status` speaks of that command.
-    Use a servo from one thread. `core` is for the package's own use.
+    A copy or a pickle goes on exactly as the original would. Use a servo from one thread.
+    `core` is for the package's own use.
     """
 
     def __init__(
@@ -53,21 +55,30 @@ class Servo:
     ) -> None:
         if not isinstance(robot, Robot) or not isinstance(settings, Settings | None):
             raise SettingError("Servo takes a Robot, from Robot.load, then a period and optionally Settings")
-        self.robot, self.period = robot, _PERIOD.check("period", period)
+        period = _PERIOD.check("period", period)
         chosen = Settings(**robot_defaults(robot) | (settings.given() if settings else {}) | fields)
         check_fit(robot, chosen)
-        self.core = core = Core(robot, self.period, chosen, _OUTPUT.check("output", output))
+        self.__setstate__(Core(robot, period, chosen, _OUTPUT.check("output", output)))
+
+    def __getstate__(self) -> Core:
+        return self.core
+
+    def __copy__(self) -> "Servo":
+        return copy.deepcopy(self)
+
+    def __setstate__(self, core: Core) -> None:
+        self.core, self.robot, self.period = core, core.robot, core.period
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
         self._begin_step, self._accept, self._measured = core.begin_step, core.accept, core.measured
         self._copy_record = core.arm.record.copy
-        self._elapsed: float | None = None
+        self._elapsed: float | None = float("nan")  # the very object that was last given
         self._shape = core.measured.shape
         self._tips: dict[str | None, tuple[int, Matrix, Matrix]] = {
             name: (index, tip.incoming_pose, tip.incoming_twist)
-            for index, (name, tip) in enumerate(zip(robot.tips, core.arm.tips, strict=True))
+            for index, (name, tip) in enumerate(zip(core.robot.tips, core.arm.tips, strict=True))
         }
-        if len(robot.tips) == 1:
-            self._tips[None] = self._tips[robot.tips[0]]
+        if len(core.robot.tips) == 1:
+            self._tips[None] = self._tips[core.robot.tips[0]]
 
     def __repr__(self) -> str:
         return f"<Servo of {self.robot!r}, every {self.period:g} s>"

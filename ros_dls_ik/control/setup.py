@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import SettingError, unknown
-from ..kernel.damping import METHODS
 from ..kernel.maths.tree import Tree
-from ..kernel.runtime.compiler import kernel_folder as kernel_folder
+from ..kernel.runtime.compiler import kernel_file as kernel_file
+from ..kernel.solve.damping import METHODS
 from ..kernel.state import Arm
 from ..kernel.tuning import Tuning
 from ..model.robot import Robot
@@ -47,6 +47,11 @@ def fill_tree(tree: Tree, robot: Robot) -> None:
 
 def new_arm(robot: Robot, period: float) -> Arm:
     arm = Arm(**sizes_of(robot))
+    for name in ("tuning", "tree", "joints"):
+        arm.attach(name, getattr(arm.problem, name))
+    for tip, task in zip(arm.tips, arm.problem.tasks, strict=True):
+        tip.attach("task", task)
+    arm.tip_count = len(arm.tips)
     fill_tree(arm.tree, robot)
     fill_tree(arm.bounds.outlook.tree, robot)
     for tip, name in zip(arm.tips, robot.tips, strict=True):
@@ -127,7 +132,7 @@ def _apply_bounds(arm: Arm, settings: Settings) -> None:
 
 
 def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
-    for name in Tuning.__annotations__:
+    for name in Tuning.fields:
         setattr(arm.tuning, name, getattr(settings, name))
     joints, limits, rule = arm.joints, robot.limits, arm.problem.rule
     arm.problem.caps.linear, arm.problem.caps.angular = settings.max_linear_speed, settings.max_angular_speed

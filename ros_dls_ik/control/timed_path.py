@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..errors import CommandError, real_array
-from ..kernel.tasks.paths.knots import Knots
+from ..kernel.reference.knots import Knots
 from ..model.poses import Matrix, as_poses, turned
 from .path_noise import remove_noise
 

@@ -3,17 +3,17 @@
 import math
 
 from . import latch
+from .estimate.lag import disturb
+from .estimate.setpoint import release
 from .maths.linear import copy, fill, norm
 from .maths.spatial import is_pose
 from .maths.tree import place
+from .reference.stream import forget_stream
 from .runtime.compiler import kernel
-from .sensing.lag import disturb
-from .setpoint import release
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED
 from .tasks.joints import carries_on
 from .tasks.kinds import take
-from .tasks.streams.stream import forget_stream
 from .tasks.tip import FREE, TWIST, Tip, forget_progress, locate
 
 JOG, MOVE = range(2)  # the kinds of a joint command

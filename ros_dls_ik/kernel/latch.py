@@ -30,17 +30,13 @@ class Latch(Struct):
     is_refusing: bool  # the rest of the stream that ran into the fault
 
     # The stream of commands that ask for motion.
-    age: float  # s since the last, in which another could have been heard
-    silence: float  # s since the last, all told
+    age: float = math.inf  # s since the last, in which another could have been heard
+    silence: float = math.inf  # s since the last, all told
     gap: float  # s before that one
     interval: float  # s between two; 0 if they come singly
     drivers: Annotated[Floats, "channels"]  # 1 for each tip that it drives; the last stands for the joints
     is_unread: bool  # it has asked for something, but what is not known
     is_deaf: bool  # commands may not be arriving, so their absence is no pause
-
-    def __init__(self, **sizes: int) -> None:
-        super().__init__(**sizes)
-        self.age = self.silence = math.inf
 
 
 @kernel

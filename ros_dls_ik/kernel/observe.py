@@ -3,21 +3,21 @@
 import math
 
 from ..angles import RADIAN
-from . import latch, sag, setpoint
+from . import latch
 from .commands import abandon
+from .estimate import observer, sag, setpoint
+from .estimate.dropout import has_halted, stand_by
+from .estimate.encoders import are_cheap, step_of
+from .estimate.following import acquit, disobeys, watch_standstill
+from .estimate.lag import disturb, measure_lag
+from .estimate.screen import ABSURD, JUMPED, NEW, judge
 from .joints import offset_to
 from .maths.linear import clamp, copy, fill, norm
+from .reference.stream import grow_older
 from .runtime.compiler import kernel, stage
-from .sensing import observer
-from .sensing.dropout import has_halted, stand_by
-from .sensing.encoders import are_cheap, step_of
-from .sensing.following import acquit, disobeys, watch_standstill
-from .sensing.lag import disturb, measure_lag
-from .sensing.screen import ABSURD, JUMPED, NEW, judge
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BAD_INPUT, BLOCKED, NOT_FOLLOWING, PAUSED
 from .tasks.joints import ARRIVED
-from .tasks.streams.stream import grow_older
 from .tasks.tip import FREE, TWIST
 from .timing import allow_for, keep_time
 

@@ -7,17 +7,17 @@ An output of positions loses time in a long gap between ticks, and `achieved` is
 
 import math
 
-from .constraints.speed_caps import twist_scale
-from .damping import lambda_squared
+from .estimate.observer import Observer
+from .estimate.sag import HELD_BACK
+from .estimate.setpoint import VELOCITY
+from .guard.speed_caps import twist_scale
 from .maths.linear import add, dot, fill, norm, put
 from .maths.spatial import length, triple
 from .maths.svd import decompose
-from .problem import Level, Problem
 from .runtime.compiler import kernel, stage
 from .runtime.struct import Floats
-from .sag import HELD_BACK
-from .sensing.observer import Observer
-from .setpoint import VELOCITY
+from .solve.damping import lambda_squared
+from .solve.problem import Level, Problem
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import BLOCKED, COLLISION, DAMPED, JOINT_LIMIT, REACHED, WORKSPACE_LIMIT
 from .tasks.joints import ARRIVED, measure_remaining

@@ -2,22 +2,22 @@
 
 from typing import Annotated
 
-from .constraints.bounds import Bounds
-from .constraints.pairs import Contacts, Survey
+from .estimate.dropout import Dropout
+from .estimate.following import Following
+from .estimate.observer import Observer
+from .estimate.sag import Sag
+from .estimate.setpoint import Setpoint
+from .guard.bounds import Bounds
+from .guard.shapes.pairs import Contacts, Survey
 from .joints import Joints
 from .latch import Latch
 from .maths.tree import Tree
-from .problem import Level, Problem
 from .runtime.struct import Floats, PerJoint, Struct, struct
-from .sag import Sag
-from .sensing.dropout import Dropout
-from .sensing.following import Following
-from .sensing.observer import Observer
-from .setpoint import Setpoint
-from .solver import Solver
+from .solve.problem import Level, Problem
+from .solve.solver import Solver
+from .solve.ties import TieScratch
 from .tasks.joints import JointTask
 from .tasks.tip import Tip
-from .ties import TieScratch
 from .tuning import Tuning
 
 STOP, TIPS, JOINTS = range(3)  # what the arm is told
@@ -69,11 +69,3 @@ class Arm(Struct):
     status: int
     answered: int  # the command that `status` speaks of
     record: Annotated[Floats, "record"]
-
-    def __init__(self, **sizes: int) -> None:
-        super().__init__(**sizes)
-        for name in ("tuning", "tree", "joints"):
-            self.attach(name, getattr(self.problem, name))
-        for tip, task in zip(self.tips, self.problem.tasks, strict=False):
-            tip.attach("task", task)
-        self.tip_count = len(self.tips)

@@ -2,17 +2,20 @@
 
 import math
 
-from . import latch, setpoint
+from . import latch
 from .commands import end_commands, locate_tips
-from .constraints.bounds import keep_bounds
-from .constraints.contacts import keep_apart
-from .constraints.joint_limits import brake_together, keep_joint_limits
-from .constraints.leash import keep_on_leash
-from .constraints.locks import hold_locked, leave_out_locked
-from .constraints.speed_caps import keep_caps, place_tip
-from .constraints.survey import ask_distances, find_nearest
-from .constraints.unmeasured import slow_for_unmeasured
-from .limiter import adopt_limits, advance
+from .estimate import setpoint
+from .estimate.following import expect_standstill
+from .estimate.sag import take_up_play
+from .guard.bounds import keep_bounds
+from .guard.joint_limits import brake_together, keep_joint_limits
+from .guard.leash import keep_on_leash
+from .guard.limiter import adopt_limits, advance
+from .guard.locks import hold_locked, leave_out_locked
+from .guard.shapes.contacts import keep_apart
+from .guard.shapes.survey import ask_distances, find_nearest
+from .guard.shapes.unmeasured import slow_for_unmeasured
+from .guard.speed_caps import keep_caps, place_tip
 from .maths.inequalities import clear
 from .maths.linear import add, all_finite, copy, fill, norm
 from .maths.tree import place
@@ -21,9 +24,8 @@ from .record import write_record
 from .report import report, report_singularity
 from .runtime.compiler import kernel, stage
 from .runtime.struct import Floats
-from .sag import take_up_play
-from .sensing.following import expect_standstill
-from .solver import solve_joints, solve_tasks
+from .solve.solver import solve_joints, solve_tasks
+from .solve.ties import keep_ties
 from .state import JOINTS, STOP, TIPS, Arm
 from .status import (
     ACCELERATION_LIMIT,
@@ -38,7 +40,6 @@ from .tasks.kinds import aim
 from .tasks.pose import has_arrived, has_caught_up
 from .tasks.posture import aim_posture
 from .tasks.tip import FREE, TWIST
-from .ties import keep_ties
 from .timing import is_starved
 
 BEGIN, RESUME = range(2)

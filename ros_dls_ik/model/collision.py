@@ -70,6 +70,9 @@ class CollisionModel:
         self._bare = StandIns(robot, self.whole_solids, list(self.lost))
         self._add_stand_ins(self._bare.for_links())
 
+    def __deepcopy__(self, memo: dict[int, object]) -> "CollisionModel":
+        return self  # servos share it, and it does not change
+
     @property
     def self_pairs(self) -> list[tuple[int, int]]:
         return list(self.most_clearance)

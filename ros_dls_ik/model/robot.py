@@ -83,5 +83,8 @@ class Robot:
         """6 x joints: the velocity of the tip's origin, then its angular velocity, in the base's axes."""
         return self.model.kinematics.jacobian(self.model.joint_vector(q, "q"), self.model.link(tip))
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Robot":
+        return self
+
     def __repr__(self) -> str:
         return f"<Robot {self.name!r}: {len(self.joint_names)} joints from {self.base!r} to {list(self.tips)}>"

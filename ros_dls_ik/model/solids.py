@@ -35,6 +35,9 @@ class Solid(NamedTuple):
     form: Form
     aliases: tuple[str, ...] = ()  # of a stand-in: links whose allowed contacts hold for it too
 
+    def __deepcopy__(self, memo: dict[int, object]) -> "Solid":
+        return self
+
 
 def _load(shape: Shape) -> Any:
     try:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import CommandError, DescriptionError, brief
-from ...kernel.setpoint import COASTING
+from ...kernel.estimate.setpoint import COASTING
 from ...kernel.status import BLOCKED, NOT_FOLLOWING
 from ...model.poses import Matrix
 from ...model.robot import Robot

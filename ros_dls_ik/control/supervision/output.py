@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ...kernel.constraints.leash import LEASH
-from ...kernel.setpoint import COASTING
+from ...kernel.estimate.setpoint import COASTING
+from ...kernel.guard.leash import LEASH
 from ...kernel.status import STALE_STATE
 from ...model.poses import Matrix
 from ..core import Core

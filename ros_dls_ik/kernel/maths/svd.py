@@ -22,6 +22,10 @@ _NEGLIGIBLE = 1e-30  # squared length, relative to the whole matrix, of a row th
 _REFRESH = 4096  # decompositions between cold starts, which discard the rounding gathered in `left`
 
 
+def _padded(size: int) -> int:
+    return WIDTH * math.ceil(size / WIDTH)
+
+
 @struct
 class Svd(Struct):
     """matrix[:size] = sum over k of sigma[k] * outer(left[k], right[k]), with sigma descending."""
@@ -34,12 +38,9 @@ class Svd(Struct):
     warm_starts: int
 
     # Padded with zeros to whole quads, so that no loop over them has a remainder.
-    padded: Annotated[Floats, "rows", "padded_joints"]  # the matrix
-    turned: Annotated[Floats, "rows", "padded_both"]  # each row is sigma * right, and then left
-
-    def __init__(self, **sizes: int) -> None:
-        joints, rows = (WIDTH * math.ceil(sizes[name] / WIDTH) for name in ("joints", "rows"))
-        super().__init__(**sizes, padded_joints=joints, padded_both=joints + rows)
+    padded: Annotated[Floats, "rows", lambda sizes: _padded(sizes["joints"])]  # the matrix
+    # Each row is sigma * right, and then left.
+    turned: Annotated[Floats, "rows", lambda sizes: _padded(sizes["joints"]) + _padded(sizes["rows"])]
 
 
 @kernel

@@ -1,54 +1,56 @@
-"""Where compiled code is kept. Numba loads whatever it finds there, and damaged machine code ends the process."""
+"""Keeps the compiled code in one file. It may be missing, damaged, read-only or on a full disk.
+
+Numba's own cache would miss a change in a callee's file, refuse a read-only folder, and run damaged machine code.
+"""
 
 import contextlib
-import functools
+import fcntl
+import gzip
 import hashlib
 import logging
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 _log = logging.getLogger("ros_dls_ik")
 
 
-@functools.cache
-def cache_folder(numba_version: str) -> Path | None:
-    """A writable folder named after all kernel sources: Numba alone misses a change in a callee's file."""
-    digest = hashlib.sha256(numba_version.encode())
-    digest.update(os.environ.get("NUMBA_BOUNDSCHECK", "").encode())
-    kernel = Path(__file__).parents[1]
+def file_for(toolchain: str) -> Path:
+    """Named after all that the machine code depends on."""
+    digest, kernel = hashlib.sha256(toolchain.encode()), Path(__file__).parents[1]
     for source in [*sorted(kernel.rglob("*.py")), kernel.parent / "angles.py"]:
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    folder = Path(os.path.expanduser(root), "ros_dls_ik", digest.hexdigest()[:16])
+    return Path(os.path.expanduser(root), "ros_dls_ik", f"{digest.hexdigest()[:16]}.gz")
+
+
+def read(file: Path) -> bytes | None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
+        return gzip.decompress(file.read_bytes()) or None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        _log.warning(f"the compiled code in {file} is damaged, and will be rebuilt")
     except OSError:
         pass
-    _log.warning(f"cannot write to {folder}, so every start compiles; set NUMBA_CACHE_DIR to a writable folder")
     return None
 
 
-def _seal(file: Path) -> Path:
-    """An empty file, whose name vouches for this content."""
-    return file.with_name(f"{file.name}.{hashlib.sha256(file.read_bytes()).hexdigest()[:16]}")
+def write(file: Path, code: bytes) -> None:
+    draft = file.with_suffix(f".{os.getpid()}")
+    try:
+        draft.write_bytes(gzip.compress(code, 1))
+        draft.replace(file)
+    except OSError as error:
+        _log.warning(f"cannot write {file} ({error.strerror}), so every start compiles; set NUMBA_CACHE_DIR")
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 @contextlib.contextmanager
-def verified(folder: Path | None, function: str) -> Iterator[None]:
-    """Around loading or compiling a function: remove its files that were not sealed, and seal the new ones."""
-
-    def files() -> list[Path]:
-        return [] if folder is None else list(folder.glob(f"*/*.{function}-*.nb[ic]"))
-
-    for file in files():
-        with contextlib.suppress(OSError):  # another process may be at the same work
-            if not _seal(file).exists():
-                _log.warning(f"the compiled code in {file} is damaged, and will be rebuilt")
-                file.unlink()
-    yield
-    for file in files():
+def turn_at(file: Path) -> Iterator[None]:
+    """Processes that start together wait for the first to compile."""
+    with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
-            _seal(file).touch()
+            file.parent.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context(file.with_suffix(".lock").open("a")), fcntl.LOCK_EX)
+        yield

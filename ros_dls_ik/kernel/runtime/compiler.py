@@ -1,27 +1,29 @@
-"""How kernels are compiled and announced."""
+"""How kernels are compiled. Under `NUMBA_DISABLE_JIT=1` they stay plain Python, for a debugger or for coverage."""
 
-import functools
 import logging
-from collections.abc import Callable
+import pickle
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core import registry, serialize
+from numba.core.compiler import CompileResult
 
-from .cache import cache_folder, verified
+from . import cache
+
+IS_PLAIN: bool = bool(numba.config.DISABLE_JIT)
 
 _log = logging.getLogger("ros_dls_ik")
 _F = TypeVar("_F", bound=Callable[..., Any])
+_CONTEXT = registry.cpu_target.target_context
+_LOADED: list[CompileResult] = []  # they own the machine code
 
 # Without Numba's runtime a kernel cannot allocate, and pays for no reference counts.
 # The fast-math flags leave NaN and infinity their meaning.
-_OPTIONS = {
-    "_nrt": False,
-    "error_model": "numpy",
-    "fastmath": {"contract", "nsz"},
-    "no_cfunc_wrapper": True,
-}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz"}, "no_cfunc_wrapper": True}
 
 
 def kernel(function: _F) -> _F:
@@ -39,51 +41,47 @@ def inlined(function: _F) -> _F:
     return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
-def kernel_folder() -> Path | None:
-    """Where compiled code is kept, if anywhere."""
-    return cache_folder(numba.__version__)
+def kernel_file() -> Path:
+    """Where the compiled code for this source, Numba and processor is kept."""
+    toolchain = numba.__version__, sys.version_info[:2], _CONTEXT.codegen().magic_tuple(), numba.config.BOUNDSCHECK
+    return cache.file_for(repr(toolchain))
 
 
-@functools.cache
-def _announce() -> None:
-    _log.info("compiling the kernel for this machine, once: this can take two minutes")
-
-
-class _Announcer(event.Listener):
-    """Numba sends this event only when its cache has nothing."""
-
-    def __init__(self, dispatcher: Any) -> None:
-        self._dispatcher = dispatcher
-
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"] is self._dispatcher:
-            _announce()
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-@functools.cache
-def compiled(function: _F) -> _F:
-    """Compile or load `function` for the types that it is annotated with, to be called from Python.
-
-    The result is the bare machine-code entry: it does not check that it is given the right struct.
-    """
+def _compile(function: Callable[..., Any]) -> CompileResult:
+    """For the types that it is annotated with."""
     scalars = {int: numba.int64, float: numba.float64}
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
-    signature = tuple(scalars.get(hint) or hint._numba_type_ for hint in hints)
-    folder = kernel_folder()
+    signature = tuple(scalars.get(hint) or hint.numba_type for hint in hints)
     # Unrolling and vectorising loops of six or seven turns only adds set-up, to the compile and to every call.
-    overrides = {"CACHE_DIR": str(folder or ""), "LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(1)}  # noqa: SLF001
+    overrides = {"LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(1)}  # noqa: SLF001
     saved = {name: getattr(numba.config, name) for name in overrides}
     vars(numba.config).update(overrides)
     try:
-        dispatcher = numba.njit(function, cache=folder is not None, **_OPTIONS)
-        _DISPATCHERS.append(dispatcher)
-        with verified(folder, function.__name__), event.install_listener("numba:compile", _Announcer(dispatcher)):
-            return dispatcher.compile(signature)
+        dispatcher = numba.njit(function, **_OPTIONS)
+        dispatcher.compile(signature)
     finally:
         vars(numba.config).update(saved)
+    return dispatcher.overloads[signature]
 
 
-_DISPATCHERS: list[Any] = []  # They own the machine code.
+def compiled(functions: Sequence[Callable[..., Any]], file: Path | None = None) -> list[Callable[..., Any]]:
+    """The functions as machine code that Python can call, kept in the `file`. It does not check its arguments."""
+    if IS_PLAIN:  # as in machine code, x / 0 is infinite
+        return [np.errstate(all="ignore")(function) for function in functions]
+    if file is None:
+        results = [_compile(function) for function in functions]
+    else:
+        with cache.turn_at(file):
+            results = _load(functions, file)
+    _LOADED.extend(results)
+    return [result.entry_point for result in results]
+
+
+def _load(functions: Sequence[Callable[..., Any]], file: Path) -> list[CompileResult]:
+    if code := cache.read(file):
+        _CONTEXT.refresh()
+        return [CompileResult._rebuild(_CONTEXT, *parts) for parts in pickle.loads(code)]  # noqa: SLF001
+    _log.info("compiling the kernel for this machine, once: this can take two minutes")
+    results = [_compile(function) for function in functions]
+    cache.write(file, serialize.dumps([result._reduce() for result in results]))  # noqa: SLF001
+    return results

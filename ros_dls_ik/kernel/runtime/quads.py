@@ -3,14 +3,17 @@
 LLVM's own vectoriser is off (see `compiler.py`), so those loops say so themselves. These work on any processor.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from .arrays import ArrayType, locate
+from .compiler import IS_PLAIN
 
 WIDTH = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -30,6 +33,11 @@ class _QuadModel(models.PrimitiveModel):
 _QUAD = _QuadType("quad")
 
 
+def _operation(plain: Callable[..., Any]) -> Callable[[Any], Any]:
+    """`plain` stands in for it where nothing is compiled."""
+    return (lambda _: plain) if IS_PLAIN else intrinsic
+
+
 def _address(context: Any, builder: Any, row_type: Any, row: Any, start: Any) -> Any:
     if row_type != ArrayType(types.float64, 1):
         raise TypeError(f"quads need a row of doubles, not {row_type}")
@@ -38,7 +46,7 @@ def _address(context: Any, builder: Any, row_type: Any, row: Any, start: Any) ->
     return builder.bitcast(locate(context, builder, row, [start])[0], _VECTOR.as_pointer())
 
 
-@intrinsic
+@_operation(lambda row, start: row[start : start + WIDTH].copy())
 def read(typing_context: Any, row: Any, start: Any) -> Any:
     """row[start : start + 4]"""
 
@@ -48,7 +56,7 @@ def read(typing_context: Any, row: Any, start: Any) -> Any:
     return _QUAD(row, types.intp), generate
 
 
-@intrinsic
+@_operation(lambda row, start, quad: np.copyto(row[start : start + WIDTH], quad))
 def write(typing_context: Any, row: Any, start: Any, quad: Any) -> Any:
     """row[start : start + 4] = quad"""
 
@@ -58,7 +66,7 @@ def write(typing_context: Any, row: Any, start: Any, quad: Any) -> Any:
     return types.none(row, types.intp, _QUAD), generate
 
 
-@intrinsic
+@_operation(lambda value: np.full(WIDTH, value))
 def spread(typing_context: Any, value: Any) -> Any:
     """The value, four times."""
 
@@ -71,19 +79,19 @@ def spread(typing_context: Any, value: Any) -> Any:
     return _QUAD(types.float64), generate
 
 
-@intrinsic
+@_operation(np.add)
 def plus(typing_context: Any, a: Any, b: Any) -> Any:
     """a + b"""
     return _QUAD(_QUAD, _QUAD), lambda context, builder, signature, arguments: builder.fadd(*arguments)
 
 
-@intrinsic
+@_operation(np.multiply)
 def times(typing_context: Any, a: Any, b: Any) -> Any:
     """a * b"""
     return _QUAD(_QUAD, _QUAD), lambda context, builder, signature, arguments: builder.fmul(*arguments)
 
 
-@intrinsic
+@_operation(lambda a, b, c: a * b + c)
 def times_plus(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c"""
 
@@ -94,7 +102,7 @@ def times_plus(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     return _QUAD(_QUAD, _QUAD, _QUAD), generate
 
 
-@intrinsic
+@_operation(np.sum)
 def total(typing_context: Any, quad: Any) -> Any:
     """The sum of the four."""
 

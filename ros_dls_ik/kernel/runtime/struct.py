@@ -3,35 +3,23 @@
 Numba checks and unpacks every argument on every call, which for the servo's arrays would cost more than the
 solve. A struct crosses as one pointer, and both sides read its fields by name.
 
-A field is a `float`, `int` or `bool`, another struct, or is annotated with its shape: an array, or a list
-of structs. A dimension is a number, or the name of a size given to the constructor. Arrays start as zeros
-and are written in place, never rebound.
+A field is a `float`, `int` or `bool`, another struct, or is annotated with its shape: an array, or a list of structs.
+A dimension is a number, the name of a size given to the constructor, or a function of those. All starts as zero, but
+for a scalar's default and a float after an array's shape. To rebind an array is an error, as is an unknown name.
 """
 
 import ctypes
-import math
 import operator
 from collections.abc import Collection
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, get_args, get_origin
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
-from numba.extending import (
-    NativeValue,
-    infer_getattr,
-    intrinsic,
-    lower_getattr_generic,
-    lower_setattr_generic,
-    models,
-    overload,
-    register_model,
-    unbox,
-)
 from numpy.typing import NDArray
 
-from .arrays import ArrayType, make_array
+from .arrays import ArrayType
+from .compiler import IS_PLAIN
+from .pointers import FIELDS, ListType, Place, StructType
 from .quads import WIDTH
 
 Floats = NDArray[np.float64]
@@ -48,64 +36,63 @@ _SCALARS = {
 
 
 class _Field(NamedTuple):
-    offset: int
-    numba_type: Any
-    python_type: Any
-    shape: tuple[int | str, ...]
+    kind: Any  # its type, without the shape
+    shape: tuple[Any, ...]
+    initial: Any
 
 
-_LAYOUTS: dict[str, dict[str, _Field]] = {}
-
-
-class _StructType(types.Type):
-    """A pointer to a struct. Known by name alone, so that cached code finds it again."""
-
-
-class _ListType(types.Type):
-    """A pointer to the number of some structs, and then their addresses."""
-
-    def __init__(self, item: _StructType) -> None:
-        self.item = item
-        super().__init__(f"list[{item}]")
-
-
-def _aligned_zeros(shape: list[int], dtype: str) -> NDArray[Any]:
-    """Of eight-byte numbers. Quads that straddle cache lines would cost a large solve a tenth of its time."""
-    size = math.prod(shape)
-    memory = np.zeros(size + WIDTH, dtype)
-    start = -(memory.ctypes.data // 8) % WIDTH
-    return memory[start : start + size].reshape(shape)
+def _aligned(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy. Quads that straddle cache lines would cost a large solve a tenth of its time."""
+    memory = np.empty(values.size + WIDTH, values.dtype)
+    start = -(memory.ctypes.data // values.itemsize) % WIDTH
+    array = memory[start : start + values.size].reshape(values.shape)
+    array[...] = values
+    return array
 
 
 class Struct(ctypes.Structure):
-    """Base of every class decorated with `struct`."""
+    """Base of every class decorated with `struct`. A copy or a pickle shares no memory with the original."""
+
+    __slots__ = ("_addresses",)
+    fields: ClassVar[dict[str, _Field]]
 
     def __init__(self, **sizes: int) -> None:
-        self.address = ctypes.addressof(self)
-        self._kept_alive: dict[str, Any] = {}
-        for name, field in _LAYOUTS[type(self).__name__].items():
-            shape = [sizes[size] if isinstance(size, str) else size for size in field.shape]
-            if isinstance(field.numba_type, _StructType):
-                self.attach(name, field.python_type(**sizes))
-            elif isinstance(field.numba_type, _ListType):
-                self.attach(name, tuple(get_args(field.python_type)[0](**sizes) for _ in range(shape[0])))
-            elif shape:
-                array = _aligned_zeros(shape, field.numba_type.dtype.name)
-                self._bind(name, array, array, [array.ctypes.data, *shape])
+        values = {}
+        for name, (kind, dimensions, initial) in self.fields.items():
+            shape = [size(sizes) if callable(size) else sizes.get(size, size) for size in dimensions]
+            if kind in _SCALARS:
+                values[name] = kind(initial)
+            elif kind in (Floats, Ints):
+                values[name] = np.broadcast_to(np.array(initial, float if kind == Floats else np.int64), shape)
+            else:
+                values[name] = tuple(get_args(kind)[0](**sizes) for _ in range(shape[0])) if shape else kind(**sizes)
+        self.__setstate__(values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _blank, (type(self),), {name: getattr(self, name) for name in self.fields}
+
+    def __setstate__(self, values: dict[str, Any]) -> None:  # type: ignore[override]
+        self._addresses: dict[str, Ints] = {}
+        for name, value in values.items():
+            if isinstance(value, np.ndarray):
+                array = _aligned(value)
+                self._bind(name, array, [array.ctypes.data, *array.shape])
+            elif isinstance(value, Struct | tuple):
+                self.attach(name, value)
+            else:
+                setattr(self, name, value)
 
     def attach(self, name: str, value: "Struct | tuple[Struct, ...]") -> None:
         """Point a field at another struct, or list of structs, of its type."""
         if isinstance(value, Struct):
-            self._bind(name, value, value, [value.address])
+            self._bind(name, value, [ctypes.addressof(value)])
         else:
-            addresses = np.array([len(value), *(item.address for item in value)], dtype=np.int64)
-            self._bind(name, value, (value, addresses), [addresses.ctypes.data])
+            self._addresses[name] = np.array([len(value), *map(ctypes.addressof, value)], dtype=np.int64)
+            self._bind(name, value, [self._addresses[name].ctypes.data])
 
     def copy_from(self, other: "Struct", keep: Collection[str]) -> None:
         """Take on the contents of a struct of the same sizes, but for the fields, at any depth, that are to `keep`."""
-        for name in _LAYOUTS[type(self).__name__]:
-            if name in keep:
-                continue
+        for name in self.fields.keys() - keep:
             ours, theirs = getattr(self, name), getattr(other, name)
             if isinstance(ours, np.ndarray):
                 ours[...] = theirs
@@ -117,10 +104,19 @@ class Struct(ctypes.Structure):
             else:
                 setattr(self, name, theirs)
 
-    def _bind(self, name: str, value: Any, memory: Any, words: list[int]) -> None:
+    def _bind(self, name: str, value: Any, words: list[int]) -> None:
         getattr(self, f"_{name}_words")[:] = words
-        self._kept_alive[name] = memory
-        setattr(self, name, value)
+        setattr(self, f"_{name}", value)
+
+
+def _blank(cls: type[Struct]) -> Struct:
+    return cls.__new__(cls)
+
+
+def _plain_scalar(slot: str, kind: type) -> property:
+    """Python's own floats would raise where machine code gives infinity."""
+    read = np.float64 if kind is float else kind
+    return property(lambda self: read(getattr(self, slot)), lambda self, value: setattr(self, slot, kind(value)))
 
 
 _S = TypeVar("_S", bound=type[Struct])
@@ -128,106 +124,30 @@ _S = TypeVar("_S", bound=type[Struct])
 
 def struct(cls: _S) -> _S:
     """Lay out the annotated fields of `cls`, and make it an argument type of compiled functions."""
-    slots: list[tuple[str, Any]] = []
-    described = []
+    if cls.__name__ in FIELDS:
+        raise TypeError(f"there are two structs named {cls.__name__}, which compiled code could not tell apart")
+    members: dict[str, Any] = {"__module__": cls.__module__, "__doc__": cls.__doc__, "__slots__": []}
+    fields, slots, numba_types = {}, [], []
     for name, hint in cls.__annotations__.items():
-        python_type, *shape = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-        if python_type in _SCALARS:
-            c_type, numba_type = _SCALARS[python_type]
-            slots.append((name, c_type))
+        kind, *shape = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        initial = shape.pop() if shape and isinstance(shape[-1], float) else vars(cls).get(name, 0)
+        fields[name] = _Field(kind, tuple(shape), initial)
+        if kind in _SCALARS:
+            slots.append((f"_{name}" if IS_PLAIN else name, _SCALARS[kind][0]))
+            numba_types.append(_SCALARS[kind][1])
+            members |= {name: _plain_scalar(f"_{name}", kind)} if IS_PLAIN else {}
+            continue
+        if kind in (Floats, Ints):
+            numba_types.append(ArrayType(types.float64 if kind == Floats else types.int64, len(shape)))
         else:
-            if python_type in (Floats, Ints):
-                numba_type = ArrayType(types.float64 if python_type == Floats else types.int64, len(shape))
-            elif shape:
-                numba_type = _ListType(get_args(python_type)[0]._numba_type_)
-            else:
-                numba_type = python_type._numba_type_
-            words = 1 + getattr(numba_type, "ndim", 0)
-            slots.append((f"_{name}_words", ctypes.c_int64 * words))
-        described.append((name, numba_type, python_type, tuple(shape)))
-    cls._fields_ = slots
-    _LAYOUTS[cls.__name__] = {
-        name: _Field(getattr(cls, slot).offset, *rest)
-        for (slot, _), (name, *rest) in zip(slots, described, strict=True)
+            numba_types.append(ListType(get_args(kind)[0].numba_type) if shape else kind.numba_type)
+        slots.append((f"_{name}_words", ctypes.c_int64 * (1 + getattr(numba_types[-1], "ndim", 0))))
+        members["__slots__"].append(f"_{name}")
+        members[name] = property(operator.attrgetter(f"_{name}"))
+    members |= {"fields": fields, "_fields_": slots, "numba_type": StructType(cls.__name__)}
+    laid_out: Any = type(Struct)(cls.__name__, (Struct,), members)  # type: ignore[misc]
+    FIELDS[cls.__name__] = {
+        name: Place(getattr(laid_out, slot).offset, numba_type, fields[name].shape)
+        for name, (slot, _), numba_type in zip(fields, slots, numba_types, strict=True)
     }
-    cls._numba_type_ = _StructType(cls.__name__)  # type: ignore[attr-defined]
-    return cls
-
-
-register_model(_StructType)(models.OpaqueModel)
-register_model(_ListType)(models.OpaqueModel)
-
-
-@infer_getattr
-class _Attributes(AttributeTemplate):
-    key = _StructType
-
-    def generic_resolve(self, owner: _StructType, name: str) -> Any:
-        field = _LAYOUTS[owner.name].get(name)
-        return field and field.numba_type
-
-
-def _load_constant(builder: Any, base: Any, offset: Any, llvm_type: Any) -> Any:
-    """Load a pointer or a size. These never change, and saying so lets loops keep them in registers."""
-    value = builder.load(cgutils.pointer_add(builder, base, offset, llvm_type.as_pointer()))
-    value.set_metadata("invariant.load", builder.module.add_metadata([]))
-    return value
-
-
-def _scalar_pointer(context: Any, builder: Any, base: Any, field: _Field) -> Any:
-    pointer_type = context.get_data_type(field.numba_type).as_pointer()
-    return cgutils.pointer_add(builder, base, field.offset, pointer_type)
-
-
-@lower_getattr_generic(_StructType)
-def _get(context: Any, builder: Any, owner: _StructType, base: Any, name: str) -> Any:
-    field = _LAYOUTS[owner.name][name]
-    if field.python_type in _SCALARS:
-        return context.unpack_value(builder, field.numba_type, _scalar_pointer(context, builder, base, field))
-    if not isinstance(field.numba_type, ArrayType):
-        return _load_constant(builder, base, field.offset, cgutils.voidptr_t)
-    word = cgutils.intp_t
-    shape = [
-        word(size) if isinstance(size, int) else _load_constant(builder, base, field.offset + 8 * (axis + 1), word)
-        for axis, size in enumerate(field.shape)
-    ]
-    data = _load_constant(builder, base, field.offset, context.get_value_type(field.numba_type.dtype).as_pointer())
-    return make_array(builder, data, shape)
-
-
-@lower_setattr_generic(_StructType)
-def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
-    field = _LAYOUTS[signature.args[0].name][name]
-    if field.python_type not in _SCALARS:
-        raise TypeError(f"{name} cannot be rebound: write into it")
-    value = context.cast(builder, arguments[1], signature.args[1], field.numba_type)
-    context.pack_value(builder, field.numba_type, value, _scalar_pointer(context, builder, arguments[0], field))
-
-
-@intrinsic
-def _item(typing_context: Any, items: _ListType, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = cgutils.intp_t
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, arguments[1], _load_constant(builder, arguments[0], 0, word))
-        offset = builder.mul(builder.add(arguments[1], word(1)), word(8))
-        return _load_constant(builder, arguments[0], offset, cgutils.voidptr_t)
-
-    return items.item(items, types.intp), generate
-
-
-@overload(operator.getitem, jit_options={"_nrt": False})
-def _getitem(items: Any, index: Any) -> Any:
-    def implementation(items: Any, index: Any) -> Any:
-        return _item(items, index)
-
-    return implementation if isinstance(items, _ListType) else None
-
-
-@unbox(_StructType)
-def _unbox(owner: _StructType, instance: Any, call: Any) -> NativeValue:
-    buffer = call.pyapi.alloca_buffer()
-    failed = cgutils.is_not_null(call.builder, call.pyapi.get_buffer(instance, buffer))
-    pointer = call.builder.load(call.builder.bitcast(buffer, cgutils.voidptr_t.as_pointer()))
-    call.pyapi.release_buffer(buffer)
-    return NativeValue(pointer, is_error=failed)
+    return laid_out

@@ -10,10 +10,10 @@ own joints serve it: a target out of its reach must not drag the other hand. Joi
 from ..maths.linear import copy, dot, fill, put
 from ..maths.spatial import column, copy_pose, size_by
 from ..maths.tree import Tree, point_jacobian
+from ..reference.stream import forget_stream
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from .pose import measure_error
-from .streams.stream import forget_stream
 from .tip import FREE, Tip, mask
 
 _CAUGHT, _LET_GO = 0.003, 0.01  # m by the metric: of error, from which it holds, and of a new target, which ends that

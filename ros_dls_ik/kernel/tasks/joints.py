@@ -3,7 +3,7 @@
 velocity = the jog, or gain * (target - q), slowed so that every joint can stop there
 """
 
-from ..constraints.braking import BRAKING_SHARE, arrival_scale
+from ..guard.braking import BRAKING_SHARE, arrival_scale
 from ..joints import Joints, offset_to
 from ..maths.linear import clamp, copy, put
 from ..runtime.compiler import kernel

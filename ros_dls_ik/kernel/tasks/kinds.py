@@ -1,7 +1,7 @@
 """Which task serves which kind of command for a tip. A new kind gets a line in `take` and one in `aim`."""
 
-from ..constraints.locks import hold_locked
-from ..constraints.speed_caps import SpeedCaps
+from ..guard.locks import hold_locked
+from ..guard.speed_caps import SpeedCaps
 from ..joints import Joints
 from ..maths.linear import norm
 from ..maths.spatial import turn_into

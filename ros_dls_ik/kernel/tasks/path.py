@@ -9,13 +9,13 @@
 from ..maths.axes import carry_turn, way_to
 from ..maths.linear import add, clamp, copy, fill, put
 from ..maths.spatial import copy_pose, displace, inner_by, size_by
+from ..reference.follower import advance, fade, govern, keep_time, look_ahead, pace_for, restrain
+from ..reference.joining import join
+from ..reference.knots import evaluate, knot_before
+from ..reference.stream import forget_stream
 from ..runtime.compiler import kernel
 from ..timing import Timing
-from .paths.follower import advance, fade, govern, keep_time, look_ahead, pace_for, restrain
-from .paths.joining import join
-from .paths.knots import evaluate, knot_before
 from .pose import measure_error
-from .streams.stream import forget_stream
 from .tip import POSE, Tip, forget_progress, mask, note_turn
 
 

@@ -6,19 +6,19 @@ feed  = the stream's velocity
 
 import math
 
-from ..constraints.speed_caps import SpeedCaps, twist_scale
+from ..guard.speed_caps import SpeedCaps, twist_scale
 from ..joints import Joints, time_to_stop
 from ..maths.axes import carry_turn, way_to
 from ..maths.linear import add, copy, dot, fill, put
 from ..maths.spatial import copy_pose, difference, length, triple
+from ..reference.playout import play_out, stand_ground
+from ..reference.prediction import predict
+from ..reference.sampling import SAME_POSE, resolve_doubt, take_sample
+from ..reference.stream import forget_stream, is_flowing
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..timing import Timing
 from ..tuning import Tuning
-from .streams.playout import play_out, stand_ground
-from .streams.prediction import predict
-from .streams.sampling import SAME_POSE, resolve_doubt, take_sample
-from .streams.stream import forget_stream, is_flowing
 from .tip import FREE, Tip, forget_progress, mask
 
 _OLDEST_TWIST = 0.25  # s; an older stamp is on some other clock, and no reason to run that far ahead

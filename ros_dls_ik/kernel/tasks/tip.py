@@ -8,11 +8,11 @@ from ..maths.axes import Axes, keep_controlled, turn_rows
 from ..maths.linear import copy, dot, fill
 from ..maths.spatial import column, compose, copy_pose, inner_by, size_by, store, turn_out
 from ..maths.tree import Tree, point_jacobian
+from ..reference.follower import Follower
+from ..reference.stream import Stream
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Pose, Spatial, Struct, struct
-from .paths.follower import Follower
 from .rows import Task
-from .streams.stream import Stream
 
 FREE, TWIST, POSE, POSITION = range(4)  # what a tip is told
 _SAME_WAY = 0.5  # a cosine

@@ -8,14 +8,14 @@ The line's point slides along with the tip, so nothing winds up while the arm is
 
 import math
 
-from ..constraints.speed_caps import SpeedCaps, twist_scale
+from ..guard.speed_caps import SpeedCaps, twist_scale
 from ..maths.linear import copy, dot, fill, norm, put
 from ..maths.spatial import compose, copy_pose, difference, displace, turn_into, turn_out
 from ..maths.tree import Tree
+from ..reference.stream import forget_stream
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import SPEED_LIMIT
-from .streams.stream import forget_stream
 from .tip import TWIST, Tip, is_controlled, mask, note_turn
 
 _TUBE = 0.02  # m; an arm pushed further off its line takes the line along

@@ -1,0 +1,26 @@
+"""The functions that Python calls. They are compiled together, so that none can hold up a moving arm later."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .commands import accept, intervene
+from .descent import descend
+from .guard.shapes.groups import admit
+from .runtime.compiler import compiled, kernel_file
+from .solve.damping import solve_formula
+from .tick import tick
+
+
+class Entries(NamedTuple):
+    tick: Callable[..., Any]
+    accept: Callable[..., Any]
+    intervene: Callable[..., Any]
+    admit: Callable[..., Any]
+    descend: Callable[..., Any]
+    solve_formula: Callable[..., Any]
+
+
+@functools.cache
+def entries() -> Entries:
+    return Entries(*compiled([tick, accept, intervene, admit, descend, solve_formula], kernel_file()))

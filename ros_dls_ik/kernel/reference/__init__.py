@@ -1,0 +1,1 @@
+"""Timed poses in; out come a pose and a twist for now."""

@@ -1,1 +1,0 @@
-"""Turns pose samples, as people send them, into a smooth reference with a velocity."""
