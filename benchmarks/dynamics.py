@@ -1,64 +1,51 @@
-"""Line and Hold on a MuJoCo Panda with the published inertias, under gravity, through velocity actuators."""
+"""Robots with mass, in MuJoCo: the scenario Weight, and Line and Hold. `docs/benchmarks.md` defines them."""
 
 import functools
-from xml.etree import ElementTree
 
-import mujoco
 import numpy as np
 
 from benchmarks import scenarios
-from benchmarks.robots import corpus_file
+from benchmarks.loop import FAULTS, PERIODS, Loop, moved, unit_vector
+from benchmarks.press import ARMS, plant_of
+from benchmarks.springs import SpringPlant, makers_panda
 from benchmarks.table import print_table
 from ros_dls_ik import Servo
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
-_GAINS = (3000, 3000, 2000, 2000, 600, 600, 300)  # N m s / rad
-_ARMATURE = 0.1  # kg m^2, for the rotors
-
-
-@functools.cache
-def _model(compensated: bool) -> mujoco.MjModel:
-    root = ElementTree.parse(corpus_file("panda_hand.urdf")).getroot()
-    for link in root.findall("link"):
-        for shape in link.findall("visual") + link.findall("collision"):
-            link.remove(shape)
-    torques = [float(root.find(f"joint[@name='panda_joint{i}']/limit").get("effort")) for i in range(1, 8)]
-    for finger in root.findall("joint[@type='prismatic']"):
-        finger.set("type", "fixed")
-        for mimic in finger.findall("mimic"):
-            finger.remove(mimic)
-    spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
-    spec.option.timestep, spec.option.integrator = 0.001, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    for body in spec.bodies:
-        body.gravcomp = float(compensated)
-    for joint, gain, torque in zip(spec.joints, _GAINS, torques, strict=True):
-        # No hard stops: the servo alone has to keep the position limits.
-        joint.limited, joint.armature = mujoco.mjtLimited.mjLIMITED_FALSE, _ARMATURE
-        actuator = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT, forcerange=(-torque, torque))
-        actuator.set_to_velocity(kv=gain)
-    return spec.compile()
+ACTUATORS = {"position": 3.0, "soft": 25.0, "velocity": 3.0}  # and the s that each gets to settle in
 
 
-class MujocoPlant:
-    def __init__(self, q: np.ndarray, compensated: bool) -> None:
-        self._model, self.q = _model(compensated), q
-        self._data = mujoco.MjData(self._model)
-        self._data.qpos[:] = q
-
-    def measure(self) -> np.ndarray:
-        return self.q
-
-    def command(self, velocity: np.ndarray) -> None:
-        self._data.ctrl[:] = velocity
-
-    def advance(self, seconds: float) -> None:
-        mujoco.mj_step(self._model, self._data, round(seconds / self._model.opt.timestep))
-        self.q = self._data.qpos.copy()
+def weight(arm: str, actuators: str, seed: int, runs: int = 20) -> dict[str, float]:
+    """A new servo holds the tool where it is, and then steps it by 50 mm."""
+    random, robot, rows = np.random.default_rng(seed), ARMS[arm]()[0], []
+    for run in range(runs):
+        period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
+        plant = plant_of(arm, random.uniform(-0.3, 0.3, len(robot.home)), gravity=True, actuators=actuators)
+        law = functools.partial(Servo, period=period, output=actuators.replace("soft", "position"), **settings)
+        loop, start, way = (
+            Loop(law, robot, plant.q, lambda _, plant=plant: plant, period),
+            robot.pose(plant.q),
+            unit_vector(random),
+        )
+        loop.servo.command_pose(start)
+        loop.run(ACTUATORS[actuators])
+        held, target = loop.error_to(start)[0], moved(start, 0.05 * way)
+        loop.servo.command_pose(target)
+        beyond = (loop.poses(loop.run(ACTUATORS[actuators]), round(0.02 / period))[:, :3, 3] - target[:3, 3]) @ way
+        rows.append((1e3 * beyond.max(), 1e3 * max(held, loop.error_to(target)[0]), bool(loop.flags & FAULTS)))
+    overshoots, errors, faults = np.array(rows).T
+    return {"overshoot mm": overshoots.max(), "final error mm": errors.max(), "faults": faults.sum()}
 
 
 def main() -> None:
+    kinds = [(arm, kind) for arm in ARMS for kind in ACTUATORS if arm == "Panda" or kind != "soft"]
+    print_table({f"{arm}, {kind}": weight(arm, kind, 0) for arm, kind in kinds})
     columns = {}
-    for name, compensated in (("Gravity compensated", True), ("Not compensated", False)):
-        plant = functools.partial(MujocoPlant, compensated=compensated)
+    for name, gravity in (("No gravity", False), ("Gravity", True)):
+
+        def plant(q: np.ndarray, gravity: bool = gravity) -> SpringPlant:
+            return SpringPlant(makers_panda(), q, gravity=gravity, actuators="velocity")
+
         columns[name] = {
             f"{scenario.__name__.capitalize()}: {key}": value
             for scenario in (scenarios.line, scenarios.hold)

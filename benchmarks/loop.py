@@ -44,7 +44,10 @@ class Loop:
             self.out = self.servo.step(self.plant.measure())
             self.flags |= int(getattr(self.out, "status", 0))
             self.velocities.append(self.out.velocity.copy())
-            self.plant.command(self.velocities[-1])
+            if hasattr(self.out, "position"):
+                self.plant.command(self.out.position, True)
+            else:
+                self.plant.command(self.velocities[-1])
             self.plant.advance(self.period)
             self.positions.append(self.plant.q)
         return slice(start, len(self.positions))

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,9 +31,9 @@ SENDERS = {  # the way down, and across, by time; and the s between two poses
 }
 
 
-def plant_of(arm: str, **world: float) -> SpringPlant:
+def plant_of(arm: str, offset: Any = 0.0, **world: Any) -> SpringPlant:
     robot, q, stiffness = ARMS[arm]()
-    return SpringPlant(made_up(robot, q, stiffness) if stiffness else makers_panda(), q, **world)
+    return SpringPlant(made_up(robot, q, stiffness) if stiffness else makers_panda(), q + offset, **world)
 
 
 class _Library:

@@ -1,4 +1,4 @@
-"""Any robot on position actuators in MuJoCo, with made-up masses, a ball for a tool, and a table."""
+"""Any robot in MuJoCo, on position or velocity actuators, with made-up masses, a ball for a tool, and a table."""
 
 import mujoco
 import numpy as np
@@ -10,6 +10,8 @@ STEP = 0.001  # s
 _BALL = 0.01  # m
 _FRICTION = 0.5
 _MASS = 8.0  # kg of a whole arm, for each metre of its length
+_FIRM = 200.0  # N m s/rad, the least gain of a velocity actuator
+_SOFT = 80.0  # N m/rad
 _DAMPING = 0.05  # s, times a joint's stiffness
 
 
@@ -38,17 +40,28 @@ def makers_panda() -> mujoco.MjSpec:
 
 
 class SpringPlant:
-    """The table lies so many m under the tip. An arm with `gravity` starts settled, short of its setpoint."""
+    """The table lies so many m under the tip. Under `gravity`, position actuators start settled, short of their goal.
 
-    def __init__(self, spec: mujoco.MjSpec, q: np.ndarray, table: float = 9.0, gravity: bool = False) -> None:
+    `actuators` are the model's own "position" ones, those made "soft", or "velocity" ones with their damping as gain.
+    """
+
+    def __init__(
+        self, spec: mujoco.MjSpec, q: np.ndarray, table: float = 9.0, gravity: bool = False, actuators: str = "position"
+    ) -> None:
         plane = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[2, 2, 1], pos=[0, 0, -9], name="table")
         plane.friction, plane.solref, spec.option.timestep = [_FRICTION, 0, 0], [0.004, 1], STEP
         spec.option.gravity = [0, 0, -9.81 * gravity]
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
-        self._data.qpos[:] = self._data.ctrl[:] = q
+        gain, bias, is_spring = self._model.actuator_gainprm, self._model.actuator_biasprm, actuators != "velocity"
+        if actuators == "soft":
+            gain[:, 0], bias[:, 1], bias[:, 2] = _SOFT, -_SOFT, -_DAMPING * _SOFT
+        elif not is_spring:
+            gain[:, 0], bias[:, 1], self._model.actuator_ctrllimited[:] = np.maximum(-bias[:, 2], _FIRM), 0, 0
+            bias[:, 2] = -gain[:, 0]
+        self._data.qpos[:], self._data.ctrl[:] = q, q * is_spring
         mujoco.mj_forward(self._model, self._data)
-        self.advance(2.0 * gravity)
+        self.advance(6.0 * gravity * is_spring)
         self._model.geom("table").pos[2] = self.tip[2] - table
 
     @property
@@ -75,8 +88,8 @@ class SpringPlant:
     def measure(self) -> np.ndarray:
         return self.q
 
-    def command(self, positions: np.ndarray, is_position: bool = True) -> None:
-        self._data.ctrl[:] = positions
+    def command(self, values: np.ndarray, is_position: bool = False) -> None:
+        self._data.ctrl[:] = values
 
     def advance(self, seconds: float) -> None:
         mujoco.mj_step(self._model, self._data, round(seconds / STEP))

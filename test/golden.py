@@ -46,7 +46,6 @@ def several_tips(law):
 
 
 def predicting(law):
-    """With this setting, streams move the arm as they did in release 0.1.0."""
     return lambda robot: law(robot, stream_prediction=True)
 
 

@@ -12,7 +12,7 @@ import ros_dls_ik
 pytestmark = pytest.mark.once
 PACKAGE = Path(ros_dls_ik.__file__).parent
 SHARED = {"angles", "errors", "spec", "installation"}
-EVERYWHERE = ("maths.", "runtime.", "joints.", "timing.", "status.", "tuning.")
+EVERYWHERE = ("maths.", "runtime.", "joints.", "timing.", "status.", "tuning.", "estimate.state.")
 STANDS_ON = {
     "kernel": set(),
     "model": set(),
@@ -66,10 +66,11 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
     ("part", "allowed"),
     [
         ("maths", ("maths.", "runtime.")),
+        ("estimate", (*EVERYWHERE, "estimate.")),
         ("guard", (*EVERYWHERE, "guard.")),
-        ("reference", (*EVERYWHERE, "reference.", "guard.braking.", "tasks.rows.")),
-        ("tasks", (*EVERYWHERE, "reference.", "guard.", "tasks.")),
-        ("solve", (*EVERYWHERE, "solve.", "guard.", "tasks.rows.", "tasks.posture.")),
+        ("reference", (*EVERYWHERE, "reference.", "guard.braking.")),
+        ("tasks", (*EVERYWHERE, "reference.", "guard.braking.", "tasks.")),
+        ("solve", (*EVERYWHERE, "solve.", "guard.braking.", "guard.limiter.", "tasks.rows.", "tasks.posture.")),
     ],
 )
 def test_a_stage_sees_only_its_own_inputs(part, allowed):

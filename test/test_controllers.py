@@ -30,7 +30,7 @@ def shipped_controller(plant, interface, period, **changes):
 def drive(controller, rate, cycles_a_second, is_missed=lambda tick: False):
     """4 s of a twist, then a stop. Returns the tip's y on every cycle of the controller, in mm."""
     servo, plant = Servo(panda(), 1 / rate, **GENTLE_SETTINGS), controller.plant
-    setpoint, path, last, flags = servo.core.arm.setpoint, [], -1, 0
+    setpoint, path, last, flags = servo.core.arm.estimator.setpoint, [], -1, 0
     servo.core.use_output("trajectory")
     servo.step(plant.q)
     servo.command_twist(SIDEWAYS)

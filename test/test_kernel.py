@@ -10,13 +10,13 @@ from numpy.testing import assert_allclose
 
 from ros_dls_ik import DlsError, Robot, Servo, Status
 from ros_dls_ik.control.setup import sizes_of
+from ros_dls_ik.kernel.arm import Arm
 from ros_dls_ik.kernel.maths.inequalities import Inequalities, add_row, clear
 from ros_dls_ik.kernel.maths.projection import Projection, project
 from ros_dls_ik.kernel.runtime import compiler
 from ros_dls_ik.kernel.runtime.struct import PerJoint, Struct, struct
 from ros_dls_ik.kernel.solve.curvature import CurvatureScratch, write_hessian
 from ros_dls_ik.kernel.solve.problem import Problem
-from ros_dls_ik.kernel.state import Arm
 
 
 @struct

@@ -171,4 +171,4 @@ def test_a_steady_motion_is_not_taken_for_a_coarse_encoder():
     run.run(0.13)
     for _ in range(50):
         run.run(0.004)
-        assert not run.servo.core.arm.observer.is_coarse
+        assert not run.servo.core.arm.state.is_coarse

@@ -148,7 +148,7 @@ def test_a_stream_with_jitter_and_losses_is_still_smooth(predicts, most):
 
 def test_the_rest_posture_is_home_if_given_and_else_the_start():
     start, text = READY + np.array([0.5, 0, -0.4, 0, 0, 0, 0]), panda().model.description.text
-    with_home, without = loop(q=start), loop(Robot.load(text), q=start)
+    with_home, without = (loop(robot, start, posture_at_rest=True) for robot in (panda(), Robot.load(text)))
     for run in (with_home, without):
         run.servo.command_pose(panda().pose(start))
         run.run(3.0)

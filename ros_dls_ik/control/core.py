@@ -9,10 +9,10 @@ import numpy as np
 from ..angles import RADIAN
 from ..errors import DescriptionError, brief
 from ..kernel import commands
+from ..kernel.arm import Arm
 from ..kernel.entries import entries
-from ..kernel.estimate import setpoint
-from ..kernel.state import Arm
-from ..kernel.tasks.tip import FREE, POSE, POSITION, Tip
+from ..kernel.tasks.kinds import KINDS
+from ..kernel.tasks.tip import Tip
 from ..kernel.tick import BEGIN, RESUME
 from ..model.poses import Matrix
 from ..model.robot import Robot
@@ -24,13 +24,18 @@ from .settings import Settings
 from .setup import apply_settings, check_fit, new_arm
 from .status import Status
 
-OUTPUTS = {"velocity": setpoint.VELOCITY, "position": setpoint.POSITION, "trajectory": setpoint.TRAJECTORY}
+OUTPUTS = ("velocity", "position", "trajectory")
 JOINTS = -1  # in place of a tip's index
+_PATH = KINDS.index("path")
 _AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
 _NEAR = 0.015  # m from a target
 _TRAILING = 0.1  # s by which an arm that keeps up may still be behind a stream that has ended
 _NOT_COPIED = {"_tick", "_accept", "_intervene", "begin_step", "measured", "_pristine"}
-_OUTLIVES_RESET = {"tree", "rows", "contacts", "surveys", "guards_collisions", "knots", "time", "given", "command"}
+_OUTLIVES_RESET = {"tree", "rows", "contacts", "surveys", "guards_collisions", "points", "time", "given", "command"}
+
+
+def _is_on_path(tip: Tip) -> bool:
+    return tip.is_commanded and tip.kind == _PATH and tip.stream.follower.is_playing
 
 
 class Core:
@@ -53,7 +58,7 @@ class Core:
         """Look up the machine code and the memory that every step needs. A copy must look up its own."""
         self._tick, self._accept, self._intervene = entries()[:3]
         self.begin_step = functools.partial(self._tick, self.arm, BEGIN)  # true if the step needs `finish_step`
-        self.measured: Matrix = self.arm.observer.measured  # the next step's q
+        self.measured: Matrix = self.arm.state.measured  # the next step's q
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _NOT_COPIED}
@@ -64,9 +69,9 @@ class Core:
 
     def use_output(self, output: str, awaits_caller: bool = False) -> None:
         """Before the first step. A caller that does not send every setpoint tells when, by `engage` and `release`."""
-        self.output, ours = output, self.arm.setpoint
-        ours.output, ours.awaits_caller = OUTPUTS[output], awaits_caller
-        self.arm.observer.screen.is_wary = output != "velocity"
+        self.output, estimator = output, self.arm.estimator
+        estimator.setpoint.is_trajectory, estimator.setpoint.awaits_caller = output == "trajectory", awaits_caller
+        estimator.is_spring = estimator.screen.is_wary = output != "velocity"
         self.names = Names.of(self.robot.tips, self.robot.joint_names, output != "velocity")
 
     @property
@@ -123,15 +128,15 @@ class Core:
         if np.array_equal(tip.tip_in_node, tool_in_node):
             return
         new_in_old = np.linalg.inv(tip.tip_in_node) @ tool_in_node
-        if tip.follower.is_active:
+        if _is_on_path(tip):
             self.end()
-        if tip.kind == POSITION:
+        if not tip.is_oriented:
             shift = tip.pose[:3, :3] @ new_in_old[:3, 3]
             tip.target[:3, 3] += shift
             tip.grip.target[:3, 3] += shift @ self.arm.tree.node_in_base[tip.grip.node, :3, :3]
         else:
             tip.target[:], tip.grip.target[:] = tip.target @ new_in_old, tip.grip.target @ new_in_old
-        tip.tip_in_node[:], tip.pose[:], tip.on_line = tool_in_node, tip.pose @ new_in_old, False
+        tip.tip_in_node[:], tip.pose[:], tip.line.has_point = tool_in_node, tip.pose @ new_in_old, False
         self._intervene(self.arm, commands.FORGET_STREAM, index)
 
     def prepare(self, settings: Settings) -> Layouts:
@@ -196,34 +201,34 @@ class Core:
     def target(self) -> Matrix | None:
         """The first tip's, if it has one. A position gets the tip's own orientation."""
         tip = self.arm.tips[0]
-        if tip.kind == POSITION:
-            return np.c_[tip.pose[:, :3], tip.target[:, 3]]
-        return tip.target if tip.kind == POSE else None
+        if not (tip.is_commanded and tip.task.is_target):
+            return None
+        return tip.target if tip.is_oriented else np.c_[tip.pose[:, :3], tip.target[:, 3]]
 
     def path(self, most: int) -> Matrix | None:
         """4x4s: what is left of the first tip's timed path, if it has one, thinned to so many."""
-        follower = self.arm.tips[0].follower
-        if not follower.is_active or follower.is_new:
+        tip, follower = self.arm.tips[0], self.arm.tips[0].stream.follower
+        if not _is_on_path(tip) or tip.pacing.is_new or follower.point == follower.points.last:
             return None
-        ahead = follower.knots.pose[follower.knot + 1 :]
+        ahead = follower.points.pose[follower.point + 1 : follower.points.last + 1]
         chosen = np.linspace(0, len(ahead) - 1, min(len(ahead), most - 1)).round().astype(int)
         return np.concatenate([follower.pose[None], ahead[chosen]])
 
     def grips(self) -> dict[str, tuple[str, Tip]]:
         """For each tip that is held in a link: a link that moves as that one does, and the tip's memory."""
         link_on, tips = self.robot.model.kinematics.link_on, zip(self.robot.tips, self.arm.tips, strict=True)
-        return {name: (link_on(tip.grip.node), tip) for name, tip in tips if tip.grip.node and tip.kind != FREE}
+        return {name: (link_on(tip.grip.node), tip) for name, tip in tips if tip.grip.node and tip.is_commanded}
 
     def is_nearly_there(self, tip: str | None) -> bool:
         """Whether a tip, or else the joints, would have to brake for the target about now in any case."""
         arm = self.arm
         if tip is None:
-            remaining, speed = RADIAN * np.linalg.norm([arm.joint_task.remaining, arm.velocity], axis=1)
+            remaining, speed = RADIAN * np.linalg.norm([arm.joint_task.remaining, arm.joints.velocity], axis=1)
         else:
             state = arm.tips[self.robot.tips.index(tip)]
             remaining, speed = np.linalg.norm(state.task.metric * [state.pose_error, state.achieved], axis=1)
-        stopping_time = (np.abs(arm.velocity) / arm.joints.max_acceleration).max()
-        return bool(remaining <= _NEAR + speed * (_TRAILING + arm.observer.lag.in_use + 0.5 * stopping_time))
+        stopping_time = (np.abs(arm.joints.velocity) / arm.joints.max_acceleration).max()
+        return bool(remaining <= _NEAR + speed * (_TRAILING + arm.state.lag + 0.5 * stopping_time))
 
     def give_up(self, outcome: int) -> None:
         """End the commands. Grips that hold stay, or the next command for one hand would open them."""
@@ -236,7 +241,7 @@ class Core:
 
     def set_freshness(self, is_fresh: bool) -> None:
         """For the steps to come: whether their q is a new reading."""
-        seen = self.arm.observer
+        seen = self.arm.estimator
         seen.knows_freshness, seen.screen.is_wary, seen.screen.is_fresh = True, True, is_fresh
 
     def end_targets_when_reached(self) -> None:
@@ -247,7 +252,7 @@ class Core:
 
         Meanwhile the steps' q may be no reading, and senders may be out of reach.
         """
-        self._imposed, self.arm.observer.is_blind = (flags, is_blind, is_deaf), is_blind
+        self._imposed, self.arm.estimator.is_blind = (flags, is_blind, is_deaf), is_blind
         flags |= int(Status.UNPROTECTED) if self.unprotected else 0
         self._intervene(self.arm, commands.IMPOSE_DEAF if is_deaf else commands.IMPOSE, flags)
 
@@ -261,11 +266,11 @@ class Core:
 
     def tell_held(self, positions: Matrix | None) -> None:
         """Before a step that may start a motion: the setpoint that the controller holds, if that is known."""
-        self.arm.setpoint.held[:] = math.nan if positions is None else positions
+        self.arm.estimator.setpoint.held[:] = math.nan if positions is None else positions
 
     def engage(self) -> None:
         """From the last step on, the setpoints are sent."""
-        self.arm.setpoint.is_released = False
+        self.arm.estimator.setpoint.is_released = False
         self.tell_held(None)
 
     def release(self, is_kept: bool) -> None:
@@ -288,8 +293,8 @@ class Core:
     @property
     def has_joints(self) -> bool:
         """Whether any step has had a good q."""
-        return self.arm.observer.started
+        return self.arm.state.has_started
 
     def estimate(self) -> Matrix:
         """The joints that the tasks steer."""
-        return (self.arm.observer.estimate if self.output == "velocity" else self.arm.setpoint.steered).copy()
+        return self.arm.state.steered.copy()

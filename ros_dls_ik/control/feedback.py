@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..errors import DlsError
 from .status import Status
 
-_VECTORS = ("requested", "achieved", "residual")
+_VECTORS = ("requested", "achieved", "residual", "sent")
 _COMPONENTS = ("vx", "vy", "vz", "wx", "wy", "wz")
 _NUMBERS = (
     "sigma_min",
@@ -54,6 +54,14 @@ class Feedback:
     robot_lag: float
     command: int
     command_stamp: int
+    sent: NDArray[np.float64]
+
+    def __getattr__(self, key: str) -> float:
+        """A vector's component by its key in the message, such as `sent_vx`."""
+        vector, _, component = key.partition("_")
+        if vector not in _VECTORS or component not in _COMPONENTS:
+            raise AttributeError(f"Feedback has no attribute {key!r}")
+        return float(getattr(self, vector)[_COMPONENTS.index(component)])
 
     @classmethod
     def from_message(cls, message: Any, tip: str | None = None) -> "Feedback":

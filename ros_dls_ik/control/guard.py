@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from ..kernel.arm import Arm
 from ..kernel.entries import entries
 from ..kernel.guard.shapes.pairs import UNSEEN
-from ..kernel.state import Arm
 from ..model.allowed import Allowed, may_touch
 from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES, Obstacle
@@ -56,9 +56,11 @@ class Guard:
 
     def _adopt(self, table: PairTable) -> None:
         self._table, self._contacts, self._surveys = table, table.contacts, table.surveys
-        for survey in table.surveys:
-            survey.tree.position[:] = self._arm.tree.position
+        for survey, probe in zip(table.surveys, self._arm.stop.probes, strict=True):
+            survey.attach("probe", probe)
+            probe.tree.placed = len(probe.tree.parent)
         self._arm.problem.attach("rows", table.rows)
+        self._arm.stop.attach("rows", table.rows)
         self._arm.attach("contacts", table.contacts)
         self._arm.attach("surveys", table.surveys)
         self.answers = Answers(table)
@@ -161,13 +163,12 @@ class Guard:
         return True
 
     def _lay_out_anew(self) -> None:
-        old, kept = self._table, self._surveys
+        old = self._table
         self._carried = {name: each for name, each in self.obstacles.items() if isinstance(each, Carried)}
         self._adopt(table := PairTable(self._robot, self.model, list(self._carried.values())))
         on_links = slice(table.first_slot)
-        for survey, before in zip(table.surveys, kept, strict=True):  # or all would seem to have leapt
-            survey.tree.node_in_base[:] = before.tree.node_in_base
-            carriers = before.tree.node_in_base[table.contacts.node[on_links]]
+        for survey in table.surveys:  # or all would seem to have leapt
+            carriers = survey.probe.tree.node_in_base[table.contacts.node[on_links]]
             survey.shape_in_base[on_links] = carriers @ table.contacts.shape_in_node[on_links]
         self._exempt(np.arange(table.first_slot_pair))
         self._reset(np.arange(table.first_slot_pair))

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kernel.arm import Arm
 from ..kernel.solve.problem import Level
-from ..kernel.state import Arm
-from ..kernel.tasks.tip import FREE, POSE, POSITION
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.robot_model import general_rank
@@ -17,7 +16,7 @@ from .tools import Tools
 
 _SAMPLES = 3
 Rows = list[tuple[int, int]]  # tip and axis
-Told = tuple[tuple[int, int], ...]  # for each tip: its kind of command, and the node that it is held in or 0
+Told = tuple[tuple[int, int], ...]  # for each tip: how many rows its command has, and the node that it is held in or 0
 _TIED = -1  # the rank of a tip that is held in a link
 
 
@@ -59,8 +58,8 @@ class Layouts:
 
     def plan_for(self, arm: Arm) -> tuple[Layout, Layout]:
         """For what the tips are told now, and for an arm without a command: as for a pose on every tip."""
-        told = tuple((tip.kind, 0 if tip.kind == FREE else tip.grip.node) for tip in arm.tips)
-        return self._for(told), self._for(((POSE, 0),) * len(told))
+        told = tuple((6 if tip.is_oriented else 3, tip.grip.node) if tip.is_commanded else (0, 0) for tip in arm.tips)
+        return self._for(told), self._for(((6, 0),) * len(told))
 
     def arrange(self, arm: Arm) -> None:
         layout, problem = self.plan_for(arm)[0], arm.problem
@@ -68,9 +67,9 @@ class Layouts:
         arm.commanded_is_top = layout.whole_is_first
         for level, stack in zip((arm.commanded, *problem.levels), (layout.whole, *layout.levels), strict=False):
             _write(level, stack)
-        problem.posture.in_use[:] = layout.in_use
+        problem.joints.in_use[:] = layout.in_use
         for tip, split in zip(arm.tips, layout.split, strict=True):
-            tip.split = split
+            tip.is_split = split
 
     def arrange_idle(self, arm: Arm) -> None:
         layout = self.plan_for(arm)[1]
@@ -88,26 +87,26 @@ class Layouts:
         """The sampled rows for these commands, and 1 for each joint that they may move."""
         robot, kinematics = self._robot, self._robot.model.kinematics
         jacobians, in_use = self._jacobians.copy(), np.zeros(len(self._is_free))
-        for tip, (name, (kind, node)) in enumerate(zip(robot.tips, told, strict=True)):
+        for tip, (name, (rows, node)) in enumerate(zip(robot.tips, told, strict=True)):
             if node:
                 jacobians[:, tip] = self._sample(tip, kinematics.link_on(node))
                 in_use[list(own_joints(robot, name, kinematics.link_on(node)))] = 1.0
-            elif kind != FREE:
+            elif rows:
                 in_use[list(kinematics.sources_moving(name))] = 1.0
         return jacobians * in_use, in_use * self._is_free
 
     def _plan(self, told: Told) -> Layout:
-        settings, kinds, (jacobians, in_use) = self.settings, [kind for kind, _ in told], self._gather(told)
+        settings, counts, (jacobians, in_use) = self.settings, [count for count, _ in told], self._gather(told)
         given = settings.tip_ranks or [0] * len(told)
         ranks = [_TIED if node else rank for rank, (_, node) in zip(given, told, strict=True)]
-        commanded = [tip for tip, kind in enumerate(kinds) if kind != FREE]
+        commanded = [tip for tip, count in enumerate(counts) if count]
         above: Rows = []
-        levels, split, reached, tie_levels = [], [False] * len(kinds), 0, 0
+        levels, split, reached, tie_levels = [], [False] * len(counts), 0, 0
         for rank in sorted({ranks[tip] for tip in commanded}):
             rows = [
                 (tip, axis)
                 for tip in commanded
-                for axis in range(3 if kinds[tip] == POSITION else 6)
+                for axis in range(counts[tip])
                 if ranks[tip] == rank and self._metrics[tip, axis]
             ]
             parts = [[row for row in rows if row[1] < 3], [row for row in rows if row[1] >= 3]]

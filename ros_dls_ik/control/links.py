@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError, brief, unknown
+from ..kernel.arm import Arm
 from ..kernel.estimate.history import ENTRIES, SPACING
-from ..kernel.state import Arm
 from ..model.poses import Matrix
 from ..model.robot import Robot
 
@@ -28,7 +28,7 @@ class Links:
     def place_others(self, sources: Sequence[int], positions: ArrayLike) -> None:
         """Joints off the chain, by their index among the model's `sources`."""
         self._reported.update(sources)
-        for owner in (self._arm, *self._arm.surveys):
+        for owner in (self._arm, *self._arm.stop.probes):
             owner.tree.position[sources] = positions
         self._others.append((self._arm.joints.timing.time, self._arm.tree.position[self._count :].copy()))
 
@@ -56,7 +56,7 @@ class Links:
         node, frame_in_node = self.attachment(frame)
         if node == 0:
             return frame_in_node
-        if not self._arm.observer.started:
+        if not self._arm.state.has_started:
             raise CommandError(f"frame {brief(frame)} moves with the joints, and no step has reported them yet")
         positions, timing = self._arm.tree.position.copy(), self._arm.joints.timing
         if stamp is not None:
@@ -70,7 +70,7 @@ class Links:
 
     def _shown_lately(self, seconds: float) -> Matrix:
         """The travel that the joint states showed in the last so many s."""
-        history = self._arm.observer.history
+        history = self._arm.estimator.history
         entries, count, since = history.shown_entries, history.count, history.since
         if seconds <= since:
             return (history.shown - entries[count % ENTRIES]) * (seconds / since if since else 0.0)

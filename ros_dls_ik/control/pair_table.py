@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..kernel.guard.shapes.pairs import MOST_QUERIES, WITNESSES, Contacts, Survey
+from ..kernel.guard.stop import PROBES
 from ..kernel.maths.inequalities import Inequalities
 from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES
 from ..model.robot import Robot
 from ..model.solids import Solid
 from .crowding import hull_sizes, own_groups, write_groups, write_solids
-from .setup import fill_tree, sizes_of
+from .setup import sizes_of
 
 
 class PairTable:
@@ -41,12 +42,12 @@ class PairTable:
         sizes = sizes_of(robot) | hull_sizes(solids)
         sizes |= {"shapes": slots.stop, "pairs": len(self.pairs), "groups": len(groups)}
         sizes["inequalities"] += WITNESSES * MOST_QUERIES
-        self.rows, self.surveys = Inequalities(**sizes), (Survey(**sizes), Survey(**sizes))
+        self.rows, self.surveys = Inequalities(**sizes), tuple(Survey(**sizes) for _ in range(PROBES))
         self.contacts = contacts = Contacts(**sizes)
         contacts.pairs[:] = np.array(self.pairs).reshape(-1, 2)
         contacts.most_clearance[:] = math.inf
         contacts.most_clearance[: self.first_slot_pair] = list(most_clearance.values())
-        contacts.shape_count, contacts.distance, contacts.nearest_pair = self.first_slot, math.inf, -1
+        contacts.shape_count = self.first_slot
         contacts.node[: self.first_slot] = nodes
         for shape, (solid, link_in_node) in enumerate(zip(solids, links_in_nodes, strict=True)):
             contacts.shape_in_node[shape], contacts.radius[shape] = link_in_node @ solid.placement, solid.radius
@@ -54,8 +55,6 @@ class PairTable:
         write_groups(contacts.crowd, groups)
         contacts.crowd.obstacle_groups = len(groups) - self.width
         for survey in self.surveys:
-            fill_tree(survey.tree, robot)
-            survey.tree.placed = sizes["nodes"]
             survey.shape_in_base[:], survey.at_least[:] = contacts.shape_in_node, math.inf
             survey.witness[:] = 0.0  # memory that is first written during a tick costs a page fault
         contacts.crowd.normal[:] = contacts.crowd.point[:] = 0.0

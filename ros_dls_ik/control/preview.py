@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError
-from ..kernel.tasks.tip import FREE, POSITION
 from .result import KeptResult
 from .settings import Settings
 
@@ -38,7 +37,7 @@ class Previewer:
             before[:] = out.velocity
         answer = out.tips[name]
         return KeptResult(
-            **{key: getattr(answer, key).copy() for key in ("requested", "achieved", "residual")},
+            **{key: getattr(answer, key).copy() for key in ("requested", "sent", "achieved", "residual")},
             status=answer.status,
             velocity=out.velocity.copy(),
             sigma_min=out.sigma_min,
@@ -62,6 +61,6 @@ class Previewer:
             if name in grips:
                 link = grips[name][0]
                 held = np.linalg.inv(robot.model.kinematics.attachments[link][1]) @ tip.grip.target
-                self._twin.command_pose(held[:3, 3] if tip.kind == POSITION else held, name, relative_to=link)
-            elif tip.kind != FREE:
+                self._twin.command_pose(held if tip.is_oriented else held[:3, 3], name, relative_to=link)
+            elif tip.is_commanded:
                 self._twin.command_twist(np.zeros(6), tip=name)

@@ -71,11 +71,16 @@ class TipResult:
     @property
     def requested(self) -> Matrix:
         """The twist that was asked for."""
-        return self._part(at.REQUESTED, at.ACHIEVED)
+        return self._part(at.REQUESTED, at.SENT)
+
+    @property
+    def sent(self) -> Matrix:
+        """The twist that the velocity would give on a robot that obeys."""
+        return self._part(at.SENT, at.ACHIEVED)
 
     @property
     def achieved(self) -> Matrix:
-        """The twist that the velocity gives."""
+        """What the robot makes of that: each joint counts for the share of its command that it is seen to make."""
         return self._part(at.ACHIEVED, at.RESIDUAL)
 
     @property

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, brief, real_array, real_vector, unknown
 from ..kernel.commands import JOG, MOVE
-from ..kernel.tasks.tip import FREE, POSE, POSITION, TWIST
+from ..kernel.tasks.kinds import KINDS
+from ..kernel.tasks.tip import Order
 from ..model.allowed import read_contacts
 from ..model.obstacles import Obstacle, check_obstacles
 from ..model.poses import Matrix, as_pose, turned
@@ -25,9 +26,11 @@ from .preview import Previewer
 from .result import KeptResult, StepResult
 from .settings import Settings
 from .setup import check_fit, robot_defaults
-from .timed_path import knots_of
+from .timed_path import points_of
 
 LATEST_STAMP = 1.0  # s from now
+_LONGEST_DELTA = 100.0
+_TWIST, _POSE, _PATH, _DELTA, _GRIP = map(KINDS.index, ("twist", "pose", "path", "delta", "grip"))
 _ARRAY, _DOUBLE, _IDENTITY = np.ndarray, np.dtype(np.float64), np.eye(4)
 _PERIOD = Spec(float, "", "s", 1e-5, 1.0)
 _OUTPUT = Spec(str, "", choices=("velocity", "position"))
@@ -74,7 +77,7 @@ class Servo:
         self._elapsed: float | None = float("nan")  # the very object that was last given
         self._shape = core.measured.shape
         self._tips: dict[str | None, tuple[int, Matrix, Matrix]] = {
-            name: (index, tip.incoming_pose, tip.incoming_twist)
+            name: (index, tip.order.sample.pose, tip.order.sample.twist)
             for index, (name, tip) in enumerate(zip(core.robot.tips, core.arm.tips, strict=True))
         }
         if len(core.robot.tips) == 1:
@@ -129,12 +132,11 @@ class Servo:
         attachment = self.core.links.attachment(frame) if frame else None
         plain = type(twist) is _ARRAY and twist.dtype is _DOUBLE and twist.shape == (6,)
         incoming[...] = twist if plain else real_vector(twist, 6, "a twist")
-        if not (number := self._accept(index, TWIST)):
-            raise CommandError(f"a twist must be finite and below 1e12, got {brief(incoming)}")
         if attachment is not None:
-            arm = self.core.arm
-            arm.tips[index].frame_node, arm.tips[index].frame_in_node[...] = attachment
-            arm.tree.placed = max(arm.tree.placed, attachment[0] + 1)
+            order = self.core.arm.tips[index].order
+            order.node, order.link_in_node[...] = attachment
+        if not (number := self._accept(index, _TWIST)):
+            raise CommandError(f"a twist must be finite and below 1e12, got {brief(twist)}")
         return number
 
     def command_pose(
@@ -162,21 +164,34 @@ class Servo:
         is_bare = not frame and stamp is None and twist is None
         if is_bare and type(pose) is _ARRAY and pose.dtype is _DOUBLE and pose.shape == (4, 4):
             incoming[...] = pose
-            if number := self._accept(index, POSE):
+            if number := self._accept(index, _POSE):
                 return number
         target, oriented = as_pose(pose, "a pose")
-        kind, stamp = self._kind(index, oriented), self._checked(stamp)
+        stamp = self._checked(stamp)
         frame_in_base = self.core.links.in_base(frame, stamp) if frame else _IDENTITY
-        incoming[...] = frame_in_base @ target
+        velocity = 0.0 if twist is None else turned(frame_in_base, real_vector(twist, 6, "a pose's twist"))
+        sample = self._order(index, oriented).sample
+        incoming[...], incoming_twist[...] = frame_in_base @ target, velocity
         if not oriented:
             incoming[:3, :3] = np.eye(3)
-        if twist is not None:
-            incoming_twist[...] = turned(frame_in_base, real_vector(twist, 6, "a pose's twist"))
-        state = self.core.arm.tips[index]
-        state.incoming_stamp, state.has_incoming_twist = math.nan if stamp is None else stamp, twist is not None
-        if not (number := self._accept(index, kind)):
+        sample.stamp, sample.has_twist = math.nan if stamp is None else stamp, twist is not None
+        if not (number := self._accept(index, _POSE)):
             raise CommandError(f"a pose must lie within 1e6 m of the base, and its twist be below 1e12: {brief(pose)}")
         return number
+
+    def command_delta(self, delta: ArrayLike, tip: str | None = None, frame: str | None = None) -> int:
+        """Shift the target in force, or else the present pose, by a translation and a rotation vector, in m and rad.
+
+        They are in the axes of the base, or of the link `frame`. The whole sum of the deltas is travelled, however fast
+        they come, but for what an obstacle or a limit denies.
+        """
+        index, _, incoming = self._tip(tip)
+        values, state = real_vector(delta, 6, "a delta"), self.core.arm.tips[index]
+        if not np.abs(values).max() <= _LONGEST_DELTA:
+            raise CommandError(f"a delta must be at most {_LONGEST_DELTA:g} m and rad, got {brief(delta)}")
+        incoming[...] = turned(self.core.links.in_base(frame), values) if frame else values
+        self._order(index, state.is_oriented or not state.is_commanded or bool(values[3:].any()))
+        return self._accept(index, _DELTA)
 
     def command_trajectory(
         self,
@@ -196,11 +211,10 @@ class Servo:
         index = self._tip(tip)[0]
         stamp = self._checked(stamp)
         frame_in_base = self.core.links.in_base(frame, stamp) if frame else None
-        knots, oriented = knots_of(times, poses, twists, frame_in_base, self.time)
-        kind, state = self._kind(index, oriented), self.core.arm.tips[index]
-        state.follower.attach("knots", knots)
-        state.has_incoming_path = True
-        return self._accept(index, kind)
+        points, oriented = points_of(times, poses, twists, frame_in_base, self.time)
+        self._order(index, oriented)
+        self.core.arm.tips[index].stream.follower.attach("points", points)
+        return self._accept(index, _PATH)
 
     def command_joint_velocities(self, qdot: ArrayLike) -> int:
         """Jog the joints at these rad/s or m/s, within the same limits and clearances. It replaces every command."""
@@ -271,10 +285,13 @@ class Servo:
         except (KeyError, TypeError):
             return self._tips[self.robot.tips[self.robot.model.tip_index(name)]]
 
-    def _kind(self, index: int, oriented: bool) -> int:
+    def _order(self, index: int, oriented: bool) -> Order:
+        """The tip's next command, which must then be given."""
         if not (oriented or self.core.arm.tips[index].task.metric[:3].any()):
             raise CommandError("a position was given, but this tip controls none of x, y and z")
-        return POSE if oriented else POSITION
+        order = self.core.arm.tips[index].order
+        order.is_oriented = oriented
+        return order
 
     def _checked(self, stamp: Any) -> float | None:
         if stamp is None:
@@ -290,13 +307,12 @@ class Servo:
         if node == 0:
             return self.command_pose(pose, name, link, stamp=stamp)
         state = arm.tips[index]
-        if state.kind == FREE or state.grip.node != node:
+        if not state.is_commanded or state.grip.node != node:
             check_grip(self.robot, name, link, {tip: held_in for tip, (held_in, _) in self.core.grips().items()})
         target, oriented = as_pose(pose, "a pose")
-        kind = self._kind(index, oriented)
-        state.incoming_pose[...], state.incoming_node = link_in_node @ target, node
-        arm.tree.placed = max(arm.tree.placed, node + 1)
-        return self._accept(index, kind)
+        order = self._order(index, oriented)
+        order.sample.pose[...], order.node, order.link_in_node[...] = target, node, link_in_node
+        return self._accept(index, _GRIP)
 
     def _command_joints(self, kind: int, values: ArrayLike, what: str) -> int:
         self.core.arm.joint_task.incoming[...] = self.robot.model.joint_vector(values, what)

@@ -67,6 +67,9 @@ class Settings(Checked):
     tip_ranks: Sequence[int] = setting((), [int], "For each tip, its strict rank; 0 is first.", "", 0, 1000)
 
     posture_gain: float = setting(1.0, float, "Pull toward the rest posture; 0 is off.", "1/s", 0.0, 20.0)
+    posture_at_rest: bool = setting(
+        False, bool, "Pull at full strength whatever the tips do. Otherwise it is in proportion to their own motion."
+    )
     error_damping: float = setting(0.1, float, "Lambda squared added for each metre of error.", "m", 0.0, 10.0)
     line_weight: float = setting(300.0, float, "Cost of leaving a twist's line; 1 is off.", "", 1.0, 1e4)
     escape_speed: float = setting(0.5, float, "Speed out of an exact singularity; 0 is off.", "rad/s", 0.0, 10.0)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import SettingError, unknown
+from ..kernel.arm import Arm
 from ..kernel.maths.tree import Tree
+from ..kernel.reference.points import LEAST_ROOM
 from ..kernel.runtime.compiler import kernel_file as kernel_file
 from ..kernel.solve.damping import METHODS
-from ..kernel.state import Arm
 from ..kernel.tuning import Tuning
 from ..model.robot import Robot
 from ..model.robot_model import weakest_gains
@@ -20,9 +21,7 @@ from .tools import tools_in_tips, write_axes
 
 _ARM_SIZED = 0.15  # m: the weakest linear gain of the arms that the defaults were tuned on
 _LEAST_SCALE = 0.02
-_ROWS_A_TIP = 32  # of constraints other than joint limits and contacts
-_LEAST_TILT = 0.001  # rad; with no room at all, rounding would stop every motion
-_FIRST_BRAKING = 1.0  # m/s^2 that a tip is taken to have until it has moved
+_ROWS_A_TIP = 64  # of constraints other than joint limits and contacts
 # Stand-ins for "no limit" that keep the kernel's products finite.
 _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
 
@@ -32,8 +31,11 @@ def sizes_of(robot: Robot) -> dict[str, int]:
     kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
     counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    counts |= dict.fromkeys(("shapes", "corners", "edges", "pairs", "groups", "knots"), 0)
-    return counts | {"inequalities": 2 * joints + _ROWS_A_TIP * tips, "record": record_size(joints, tips)}
+    counts |= dict.fromkeys(("shapes", "corners", "edges", "pairs", "groups"), 0) | {
+        "points": LEAST_ROOM,
+        "bounds": _ROWS_A_TIP * tips,
+    }
+    return counts | {"inequalities": 3 * joints + _ROWS_A_TIP * tips, "record": record_size(joints, tips)}
 
 
 def fill_tree(tree: Tree, robot: Robot) -> None:
@@ -47,36 +49,27 @@ def fill_tree(tree: Tree, robot: Robot) -> None:
 
 def new_arm(robot: Robot, period: float) -> Arm:
     arm = Arm(**sizes_of(robot))
-    for name in ("tuning", "tree", "joints"):
-        arm.attach(name, getattr(arm.problem, name))
-    for tip, task in zip(arm.tips, arm.problem.tasks, strict=True):
-        tip.attach("task", task)
+    for owner in (arm.problem, arm.context, arm.estimator):
+        for name in owner.fields.keys() & {"tuning", "tree", "joints", "state"}:
+            owner.attach(name, getattr(arm, name))
+    arm.stop.attach("rows", arm.problem.rows)
+    for tree in (arm.tree, *(probe.tree for probe in arm.stop.probes)):
+        fill_tree(tree, robot)
     arm.tip_count = len(arm.tips)
-    fill_tree(arm.tree, robot)
-    fill_tree(arm.bounds.outlook.tree, robot)
-    for tip, name in zip(arm.tips, robot.tips, strict=True):
+    for tip, task, name in zip(arm.tips, arm.problem.tasks, robot.tips, strict=True):
+        tip.attach("task", task)
         tip.node, tip.tip_in_node[:] = robot.model.kinematics.attachments[name]
-        tip.target[:] = tip.incoming_pose[:] = tip.task.curvature.axes[:] = np.eye(4)
-        tip.stream.prediction.age, tip.incoming_stamp, tip.braking = math.inf, math.nan, _FIRST_BRAKING
+        tip.target[:] = tip.order.sample.pose[:] = task.curvature.axes[:] = np.eye(4)
     joints = arm.joints
-    timing = joints.timing
-    timing.period = timing.given = timing.elapsed = timing.gap = period
-    timing.share = timing.mean_share = timing.delivered = 1.0
+    joints.timing.period = joints.timing.given = joints.timing.elapsed = joints.timing.gap = period
     deceleration, offset = robot.model.taper
     joints.taper[:], joints.taper_time[:] = deceleration, offset / deceleration
     barred = 0.5 * offset**2 / deceleration  # the last stretch, in which a falling speed limit is zero
     joints.lower[:], joints.upper[:] = robot.limits.lower + barred, robot.limits.upper - barred
     joints.wraps[:] = robot.model.wraps
-    arm.observer.estimate[:] = arm.observer.reckoned[:] = arm.problem.posture.rest[:] = robot.home
-    arm.observer.screen.speed[:], arm.observer.screen.is_fresh = np.minimum(robot.limits.velocity, _ANY_SPEED), True
-    arm.setpoint.position[:] = arm.setpoint.held[:] = math.nan
-    arm.setpoint.steered[:], arm.setpoint.left_at[:], arm.setpoint.is_released = robot.home, math.inf, True
-    arm.dropout.dip[:] = arm.dropout.earlier_dip[:] = math.inf
+    arm.state.estimate[:] = arm.state.reckoned[:] = arm.problem.posture.rest[:] = robot.home
     arm.problem.posture.is_rest_known = robot.model.given_home is not None
-    arm.observer.history.quiet_for = arm.observer.lag.undisturbed_for = math.inf
-    arm.observer.encoders.unsettled, arm.observer.lag.briskness = len(robot.home), 1.0
-    arm.resting = True
-    arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
+    arm.estimator.screen.speed[:] = np.minimum(robot.limits.velocity, _ANY_SPEED)
     return arm
 
 
@@ -121,23 +114,21 @@ def tip_metrics(robot: Robot, settings: Settings) -> np.ndarray:
     return controlled * np.repeat([1.0, settings.rotation_weight], 3)
 
 
-def _apply_bounds(arm: Arm, settings: Settings) -> None:
+def _apply_bounds(arm: Arm) -> None:
     bounds = arm.bounds
-    bounds.any_is_set = bool(settings.workspace) or settings.max_tilt < math.pi
-    bounds.box[:] = settings.workspace or np.repeat([-math.inf, math.inf], 3)
-    bounds.max_tilt = max(settings.max_tilt, _LEAST_TILT)
-    bounds.tilt_axis[:] = np.divide(settings.tilt_axis, math.hypot(*settings.tilt_axis))
-    bounds.had_of_box[:] = bounds.had_of_tilt[:] = -math.inf
+    bounds.any_is_set, arm.stop.best_margin[:] = True, -math.inf
     bounds.node[:], bounds.tip_in_node[:] = [tip.node for tip in arm.tips], [tip.tip_in_node for tip in arm.tips]
 
 
 def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
-    for name in Tuning.fields:
-        setattr(arm.tuning, name, getattr(settings, name))
+    for name, field in Tuning.fields.items():
+        if field.shape:
+            getattr(arm.tuning, name)[:] = getattr(settings, name) or math.nan
+        else:
+            setattr(arm.tuning, name, getattr(settings, name))
     joints, limits, rule = arm.joints, robot.limits, arm.problem.rule
-    arm.problem.caps.linear, arm.problem.caps.angular = settings.max_linear_speed, settings.max_angular_speed
+    arm.problem.is_capped = min(settings.max_linear_speed, settings.max_angular_speed) < math.inf
     arm.tuning.gain = min(settings.gain, 1.0 / joints.timing.period)
-    arm.observer.lag.fixed = settings.robot_lag
     rule.method, rule.damping, rule.threshold = METHODS.index(settings.method), settings.damping, settings.threshold
 
     speed, jerk = np.minimum(limits.velocity, _ANY_SPEED), np.minimum(limits.jerk, _ANY_JERK)
@@ -151,7 +142,7 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     joints.margin[:] = np.minimum(margin, (limits.upper - limits.lower) / 4)
     arm.solver.qp.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)
     joints.is_locked[:], joints.any_is_locked = locked_mask(robot, settings.locked_joints), bool(settings.locked_joints)
-    _apply_bounds(arm, settings)
+    _apply_bounds(arm)
 
     tip_weights = settings.tip_weights or [1.0] * len(arm.tips)
     for tip, metric, weight in zip(arm.tips, tip_metrics(robot, settings), tip_weights, strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..errors import CommandError, real_array
-from ..kernel.reference.knots import Knots
+from ..kernel.reference.points import LEAST_ROOM, Points
 from ..model.poses import Matrix, as_poses, turned
 from .path_noise import remove_noise
 
@@ -44,21 +44,22 @@ def _checked_times(values: Any, now: float) -> Matrix:
     return times
 
 
-def knots_of(times: Any, poses: Any, twists: Any, frame_in_base: Matrix | None, now: float) -> tuple[Knots, bool]:
+def points_of(times: Any, poses: Any, twists: Any, frame_in_base: Matrix | None, now: float) -> tuple[Points, bool]:
     """The path in the base, and whether it has orientations."""
     times = _checked_times(times, now)
     poses, oriented = as_poses(poses, "a trajectory's poses")
     if len(poses) != len(times):
         raise CommandError(f"a trajectory has {len(times)} times and {len(poses)} poses")
-    knots = Knots(knots=len(times) + 1)
-    knots.time[1:], knots.pose[1:] = times, poses if frame_in_base is None else frame_in_base @ poses
+    points, given = Points(points=max(len(times) + 1, LEAST_ROOM)), slice(1, len(times) + 1)
+    points.last, points.time[given] = len(times), times
+    points.pose[given] = poses if frame_in_base is None else frame_in_base @ poses
     if not oriented:
-        knots.pose[1:, :3, :3] = np.eye(3)
-    remove_noise(times, knots.pose[1:])
+        points.pose[given, :3, :3] = np.eye(3)
+    remove_noise(times, points.pose[given])
     if twists is not None:
         twists = real_array(twists, "a trajectory's twists")
         if twists.shape != (len(times), 6) or np.abs(twists).max() > 1e6:
             raise CommandError(f"a trajectory of {len(times)} poses needs as many twists, each of 6 numbers below 1e6")
-        knots.leaving[1:] = twists if frame_in_base is None else turned(frame_in_base, twists)
-        knots.has_twists = True
-    return knots, oriented
+        points.leaving[given] = twists if frame_in_base is None else turned(frame_in_base, twists)
+        points.has_twists = True
+    return points, oriented

@@ -3,18 +3,20 @@
 import math
 
 from . import latch
-from .estimate.lag import disturb
+from .arm import JOINTS, STOP, TIPS, Arm
+from .estimate.fit import disturb
 from .estimate.setpoint import release
 from .maths.linear import copy, fill, norm
-from .maths.spatial import is_pose
+from .maths.spatial import is_pose, set_identity
 from .maths.tree import place
 from .reference.stream import forget_stream
-from .runtime.compiler import kernel
-from .state import JOINTS, STOP, TIPS, Arm
+from .runtime.compiler import kernel, stage
+from .runtime.struct import Floats
 from .status import BLOCKED
 from .tasks.joints import carries_on
-from .tasks.kinds import take
-from .tasks.tip import FREE, TWIST, Tip, forget_progress, locate
+from .tasks.kinds import TWIST, take
+from .tasks.progress import forget_progress
+from .tasks.tip import Tip, locate
 
 JOG, MOVE = range(2)  # the kinds of a joint command
 IMPOSE, IMPOSE_DEAF, OVERHEAR, END, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM, RELEASE = range(11)
@@ -25,7 +27,7 @@ _SAME_MOTION = 0.15  # s between two joint commands, within which the second inh
 
 @kernel
 def _end_tip(tip: Tip) -> None:
-    tip.kind, tip.follower.is_active = FREE, False
+    tip.is_commanded, tip.is_oriented = False, tip.is_oriented or tip.grip.node == 0
     forget_progress(tip.progress)
 
 
@@ -46,7 +48,8 @@ def abandon(arm: Arm) -> None:
 
 
 @kernel
-def locate_tips(arm: Arm) -> None:
+def locate_tips(arm: Arm, q: Floats) -> None:
+    place(arm.tree, q)
     for index in range(arm.tip_count):
         locate(arm.tips[index], arm.tree)
 
@@ -56,7 +59,7 @@ def _number(arm: Arm, index: int) -> int:
     """A new command's number. It is also that of each tip that has no command of its own."""
     arm.command += 1
     for other in range(arm.tip_count):
-        if other == index or arm.tips[other].kind == FREE:
+        if other == index or not arm.tips[other].is_commanded:
             arm.tips[other].command = arm.command
     return arm.command
 
@@ -66,9 +69,10 @@ def _forget_ties(arm: Arm) -> bool:
     """Those of commands that have ended, as the arm is to do something new. True if any was a grip."""
     had_any = False
     for index in range(arm.tip_count):
-        grip = arm.tips[index].grip
-        if arm.tips[index].kind == FREE:
-            had_any, grip.node, arm.tips[index].pivots = had_any or grip.node > 0, 0, False
+        tip = arm.tips[index]
+        if not tip.is_commanded:
+            had_any |= tip.grip.node > 0
+            tip.grip.node, tip.pivots, tip.is_oriented = 0, False, True
     return had_any
 
 
@@ -89,37 +93,41 @@ def _accept_joints(arm: Arm, kind: int) -> int:
     return _number(arm, -1)
 
 
-@kernel
+@stage
 def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
-    tip = arm.tips[index]
-    if (kind == TWIST or tip.has_incoming_twist) and not norm(tip.incoming_twist) < _LARGEST:
+    tip, order = arm.tips[index], arm.tips[index].order
+    if not (norm(order.sample.twist) < _LARGEST and is_pose(order.sample.pose)):
+        set_identity(order.sample.pose)
+        fill(order.sample.twist, 0.0)
         return 0
-    if not (kind == TWIST or tip.has_incoming_path or is_pose(tip.incoming_pose)):
-        return 0
-    if kind == TWIST and norm(tip.incoming_twist) == 0.0:
+    if kind == TWIST and norm(order.sample.twist) == 0.0:
         latch.let_go(arm.latch, index)
     elif not latch.admit(arm.latch, index):
         return _number(arm, index)
-    is_as_arranged = not _forget_ties(arm) and tip.kind == kind and tip.grip.node == tip.incoming_node
-    take(tip, kind, arm.tuning, arm.joints.timing)
-    arm.mode = TIPS
-    if is_as_arranged:
-        return _number(arm, index)
-    tip.kind = kind
-    forget_progress(tip.progress)
-    return -_number(arm, index)
+    is_as_arranged, held_in = (
+        not _forget_ties(arm) and tip.is_commanded and tip.is_oriented == order.is_oriented,
+        tip.grip.node,
+    )
+    tip.carries_on = tip.is_commanded and tip.kind == kind and tip.is_oriented == order.is_oriented
+    if tip.kind != kind or (tip.is_commanded and not tip.carries_on):
+        forget_stream(tip.stream)
+        forget_progress(tip.progress)
+        tip.grip.node = 0
+    take(kind, tip, arm.context)
+    arm.mode, arm.tree.placed = TIPS, max(arm.tree.placed, order.node + 1)
+    tip.kind, tip.is_commanded, tip.is_oriented = kind, True, order.is_oriented
+    return _number(arm, index) if is_as_arranged and tip.grip.node == held_in else -_number(arm, index)
 
 
 def accept(arm: Arm, index: int, kind: int) -> int:
-    """Take a tip's incoming command, or with a negative index the joints'.
+    """Take a tip's order, or with a negative index the joints'.
 
     Returns its number, negated if the caller must arrange the rows anew. 0 refuses it, which changes nothing.
     """
     if index < 0:
         return _accept_joints(arm, kind)
-    number, tip = _accept_for_tip(arm, index, kind), arm.tips[index]
-    tip.incoming_stamp, tip.has_incoming_twist, tip.has_incoming_path = math.nan, False, False
-    tip.incoming_node = 0
+    number, order = _accept_for_tip(arm, index, kind), arm.tips[index].order
+    order.sample.stamp, order.sample.has_twist, order.is_oriented, order.node = math.nan, False, True, -1
     return number
 
 
@@ -130,30 +138,29 @@ def intervene(arm: Arm, action: int, value: int) -> None:
     elif action == OVERHEAR:
         latch.overhear(arm.latch, value != 0)
     elif action == RELEASE:
-        release(arm.setpoint, arm.observer.measured, value != 0)
+        release(arm.estimator.setpoint, arm.state.measured, value != 0)
     elif action == EXPIRE:
-        fill(arm.tips[value].twist, 0.0)
+        fill(arm.tips[value].line.twist, 0.0)
     elif action == FORGET_STREAM:
         forget_stream(arm.tips[value].stream)
     elif action == GIVE_UP:
         for index in range(arm.tip_count):
             if arm.tips[index].grip.node == 0:
                 _end_tip(arm.tips[index])
-        latch.conclude(arm.latch, value, arm.observer.estimate)
+        latch.conclude(arm.latch, value, arm.state.estimate)
     elif action == NUMBER:
         _number(arm, -1)
     elif action == LOCATE:
-        place(arm.tree, arm.observer.measured)
-        locate_tips(arm)
+        locate_tips(arm, arm.state.measured)
     elif action == ASSUME_REST:
         abandon(arm)
-        fill(arm.joints.velocity, 0.0)
-        fill(arm.joints.acceleration, 0.0)
-        disturb(arm.observer.lag, False)
-        arm.resting = True
+        for sent in (arm.joints.velocity, arm.joints.acceleration, arm.state.leak):
+            fill(sent, 0.0)
+        disturb(arm.estimator.fit, False)
+        arm.estimator.intent.is_resting = True
     else:
         abandon(arm)
         if value == BLOCKED:
-            latch.conclude(arm.latch, value, arm.observer.estimate)
+            latch.conclude(arm.latch, value, arm.state.estimate)
         elif value:
             latch.trip(arm.latch, value, False)

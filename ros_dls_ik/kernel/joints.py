@@ -7,6 +7,8 @@ from .runtime.compiler import kernel
 from .runtime.struct import Floats, Ints, PerJoint, Struct, struct
 from .timing import Timing
 
+LEASH = 0.1  # rad or m that a setpoint may lead a joint, beyond the travel that is under way
+SLACK = 0.03  # of that, what sag may explain
 _JERK_PHASES = 3.0  # times acceleration / jerk that a stop may take longer: unwinding, then ramping in and out
 _SLOW_STOP = 10.0  # s for each rad/s, the cap on that, so that an arm at rest needs no time to stop
 
@@ -21,6 +23,7 @@ class Joints(Struct):
     wraps: Annotated[Ints, "joints"]  # 1 if a full turn changes nothing
     is_locked: Annotated[Ints, "joints"]
     any_is_locked: bool
+    in_use: PerJoint  # 1 for those that move a commanded tip; the others stay still
     lower: PerJoint
     upper: PerJoint
     margin: PerJoint
@@ -39,6 +42,7 @@ class Joints(Struct):
     # The two limits in force. A lowered limit waits until the joint can stop in time under it.
     granted_acceleration: PerJoint
     granted_jerk: PerJoint
+    solved: PerJoint  # the velocity that the commands get, before any makeup and the limiter
     velocity: PerJoint
     acceleration: PerJoint
     unseen: PerJoint  # travel that was sent and has not shown, so that a joint with a frozen encoder may have made it
@@ -51,6 +55,14 @@ class Joints(Struct):
 def offset_to(joints: Joints, joint: int, goal: float, position: float) -> float:
     """goal - position, the short way round for a joint that wraps."""
     return _wrapped(goal - position) if joints.wraps[joint] else goal - position
+
+
+@kernel
+def hold_locked(out: Floats, joints: Joints) -> None:
+    """Zero the locked joints' entries in a velocity or a row: no task and no constraint can then make use of them."""
+    for joint in range(len(out) if joints.any_is_locked else 0):
+        if joints.is_locked[joint]:
+            out[joint] = 0.0
 
 
 @kernel

@@ -3,14 +3,22 @@
 It holds the figures of the arm, then the rows that have a number for each joint, then a block for each tip.
 """
 
+from .arm import TIPS, Arm
 from .runtime.compiler import kernel
 from .runtime.struct import Floats
-from .state import TIPS, Arm
 from .status import BLOCKED, REACHED
 
 STATUS, COMMAND, SIGMA_MIN, DAMPING, DISTANCE, LAG, FIGURES = range(7)
 VELOCITY, POSITION, AT_LIMIT, STUCK, ROWS = range(5)
-REQUESTED, ACHIEVED, RESIDUAL, POSE_ERROR, POSE, BLOCK = 2, 8, 14, 20, 26, 42  # after a tip's STATUS and COMMAND
+REQUESTED, SENT, ACHIEVED, RESIDUAL, POSE_ERROR, POSE, BLOCK = (
+    2,
+    8,
+    14,
+    20,
+    26,
+    32,
+    48,
+)  # after a tip's STATUS and COMMAND
 
 
 @kernel
@@ -21,20 +29,21 @@ def _write(record: Floats, start: int, values: Floats) -> None:
 
 @kernel
 def write_record(arm: Arm) -> None:
-    record, count = arm.record, len(arm.velocity)
+    record, count = arm.record, len(arm.joints.solved)
     record[STATUS], record[COMMAND] = arm.status, arm.answered
     record[SIGMA_MIN], record[DAMPING] = arm.sigma_min, arm.damping
-    record[DISTANCE], record[LAG] = arm.contacts.distance, arm.observer.lag.in_use
+    record[DISTANCE], record[LAG] = arm.contacts.distance, arm.state.lag
     for joint in range(count):
-        record[FIGURES + VELOCITY * count + joint] = arm.velocity[joint]
-        record[FIGURES + POSITION * count + joint] = arm.setpoint.position[joint]
+        record[FIGURES + VELOCITY * count + joint] = arm.joints.velocity[joint]
+        record[FIGURES + POSITION * count + joint] = arm.estimator.setpoint.position[joint]
         record[FIGURES + AT_LIMIT * count + joint] = arm.joints.at_limit[joint]
-        record[FIGURES + STUCK * count + joint] = arm.following.culprits[joint]
+        record[FIGURES + STUCK * count + joint] = arm.estimator.following.culprits[joint]
     for index in range(arm.tip_count):
         tip, start = arm.tips[index], FIGURES + ROWS * count + BLOCK * index
         record[start + STATUS] = arm.status & ~(BLOCKED | REACHED) | tip.status if arm.mode == TIPS else arm.status
         record[start + COMMAND] = tip.answered
         _write(record, start + REQUESTED, tip.requested)
+        _write(record, start + SENT, tip.sent)
         _write(record, start + ACHIEVED, tip.achieved)
         _write(record, start + RESIDUAL, tip.residual)
         _write(record, start + POSE_ERROR, tip.pose_error)

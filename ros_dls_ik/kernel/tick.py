@@ -3,182 +3,214 @@
 import math
 
 from . import latch
-from .commands import end_commands, locate_tips
-from .estimate import setpoint
-from .estimate.following import expect_standstill
-from .estimate.sag import take_up_play
+from .arm import JOINTS, STOP, TIPS, Arm
+from .commands import abandon, end_commands, locate_tips
+from .estimate.estimator import note_sent, steer, take_reading
 from .guard.bounds import keep_bounds
-from .guard.joint_limits import brake_together, keep_joint_limits
+from .guard.joint_limits import brake_together, keep_joint_limits, leave_out_locked
 from .guard.leash import keep_on_leash
 from .guard.limiter import adopt_limits, advance
-from .guard.locks import hold_locked, leave_out_locked
 from .guard.shapes.contacts import keep_apart
-from .guard.shapes.survey import ask_distances, find_nearest
-from .guard.shapes.unmeasured import slow_for_unmeasured
-from .guard.speed_caps import keep_caps, place_tip
+from .guard.shapes.survey import ask_distances, choose_probes, find_nearest
+from .guard.shapes.unmeasured import unmeasured_scale
+from .guard.stop import PROBES, place_probe, predict_stop
+from .joints import hold_locked
 from .maths.inequalities import clear
-from .maths.linear import add, all_finite, copy, fill, norm
-from .maths.tree import place
-from .observe import observe
+from .maths.linear import add, all_finite, copy, fill, largest, put
+from .maths.spatial import size_by
 from .record import write_record
 from .report import report, report_singularity
 from .runtime.compiler import kernel, stage
-from .runtime.struct import Floats
 from .solve.solver import solve_joints, solve_tasks
-from .solve.ties import keep_ties
-from .state import JOINTS, STOP, TIPS, Arm
-from .status import (
-    ACCELERATION_LIMIT,
-    BAD_INPUT,
-    IDLE,
-    OVERLOADED,
-    REACHED,
-    SPEED_LIMIT,
-)
+from .solve.speed import add_makeup, cap_scale, is_at_rest, task_scale
+from .solve.ties import keep_ties, tie_scale
+from .status import ACCELERATION_LIMIT, BAD_INPUT, BLOCKED, IDLE, JOINT_LIMIT, OVERLOADED, PAUSED, REACHED, SPEED_LIMIT
 from .tasks.joints import aim_joints
 from .tasks.kinds import aim
-from .tasks.pose import has_arrived, has_caught_up
 from .tasks.posture import aim_posture
-from .tasks.tip import FREE, TWIST
 from .timing import is_starved
 
 BEGIN, RESUME = range(2)
-
-
-@kernel
-def _needs_prediction(arm: Arm) -> bool:
-    """Until the robot first answers, a twist is solved at the q that was given, unless a tool point is to stay put."""
-    needs = arm.setpoint.output != setpoint.VELOCITY
-    for index in range(arm.tip_count):
-        tip = arm.tips[index]
-        needs |= tip.kind != FREE and (tip.kind != TWIST or tip.is_offset)
-    return needs
-
-
-@kernel
-def _steered(arm: Arm) -> Floats:
-    """The joints that the tasks go by."""
-    return arm.observer.estimate if arm.setpoint.output == setpoint.VELOCITY else arm.setpoint.steered
+_NOTICED = 0.99  # share of the velocity, below which the arm counts as slowed
 
 
 @stage
-def _set_tasks(arm: Arm) -> bool:
-    """Turn the commands into tasks, and end them if they have nothing left to do. True if any is a target."""
-    problem, joints, q, ahead = arm.problem, arm.joints, _steered(arm), arm.observer.ahead
-    lag, overstated = arm.observer.lag.in_use, arm.observer.course.overstated
-    is_busy = has_targets = arm.has_ties = False
+def _estimate(arm: Arm) -> None:
+    """Take in the time and the joints, and end the command on any fault."""
+    estimator, intent, state, posture = arm.estimator, arm.estimator.intent, arm.state, arm.problem.posture
+    intent.is_commanded, intent.may_go_on = arm.mode != STOP, latch.may_go_on(arm.latch)
+    fault = take_reading(estimator, arm.joints, arm.tuning)
+    if fault:
+        latch.trip(arm.latch, fault, True)
+    interruption = arm.latch.imposed | (BAD_INPUT if estimator.is_refused or estimator.screen.doubt > 0.0 else 0)
+    latch.interrupt(arm.latch, interruption & ~PAUSED, arm.joints.timing.elapsed)
+    arm.context.status, arm.status = arm.status, fault | interruption
+    if arm.status:
+        abandon(arm)
+    intent.is_commanded, intent.fault = arm.mode != STOP, arm.status | arm.latch.fault
+    intent.has_targets &= intent.is_commanded
+    if steer(estimator, arm.joints):
+        latch.conclude(arm.latch, BLOCKED, state.estimate)
+    latch.watch(arm.latch, arm.joints, state.estimate, intent.is_resting)
+    if intent.is_resting and state.has_started and not posture.is_rest_known:
+        copy(posture.rest, state.measured)  # then it is the posture in which the first command finds the arm
+        posture.is_rest_known = intent.is_commanded
+
+
+@stage
+def _look_ahead(arm: Arm) -> int:
+    """Predict the stop. Returns how many distances along it the caller must supply."""
+    joints, stop, is_resting = arm.joints, arm.stop, arm.estimator.intent.is_resting
+    if joints.is_changing or joints.timing.share < 1.0:
+        adopt_limits(joints, arm.guards_collisions and not is_resting)
+    predict_stop(stop, joints, arm.state)
+    if arm.guards_collisions:
+        choose_probes(arm.surveys, stop)
+    for index in range(PROBES):
+        is_bounded = arm.bounds.any_is_set and stop.probes[index].is_used
+        if is_bounded or (arm.guards_collisions and arm.surveys[index].is_used):
+            place_probe(stop, index, joints, arm.state)
+    return ask_distances(arm.contacts, arm.surveys, stop, joints, arm.tuning.clearance) if arm.guards_collisions else 0
+
+
+@kernel
+def _is_solved_as_read(arm: Arm) -> bool:
+    """Until the robot first answers, a twist is solved at the q that was given, unless a tool point is to stay put."""
+    is_so = not (arm.state.has_moved or arm.estimator.is_spring)
     for index in range(arm.tip_count):
-        tip = arm.tips[index]
-        place_tip(problem.caps, index, tip.jacobian)
-        arm.status |= aim(tip, arm.tree, problem.caps, arm.tuning, joints, problem.posture.in_use, lag, overstated)
-        # Backlash is far larger than what tying a pivot would gain.
-        arm.has_ties |= tip.task.tie.rows > 0 and not (tip.pivots and arm.observer.is_coarse)
-        if tip.kind != FREE and tip.task.is_target:
-            has_targets = True
-            tip.has_landed = has_arrived(tip, arm.tuning, joints) and has_caught_up(tip, arm.tuning, ahead)
-            is_busy |= tip.grip.node > 0 or not (arm.ends_when_reached and tip.has_landed)
-        elif tip.kind != FREE:
-            is_busy |= norm(tip.task.feed) > 0.0
+        is_so &= not (arm.tips[index].is_commanded and (arm.tips[index].task.is_target or arm.tips[index].is_offset))
+    return is_so
+
+
+@stage
+def _aim(arm: Arm) -> None:
+    """Turn the commands into tasks, and end them if they have nothing left to do."""
+    problem, joints, state, intent = arm.problem, arm.joints, arm.state, arm.estimator.intent
+    locate_tips(arm, state.measured if _is_solved_as_read(arm) else state.steered)
+    is_busy = intent.has_targets = arm.has_ties = False
+    intent.is_still, tip_speed = True, 0.0
+    for index in range(arm.tip_count):
+        tip, task = arm.tips[index], arm.tips[index].task
+        # A command counts as given just before the step that first sees it.
+        tip.stream.silence += joints.timing.elapsed
+        tip.stream.unheard += joints.timing.elapsed
+        arm.status |= aim(tip, arm.context, not intent.is_resting)
+        for axis in range(6 if problem.is_capped else 0):
+            copy(problem.tip_jacobians[index, axis], tip.jacobian[axis])
+        arm.has_ties |= task.tie.rows > 0
+        if tip.is_commanded:
+            feed, error = size_by(task.metric, task.feed), size_by(task.metric, task.error)
+            asked = feed + task.closing_rate * max(error - arm.tuning.position_tolerance, 0.0)
+            tip_speed = max(tip_speed, min(size_by(task.metric, tip.solved), asked))
+            intent.has_targets |= task.is_target
+            intent.is_still &= feed == 0.0
+            is_done = arm.ends_when_reached and tip.has_landed and tip.grip.node == 0
+            is_busy |= not is_done if task.is_target else feed > 0.0
     if arm.mode == TIPS:
-        aim_posture(problem.posture, joints, q, arm.tuning.posture_gain)
+        aim_posture(problem.posture, joints, state.steered, arm.tuning, tip_speed)
     elif arm.mode == JOINTS:
-        arm.status |= aim_joints(arm.joint_task, joints, q, ahead, arm.tuning.gain)
-        is_busy, has_targets = not (arm.ends_when_reached and arm.joint_task.has_landed), arm.joint_task.is_target
+        arm.status |= aim_joints(arm.joint_task, joints, state, arm.tuning.gain)
+        is_busy = not (arm.ends_when_reached and arm.joint_task.has_landed)
+        intent.has_targets = intent.is_still = arm.joint_task.is_target
     if arm.mode != STOP and not is_busy:
         end_commands(arm)
-        if has_targets:
-            latch.conclude(arm.latch, REACHED, arm.observer.estimate)
-    return has_targets
+        if intent.has_targets:
+            latch.conclude(arm.latch, REACHED, state.estimate)
 
 
 @stage
-def _set_constraints(arm: Arm) -> None:
-    rows, contacts = arm.problem.rows, arm.contacts
-    clear(rows)
+def _constrain(arm: Arm) -> None:
+    """Give every constraint its rows, and check the stop against it."""
+    stop, joints, state, is_resting = arm.stop, arm.joints, arm.state, arm.estimator.intent.is_resting
+    clear(stop.rows)
     if arm.mode != STOP:
-        keep_joint_limits(rows, arm.joints, arm.observer.estimate, arm.resting)
-        if arm.setpoint.output != setpoint.VELOCITY:
-            keep_on_leash(rows, arm.joints, arm.setpoint.lead)
-        if arm.has_ties or arm.bounds.any_is_set:
-            brake_together(rows, arm.joints, arm.observer.estimate)
-    if arm.guards_collisions and arm.surveys[0].asked_count + arm.surveys[1].asked_count > 0:
-        arm.status |= keep_apart(rows, contacts, arm.surveys, arm.joints, arm.tuning.clearance)
-    if arm.bounds.any_is_set and arm.observer.started:
-        arm.status |= keep_bounds(
-            rows, arm.bounds, arm.joints, arm.observer.estimate, arm.observer.course.overstated, arm.resting
-        )
-    if arm.joints.any_is_locked:
-        leave_out_locked(rows, arm.joints)
-    contacts.distance, contacts.nearest_pair = math.inf, -1
+        keep_joint_limits(stop.rows, joints, state.estimate, is_resting)
+        if arm.has_ties or (arm.bounds.any_is_set and stop.slot > 0):
+            brake_together(stop, joints, state.estimate)
+        keep_on_leash(stop.rows, joints, state.lead)
+    arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
     if arm.guards_collisions:
-        find_nearest(contacts, arm.surveys[0], arm.tuning.clearance)
+        arm.status |= keep_apart(stop, arm.contacts, arm.surveys, joints.timing.elapsed, arm.tuning.clearance)
+        find_nearest(arm.contacts, arm.surveys[0], arm.tuning.clearance)
+    if arm.bounds.any_is_set and state.has_started:
+        arm.status |= keep_bounds(stop, arm.bounds, arm.tuning, is_resting)
+    if joints.any_is_locked:
+        leave_out_locked(stop.rows, joints)
 
 
 @stage
-def _choose_velocity(arm: Arm, has_targets: bool) -> None:
-    problem = arm.problem
+def _solve(arm: Arm) -> None:
+    """Set `solved`: a direction within the rows, times one factor."""
+    problem, solved = arm.problem, arm.joints.solved
     if arm.mode == TIPS:
-        arm.status |= solve_tasks(arm.wanted, arm.solver, problem)
+        arm.status |= solve_tasks(solved, arm.solver, problem)
     else:
         for index in range(problem.level_count):
             fill(problem.levels[index].last_step, 0.0)
         if arm.mode == JOINTS:
-            arm.status |= solve_joints(arm.wanted, arm.solver, problem, arm.joint_task.velocity)
+            arm.status |= solve_joints(solved, arm.solver, problem, arm.joint_task.velocity)
     report_singularity(arm)
-    if arm.observer.is_coarse:
-        copy(arm.untrimmed, arm.wanted)
-        if has_targets and not arm.observer.withholds_trim:
-            add(arm.wanted, 1.0, arm.observer.trim)
-            keep_caps(problem.caps, arm.wanted)
-    if arm.mode != STOP and not all_finite(arm.wanted):
+    if arm.mode != STOP and not all_finite(solved):
         end_commands(arm)
         arm.status |= BAD_INPUT
+    if arm.mode == STOP:
+        return
+    limited = min(
+        cap_scale(problem, solved), tie_scale(problem, solved, arm.state.lag, arm.ties) if arm.has_ties else 1.0
+    )
+    is_crowded = arm.guards_collisions and arm.contacts.is_crowded
+    crowded = unmeasured_scale(solved, arm.contacts, arm.surveys[0], arm.stop) if is_crowded else 1.0
+    speed = min(limited, crowded, task_scale(problem, solved) if arm.mode == TIPS else 1.0)
+    arm.status |= SPEED_LIMIT if speed == limited < _NOTICED else OVERLOADED if speed == crowded < _NOTICED else 0
+    put(solved, speed, solved)
+
+
+@stage
+def _guard(arm: Arm) -> None:
+    """Send what was solved, unless the stop must begin, and within the joints' limits."""
+    problem, joints, state, wanted = arm.problem, arm.joints, arm.state, arm.wanted
     arm.status |= problem.rows.stop_flags
     if arm.mode == STOP or problem.rows.stop_flags:
-        fill(arm.wanted, 0.0)
-    elif arm.guards_collisions and arm.contacts.is_crowded:
-        arm.status |= slow_for_unmeasured(arm.wanted, arm.contacts, arm.surveys[0], arm.joints)
+        fill(arm.joints.solved, 0.0)
+        fill(state.makeup, 0.0)
+    if is_at_rest(arm.rest, arm.joints.solved, arm.mode == TIPS and arm.is_stalled, joints.timing.elapsed):
+        fill(arm.joints.solved, 0.0)
+    copy(wanted, arm.joints.solved)
+    if largest(state.makeup) > 0.0:
+        hold_locked(state.makeup, joints)
+        add_makeup(wanted, problem, state)
     if arm.has_ties:
-        arm.status |= keep_ties(arm.wanted, problem, arm.observer.lag.in_use, arm.solver.qp.basis, arm.ties)
-    if arm.joints.any_is_locked:
-        hold_locked(arm.wanted, arm.joints)
+        keep_ties(wanted, problem, arm.solver.qp.basis, arm.ties)
+    hold_locked(wanted, joints)
+    add(wanted, -1.0, state.leak)
+    flags = advance(joints, state.reckoned, wanted)
+    if flags & JOINT_LIMIT:  # the limiter has the last word on what progress is made
+        copy(arm.joints.solved, joints.velocity)
+    arm.status |= flags
 
 
 def tick(arm: Arm, phase: int) -> int:
     """Returns 0 when done, or else how many distances it needs before it is called with RESUME."""
-    joints, seen = arm.joints, arm.observer
+    joints, intent = arm.joints, arm.estimator.intent
     if phase == BEGIN:
-        observe(arm)
-        if joints.is_changing or joints.timing.share < 1.0:
-            adopt_limits(joints, arm.guards_collisions and not arm.resting)
-        if arm.guards_collisions:
-            asked = ask_distances(arm.contacts, arm.surveys, joints, seen.estimate, arm.tuning.clearance)
-            if asked > 0:
-                return asked
+        _estimate(arm)
+        asked = _look_ahead(arm)
+        if asked > 0:
+            return asked
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
-    place(arm.tree, _steered(arm) if seen.readings_move or _needs_prediction(arm) else seen.measured)
-    locate_tips(arm)
-    has_targets = _set_tasks(arm)
-    _set_constraints(arm)
-    _choose_velocity(arm, has_targets)
-    arm.status |= advance(joints, seen.reckoned, arm.wanted)
-    copy(arm.velocity, joints.velocity)
-    is_moving = norm(joints.velocity) > 0.0
-    if arm.setpoint.output != setpoint.VELOCITY and seen.started:
-        setpoint.move(arm.setpoint, joints)
-        if seen.is_coarse and arm.mode != STOP and not seen.withholds_trim:
-            take_up_play(arm.sag, arm.setpoint.bias, seen.trim, joints.timing.period)
-    if not seen.exact:
-        place(arm.tree, seen.measured)
-        locate_tips(arm)
+    _aim(arm)
+    _constrain(arm)
+    _solve(arm)
+    _guard(arm)
+    note_sent(arm.estimator, joints)
     report(arm)
 
-    arm.resting = arm.mode == STOP and not is_moving and norm(joints.acceleration) == 0.0
-    if is_moving:
-        expect_standstill(arm.following, seen.lag.in_use)
+    is_moving = largest(joints.velocity) > 0.0
+    intent.is_resting = arm.mode == STOP and not is_moving and largest(joints.acceleration) == 0.0
     if is_moving and is_starved(joints.timing, arm.status & (SPEED_LIMIT | ACCELERATION_LIMIT) != 0):
         arm.status |= OVERLOADED
-    arm.status |= latch.pass_time(arm.latch, joints.timing.elapsed, arm.resting) | (IDLE if arm.mode == STOP else 0)
+    arm.status |= latch.pass_time(arm.latch, joints.timing.elapsed, intent.is_resting) | (IDLE * (arm.mode == STOP))
+    intent.has_reached = arm.status & REACHED != 0
     write_record(arm)
     return 0

@@ -27,9 +27,9 @@ class Timing(Struct):
     given: float  # by the caller, as the time since its last step
     elapsed: float  # the same, once checked
     time: float  # their sum
-    mean_share: float
-    share: float  # of the ticks that can be counted on to run: 1 at the full rate
-    delivered: float  # share of the time for which the output passes the velocity on
+    mean_share: float = 1.0
+    share: float = 1.0  # of the ticks that can be counted on to run: 1 at the full rate
+    delivered: float = 1.0  # share of the time for which the output passes the velocity on
     gap: float  # the longest that the next tick may take to come
     reaction: float  # allowed for on top of that whenever the arm brakes
 

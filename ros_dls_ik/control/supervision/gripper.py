@@ -162,7 +162,7 @@ class Gripper:
             end = min(max(end, min(limits.lower[0], start)), max(limits.upper[0], start))
             self.points[:, index] = start if self._is_trajectory else self._positions[index], end
             self._still.moved_to(self._positions)
-        due = min(self._busy_until[name], now + _SETTLING) if servo.core.arm.resting else math.inf
+        due = min(self._busy_until[name], now + _SETTLING) if servo.core.arm.estimator.intent.is_resting else math.inf
         self._busy_until[name] = due
         if now >= due:
             del self._busy_until[name]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ...errors import CommandError, brief, unknown
 from ...model.poses import Matrix, rigid, turned
@@ -67,6 +68,16 @@ class Orders:
             pose, twist = frame_in_link @ pose, None if twist is None else turned(frame_in_link, twist)
             _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}")
         self._took(self._servo.command_pose(pose, tip, link, stamp=stamp, twist=twist), tip, target=values)
+
+    def delta(self, tip: str, values: Sequence[float], frame: str | None = None) -> None:
+        """As for `pose`. Each counts in full, so their sum is a single target, which no silence ends."""
+        self._times.check(self.stamp)
+        _check(values[:3], "a delta")
+        link, frame_in_link, *_ = self._place(frame, self.stamp)
+        delta = np.r_[values[:3], Rotation.from_matrix(rigid(values[:3], values[3:])[:3, :3]).as_rotvec()]
+        self._took(
+            self._servo.command_delta(delta if frame_in_link is None else turned(frame_in_link, delta), tip, link), tip
+        )
 
     def relative_pose(self, tip: str, values: Sequence[float], link: str) -> None:
         """As `pose`, but held in a link of the robot as that moves."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ...kernel.estimate.setpoint import COASTING
-from ...kernel.guard.leash import LEASH
+from ...kernel.joints import LEASH
 from ...kernel.status import STALE_STATE
 from ...model.poses import Matrix
 from ..core import Core
@@ -41,9 +41,13 @@ class Output:
         self, core: Core, gripper: Gripper | None, link: Link, beat: Callable[[bool], None], now: float
     ) -> None:
         self._core, self._arm, self._gripper, self._link, self._beat = core, core.arm, gripper, link, beat
-        self._lag, self._setpoint, self._count = core.arm.observer.lag, core.arm.setpoint, len(core.arm.velocity)
+        self._state, self._setpoint, self._count = (
+            core.arm.state,
+            core.arm.estimator.setpoint,
+            len(core.arm.joints.velocity),
+        )
         self._points = {
-            "velocity": [core.arm.velocity],
+            "velocity": [core.arm.joints.velocity],
             "position": [self._setpoint.position],
             "trajectory": [self._setpoint.before, self._setpoint.ahead],
         }[core.output]
@@ -77,7 +81,7 @@ class Output:
     def start(self, now: float) -> None:
         """Or go on for longer. A late robot has not settled until its lag is over."""
         is_starting = self.is_silent
-        self._repeats_left = self._repeats + int(self._lag.in_use / self._core.period)
+        self._repeats_left = self._repeats + int(self._state.lag / self._core.period)
         if is_starting:
             self._core.engage()
             if self._gripper:
@@ -90,9 +94,11 @@ class Output:
         arm, gripper = self._arm, self._gripper
         if self.is_muted:
             return
-        if not arm.resting or (gripper and gripper.is_busy):
+        if not arm.estimator.intent.is_resting or (gripper and gripper.is_busy):
             self.start(now)
-        elif arm.following.runs_on and self._core.output == "velocity" and not arm.latch.imposed & STALE_STATE:
+        elif (
+            arm.estimator.following.runs_on and self._core.output == "velocity" and not arm.latch.imposed & STALE_STATE
+        ):
             self._repeats_left = self._repeats
         elif self._repeats_left:
             self._repeats_left = max(self._repeats_left - 1, _LEAST_REPEATS if self._setpoint.is_unsettled else 0)
@@ -114,5 +120,5 @@ class Output:
 
     def is_near(self, positions: Matrix) -> bool:
         """Whether the chain's joints are believed to be near these, or have not been seen since they were."""
-        way = self._core.robot.model.way_to(positions, self._arm.observer.measured)
-        return self._arm.observer.is_blind or bool(abs(way).max() < LEASH)
+        way = self._core.robot.model.way_to(positions, self._arm.state.measured)
+        return self._arm.estimator.is_blind or bool(abs(way).max() < LEASH)

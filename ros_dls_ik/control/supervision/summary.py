@@ -38,7 +38,7 @@ class Summary:
     def take_reports(self) -> list[TipReport]:
         """The last step, with the flags and the lowest sigma_min since the previous call."""
         arm, core, robot, reports = self._arm, self._servo.core, self._servo.robot, []
-        posture = math.hypot(*robot.model.way_to(arm.problem.posture.rest, arm.observer.measured).tolist())
+        posture = math.hypot(*robot.model.way_to(arm.problem.posture.rest, arm.state.measured).tolist())
         out = core.result
         limited, pair = out.joints_at_limit, out.nearest_pair or ()
         for name, tip, flags, now in zip(robot.tips, arm.tips, self._flags, self._tip_flags.tolist(), strict=True):
@@ -46,7 +46,7 @@ class Summary:
             turning = core.settings.rotation_weight * math.hypot(*residual[3:])
             numbers = [arm.sigma_min, self._lowest, arm.damping, math.hypot(*residual[:3], turning)]
             numbers += math.hypot(*error[:3]), math.hypot(*error[3:]), posture, arm.contacts.distance
-            numbers += tip.requested.tolist() + tip.achieved.tolist() + residual
+            numbers += tip.requested.tolist() + tip.achieved.tolist() + residual + tip.sent.tolist()
             values = [f"{number:.9g}" if number else "0" for number in numbers]
             values += str(len(limited)), status_text(flags), status_text(int(now))
             values += "|".join(limited), "|".join(pair), f"{out.robot_lag:.9g}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ...errors import DlsError
-from ...kernel.state import STOP
+from ...kernel.arm import STOP
 from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE, UNPROTECTED
 from ...model.poses import Matrix
 from ..servo import Servo
@@ -73,13 +73,13 @@ class Supervisor:
     @property
     def is_at_rest(self) -> bool:
         """Whether the process may end: all is sent, or the arm runs on where no command can reach it."""
-        return self.output.is_silent or self._arm.following.runs_on
+        return self.output.is_silent or self._arm.estimator.following.runs_on
 
     @property
     def stands(self) -> bool:
         """Whether the arm has been told to stop and, as far as can be seen, has done so."""
         is_watched = not self._is_blind and self._core.settings.following_timeout < math.inf
-        return self.output.is_silent and not (is_watched and self._arm.following.is_settling)
+        return self.output.is_silent and not (is_watched and self._arm.estimator.following.is_settling)
 
     @property
     def doubts_controller(self) -> bool:
@@ -89,7 +89,7 @@ class Supervisor:
     @property
     def has_good_reading(self) -> bool:
         """Whether the last step believed its joint state. One that it did not is no good for other joints either."""
-        return not (self._arm.observer.refused or self._arm.observer.screen.doubt)
+        return not (self._arm.estimator.is_refused or self._arm.estimator.screen.doubt)
 
     def pause(self, paused: bool) -> None:
         self.is_paused = paused
@@ -153,7 +153,7 @@ class Supervisor:
 
     def review(self) -> int:
         """After a tick, when the command has left: end what is hopeless, and say why the arm stopped. Returns flags."""
-        status, seen, now = self._arm.status, self._arm.observer, self._around.clock.now
+        status, seen, now = self._arm.status, self._arm.estimator, self._around.clock.now
         self._ticks += 1
         self._was_free |= not self.hindrance
         if status & IDLE:
@@ -165,7 +165,7 @@ class Supervisor:
                 self.explain("gave up a target that stayed blocked")
         else:
             self._blocked_since = math.inf
-        if self._arm.following.runs_on:
+        if self._arm.estimator.following.runs_on:
             self.explain("the arm keeps moving after it was told to stop: is the controller active?")
         elif self.hindrance:
             if self._was_free or self._ticks * self._servo.period > _STARTING:
@@ -174,7 +174,7 @@ class Supervisor:
             self.explain(f"some joints do not follow: is the encoder or the drive of {', '.join(stuck)} broken?")
         elif status & NOT_FOLLOWING and self._arm.latch.shown_for:
             self.explain("the joints do not follow: is the controller active, and the emergency stop released?")
-        elif seen.refused:
+        elif seen.is_refused:
             self.explain("joint states jumped, are not finite, or lie far outside the limits")
         elif self._arm.latch.is_refusing and not self._arm.latch.shown_for:
             self.explain(f"after a fault, {_LET_GO}")

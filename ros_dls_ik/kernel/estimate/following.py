@@ -1,59 +1,53 @@
-"""Whether the joints do as they were told one lag ago. Three things are faults, once they have lasted:
+"""Whether the joints do as they were told. Travel that is due is compared with travel that shows, and these are faults:
 
-- A joint, or the arm as a whole, makes next to none of its travel. A speed override and backlash only delay it.
-- The arm moves in a way that is not its command at some lower speed.
+- The arm stands still under its command, or one joint does. A speed override and backlash only delay them.
+- The arm moves faster than it was told, or another way.
 - It keeps moving after a stop.
 
-An arm that follows a setpoint yields to what it touches, some joints more than others. So it cannot go astray, and
-only a joint that stands dead still while the setpoint runs to the end of its leash is stuck.
+An arm that follows a setpoint yields to what it touches, some joints more than others. So only a joint that stands dead
+still is stuck, and the arm is astray only if it runs ahead of its setpoint, all joints alike.
 """
 
 import math
 
-from ..guard.leash import LEASH
-from ..joints import Joints, offset_to
-from ..maths.linear import clamp, copy, dot, fill, norm
+from ..joints import LEASH, Joints, offset_to
+from ..maths.linear import clamp, copy, dot, fill, largest, norm
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
-from .encoders import COARSEST, PLAY
-from .history import History, sent_lately
-from .lag import LEAST_OVERRIDE
+from .encoders import MOST_SLACK, PLAY
+from .fit import LEAST_OVERRIDE
+from .response import Response, noise_speed
+from .state import State
 
-_GRACE = 0.03  # s by which the lag may be understated
-_FLOOR = 0.02  # rad/s; a steady bias below this is no fault
-_SLOW_TRAVEL = PLAY + COARSEST  # rad or m that must show in any case, however slowly they are asked for
+_FLOOR = 0.02  # rad/s; a steady error below this is no fault
 _YIELDING = 0.8 * LEASH  # rad or m that a joint on a spring may be held back
 _WINDOW = 0.06  # s, the least over which a joint's travel is judged
-_AVERAGING = 0.1  # s over which velocities are averaged, so that slow readings even out
-_MEMORY = 0.5  # s for which a fast command excuses a lagging joint
-_ASTRAY = 0.7  # of the commanded speed
+_ASTRAY = 0.2  # of the speed that was lately asked for
 _STEADY = 0.7  # share of its speed that a stopped arm must keep up to count as running on; a late one slows faster
+_STRIDE, _STRIDE_NOISES = 5e-4, 12.0  # rad or m, and noises on top, that count as progress
+_HALTED_SHARE = 0.15  # of the timeout without any, after which a moving arm has halted; a setpoint runs on meanwhile
+_HALTED_READINGS = 3  # and so many readings, and strides; fewer may be a driver that was held up
 
 
 @struct
 class Following(Struct):
     culprits: PerJoint  # 1 for a joint that made none of its travel while others did, until the fault is over
-
-    # The history's sums at the last look.
-    due: PerJoint
-    shown: PerJoint
+    astray_for: float  # s
 
     # Each joint's window lasts until it has kept up, or is asked for nothing.
     asked: PerJoint
     made: PerJoint
     window_age: PerJoint
     behind_for: PerJoint
-    has_crept: PerJoint  # 1 if its reading last changed by next to nothing, as when a command cancels a bias
 
-    # The same for the arm as a whole.
-    all_asked: PerJoint
-    all_made: PerJoint
-    all_behind_for: float
-
-    due_velocity: PerJoint  # averaged, as is the next
-    shown_velocity: PerJoint
-    commanded_speed: float
-    astray_for: float
+    # Since the arm last made progress.
+    anchor: PerJoint  # the readings then
+    stride: float  # the length of that progress
+    pace: PerJoint  # the velocity that it had, or the least that it has been slowed to
+    still_for: float  # s
+    readings: int  # new ones, if the caller can tell
+    owed: PerJoint  # travel that was due
+    missed: float  # travel at the pace
 
     # From a stop until the arm is seen to stand still. After that, others may move it.
     is_settling: bool
@@ -62,107 +56,100 @@ class Following(Struct):
     window_start: PerJoint
     last_travel: PerJoint  # over the window before
 
-    not_due: PerJoint  # scratch
-
 
 @kernel
-def _start_window(following: Following) -> None:
-    fill(following.all_asked, 0.0)
-    fill(following.all_made, 0.0)
-    following.all_behind_for = 0.0
-
-
-@kernel
-def _is_stuck(
-    following: Following, joint: int, asked: float, made: float, seconds: float, timeout: float, has_setpoint: bool
-) -> bool:
-    if made != 0.0:
-        following.has_crept[joint] = abs(made) < LEAST_OVERRIDE * abs(asked)
-    following.asked[joint] += asked
-    following.made[joint] += made
+def _is_stuck(following: Following, response: Response, joint: int, seconds: float, is_spring: bool) -> bool:
+    """Whether the joint has missed enough travel. `behind_for` says for how long."""
+    following.asked[joint] += response.asked[joint]
+    following.made[joint] += response.made[joint]
     following.window_age[joint] += seconds
-    asked, made = abs(following.asked[joint]), following.made[joint] * math.copysign(1.0, following.asked[joint])
-    age, made = following.window_age[joint], abs(made) if has_setpoint else made
+    asked, age = abs(following.asked[joint]), following.window_age[joint]
+    made = following.made[joint] * math.copysign(1.0, following.made[joint] if is_spring else following.asked[joint])
     is_enough = made >= (LEAST_OVERRIDE if asked >= PLAY else 0.5) * asked  # less could be noise
-    is_slow, is_frozen = asked <= _FLOOR * age, made == 0.0 and not following.has_crept[joint]
-    if (is_slow and not is_frozen) or (is_enough and age >= _WINDOW):
-        following.asked[joint] = following.made[joint] = following.window_age[joint] = 0.0
-        following.behind_for[joint] = 0.0
+    if (asked <= _FLOOR * age and made != 0.0) or (is_enough and age >= _WINDOW):
+        early, owed = following.made[joint] - following.asked[joint], response.under_way[joint]
+        following.made[joint] = clamp(early, min(owed, 0.0), max(owed, 0.0))  # a light joint is prompter than the arm
+        following.asked[joint] = following.window_age[joint] = following.behind_for[joint] = 0.0
     elif age >= _WINDOW and made < LEAST_OVERRIDE * asked:
         following.behind_for[joint] += seconds
-    return following.behind_for[joint] > timeout and asked >= (
-        _YIELDING if has_setpoint else _SLOW_TRAVEL if is_slow else PLAY
-    )
+    return asked >= (_YIELDING if is_spring else MOST_SLACK)
 
 
 @kernel
-def _stands_still(following: Following, seconds: float, timeout: float, has_setpoint: bool) -> bool:
-    asked, is_far = following.all_asked, False
-    for joint in range(len(asked)):
-        is_far |= abs(asked[joint]) >= _SLOW_TRAVEL
-    following.all_behind_for += seconds
-    has_sagged = has_setpoint and is_far and norm(following.all_made) >= 0.5 * norm(asked)  # in whatever direction
-    if has_sagged or dot(following.all_made, asked) >= (LEAST_OVERRIDE if is_far else 0.5) * dot(asked, asked):
-        _start_window(following)
-    return is_far and following.all_behind_for > timeout
+def _note_progress(following: Following, measured: Floats, stride: float) -> None:
+    copy(following.anchor, measured)
+    fill(following.owed, 0.0)
+    following.stride, following.still_for, following.readings, following.missed = stride, 0.0, 0, 0.0
 
 
 @kernel
-def _is_astray(following: Following, speed: float, seconds: float, timeout: float) -> bool:
-    due, shown = following.due_velocity, following.shown_velocity
-    rising = speed > following.commanded_speed
-    following.commanded_speed += (speed - following.commanded_speed) * min(
-        1.0, seconds / (_AVERAGING if rising else _MEMORY)
-    )
-    override, square = clamp(dot(shown, due) / (dot(due, due) + 1e-300), 0.0, 1.0), 0.0
-    for joint in range(len(due)):
-        square += (shown[joint] - override * due[joint]) ** 2
-    is_astray = math.sqrt(square) > max(_FLOOR, _ASTRAY * max(following.commanded_speed, norm(due)))
-    following.astray_for = following.astray_for + seconds if is_astray else 0.0
-    return following.astray_for > timeout
+def _stands_still(
+    following: Following, response: Response, joints: Joints, state: State, seconds: float, timeout: float
+) -> tuple[bool, bool]:
+    """Whether the arm has halted in mid-move, and whether it has missed more than backlash could swallow."""
+    following.still_for += seconds
+    stride, pace, least = 0.0, following.pace, _STRIDE + _STRIDE_NOISES * state.noise
+    for joint in range(len(pace)):
+        stride = math.hypot(stride, offset_to(joints, joint, state.measured[joint], following.anchor[joint]))
+        following.owed[joint] += response.asked[joint]
+    if stride >= least:
+        for joint in range(len(pace)):
+            pace[joint] = offset_to(joints, joint, state.measured[joint], following.anchor[joint]) / following.still_for
+        _note_progress(following, state.measured, stride)
+    for joint in range(len(pace)):
+        sign = math.copysign(1.0, pace[joint])
+        asked = min(sign * response.velocity[joint], sign * response.asked[joint] / seconds)
+        pace[joint] = sign * max(min(abs(pace[joint]), asked), 0.0)
+    following.missed += seconds * norm(pace)
+    has_halted = following.missed > max(least / LEAST_OVERRIDE, _HALTED_READINGS * following.stride)
+    has_halted &= following.readings >= _HALTED_READINGS and following.still_for > _HALTED_SHARE * timeout
+    is_far = largest(following.owed) >= max(MOST_SLACK, least / LEAST_OVERRIDE)
+    return has_halted, is_far and following.still_for > timeout + state.lag
+
+
+@kernel
+def _is_astray(response: Response, state: State, is_spring: bool) -> bool:
+    excess, asked = largest(response.excess), max(largest(response.least), largest(response.most))
+    is_alike = norm(response.unasked) < _ASTRAY * norm(response.excess)
+    if is_spring and not (is_alike and dot(state.lead, response.excess) < 0.0):
+        return False
+    return excess > max(_FLOOR + noise_speed(state), _ASTRAY * asked)
 
 
 @kernel
 def disobeys(
     following: Following,
-    history: History,
+    response: Response,
     joints: Joints,
-    lag: float,
+    state: State,
     seconds: float,
     timeout: float,
-    has_setpoint: bool,
-    may_hold: bool,
+    is_spring: bool,
+    has_targets: bool,
 ) -> bool:
-    """Call every few ticks, with the s since the last call. The velocity `may_hold` a target against a bias."""
-    sent_lately(following.not_due, history, lag + _GRACE)
-    average, is_stuck = min(1.0, seconds / _AVERAGING), False
-    for joint in range(len(following.due)):
-        due, shown = history.sent[joint] - following.not_due[joint], history.shown[joint]
-        asked, made = due - following.due[joint], shown - following.shown[joint]
-        following.due[joint], following.shown[joint] = due, shown
-        following.due_velocity[joint] += average * (asked / seconds - following.due_velocity[joint])
-        following.shown_velocity[joint] += average * (made / seconds - following.shown_velocity[joint])
-        following.all_asked[joint] += asked
-        following.all_made[joint] += made
-        is_stuck |= _is_stuck(following, joint, asked, made, seconds, timeout, has_setpoint)
-    if may_hold and not has_setpoint:
-        _start_window(following)
-    if is_stuck and norm(following.shown_velocity) > _FLOOR:
-        for joint in range(len(following.due)):
+    """Call after `compare`."""
+    is_stuck = False
+    for joint in range(len(following.asked)):
+        is_stuck |= _is_stuck(following, response, joint, seconds, is_spring) and following.behind_for[joint] > timeout
+    if is_stuck and norm(response.shown_velocity) > _FLOOR:
+        for joint in range(len(following.asked)):
             following.culprits[joint] = following.behind_for[joint] > 0.5 * timeout
-    is_stuck |= _stands_still(following, seconds, timeout, has_setpoint)
-    return (not has_setpoint and _is_astray(following, norm(joints.velocity), seconds, timeout)) or is_stuck
+    has_halted, has_stood = _stands_still(following, response, joints, state, seconds, timeout)
+    if has_targets and not is_spring:  # it may be holding them against a leak that the noise hides
+        fill(following.owed, 0.0)
+    following.astray_for = following.astray_for + seconds if _is_astray(response, state, is_spring) else 0.0
+    return is_stuck or has_halted or has_stood or following.astray_for > timeout
 
 
 @kernel
-def acquit(following: Following, may_go_on: bool) -> None:
-    """Call while no command stands. A slow sender's twists expire, so their travel adds up while it `may_go_on`."""
-    fill(following.shown_velocity, 0.0)
-    following.astray_for = 0.0
+def reset_following_check(following: Following, measured: Floats, may_go_on: bool) -> None:
+    """Call while no motion is judged. A slow sender's twists expire, so their travel adds up while it `may_go_on`."""
+    following.astray_for = following.missed = 0.0
+    fill(following.pace, 0.0)
     if not may_go_on:
         for sums in (following.asked, following.made, following.window_age, following.behind_for):
             fill(sums, 0.0)
-        _start_window(following)
+        _note_progress(following, measured, 0.0)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The travel that was sent to the joints and the travel that they showed, over the last second or so."""
 
+import math
 from typing import Annotated
 
 from ..maths.linear import fill
@@ -20,7 +21,7 @@ class History(Struct):
     shown_entries: Annotated[Floats, ENTRIES, "joints"]
     count: int  # of entries ever made
     since: float  # s since the last
-    quiet_for: float  # s since any travel was sent
+    quiet_for: float = math.inf  # s since any travel was sent
 
 
 @kernel

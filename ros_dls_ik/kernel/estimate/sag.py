@@ -1,173 +1,195 @@
-"""Finds the bias of a position-controlled robot: by how much its load leaves it short of the setpoint.
+"""Makes up for what leaves the joints short of where they are steered: their load, or backlash.
 
-An obstacle leaves it short too, and to make up for that would only press harder. A trial tells the two apart: a share
-of the error is added to the bias, and the targets move the setpoint on. If the error does not fall, that is undone.
+An obstacle leaves them short too, and to make up for that would only press harder. A trial tells the two apart: the
+state's `makeup` pushes them on, and if the error does not fall, that is undone. What it has sent becomes the setpoint's
+bias. Stiff gears get a share of the error. Loose ones would swallow that, so they get as much as backlash can be.
 """
 
-import math
-
-from ...angles import RADIAN
-from ..joints import Joints
-from ..maths.linear import add, copy, dot, fill, norm, put
+from ..joints import Joints, offset_to
+from ..maths.linear import add, clamp, copy, distance, dot, fill, largest, norm, put
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
-from ..tasks.tip import POSE, POSITION, Tip
-from .encoders import COARSEST, PLAY
-
-WATCHING, TRYING, HELD_BACK = range(3)
+from .encoders import COARSEST, DEAD_BAND, MOST_SLACK, PLAY, Encoders
+from .observer import bandwidth
+from .response import Response
+from .state import Intent, State
 
 _FIRST_SHARE = 0.6  # of the error; a failed trial adds as much to the force
 _NEXT_SHARE = 0.85  # after one that has succeeded
-_LEFT = 0.6  # of the error, the most that a trial may leave
-_MOST_SLACK = PLAY + COARSEST  # rad or m
-_TAKEN_UP = 2.0 * COARSEST  # rad or m by which the error must fall, as the encoders' steps cannot make it
-_SHIFTING = 0.15  # s over which the bias changes
+_YIELDS = 0.6  # of a first push, that the joints must make; a tool that slides on a table makes some
+_STILL_YIELDS = 0.4  # of later ones
+_SHIFTING = 0.15  # s over which it is sent, at the least
+_MOST_SPEED = 0.2  # rad/s or m/s
 _STEADY = 0.1  # of the error, by which it may wander
 _CALM = 0.1  # s for which it must be steady, on top of the robot's lag
 _RESTLESS = 1.5  # s after which noise is no longer waited out
 _ANOTHER = 2.0  # an error that is so many times larger or smaller has another cause
 _ALIGNED = 0.7  # a cosine
+_TRIMMED = 0.4  # of a coarse encoder's dead band, at which its joint has arrived
+_DOUBT = 0.2  # of the travel under way, by which it may be misjudged
 
 
 @struct
 class Sag(Struct):
-    error: PerJoint  # steered less the estimate
-    lead: PerJoint  # and less the readings
-    phase: int
+    error: PerJoint  # steered less the estimate, or for loose gears less the reading
+    mean: PerJoint  # of that, over the last third of the wait, unless it is calm
     anchor: PerJoint  # the error when it was last unsteady
     calm_for: float  # s since then
-    waited: float  # s since the phase began, while the error was worth a trial
+    waited: float  # s for which a trial, or its outcome, has been waiting for calm
+
+    is_trying: bool
+    has_failed: bool  # the last trial has, and none is made until the error or the place is another
     tried: PerJoint  # the error when the trial began
-    tried_from: PerJoint  # and the setpoint
-    share: float  # of the error, that it adds
-    trimmed: PerJoint  # bias that was added to take up backlash, for the targets that stand
-    slack: PerJoint  # of that, what has not yet lowered the error
-    slack_error: float  # rad or m, the largest since then
-    shift: PerJoint  # what is still to be added to the bias
+    tried_from: PerJoint  # and the steered joints
+    pushed: PerJoint  # what it has sent
+    share: float  # of `tried`, that this is to come to
     shifting_for: float  # s that are left for it
-    gap: PerJoint  # scratch
+
+    is_trimming: PerJoint  # 1 from when a coarse reading has contradicted the steered joint until they agree
+    slack_from: PerJoint  # what had been pushed when the error last fell
 
 
 @kernel
-def _inner(tips: list[Tip], count: int, first: Floats, second: Floats) -> float:
-    """Of two joint vectors, in m^2: by the way that they move the first `count` tips' targets, or else as they are."""
-    total = 0.0 if count else RADIAN**2 * dot(first, second)
-    for index in range(count):
-        tip = tips[index]
-        for axis in range(6 if tip.kind == POSE else 3 if tip.kind == POSITION else 0):
-            total += tip.task.metric[axis] ** 2 * dot(tip.jacobian[axis], first) * dot(tip.jacobian[axis], second)
-    return total
+def _shift(sag: Sag, share: float) -> None:
+    """An arm that was slow to calm down is pushed as slowly, lest it ring again."""
+    travel = share * largest(sag.tried) + largest(sag.pushed)
+    sag.shifting_for = max(_SHIFTING, travel / _MOST_SPEED, sag.waited - sag.calm_for if share else 0.0)
+    sag.share, sag.calm_for, sag.waited = share, 0.0, 0.0
 
 
 @kernel
-def _size(tips: list[Tip], count: int, joint_vector: Floats) -> float:
-    return math.sqrt(_inner(tips, count, joint_vector, joint_vector))
+def _give_up(sag: Sag) -> None:
+    sag.is_trying, sag.has_failed = False, True
+    _shift(sag, 0.0)
 
 
 @kernel
-def _enter(sag: Sag, phase: int, share: float) -> None:
-    put(sag.shift, share, sag.tried)
-    sag.phase, sag.shifting_for, sag.calm_for, sag.waited = phase, _SHIFTING if share else 0.0, 0.0, 0.0
+def close_trial(sag: Sag) -> None:
+    """What it has sent stays in the bias."""
+    fill(sag.pushed, 0.0)
+    fill(sag.slack_from, 0.0)
+    sag.is_trying, sag.has_failed, sag.shifting_for, sag.calm_for, sag.waited = False, False, 0.0, 0.0, 0.0
 
 
 @kernel
 def call_off(sag: Sag, bias: Floats) -> None:
-    """No target stands, so nothing would show the outcome of a trial."""
-    add(bias, 1.0, sag.shift)
-    if sag.phase == TRYING:
-        add(bias, -sag.share, sag.tried)
-    _enter(sag, WATCHING, 0.0)
+    """End a trial with no motion: what it has sent is no longer taken for a bias."""
+    add(bias, -1.0, sag.pushed)
+    close_trial(sag)
 
 
 @kernel
-def _has_succeeded(sag: Sag, position: Floats, tips: list[Tip], count: int) -> bool:
-    """The error has fallen, and the setpoint has moved along it: a target that leaves the table would lower it too."""
-    copy(sag.gap, position)
-    add(sag.gap, -1.0, sag.tried_from)
-    before = _size(tips, count, sag.tried)
-    has_moved = abs(_inner(tips, count, sag.gap, sag.tried)) > 0.5 * sag.share * before**2
-    return has_moved and _size(tips, count, sag.error) < _LEFT * before
+def _yielded(sag: Sag, steered: Floats) -> float:
+    """The share of a trial's push that the joints have made. A target that leaves the table lowers the error too."""
+    fallen = dot(sag.tried, sag.tried) - dot(sag.mean, sag.tried)
+    retreat = max(dot(sag.tried_from, sag.tried) - dot(steered, sag.tried), 0.0)
+    return (fallen - retreat) / (sag.share * dot(sag.tried, sag.tried))
 
 
 @kernel
-def try_bias(
-    sag: Sag, bias: Floats, position: Floats, joints: Joints, tips: list[Tip], count: int, lag: float, tolerance: float
+def _has_stopped(sag: Sag, joints: Joints, intent: Intent) -> bool:
+    return norm(joints.velocity) * _RESTLESS < _STEADY * norm(sag.mean) * (1.0 if intent.is_still else _STEADY)
+
+
+@kernel
+def _try_stiff(sag: Sag, state: State, joints: Joints, shown: Floats, intent: Intent, is_due: bool) -> None:
+    # A smaller error may only be a misjudged lag. One that lies along the motion is that of a slowed or hindered arm.
+    speed, size = norm(joints.velocity), norm(sag.mean)
+    is_worth_it = size > joints.timing.reaction * speed + state.noise + 1e-6
+    is_across = dot(sag.mean, joints.velocity) < _ALIGNED * size * speed and dot(
+        sag.mean, shown
+    ) <= _ALIGNED * size * norm(shown)
+    is_worth_it &= is_across or _has_stopped(sag, joints, intent)
+    sag.waited = sag.waited + joints.timing.elapsed if is_worth_it or sag.is_trying else 0.0
+    if not (is_due and (sag.is_trying or sag.waited > _CALM)):
+        return
+    yielded = _yielded(sag, state.steered) if sag.is_trying else 1.0
+    if yielded < (_YIELDS if sag.share == _FIRST_SHARE else _STILL_YIELDS):
+        _give_up(sag)
+        return
+    fill(sag.pushed, 0.0)
+    copy(sag.tried, sag.mean)
+    copy(sag.tried_from, state.steered)
+    if is_worth_it:  # gravity can help a soft arm along
+        _shift(sag, _NEXT_SHARE / max(yielded, 1.0) if sag.is_trying else _FIRST_SHARE)
+    sag.is_trying = is_worth_it
+
+
+@kernel
+def trim_joints(sag: Sag, state: State, joints: Joints, response: Response, encoders: Encoders) -> None:
+    """Set the `makeup` of each joint whose coarse reading is, beyond doubt, not where it is steered."""
+    rate = bandwidth(state, max(joints.timing.elapsed, joints.timing.period))
+    for joint in range(len(state.makeup)):
+        gap = offset_to(joints, joint, state.steered[joint], state.reckoned[joint])
+        doubt, band = _DOUBT * abs(response.under_way[joint]), DEAD_BAND * encoders.step[joint]
+        gap -= clamp(gap, -doubt, doubt)
+        sag.is_trimming[joint] = 0.0 < band * (_TRIMMED if sag.is_trimming[joint] else 1.0) < abs(gap)
+        state.makeup[joint] = sag.is_trimming[joint] * rate * clamp(gap, -PLAY, PLAY)
+
+
+@kernel
+def _try_loose(sag: Sag, state: State) -> None:
+    size, slack = norm(sag.error), 0.0
+    for joint in range(len(sag.pushed)):
+        slack = max(slack, abs(sag.pushed[joint] - sag.slack_from[joint]))
+    has_fallen = size < norm(sag.tried) - _ANOTHER * COARSEST  # as the encoders' steps cannot make it
+    if has_fallen or slack < COARSEST:
+        copy(sag.tried, sag.error)
+    if has_fallen:
+        copy(sag.slack_from, sag.pushed)
+    if slack > MOST_SLACK or norm(state.lead) > norm(sag.tried) + PLAY:  # or pushing overpowers a joint
+        fill(sag.slack_from, 0.0)
+        copy(sag.tried_from, state.steered)
+        _give_up(sag)
+
+
+@kernel
+def make_up(
+    sag: Sag, state: State, joints: Joints, response: Response, encoders: Encoders, intent: Intent, is_loose: bool
 ) -> None:
-    """On every tick on which a target stands, with `error` set. An error within the `tolerance`, in m, is left."""
-    seconds, size = joints.timing.elapsed, _size(tips, count, sag.error)
+    """Set `makeup` for a setpoint, on every tick on which a command stands."""
+    seconds = joints.timing.elapsed
+    for joint in range(len(sag.error)):
+        error = offset_to(joints, joint, state.steered[joint], (state.measured if is_loose else state.estimate)[joint])
+        sag.error[joint] = error - clamp(error, -0.5 * encoders.step[joint], 0.5 * encoders.step[joint])
+    state.is_held_back = sag.has_failed and distance(state.steered, sag.tried_from) <= norm(sag.tried)
+    if sag.shifting_for > 0.0 or sag.has_failed:  # a cap or a row may have held up the undoing
+        put(state.makeup, sag.share, sag.tried)
+        add(state.makeup, -1.0, sag.pushed)
+        put(state.makeup, 1.0 / max(sag.shifting_for, seconds), state.makeup)
+        put(state.makeup, _MOST_SPEED / max(largest(state.makeup), _MOST_SPEED), state.makeup)
     if sag.shifting_for > 0.0:
-        share = min(seconds / sag.shifting_for, 1.0)
-        add(bias, share, sag.shift)
-        put(sag.shift, 1.0 - share, sag.shift)
         sag.shifting_for -= seconds
         return
-    copy(sag.gap, sag.error)
-    add(sag.gap, -1.0, sag.anchor)
-    if _size(tips, count, sag.gap) > _STEADY * size:
+    if distance(sag.error, sag.anchor) > _STEADY * norm(sag.error):
         copy(sag.anchor, sag.error)
         sag.calm_for = 0.0
-    # Less may only be a lag that is misjudged.
-    is_worth_it = size > max(tolerance, joints.timing.reaction * _size(tips, count, joints.velocity))
-    for index in range(count):  # a stream that has halted does not yet say where the tip is to be
-        is_worth_it &= not tips[index].stream.playout.is_held_up
     sag.calm_for += seconds
-    sag.waited = sag.waited + seconds if is_worth_it or sag.phase == TRYING else 0.0
-    is_due = sag.calm_for > _CALM + lag or sag.waited > _RESTLESS + lag
-    if sag.phase == HELD_BACK:
-        share = _inner(tips, count, sag.error, sag.tried) / (_inner(tips, count, sag.tried, sag.tried) + 1e-300)
-        if share < 1.0 / _ANOTHER or (is_due and share > _ANOTHER):
-            _enter(sag, WATCHING, 0.0)
-    elif sag.phase == TRYING and is_due and not _has_succeeded(sag, position, tips, count):
-        _enter(sag, HELD_BACK, -sag.share)
-    elif is_due and is_worth_it and sag.waited > _CALM:
-        sag.share = _NEXT_SHARE if sag.phase == TRYING else _FIRST_SHARE
-        copy(sag.tried, sag.error)
-        copy(sag.tried_from, position)
-        _enter(sag, TRYING, sag.share)
-    elif is_due:
-        sag.phase = WATCHING
+    weight = seconds / (seconds + sag.waited / 3.0) if sag.calm_for < 0.5 * sag.waited else 1.0
+    put(sag.mean, 1.0 - weight, sag.mean)
+    add(sag.mean, weight, sag.error)
+    is_due = sag.calm_for > max(_CALM + state.lag, 0.5 * sag.waited) or sag.waited > _RESTLESS + state.lag
+    if sag.has_failed:
+        left = dot(sag.error, sag.tried) / (dot(sag.tried, sag.tried) + 1e-300)
+        is_elsewhere = not state.is_held_back and _has_stopped(sag, joints, intent)
+        sag.has_failed = not is_due or (1.0 / _ANOTHER <= left <= _ANOTHER and not is_elsewhere)
+    elif not is_loose:
+        _try_stiff(sag, state, joints, response.shown_velocity, intent, is_due)
+    elif intent.has_targets and intent.is_still:
+        trim_joints(sag, state, joints, response, encoders)
+        _try_loose(sag, state)
 
 
 @kernel
-def end_play(sag: Sag, bias: Floats, is_undone: bool) -> None:
-    add(bias, -1.0 if is_undone else 0.0, sag.trimmed)
-    fill(sag.trimmed, 0.0)
-    fill(sag.slack, 0.0)
-
-
-@kernel
-def take_up_play(sag: Sag, bias: Floats, trim: Floats, seconds: float) -> None:
-    """Cheap gears swallow a trial. There the observer's `trim` goes on until the error falls, or it cannot be backlash.
-
-    The trim is sent on top of the velocity, and the bias keeps it out of the steered joints.
-    """
-    size, is_stuck = norm(sag.lead), False
-    if size < sag.slack_error - _TAKEN_UP:
-        fill(sag.slack, 0.0)
-    sag.slack_error = max(size, sag.slack_error) if norm(sag.slack) > 0.0 else size
-    add(bias, seconds, trim)
-    add(sag.trimmed, seconds, trim)
-    add(sag.slack, seconds, trim)
-    for joint in range(len(bias)):
-        is_stuck |= abs(sag.slack[joint]) > _MOST_SLACK
-    if is_stuck:
-        copy(sag.tried, sag.trimmed)
-        _enter(sag, HELD_BACK, -1.0)
-        copy(sag.tried, sag.lead)
-        end_play(sag, bias, False)
-
-
-@kernel
-def give_way(sag: Sag, bias: Floats, joints: Joints, due: Floats, shown: Floats, tips: list[Tip], count: int) -> None:
+def give_way(sag: Sag, state: State, bias: Floats, joints: Joints, response: Response) -> None:
     """The setpoint comes toward the arm, and the arm moves off before it. No obstacle does that, so it needs no trial.
 
-    A sender that builds its targets on the arm's own pose would follow the sag down. `due` and `shown` are the joints'
-    averaged velocities, as sent and as seen.
+    A sender that builds its targets on the arm's own pose would follow the sag down.
     """
-    lead = sag.lead
-    size, speed = _size(tips, count, lead), _size(tips, count, shown)
-    is_coming = -_inner(tips, count, joints.velocity, lead) > _ALIGNED * size * _size(tips, count, joints.velocity)
-    leaving = -_inner(tips, count, shown, lead)
-    if is_coming and sag.phase != HELD_BACK and leaving > _ALIGNED * max(size * speed, -_inner(tips, count, due, lead)):
+    error, shown = state.ahead, response.shown_velocity
+    coming, leaving = -dot(joints.solved, error), -dot(shown, error)
+    is_coming = coming > max(_ALIGNED * norm(error) * norm(joints.solved), _STEADY * leaving)
+    is_leaving = leaving > _ALIGNED * max(norm(error) * norm(shown), -dot(response.due_velocity, error))
+    if is_coming and is_leaving and not sag.has_failed:
         call_off(sag, bias)
-        add(bias, -min(_ANOTHER * joints.timing.elapsed, leaving / speed**2), shown)
+        add(bias, -min(_ANOTHER * joints.timing.elapsed, leaving / dot(shown, shown)), shown)

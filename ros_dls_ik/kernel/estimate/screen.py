@@ -10,6 +10,8 @@ from ..joints import Joints, offset_to
 from ..maths.linear import copy
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
+from .observer import Observer
+from .state import State
 
 GOOD, NEW, JUMPED, ABSURD = range(4)  # a reading; a new one is believed, but says nothing of the motion
 
@@ -26,7 +28,7 @@ _DOUBTED = 0.25  # s after a jump and back, as two publishers that disagree take
 class Screen(Struct):
     speed: PerJoint  # the robot's own limits: others may move it faster than the servo does
     is_wary: bool  # of a jump at rest too
-    is_fresh: bool  # this step's reading is not the last one again
+    is_fresh: bool = True  # this step's reading is not the last one again
     waited: float  # s since the last fresh one
     verdict: int  # on that one
     suspect: PerJoint  # the last that jumped
@@ -58,32 +60,20 @@ def _time_short(screen: Screen, joints: Joints, measured: Floats, last: Floats, 
 
 
 @kernel
-def judge(
-    screen: Screen,
-    joints: Joints,
-    measured: Floats,
-    last: Floats,
-    expected: Floats,
-    age: Floats,
-    is_first: bool,
-    is_resting: bool,
-    has_setpoint: bool,
-) -> int:
-    """`last` was believed, and each joint may have been moving unseen for `age` s.
-
-    A setpoint will start from a new place, so there the joints must also have had the time to get to it.
-    """
+def judge(screen: Screen, joints: Joints, state: State, observer: Observer, is_resting: bool, is_spring: bool) -> int:
+    """A setpoint will start from a new place, so there the joints must also have had the time to get to it."""
+    measured, age = state.measured, observer.age
     screen.waited += joints.timing.elapsed
     screen.doubt = max(screen.doubt - joints.timing.elapsed, 0.0)
     if not screen.is_fresh and screen.verdict >= JUMPED:
         return screen.verdict
-    verdict = ABSURD if _is_absurd(joints, measured) else NEW if is_first else GOOD
-    short = _time_short(screen, joints, measured, last, expected, age) if verdict == GOOD else 0.0
+    verdict = ABSURD if _is_absurd(joints, measured) else GOOD if state.has_started else NEW
+    short = _time_short(screen, joints, measured, observer.previous, state.estimate, age) if verdict == GOOD else 0.0
     if short > 0.0:
         has_stayed = _time_short(screen, joints, measured, screen.suspect, screen.suspect, age) == 0.0
         screen.suspect_for = screen.suspect_for + screen.waited if has_stayed and screen.verdict == JUMPED else 0.0
         copy(screen.suspect, measured)
-        is_confirmed = screen.suspect_for >= _CONFIRMED + (min(short, _LONGEST_WAY) if has_setpoint else 0.0)
+        is_confirmed = screen.suspect_for >= _CONFIRMED + (min(short, _LONGEST_WAY) if is_spring else 0.0)
         verdict = NEW if is_resting and (is_confirmed or not screen.is_wary) else JUMPED
     if verdict == GOOD and screen.verdict == JUMPED:
         screen.doubt = _DOUBTED

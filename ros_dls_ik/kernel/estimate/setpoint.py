@@ -10,19 +10,17 @@ the bias. The readings still decide the constraints, the faults and the feedback
 import math
 from typing import Annotated
 
-from ..guard.leash import LEASH
-from ..joints import Joints, offset_to
+from ..joints import LEASH, SLACK, Joints, offset_to
 from ..maths.linear import clamp, copy, fill, norm
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..timing import Timing
 
-VELOCITY, POSITION, TRAJECTORY = range(3)  # what the robot is sent
 # s by which a trajectory outlasts its tick. The controller samples a cycle ahead, and would find it standing at its
 # end; and it is no longer than the time that braking keeps in hand.
 COASTING = 0.03
 
-DISTURBED = 0.002  # rad or m
+_DISTURBED = 0.002  # rad or m by which a joint has been moved, beyond its noise
 # A position controller stands still through missed ticks. To leap afterwards would be a second jolt.
 _SPREAD = 10.0  # periods over which the time is made up
 _MOST_MISSED = 4.0  # ticks of one gap that are made up, or if it is more
@@ -32,24 +30,23 @@ _AVERAGING = 0.1  # s, for the feedback on the rest
 
 @struct
 class Setpoint(Struct):
-    output: int
-    position: PerJoint
+    is_trajectory: bool  # two points are sent, and not one
+    position: Annotated[Floats, "joints", math.nan]
     before: PerJoint  # when this tick began: a trajectory's first point
     ahead: PerJoint  # and its last
     bias: PerJoint
-    steered: PerJoint
-    lead: PerJoint  # of that over the readings, beyond the travel that is under way
+    stride: float  # s of the velocity by which it last moved
     behind: float  # ticks that are still to be made up
 
     # While nothing is sent, `position` is where a motion would start.
-    is_released: bool
+    is_released: bool = True
     awaits_caller: bool  # to say that it sends; otherwise it does from the first reading on
     readings: Annotated[Floats, 3, "joints"]  # the last ones, whose median no single bad one can move
-    held: PerJoint  # by the controller, by its own word; NaN if that is not known
+    held: Annotated[Floats, "joints", math.nan]  # by the controller, by its own word; NaN if that is not known
     # As the last motion left them.
     kept: PerJoint
     kept_bias: PerJoint
-    left_at: PerJoint  # the readings; infinite if the controller may not have kept the setpoint
+    left_at: Annotated[Floats, "joints", math.inf]  # the readings; infinite if the setpoint may not have been kept
 
     # The ground that this motion has covered. A retreat never leaves it, whatever the readings say.
     least: PerJoint
@@ -73,23 +70,26 @@ def _median_reading(setpoint: Setpoint, joint: int) -> float:
 
 
 @kernel
-def take_over(setpoint: Setpoint, joints: Joints) -> None:
+def take_over(setpoint: Setpoint, joints: Joints) -> bool:
     """Start from what the controller holds, if that is known and the joints are near it.
 
     Otherwise go on from the last motion, but for joints that something else has moved: those start where they are.
+    True if all are as that motion left them.
     """
-    is_told = True
+    is_told = are_as_left = True
     for joint in range(len(setpoint.held)):
         is_told &= abs(offset_to(joints, joint, setpoint.held[joint], _median_reading(setpoint, joint))) < LEASH
     for joint in range(len(setpoint.held)):
         reading = _median_reading(setpoint, joint)
-        has_stayed = abs(reading - setpoint.left_at[joint]) < DISTURBED
+        has_stayed = abs(reading - setpoint.left_at[joint]) < _DISTURBED
         start = setpoint.held[joint] if is_told else setpoint.kept[joint] if has_stayed else reading
-        is_as_left = has_stayed and abs(start - setpoint.kept[joint]) < DISTURBED
+        is_as_left = has_stayed and abs(start - setpoint.kept[joint]) < _DISTURBED
+        are_as_left &= is_as_left
         setpoint.bias[joint] = setpoint.kept_bias[joint] if is_as_left else offset_to(joints, joint, start, reading)
         setpoint.position[joint] = setpoint.before[joint] = setpoint.ahead[joint] = start
     setpoint.is_released, setpoint.behind, joints.timing.delivered = setpoint.awaits_caller, 0.0, 1.0
     setpoint.is_unsettled = setpoint.is_retreating = False
+    return are_as_left
 
 
 @kernel
@@ -102,13 +102,6 @@ def release(setpoint: Setpoint, measured: Floats, is_kept: bool) -> None:
     if not is_kept:
         fill(setpoint.left_at, math.inf)
     setpoint.is_released, setpoint.is_unsettled = True, False
-
-
-@kernel
-def steer(setpoint: Setpoint, joints: Joints, measured: Floats, under_way: Floats) -> None:
-    for joint in range(len(measured)):
-        steered = setpoint.steered[joint] = setpoint.position[joint] - setpoint.bias[joint]
-        setpoint.lead[joint] = offset_to(joints, joint, steered, measured[joint] + under_way[joint])
 
 
 @kernel
@@ -128,10 +121,18 @@ def _moved(setpoint: Setpoint, joints: Joints, joint: int, step: float) -> float
 
 
 @kernel
+def moved_for(setpoint: Setpoint, timing: Timing) -> float:
+    """The s of the last velocity that the controller has passed on since."""
+    return min(timing.elapsed, timing.period + COASTING) if setpoint.is_trajectory else setpoint.stride
+
+
+@kernel
 def follow_trajectory(setpoint: Setpoint, joints: Joints) -> None:
     """Over missed ticks a controller has followed the last trajectory, and must not be pulled back."""
     timing = joints.timing
-    followed = min(timing.elapsed, timing.period + COASTING)
+    if not setpoint.is_trajectory or setpoint.is_released:
+        return
+    followed = moved_for(setpoint, timing)
     for joint in range(len(setpoint.position)):
         step = (setpoint.position[joint] - setpoint.before[joint]) * followed / timing.period
         setpoint.position[joint] = _moved(setpoint, joints, joint, step)
@@ -139,7 +140,7 @@ def follow_trajectory(setpoint: Setpoint, joints: Joints) -> None:
 
 
 @kernel
-def _make_up(setpoint: Setpoint, joints: Joints) -> float:
+def _regain_ticks(setpoint: Setpoint, joints: Joints) -> float:
     """For bare positions: the ticks of the velocity to send now, to regain missed ones within the speed limits."""
     timing, fastest = joints.timing, 1e-9
     missed = timing.elapsed / timing.period - 1.0
@@ -160,12 +161,12 @@ def _make_up(setpoint: Setpoint, joints: Joints) -> float:
 def move(setpoint: Setpoint, joints: Joints) -> None:
     """After the limiter."""
     period = joints.timing.period
-    seconds = period * _make_up(setpoint, joints) if setpoint.output == POSITION else period
+    setpoint.stride = period if setpoint.is_trajectory else period * _regain_ticks(setpoint, joints)
     if not setpoint.is_unsettled:
         copy(setpoint.least, setpoint.position)
         copy(setpoint.most, setpoint.position)
     for joint in range(len(setpoint.position)):
-        before, step = setpoint.position[joint], joints.velocity[joint] * seconds
+        before, step = setpoint.position[joint], joints.velocity[joint] * setpoint.stride
         if setpoint.is_retreating and setpoint.retreat[joint] == setpoint.retreat[joint]:
             step = math.copysign(joints.set_speed[joint] * period, setpoint.retreat[joint] - before)
         setpoint.before[joint] = before
@@ -195,17 +196,17 @@ def withdraw(setpoint: Setpoint, joints: Joints, measured: Floats, culprits: Flo
 
 
 @kernel
-def lead_to_undo(setpoint: Setpoint, joints: Joints, measured: Floats) -> float:
-    """The furthest that `withdraw` would take a joint's setpoint back."""
-    furthest = 0.0
+def settle(
+    setpoint: Setpoint, joints: Joints, measured: Floats, culprits: Floats, is_seen: bool, may_go_on: bool
+) -> bool:
+    """Once the joints have had the time to arrive. True if they stayed so far behind that it now withdraws."""
+    behind, has_moved = 0.0, False
     for joint in range(len(measured)):
-        furthest = max(furthest, abs(_way_back(setpoint, joints, joint, measured)))
-    return 0.0 if setpoint.is_retreating else furthest
-
-
-@kernel
-def is_moving(setpoint: Setpoint) -> bool:
-    has_moved = False
-    for joint in range(len(setpoint.position)):
         has_moved |= setpoint.position[joint] != setpoint.before[joint]
-    return has_moved
+        if is_seen and not setpoint.is_retreating:
+            behind = max(behind, abs(_way_back(setpoint, joints, joint, measured)))
+    # A slow sender's next command may yet show that the joints are stuck.
+    setpoint.is_unsettled = has_moved or behind > (_DISTURBED if may_go_on else SLACK)
+    if behind > SLACK:
+        withdraw(setpoint, joints, measured, culprits)
+    return behind > SLACK

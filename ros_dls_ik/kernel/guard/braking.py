@@ -15,7 +15,6 @@ from ..runtime.struct import Floats
 
 BRAKING_SHARE = 0.5  # of the acceleration limit; the rest is the limiter's reserve
 _JERK_DELAY = 1.5  # times acceleration / jerk that a joint needs to go from speeding up to braking
-_USUAL_LAG = 0.7  # of the reaction time, for where a stop would end
 
 
 @kernel
@@ -37,12 +36,6 @@ def speed_within(most: float, distance: float, braking: float, delay: float) -> 
 def reaction_time(joints: Joints) -> float:
     """The s for which the arm may run on unchecked, beyond one period."""
     return joints.timing.reaction + joints.timing.gap - joints.timing.period
-
-
-@kernel
-def stopping_lead(joints: Joints, stop_time: float) -> float:
-    """The s of the present velocity that lead to where a stop would end. A steady stop covers half of its time."""
-    return 0.5 * stop_time + _USUAL_LAG * reaction_time(joints)
 
 
 @kernel

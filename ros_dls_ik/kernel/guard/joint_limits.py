@@ -5,12 +5,13 @@
 
 import math
 
-from ..joints import Joints, time_to_stop
+from ..joints import Joints, hold_locked
 from ..maths.inequalities import Inequalities, add_joint_row
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import JOINT_LIMIT, SPEED_LIMIT
 from .braking import BRAKING_SHARE, approach_speed, joint_delay, reaction_time, speed_within
+from .stop import Stop, check
 
 _RETURN_SHARE = 0.05  # of the speed limit, for a joint that a bias carries further into its margin
 _STOP_SHARE = 0.65  # of the stopping time; a steady stop covers 0.5, and keeping ties takes the rest
@@ -42,15 +43,25 @@ def keep_joint_limits(rows: Inequalities, joints: Joints, q: Floats, is_starting
 
 
 @kernel
-def brake_together(rows: Inequalities, joints: Joints, q: Floats) -> None:
+def brake_together(stop: Stop, joints: Joints, q: Floats) -> None:
     """Tighten those rows, the first of all, so that no joint has to brake ahead of the others, which bends the path."""
-    stop_time, reaction = time_to_stop(joints), reaction_time(joints)
+    rows, lead = stop.rows, _STOP_SHARE * stop.duration + reaction_time(joints)
     for row in range(2 * len(q)):
         joint, sign = rows.joint[row], rows.sign[row]
         room = joints.highest[joint] - q[joint] if sign > 0.0 else q[joint] - joints.lowest[joint]
-        bound = approach_speed(room, math.inf, stop_time + reaction + joints.timing.period)
+        bound = approach_speed(room, math.inf, stop.delay)
         if bound < rows.bound[row]:
             rows.bound[row], rows.flag[row] = bound, JOINT_LIMIT
-        travel = sign * joints.velocity[joint] * (_STOP_SHARE * stop_time + reaction)
-        if travel > max(room + 0.5 * joints.margin[joint], 0.0) + 1e-4:
-            rows.stop_flags |= JOINT_LIMIT
+        check(
+            stop, room - sign * stop.velocity[joint] * lead, min(-0.5 * joints.margin[joint], room) - 1e-4, JOINT_LIMIT
+        )
+
+
+@kernel
+def leave_out_locked(rows: Inequalities, joints: Joints) -> None:
+    """Once all rows are set."""
+    for row in range(rows.count):
+        if rows.joint[row] < 0:
+            hold_locked(rows.normal[row], joints)
+        elif joints.is_locked[rows.joint[row]]:  # nor is it brought back from a limit
+            rows.bound[row] = max(rows.bound[row], 0.0)

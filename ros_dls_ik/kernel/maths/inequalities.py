@@ -7,6 +7,7 @@ from ..runtime.struct import Floats, Ints, Struct, struct
 from .linear import copy, dot, fill
 
 _TOLERANCE = 1e-9  # rad/s or m/s by which a row may be exceeded
+_SLACK = 1e-6  # likewise; rounding must not make `share_within` stop everything
 
 
 @struct
@@ -66,6 +67,19 @@ def write_normal(out: Floats, rows: Inequalities, row: int) -> None:
     else:
         fill(out, 0.0)
         out[rows.joint[row]] = rows.sign[row]
+
+
+@kernel
+def share_within(rows: Inequalities, start: Floats, change: Floats, exempt: int) -> float:
+    """The share up to 1 of a change of velocity that breaks no row, or none further than the `start` does.
+
+    Rows with the flag that is `exempt` do not count.
+    """
+    share = 1.0
+    for row in range(rows.count):
+        rise, room = along(rows, row, change), max(rows.bound[row] - along(rows, row, start), 0.0) + _SLACK
+        share = room / rise if share * rise > room and rows.flag[row] != exempt else share
+    return share
 
 
 @kernel

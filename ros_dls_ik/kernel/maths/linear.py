@@ -21,6 +21,23 @@ def norm(a: Floats) -> float:
 
 
 @kernel
+def largest(a: Floats) -> float:
+    """The greatest size of any entry."""
+    most = 0.0
+    for i in range(len(a)):
+        most = max(most, abs(a[i]))
+    return most
+
+
+@kernel
+def distance(a: Floats, b: Floats) -> float:
+    square = 0.0
+    for i in range(len(a)):
+        square += (a[i] - b[i]) ** 2
+    return math.sqrt(square)
+
+
+@kernel
 def fill(out: Floats, value: float) -> None:
     for i in range(len(out)):
         out[i] = value

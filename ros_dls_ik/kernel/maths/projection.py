@@ -13,11 +13,10 @@ from typing import Annotated
 
 from ..runtime.compiler import kernel, stage
 from ..runtime.struct import Floats, Ints, PerJoint, Struct, struct
-from .inequalities import Inequalities, along, most_violated, write_normal
+from .inequalities import Inequalities, along, most_violated, share_within, write_normal
 from .linear import add, cholesky, cholesky_solve, copy, dot, put, remove_span
 
 _IMMOVABLE = 1e-18  # compliance below which no free motion changes a row
-_RETREAT_SLACK = 1e-6  # in the rows' units; rounding must not make a retreat stop everything
 _DEPENDENT = 1e-9  # share of a constraint's compliance left once the active ones hold
 
 
@@ -128,11 +127,6 @@ def project(qp: Projection, rows: Inequalities, velocity: Floats, fallback: Floa
             return
         if not _enforce(qp, rows, velocity, index):
             break
-    share = 1.0
-    for index in range(rows.count):
-        start, end = along(rows, index, fallback), along(rows, index, velocity)
-        bound = max(rows.bound[index], start) + _RETREAT_SLACK
-        if end > bound:
-            share = min(share, (bound - start) / (end - start))
-    put(velocity, share, velocity)
-    add(velocity, 1.0 - share, fallback)
+    add(velocity, -1.0, fallback)
+    put(velocity, share_within(rows, fallback, velocity, 0), velocity)
+    add(velocity, 1.0, fallback)

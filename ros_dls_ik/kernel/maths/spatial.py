@@ -104,6 +104,13 @@ def copy_pose(out: Floats, pose: Floats) -> None:
 
 
 @kernel
+def set_identity(out: Floats) -> None:
+    for i in range(4):
+        for j in range(4):
+            out[i, j] = 1.0 * (i == j)
+
+
+@kernel
 def compose(out: Floats, a: Floats, b: Floats) -> None:
     """out = a @ b; `out` may be `a`."""
     first, second, third = read(b[0], 0), read(b[1], 0), read(b[2], 0)

@@ -33,6 +33,14 @@ def wide_add(out: Floats, factor: float, a: Floats) -> None:
 
 
 @inlined
+def wide_add_from(out: Floats, factor: float, a: Floats, start: int) -> None:
+    """out += factor * a[start:], where `out` is whole quads."""
+    factors = spread(factor)
+    for i in range(0, len(out), WIDTH):
+        write(out, i, times_plus(factors, read(a, start + i), read(out, i)))
+
+
+@inlined
 def padded_dot(a: Floats, b: Floats, size: int) -> float:
     """Over the first `size` entries, which are whole quads."""
     sums, others, i = times(read(a, 0), read(b, 0)), spread(0.0), WIDTH

@@ -206,7 +206,8 @@ def minimise(
 
     qp.null_cost = damping_squared + mu + _NULL_COST * (1.0 - near) + 1e-9
     # Near a singularity the null space turns fast, so posture gives way to a pull that fades with the error.
-    put(following, 1.0 - near + near * mu / qp.null_cost if index == problem.level_count - 1 else 0.0, posture)
+    pull = problem.posture.share * (1.0 - near) + near * mu / qp.null_cost
+    put(following, pull if index == problem.level_count - 1 else 0.0, posture)
     add(following, 1.0, escape)
     remove_span(following, qp.basis, qp.locked + qp.size)
     fill(closing, 0.0)

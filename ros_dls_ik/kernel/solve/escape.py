@@ -59,7 +59,7 @@ def find_escape(
     is_new = norm(direction) == 0.0
     if is_new:
         for joint in range(len(direction)):
-            direction[joint] = problem.posture.in_use[joint] * math.sin(1.0 + _GOLDEN_ANGLE * joint)
+            direction[joint] = problem.joints.in_use[joint] * math.sin(1.0 + _GOLDEN_ANGLE * joint)
     eigenvalue = 0.0
     for _ in range(_FIRST_ITERATIONS if is_new else _ITERATIONS):
         remove_span(direction, qp.basis, qp.locked + strong)

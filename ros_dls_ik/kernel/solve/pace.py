@@ -7,6 +7,9 @@ the tips accelerate by drift(v), so to stay on the line the joints need the acce
 
 That grows with the square of v, which is scaled down until it is a share of the joints' limits. Toward a straight elbow
 this is also a speed from which they can stop before it.
+
+In the weakest direction the curve can tighten faster than the joints slow down. They then go straight on, so v is also
+kept so low that a straight stop strays by little. That grows with the fourth power of v.
 """
 
 import math
@@ -19,6 +22,7 @@ from ..runtime.struct import Floats, PerJoint, Spatial, Struct, struct
 from .problem import Level, PerRow, Problem
 
 _SHARE = 0.3  # of the acceleration limits; the rest is for slowing down as the curve tightens
+_STRAY = 0.001  # m
 _FADING = 0.25  # of the threshold; nearer to a singularity the inverse fades out, and the damping keeps the joints slow
 
 
@@ -49,7 +53,7 @@ def line_pace(
 ) -> float:
     """The factor up to 1 on a solved level's velocity, if that level has this `share` of the limits.
 
-    The weakest direction does not count while a wrist is passed: only the limits themselves should hold that back.
+    While a wrist is passed, the weakest direction's acceleration does not count: the wrist may turn as fast as it can.
     """
     svd, joints, needed = level.svd, problem.joints, work.needed
     _find_drift(work.drift, problem, level, velocity, work.of_task)
@@ -62,7 +66,9 @@ def line_pace(
         needed[joint] *= freedom[joint]
     # Joints that slow down are leaving the tight part, and may use all of their limits for that.
     add(needed, (_SHARE - 1.0) * min(dot(needed, velocity), 0.0) / (dot(velocity, velocity) + 1e-300), velocity)
-    load = 1.0
+    load, braking_time = 1.0, 0.0
     for joint in range(len(needed)):
         load = max(load, abs(needed[joint]) / (_SHARE * share * joints.timing.share * joints.max_acceleration[joint]))
-    return 1.0 / math.sqrt(load)
+        braking_time = max(braking_time, abs(velocity[joint]) / (joints.timing.share * joints.max_acceleration[joint]))
+    stray = abs(dot(svd.left[max(level.rank, 1) - 1], work.drift)) * braking_time**2 / 8.0
+    return 1.0 / math.sqrt(max(load, math.sqrt(stray / _STRAY)))

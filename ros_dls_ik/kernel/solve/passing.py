@@ -17,6 +17,8 @@ PASSING_ZONE = 0.4  # of the threshold; a passable singularity is damped only th
 _FADING = 4.0  # leniency fades over the last quarter of the passing tube
 _WIDE, _NARROW = 0.55, 0.3  # of the tube: the miss from which the wrist turns, and until which it goes on turning
 _TIMED = 1.8  # times those for a stream or a path, which does not wait for the wrist as a twist does
+# Unlike an edge, a wrist gets flatter as it nears: sigma_min changes by under so many times itself, plus so many m.
+_FLATTENING, _NEAR = 1.5, 0.001
 _SIGMA_A_METRE = 0.5  # a wrist's sigma_min, for each m by the metric that it is from its singularity
 
 
@@ -42,7 +44,7 @@ def find_leniency(problem: Problem, level: Level, locked: int, stray: float, wor
         return 0.0
     if problem.tie_levels > 0:
         return 0.0  # the singularity may be the other arm's, of which this level's curvature says nothing
-    if dot(problem.posture.in_use, problem.posture.in_use) > locked + level.rank:
+    if dot(problem.joints.in_use, problem.joints.in_use) > locked + level.rank:
         return 0.0  # an arm with a joint to spare gets round without straying
     if not write_hessian(work.hessian, problem, level, svd.left[weakest], work.wrench):
         return 0.0
@@ -53,6 +55,7 @@ def find_leniency(problem: Problem, level: Level, locked: int, stray: float, wor
     least = (_NARROW if is_under_way else _WIDE) * (_TIMED if problem.tasks[level.row_task[0]].is_target else 1.0)
     level.goes_round = _expected_miss(level, gradient) > least * tube
     remove_span(gradient, svd.right, weakest)  # what is left is over the motions that hardly move the tip
+    flat = min(FLAT * size, _FLATTENING * (svd.sigma[weakest] + _NEAR))
     on_path = min(_FADING * (1.0 - stray / tube), 1.0)
     alone = clamp(svd.sigma[weakest - 1] / size - 1.0, 0.0, 1.0)
-    return on_path * alone * clamp(2.0 - norm(gradient) / (FLAT * size), 0.0, 1.0)
+    return on_path * alone * clamp(2.0 - norm(gradient) / flat, 0.0, 1.0)

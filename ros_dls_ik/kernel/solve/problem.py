@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-from ..guard.speed_caps import SpeedCaps
 from ..joints import Joints
 from ..maths.inequalities import Inequalities
 from ..maths.svd import Svd
 from ..maths.tree import Tree
-from ..runtime.struct import Floats, Ints, PerJoint, Struct, struct
+from ..runtime.struct import Floats, Ints, PerJoint, Spatial, Struct, struct
 from ..tasks.posture import Posture
 from ..tasks.rows import Task
 from ..tuning import Tuning
@@ -45,7 +44,9 @@ class Problem(Struct):
     tie_levels: int  # so many come first, and only relate parts of the arm to each other; the next is the top level
     posture: Posture
     rows: Inequalities
-    caps: SpeedCaps
+    is_capped: bool  # the tips' speed is
+    tip_jacobians: Annotated[Floats, "tips", 6, "joints"]  # only then
+    twist: Spatial  # scratch
     joints: Joints
     tree: Tree  # for the tasks' curvature
     rule: Rule

@@ -7,7 +7,6 @@ then moved into the constraints at the least cost. The next level may use only t
 import math
 
 from ..guard.braking import BRAKING_SHARE, arrival_scale
-from ..guard.speed_caps import keep_caps
 from ..joints import Joints, speed_scale
 from ..maths.inequalities import most_violated
 from ..maths.linear import add, copy, dot, fill, put, remove_span
@@ -18,6 +17,7 @@ from ..status import ACCELERATION_LIMIT, DAMPED, JOINT_LIMIT, SPEED_LIMIT
 from .cost import CostScratch, factor_cost, minimise
 from .pace import PaceScratch, line_pace
 from .problem import Problem
+from .speed import cap_scale
 
 _DETOUR_COST = 20.0  # thresholds squared; on departures from the free solution of a task with a line
 _NULL_DETOUR = 0.3  # of that, for detours that leave the task alone
@@ -133,7 +133,9 @@ def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int)
     flags |= ACCELERATION_LIMIT if min(arrival, pace) < 1.0 else 0
     if not is_top:
         _ease_in(step, level.last_step, qp, joints)
-    flags |= keep_caps(problem.caps, step)
+    capped = cap_scale(problem, step)
+    put(step, capped, step)
+    flags |= SPEED_LIMIT if capped < 1.0 - 1e-6 else 0
     if speed_scale(joints, velocity, step) < 1.0:
         flags |= SPEED_LIMIT
         if is_top and qp.locked + qp.size < len(step):
@@ -153,29 +155,6 @@ def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int)
     return flags
 
 
-@kernel
-def _restrain(velocity: Floats, problem: Problem) -> None:
-    """Slow down if a way round a bound has made a task of the top level faster than its `most_speed`.
-
-    Where position ranks first, only that counts: an arm with few joints has to turn its tool to move it.
-    """
-    if problem.level_count <= problem.tie_levels:
-        return
-    top, rows, scale, square = problem.levels[problem.tie_levels], problem.rows, 1.0, 1e-300
-    for row in range(top.size):
-        task, axis = problem.tasks[top.row_task[row]], top.row_axis[row]
-        if task.most_speed < math.inf:
-            square += (task.metric[axis] * dot(task.jacobian[axis], velocity)) ** 2
-            if row + 1 == top.size or top.row_task[row + 1] != top.row_task[row]:
-                scale, square = min(scale, task.most_speed / math.sqrt(square)), 1e-300
-    if scale < 1.0:
-        put(velocity, scale, velocity)
-        for row in range(rows.count):  # a joint that creeps into its margin is still brought back
-            joint = rows.joint[row]
-            if joint >= 0 and rows.sign[row] * velocity[joint] > rows.bound[row]:
-                velocity[joint] = rows.sign[row] * rows.bound[row]
-
-
 @stage
 def solve_tasks(velocity: Floats, solver: Solver, problem: Problem) -> int:
     """Returns status flags."""
@@ -183,8 +162,7 @@ def solve_tasks(velocity: Floats, solver: Solver, problem: Problem) -> int:
     solver.qp.locked = flags = 0
     for index in range(problem.level_count):
         flags |= _solve_level(velocity, solver, problem, index)
-    _restrain(velocity, problem)
-    return flags | keep_caps(problem.caps, velocity)
+    return flags
 
 
 @stage
@@ -192,10 +170,8 @@ def solve_joints(velocity: Floats, solver: Solver, problem: Problem, asked: Floa
     """The velocity nearest to `asked`, by the joints' weights, within the same constraints. Returns status flags."""
     qp, rest = solver.qp, solver.before
     fill(rest, 0.0)
-    scale = speed_scale(problem.joints, rest, asked)
+    scale = min(speed_scale(problem.joints, rest, asked), cap_scale(problem, asked))
     put(velocity, scale, asked)
-    flags = (SPEED_LIMIT if scale < 1.0 else 0) | keep_caps(problem.caps, velocity)
     qp.locked, qp.size, qp.null_cost = 0, 0, 1.0
     fill(qp.relief, 0.0)
-    flags |= _keep_rows(velocity, qp, problem, rest)
-    return flags | keep_caps(problem.caps, velocity)
+    return _keep_rows(velocity, qp, problem, rest) | (SPEED_LIMIT if scale < 1.0 else 0)

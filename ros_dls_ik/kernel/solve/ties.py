@@ -18,7 +18,6 @@ from ..maths.spatial import triple, turn_into
 from ..maths.tree import add_drift
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Spatial, Struct, struct
-from ..status import SPEED_LIMIT
 from .problem import Level, Problem
 
 _LEVER = 0.1  # m that turn the joints' acceleration limit into the drift that they can correct
@@ -53,7 +52,8 @@ def _find_drift(out: Floats, problem: Problem, level: Level, row: int, velocity:
 
 
 @kernel
-def _slow_down(wanted: Floats, problem: Problem, lag: float, work: TieScratch) -> bool:
+def tie_scale(problem: Problem, wanted: Floats, lag: float, work: TieScratch) -> float:
+    """The factor up to 1 on a velocity. `lag` is the robot's."""
     joints, square, most = problem.joints, 1e-300, math.inf
     for index in range(min(problem.tie_levels + 1, problem.level_count)):
         level = problem.levels[index]
@@ -64,9 +64,7 @@ def _slow_down(wanted: Floats, problem: Problem, lag: float, work: TieScratch) -
         most = min(most, _LEVER * joints.timing.share * joints.max_acceleration[joint])
     unseen = 0.5 * min(lag, _SOFTNESS) ** 2 + _MISJUDGED * lag * lag + _UNFED * joints.timing.gap / problem.tuning.gain
     most = min(most, _SLIP / unseen)
-    scale = math.sqrt(most / math.sqrt(square))
-    put(wanted, min(scale, 1.0), wanted)
-    return scale < 1.0
+    return min(math.sqrt(most / math.sqrt(square)), 1.0)
 
 
 @kernel
@@ -103,10 +101,9 @@ def _longest(joints: Joints, change: Floats) -> float:
 
 
 @kernel
-def keep_ties(wanted: Floats, problem: Problem, lag: float, basis: Floats, work: TieScratch) -> int:
-    """`lag` is the robot's; `basis` is scratch, with a row for each of the problem's. Returns status flags."""
+def keep_ties(wanted: Floats, problem: Problem, basis: Floats, work: TieScratch) -> None:
+    """`basis` is scratch, with a row for each of the problem's."""
     joints, delay = problem.joints, 0.0
-    flags = SPEED_LIMIT if _slow_down(wanted, problem, lag, work) else 0
     copy(work.gap, wanted)
     add(work.gap, -1.0, joints.velocity)
     _split_gap(basis, problem, work)
@@ -117,4 +114,3 @@ def keep_ties(wanted: Floats, problem: Problem, lag: float, basis: Floats, work:
     most = _MOST_SHARE * _longest(joints, work.gap) / _longest(joints, work.tied)
     add(wanted, 1.0, work.lead)
     add(wanted, min(max(1.0 / (delay * closing_rate(joints, work.gap)) - 1.0, 0.0), most), work.tied)
-    return flags

@@ -8,40 +8,40 @@ own joints serve it: a target out of its reach must not drag the other hand. Joi
 """
 
 from ..maths.linear import copy, dot, fill, put
-from ..maths.spatial import column, copy_pose, size_by
-from ..maths.tree import Tree, point_jacobian
-from ..reference.stream import forget_stream
+from ..maths.spatial import column, compose, size_by
+from ..maths.tree import point_jacobian
 from ..runtime.compiler import kernel
-from ..runtime.struct import Floats
-from .pose import measure_error
-from .tip import FREE, Tip, mask
+from .progress import forget_progress
+from .tip import Context, Tip, mask, measure_way
 
 _CAUGHT, _LET_GO = 0.003, 0.01  # m by the metric: of error, from which it holds, and of a new target, which ends that
 
 
 @kernel
-def take_grip(tip: Tip, node: int) -> None:
-    """The incoming pose is in that node."""
-    grip = tip.grip
-    grip.is_new = True
-    grip.holds &= grip.node == node and tip.kind != FREE
-    grip.node, tip.follower.is_active, tip.pivots = node, False, False
-    copy_pose(grip.target, tip.incoming_pose)
-    forget_stream(tip.stream)
+def take(tip: Tip, context: Context) -> None:
+    grip, order = tip.grip, tip.order
+    if grip.node != order.node:
+        forget_progress(tip.progress)
+    grip.holds &= grip.node == order.node and tip.is_commanded
+    grip.node, grip.is_new, tip.pivots, tip.task.is_target = order.node, True, False, True
+    compose(grip.target, order.link_in_node, order.sample.pose)
 
 
 @kernel
-def aim_grip(tip: Tip, tree: Tree, velocity: Floats, in_use: Floats, overstated: Floats) -> None:
-    """`velocity` is the last that was sent; `in_use` is 1 for the joints that some command may move.
+def measure(tip: Tip, context: Context) -> None:
+    compose(tip.target, context.tree.node_in_base[tip.grip.node], tip.grip.target)
+    measure_way(tip, tip.target)
 
-    The joints are in fact `overstated` short of where the tree has them.
-    """
+
+@kernel
+def aim(tip: Tip, context: Context) -> int:
     task, grip, carried = tip.task, tip.grip, tip.grip.carried
-    measure_error(tip)
+    velocity, in_use, overstated = context.joints.velocity, context.joints.in_use, context.state.overstated
+    measure(tip, context)
     miss = size_by(task.metric, tip.pose_error)
     grip.holds = miss < _CAUGHT or (grip.holds and not (grip.is_new and miss > _LET_GO))
     grip.is_new = False
-    point_jacobian(carried, tree, grip.node, column(tip.pose, 3))
+    point_jacobian(carried, context.tree, grip.node, column(tip.pose, 3))
     fill(task.feed, 0.0)
     copy(task.error, tip.pose_error)
     for joint in range(len(velocity)):
@@ -55,9 +55,10 @@ def aim_grip(tip: Tip, tree: Tree, velocity: Floats, in_use: Floats, overstated:
                 task.feed[axis] -= task.jacobian[axis, joint] * velocity[joint]
                 task.jacobian[axis, joint] = 0.0
     mask(task.error, tip)
-    task.is_target, task.curvature.node = True, 0
+    task.curvature.node = 0
     task.tie.rows, task.tie.node, task.tie.other_node, task.tie.may_slow = 6 * grip.holds, tip.node, grip.node, True
     put(tip.requested, task.closing_rate, task.error)
     for axis in range(6):
         tip.requested[axis] += dot(carried[axis], velocity)
     mask(tip.requested, tip)
+    return 0

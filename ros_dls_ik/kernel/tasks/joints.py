@@ -3,13 +3,14 @@
 velocity = the jog, or gain * (target - q), slowed so that every joint can stop there
 """
 
+from ..estimate.state import State
 from ..guard.braking import BRAKING_SHARE, arrival_scale
 from ..joints import Joints, offset_to
 from ..maths.linear import clamp, copy, put
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..status import JOINT_LIMIT
-from .tip import Progress
+from .progress import Progress
 
 ARRIVED = 1e-4  # rad or m
 _AS_LOCKED = 0.005  # rad or m; a target this near a locked joint is a reading of it, and asks for no motion
@@ -39,7 +40,7 @@ def carries_on(task: JointTask, is_target: bool) -> bool:
 
 
 @kernel
-def measure_remaining(task: JointTask, joints: Joints, q: Floats) -> tuple[bool, int]:
+def measure_remaining(task: JointTask, joints: Joints, state: State, q: Floats) -> tuple[bool, int]:
     """Set `remaining` from q. Returns whether the joints have arrived, and status flags."""
     arrived, flags = True, 0
     for joint in range(len(q)):
@@ -51,15 +52,17 @@ def measure_remaining(task: JointTask, joints: Joints, q: Floats) -> tuple[bool,
         goal = q[joint] if joints.is_locked[joint] else goal
         task.remaining[joint] = offset_to(joints, joint, goal, q[joint])
         arrived &= abs(task.remaining[joint]) <= ARRIVED and abs(goal - asked) <= ARRIVED
-        arrived &= joints.velocity[joint] ** 2 <= ARRIVED * joints.max_acceleration[joint]  # not passing through
+        speed = joints.velocity[joint] + state.leak[joint]
+        arrived &= speed * speed <= ARRIVED * joints.max_acceleration[joint]  # not passing through
         if abs(goal - asked) > ARRIVED:
             flags, joints.at_limit[joint] = JOINT_LIMIT, 1
     return arrived, flags
 
 
 @kernel
-def aim_joints(task: JointTask, joints: Joints, q: Floats, ahead: Floats, gain: float) -> int:
-    """Set `velocity` and `has_landed`, for joints that are `ahead` short of q. Returns status flags."""
+def aim_joints(task: JointTask, joints: Joints, state: State, gain: float) -> int:
+    """Set `velocity` and `has_landed`. Returns status flags."""
+    q = state.steered
     if not task.is_target:
         copy(task.velocity, task.command)
         task.has_landed, flags = False, 0
@@ -67,9 +70,9 @@ def aim_joints(task: JointTask, joints: Joints, q: Floats, ahead: Floats, gain: 
             if joints.is_locked[joint] and task.velocity[joint] != 0.0:
                 flags, joints.at_limit[joint], task.velocity[joint] = JOINT_LIMIT, 1, 0.0
         return flags
-    task.has_landed, flags = measure_remaining(task, joints, q)
+    task.has_landed, flags = measure_remaining(task, joints, state, q)
     for joint in range(len(q)):
-        task.has_landed &= abs(task.remaining[joint] + ahead[joint]) <= ARRIVED
+        task.has_landed &= abs(task.remaining[joint] + state.ahead[joint]) <= ARRIVED
     put(task.velocity, gain, task.remaining)
     put(task.velocity, arrival_scale(joints, task.velocity, gain, BRAKING_SHARE), task.velocity)
     return flags

@@ -1,73 +1,77 @@
-"""Which task serves which kind of command for a tip. A new kind gets a line in `take` and one in `aim`."""
+"""The one place that chooses by a command's kind. Each is a file, named in `KINDS`, with three kernels:
 
-from ..guard.locks import hold_locked
-from ..guard.speed_caps import SpeedCaps
-from ..joints import Joints
-from ..maths.linear import norm
-from ..maths.spatial import turn_into
-from ..maths.tree import Tree
+    take(tip, context)     makes the tip's `order` the command in force, and says whether its task `is_target`
+    measure(tip, context)  sets `pose_error`, for the tip's `pose` as it is at that moment
+    aim(tip, context)      fills the task and `requested`, in the base's axes, and returns status flags
+
+A target has arrived once its task `is_final` and that error is within the tolerances.
+"""
+
+import math
+
+from ..joints import hold_locked, time_to_stop
+from ..maths.axes import turn_rows
+from ..maths.linear import copy, dot
+from ..maths.spatial import column, copy_pose, store, turn_into
 from ..runtime.compiler import kernel, stage
-from ..runtime.struct import Floats
-from ..timing import Timing
-from ..tuning import Tuning
-from .grip import aim_grip, take_grip
-from .path import aim_path, take_path
+from ..runtime.registry import by_number
+from ..tuning import is_within_tolerance
 from .pivot import tie_pivot
-from .pose import aim_pose, take_pose
 from .preference import prefer_what_is_right
-from .tip import FREE, POSE, TWIST, Tip, begin_task, gauge, use_own_axes
-from .twist import aim_twist, take_twist
+from .tip import Context, Tip, mask
+
+KINDS = ("twist", "pose", "path", "delta", "grip")
+TWIST = KINDS.index("twist")
+
+take, measure, _aim = (by_number(__package__, KINDS, name) for name in ("take", "measure", "aim"))
 
 
 @kernel
-def take(tip: Tip, kind: int, tuning: Tuning, timing: Timing) -> None:
-    """Make the tip's incoming command the one in force."""
-    if tip.incoming_node > 0:
-        take_grip(tip, tip.incoming_node)
-        return
-    tip.grip.node = 0
-    if kind == TWIST:
-        take_twist(tip)
-    elif tip.has_incoming_path:
-        take_path(tip, kind)
-    else:
-        take_pose(tip, kind, tuning, timing)
+def has_arrived(tip: Tip, context: Context) -> bool:
+    """By its `pose_error`, and not merely passing through."""
+    if not (tip.task.is_final and is_within_tolerance(context.tuning, tip.pose_error, 1.0)):
+        return False
+    copy(tip.gap, tip.achieved)
+    mask(tip.gap, tip)
+    return is_within_tolerance(context.tuning, tip.gap, time_to_stop(context.joints))
+
+
+@kernel
+def _has_caught_up(tip: Tip, context: Context) -> bool:
+    """Whether a tip that has arrived as it is steered has done so in fact."""
+    for axis in range(6):
+        tip.gap[axis] = tip.pose_error[axis] + dot(tip.task.jacobian[axis], context.state.ahead)
+    mask(tip.gap, tip)
+    return is_within_tolerance(context.tuning, tip.gap, 1.0)
+
+
+@kernel
+def _begin_task(tip: Tip, gain: float) -> None:
+    """Make the task the tip's own motion, with no optional part but curvature."""
+    task = tip.task
+    for axis in range(6):
+        copy(task.jacobian[axis], tip.jacobian[axis])
+    task.closing_rate, task.line_rows, task.most_speed, task.curvature.node = gain, 0, math.inf, tip.node
+    task.tie.rows, task.place_cost, task.tilt_cost, task.is_final = 0, 0.0, 0.0, task.is_target
+    store(task.curvature.point, 0, column(tip.pose, 3))
 
 
 @stage
-def aim(
-    tip: Tip,
-    tree: Tree,
-    caps: SpeedCaps,
-    tuning: Tuning,
-    joints: Joints,
-    in_use: Floats,
-    lag: float,
-    overstated: Floats,
-) -> int:
-    """Fill the tip's task and `requested`. `lag` and `overstated` are the observer's. Returns status flags."""
-    flags = 0
-    begin_task(tip, min(tuning.gain, 1.0 / joints.timing.gap))
-    if tip.grip.node > 0 and (tip.kind != FREE or norm(joints.velocity) > 0.0):
-        aim_grip(tip, tree, joints.velocity, in_use, overstated)
-    elif tip.kind == TWIST:
-        flags = aim_twist(tip, tree, caps, tuning.line_weight > 1.0, overstated)
-    elif tip.kind != FREE:
-        if tip.follower.is_active or tip.stream.playout.is_playing:
-            gauge(tip, joints)
-        if tip.follower.is_active:
-            aim_path(tip, joints.timing, lag)
-        if not tip.follower.is_active:
-            aim_pose(tip, caps, tuning, joints.timing, lag)
+def aim(tip: Tip, context: Context, is_moving: bool) -> int:
+    """Fill the tip's task, in the axes that it controls. Returns status flags."""
+    task, tuning, joints = tip.task, context.tuning, context.joints
+    _begin_task(tip, min(tuning.gain, 1.0 / joints.timing.gap))
+    flags = _aim(tip.kind, tip, context) if tip.is_commanded or (tip.grip.node > 0 and is_moving) else 0
+    tip.has_landed = tip.is_commanded and has_arrived(tip, context) and _has_caught_up(tip, context)
     if tip.grip.node == 0 and tuning.line_weight > 1.0:
-        tie_pivot(tip, overstated)
+        tie_pivot(tip, context.state)
     if tip.axes.are_own:
-        use_own_axes(tip)
-        if tip.kind != TWIST:  # that task is in them already
-            turn_into(tip.task.feed, tip.pose)
-            turn_into(tip.task.error, tip.pose)
-    if tip.kind == POSE and tip.may_prefer and not tip.split:
-        prefer_what_is_right(tip, tree, joints, tuning.line_weight)
+        turn_rows(task.jacobian, tip.pose)
+        copy_pose(task.curvature.axes, tip.pose)
+        turn_into(task.feed, tip.pose)
+        turn_into(task.error, tip.pose)
+    if tip.is_commanded and task.is_target and tip.is_oriented and tip.may_prefer and not tip.is_split:
+        prefer_what_is_right(tip, context.tree, joints, tuning.line_weight)
     for axis in range(6 if joints.any_is_locked else 0):
-        hold_locked(tip.task.jacobian[axis], joints)
+        hold_locked(task.jacobian[axis], joints)
     return flags

@@ -1,119 +1,58 @@
 """Go to a pose or a position, or follow a stream of them. In the base's axes:
 
-error = target - tip, the short way round, + the stream's offset from its newest sample
-feed  = the stream's velocity
+error = the target, or the stream's reference, - tip, the short way round
+feed  = the reference's velocity
 """
 
-import math
-
-from ..guard.speed_caps import SpeedCaps, twist_scale
-from ..joints import Joints, time_to_stop
-from ..maths.axes import carry_turn, way_to
-from ..maths.linear import add, copy, dot, fill, put
-from ..maths.spatial import copy_pose, difference, length, triple
-from ..reference.playout import play_out, stand_ground
-from ..reference.prediction import predict
-from ..reference.sampling import SAME_POSE, resolve_doubt, take_sample
-from ..reference.stream import forget_stream, is_flowing
+from ..maths.linear import add, copy, fill, put
+from ..reference.sampling import resolve_doubt, take_sample
+from ..reference.stream import forget_stream, is_flowing, play, stand_ground
 from ..runtime.compiler import kernel
-from ..runtime.struct import Floats
-from ..timing import Timing
-from ..tuning import Tuning
-from .tip import FREE, Tip, forget_progress, mask
-
-_OLDEST_TWIST = 0.25  # s; an older stamp is on some other clock, and no reason to run that far ahead
+from ..tuning import twist_scale
+from .progress import forget_progress
+from .tip import Context, Tip, adopt_turn, find_error, gauge, measure_way
 
 
 @kernel
-def _take_predicted(tip: Tip, timing: Timing) -> None:
-    stream, age = tip.stream.prediction, timing.time - tip.incoming_stamp
-    difference(tip.gap, tip.incoming_pose, tip.target)
-    if dot(tip.gap, tip.gap) > SAME_POSE or stream.age == math.inf:
-        copy_pose(tip.target, tip.incoming_pose)
-        add(stream.step, 1.0, tip.gap)
-        stream.has_sample = True
-    stream.is_told, stream.head_start = tip.has_incoming_twist, age if 0.0 < age < _OLDEST_TWIST else 0.0
-    if stream.is_told:
-        copy(stream.slope, tip.incoming_twist)
-
-
-@kernel
-def take_pose(tip: Tip, kind: int, tuning: Tuning, timing: Timing) -> None:
-    stream, is_predicted = tip.stream, tuning.stream_prediction or tip.has_incoming_twist
-    if (tip.kind != kind and tip.kind != FREE) or is_predicted != stream.is_predicted:
+def take(tip: Tip, context: Context) -> None:
+    sample, stream = tip.order.sample, tip.stream
+    runs_ahead = context.tuning.stream_prediction or sample.has_twist
+    if runs_ahead != stream.runs_ahead:
         forget_stream(stream)
-    stream.is_predicted, tip.follower.is_active = is_predicted, False
-    if is_predicted:
-        _take_predicted(tip, timing)
-    elif take_sample(
-        stream.playout, tip.target, tip.incoming_pose, tip.incoming_stamp, tip.pose, tip.task.metric, timing.period
-    ):
+    stream.runs_ahead, tip.task.is_target = runs_ahead, True
+    if take_sample(stream, sample, tip.target, tip.pose, tip.task.metric, context.joints.timing):
         forget_progress(tip.progress)
 
 
 @kernel
-def measure_error(tip: Tip) -> None:
-    way_to(tip.pose_error, tip.axes, tip.target, tip.pose)
-    mask(tip.pose_error, tip)
+def measure(tip: Tip, context: Context) -> None:
+    """The feedback speaks of the newest command, even while that is in doubt."""
+    measure_way(tip, tip.stream.doubted if tip.stream.doubts else tip.target)
 
 
 @kernel
-def show_doubt(tip: Tip) -> None:
-    """The feedback speaks of the newest command, which the arm is not yet obeying."""
-    way_to(tip.pose_error, tip.axes, tip.stream.playout.doubted, tip.pose)
-    mask(tip.pose_error, tip)
-    tip.status = 0
-
-
-@kernel
-def aim_pose(tip: Tip, caps: SpeedCaps, tuning: Tuning, timing: Timing, robot_lag: float) -> None:
-    task, playout, prediction = tip.task, tip.stream.playout, tip.stream.prediction
-    if playout.doubts and resolve_doubt(playout, tip.target, timing.period):
+def aim(tip: Tip, context: Context) -> int:
+    task, stream, follower, timing = tip.task, tip.stream, tip.stream.follower, context.joints.timing
+    if stream.doubts and resolve_doubt(stream, tip.target, timing.period):
         forget_progress(tip.progress)
-    if tip.stream.is_predicted:
-        if predict(prediction, timing):
-            forget_progress(tip.progress)
-        copy(task.feed, prediction.velocity)
-        copy(task.error, prediction.offset)
-    elif playout.is_playing:
-        play_out(task, playout, timing, tip.braking, tuning.stream_smoothing, robot_lag)
+    measure_way(tip, tip.target)
+    if follower.is_playing:
+        gauge(tip, context.joints)
+        find_error(tip, follower)
+        smoothing = context.tuning.stream_smoothing
+        play(task.feed, task.error, stream, tip.metric, timing, tip.braking, smoothing, context.state.lag)
+        if stream.is_held_up:
+            stand_ground(task.feed, task.error, stream, tip.metric, task.closing_rate)
+        adopt_turn(task.feed, tip, follower)
+        adopt_turn(task.error, tip, follower)
     else:
         fill(task.feed, 0.0)
-        fill(task.error, 0.0)
-    measure_error(tip)
-    copy(tip.gap, tip.pose_error)
-    carry_turn(tip.gap, tip.axes, tip.pose, tip.target)  # the stream's turns are the target's
-    add(task.error, 1.0, tip.gap)
-    if playout.is_held_up:
-        stand_ground(task, playout)
-    task.is_target = True
-    for part in (task.feed, task.error):
-        carry_turn(part, tip.axes, tip.target, tip.pose)
-        mask(part, tip)
+        copy(task.error, tip.pose_error)
+    if stream.doubts:
+        measure(tip, context)
+        forget_progress(tip.progress)
+    task.is_final = not is_flowing(stream, timing.period)
     copy(tip.requested, task.feed)
     add(tip.requested, task.closing_rate, task.error)
-    put(tip.requested, twist_scale(caps, tip.requested), tip.requested)
-
-
-@kernel
-def has_arrived(tip: Tip, tuning: Tuning, joints: Joints) -> bool:
-    """Within tolerance of a target at rest, and not merely passing through."""
-    for part in (0, 3):
-        tolerance = tuning.orientation_tolerance if part else tuning.position_tolerance
-        if length(triple(tip.pose_error, part)) > tolerance:
-            return False
-        copy(tip.gap, tip.achieved)
-        mask(tip.gap, tip)
-        if length(triple(tip.gap, part)) * time_to_stop(joints) > tolerance:
-            return False
-    return not (tip.follower.is_active or is_flowing(tip.stream, joints.timing.period))
-
-
-@kernel
-def has_caught_up(tip: Tip, tuning: Tuning, ahead: Floats) -> bool:
-    """Whether a tip that has arrived by the estimate has done so in fact, its joints being `ahead` short of that."""
-    for axis in range(6):
-        tip.gap[axis] = tip.pose_error[axis] + dot(tip.jacobian[axis], ahead)
-    mask(tip.gap, tip)
-    is_there = length(triple(tip.gap, 0)) <= tuning.position_tolerance
-    return is_there and length(triple(tip.gap, 3)) <= tuning.orientation_tolerance
+    put(tip.requested, twist_scale(context.tuning, tip.requested), tip.requested)
+    return 0

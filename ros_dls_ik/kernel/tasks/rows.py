@@ -38,6 +38,7 @@ class Task(Struct):
     metric: Spatial  # what makes each row a length: 1 or `rotation_weight`; 0 on rows of the base that are free
     weight: Spatial  # the metric times the user's weights
     is_target: bool  # it asks for a place, so that its error may be large; else it asks for a velocity
+    is_final: bool  # that place is where it is to stay
 
     # Optional parts.
     line_rows: int  # over so many rows, what cannot be done is given up as speed along `line`, not as direction

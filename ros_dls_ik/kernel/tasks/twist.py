@@ -8,15 +8,14 @@ The line's point slides along with the tip, so nothing winds up while the arm is
 
 import math
 
-from ..guard.speed_caps import SpeedCaps, twist_scale
 from ..maths.linear import copy, dot, fill, norm, put
-from ..maths.spatial import compose, copy_pose, difference, displace, turn_into, turn_out
-from ..maths.tree import Tree
-from ..reference.stream import forget_stream
+from ..maths.spatial import compose, copy_pose, difference, displace, size_by, turn_into, turn_out
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import SPEED_LIMIT
-from .tip import TWIST, Tip, is_controlled, mask, note_turn
+from ..tuning import twist_scale
+from .progress import note_turn
+from .tip import Context, Tip, mask
 
 _TUBE = 0.02  # m; an arm pushed further off its line takes the line along
 _RETURN_SHARE = 0.3  # of a twist's speed, for getting back onto its line; that makes the tip 4% faster
@@ -25,73 +24,72 @@ _FASTEST = 10.0  # m/s; no arm follows more, and larger numbers would swamp the 
 
 
 @kernel
-def take_twist(tip: Tip) -> None:
-    note_turn(tip.progress, tip.task.metric, tip.twist, tip.incoming_twist)
-    copy(tip.twist, tip.incoming_twist)
-    tip.on_line &= tip.kind == TWIST
-    tip.frame_node = -1
-    tip.follower.is_active = False
-    forget_stream(tip.stream)
+def take(tip: Tip, context: Context) -> None:
+    line, order = tip.line, tip.order
+    note_turn(tip.progress, tip.task.metric, line.twist, order.sample.twist)
+    copy(line.twist, order.sample.twist)
+    line.has_point, line.node, tip.task.is_target = line.has_point and tip.carries_on, order.node, False
+    copy_pose(line.link_in_node, order.link_in_node)
+
+
+@kernel
+def measure(tip: Tip, context: Context) -> None:
+    fill(tip.pose_error, 0.0)
 
 
 @kernel
 def _hold_line(tip: Tip, asked: float, overstated: Floats) -> None:
-    """Slide `line_point` to where the tip has got. `asked` is the twist's size, in m/s."""
-    task, gap, pose = tip.task, tip.gap, tip.frame
+    """Slide the line's point to where the tip has got. `asked` is the twist's size, in m/s."""
+    task, line, gap, pose = tip.task, tip.line, tip.gap, tip.frame
     copy_pose(pose, tip.pose)
     if norm(overstated) > 0.0:
         for axis in range(6):
             gap[axis] = dot(tip.jacobian[axis], overstated)
         displace(pose, gap, -1.0)
-    if not tip.on_line:
-        copy_pose(tip.line_point, pose)
-        tip.on_line = True
-    task.line_rows = 3 if tip.split else 6
-    square, lead, across = 1e-200, 0.0, 1e-300
+    if not line.has_point:
+        copy_pose(line.point, pose)
+    line.has_point, task.line_rows = True, 3 if tip.is_split else 6
+    square, lead = 1e-200, 0.0
     for axis in range(task.line_rows):
         square += (task.weight[axis] * task.feed[axis]) ** 2
     speed = math.sqrt(square)
-    difference(gap, tip.line_point, pose)
+    difference(gap, line.point, pose)
     if tip.axes.are_own:
         turn_into(gap, tip.pose)
     for axis in range(task.line_rows):
         task.line[axis] = task.weight[axis] * task.feed[axis] / speed
         lead += task.line[axis] * task.weight[axis] * gap[axis] / speed  # s of the twist by which the point is ahead
     for axis in range(task.line_rows):
-        task.error[axis] = gap[axis] - lead * task.feed[axis] if is_controlled(tip, axis) else 0.0
-        across += (task.metric[axis] * task.error[axis]) ** 2
-    off_line = math.sqrt(across)
+        task.error[axis] = tip.axes.controlled[axis] * (gap[axis] - lead * task.feed[axis])
+    off_line = size_by(task.metric, task.error) + 1e-150
     put(task.error, min(1.0, _TUBE / off_line), task.error)
     if asked > 0.0:
         task.closing_rate = min(task.closing_rate, _RETURN_SHARE * asked / min(off_line, _TUBE))
-    copy_pose(tip.line_point, pose)
-    copy(gap, task.error)
     if tip.axes.are_own:
-        turn_out(gap, tip.pose)
-    displace(tip.line_point, gap, 1.0)
+        turn_out(task.error, tip.pose)
+    copy_pose(line.point, pose)
+    displace(line.point, task.error, 1.0)
 
 
 @kernel
-def aim_twist(tip: Tip, tree: Tree, caps: SpeedCaps, holds_line: bool, overstated: Floats) -> int:
-    """The joints are in fact `overstated` short of where the tree has them. Returns status flags."""
-    task = tip.task
-    copy(tip.requested, tip.twist)
-    if tip.frame_node >= 0:
-        compose(tip.frame, tree.node_in_base[tip.frame_node], tip.frame_in_node)
+def aim(tip: Tip, context: Context) -> int:
+    task, line = tip.task, tip.line
+    measure(tip, context)
+    copy(tip.requested, line.twist)
+    if line.node >= 0:
+        compose(tip.frame, context.tree.node_in_base[line.node], line.link_in_node)
         turn_out(tip.requested, tip.frame)
     mask(tip.requested, tip)
-    scale = min(twist_scale(caps, tip.requested), _FASTEST / (norm(tip.requested) + 1e-300))
+    scale = min(twist_scale(context.tuning, tip.requested), _FASTEST / (norm(tip.requested) + 1e-300))
     put(task.feed, scale, tip.requested)
     if tip.axes.are_own:
         turn_into(task.feed, tip.pose)
     fill(task.error, 0.0)
     fill(task.line, 0.0)
-    task.is_target, square = False, 0.0
-    for axis in range(6):
-        square += (task.metric[axis] * task.feed[axis]) ** 2
-    asked = math.sqrt(square)
+    asked = size_by(task.metric, task.feed)
     if asked > 0.0:  # a zero twist holds the tip against the others' motion, however fast that is
         task.most_speed = _MOST_SHARE * asked + _MOST_EXTRA
-    if holds_line:
-        _hold_line(tip, asked, overstated)
+    if context.tuning.line_weight > 1.0:
+        _hold_line(tip, asked, context.state.overstated)
+    put(task.feed, scale, tip.requested)
     return SPEED_LIMIT if scale < 1.0 else 0

@@ -21,6 +21,7 @@ from ...ros.paths import read_trajectory
 _SWEEP = 0.0035  # s between looks at the topics that are not in use; each look costs as much as a solve
 _BURST = 32  # poses that may wait for one tick: a hand's, after a hold-up of 0.3 s
 _MOST_POSES = 8  # of them that are obeyed, evenly chosen, so that a flood cannot hold the tick
+_DELTAS = 256  # that may wait for one tick; each is obeyed
 _JOINT_SENDERS = 4  # messages on one tick, so that a gripper's does not displace the arm's
 
 Source = tuple[Inbox | EitherInbox, Callable[[bytes], None]]
@@ -39,11 +40,12 @@ class CommandInput:
             (Inbox(node, JointState, "~/operator_joint_cmds", best_effort(1)), self._joints),
         ]
         self._holds = Inbox(node, Bool, "~/operator_holds", best_effort(1))
-        # Of the others only the newest counts, except that each tip's may come in a message of its own.
+        # Of most others only the newest counts, except that each tip's may come in a message of its own.
         self._inputs: list[Source] = [
             (Inbox(node, TwistStamped, "~/delta_twist_cmds", best_effort(1)), self._twist_stamped),
             (Inbox(node, Twist, "~/cmd_vel", best_effort(1)), self._twist),
             (self._poses, self._pose),
+            (EitherInbox(node, PoseStamped, "~/delta_pose_cmds", _DELTAS), self._delta),
             (EitherInbox(node, MultiDOFJointState, "~/tip_targets", max(tips, _MOST_POSES)), self._tip_targets),
             (EitherInbox(node, MultiDOFJointTrajectory, "~/trajectory_cmds", tips), self._trajectory),
             (EitherInbox(node, JointState, "~/joint_cmds", _JOINT_SENDERS), self._joints),
@@ -105,6 +107,10 @@ class CommandInput:
     def _pose(self, data: bytes) -> None:
         reader, frame = self._open(data)
         self._orders.pose(self._tip, reader.doubles(7), frame)
+
+    def _delta(self, data: bytes) -> None:
+        reader, frame = self._open(data)
+        self._orders.delta(self._tip, reader.doubles(7), frame)
 
     def _tip_targets(self, data: bytes) -> None:
         reader, frame = self._open(data)

@@ -8,22 +8,21 @@ every row: none demands motion.
 
 import math
 
-from ...joints import Joints, time_to_stop
-from ...maths.inequalities import Inequalities, add_row
+from ...maths.inequalities import add_row
 from ...maths.linear import dot, fill
 from ...maths.spatial import Triple, column, cross, inner, into, length, minus, out_of, rotate, store, triple
 from ...maths.tree import Tree, node_motion
 from ...runtime.compiler import kernel, stage
 from ...runtime.struct import Floats
 from ...status import COLLISION
-from ..braking import approach_speed, reaction_time
+from ..stop import HERE, PROBES, Stop, check, speed_allowed
 from .pairs import WITNESSES, Contacts, Survey
 
 _SAME_POINT = 0.005  # m within which a witness replaces an older one
 _SAME_PLANE = 0.9999  # cosine between two normals, below which the older witness no longer holds
 _REMEMBERED = 0.5  # s
-_AHEAD = 0.9  # of the clearance, for the end of a stop: its path curves a little even when passing by
-_LAST_RESORT = 0.8  # of the clearance; a stop that would end nearer than this begins at once
+_AHEAD = 0.9  # of the clearance, along a stop: its path curves a little even when passing by
+_LAST_RESORT = 0.8  # of the clearance; a stop that would come nearer than this begins at once
 _CLOSING = 5e-4  # m of approach during that stop, below which the pair is only passing by
 _INSIDE = 1e-5  # m within the clearance from which that is reported; an arm that stops there comes this close
 _PARALLEL = 2e-3  # rad between an axis and a normal, within which the joint only slides one shape past the other
@@ -66,13 +65,13 @@ def _remember(survey: Survey, pair: int, point: Triple, normal: Triple, clock: f
 
 
 @kernel
-def _add_rows(rows: Inequalities, contacts: Contacts, survey: Survey, joints: Joints, clearance: float) -> bool:
+def _add_rows(stop: Stop, contacts: Contacts, surveys: list[Survey], index: int, clearance: float) -> bool:
     """A row for each witness of each answered pair. True if any pair is inside its clearance."""
-    delay, row, is_inside = time_to_stop(joints) + reaction_time(joints), survey.row, False
+    survey, here, is_inside = surveys[index], surveys[HERE], False
     for slot in range(survey.asked_count):
         pair, distance = survey.asked[slot], survey.distance[slot]
         if not math.isfinite(distance + dot(survey.point[slot], survey.normal[slot])):
-            rows.stop_flags |= COLLISION
+            check(stop, math.nan, 0.0, COLLISION)
             continue
         survey.at_least[pair] = distance
         survey.at_most[pair] = distance if slot < survey.for_coal else distance + survey.doubt[slot]
@@ -80,35 +79,31 @@ def _add_rows(rows: Inequalities, contacts: Contacts, survey: Survey, joints: Jo
         a, b = survey.shape_in_base[first], survey.shape_in_base[second]
         nearest, normal = out_of(b, triple(survey.point[slot], 0)), rotate(b, triple(survey.normal[slot], 0))
         kept = min(clearance, contacts.most_clearance[pair])
-        if survey.lead == 0.0:
+        if index == HERE:
             contacts.held[pair] = min(max(contacts.held[pair], distance), kept)
-        held = contacts.held[pair]
+        else:
+            kept = _AHEAD * contacts.held[pair]
+            check(stop, distance, min(_LAST_RESORT * contacts.held[pair], here.at_least[pair] - _CLOSING), COLLISION)
         _remember(survey, pair, into(a, minus(nearest, column(a, 3))), triple(survey.normal[slot], 0), contacts.clock)
         for witness in range(WITNESSES):
             if survey.expires[pair, witness] <= contacts.clock:
                 continue
-            point = out_of(a, triple(survey.witness[pair, witness], 0))
-            gap = distance + max(0.0, inner(normal, minus(nearest, point)))
-            nodes = contacts.node[first], contacts.node[second]
-            between, can_close = approach_row(row, survey.tree, nodes[0], nodes[1], point, normal)
+            point, nodes = out_of(a, triple(survey.witness[pair, witness], 0)), contacts.node
+            between, can_close = approach_row(stop.row, survey.probe.tree, nodes[first], nodes[second], point, normal)
             # A shape on the first joint that only spins over its table is as near as it was mounted.
             is_inside |= distance < kept - _INSIDE and (can_close or between > 1)
-            if not can_close or dot(row, row) < 1e-12:
-                continue
-            predicted = survey.lead * dot(row, joints.velocity)  # m of the gap that looking ahead has used
-            if gap < _LAST_RESORT * held and predicted > _CLOSING:
-                rows.stop_flags |= COLLISION
-            room = gap + predicted - (_AHEAD * held if survey.lead > 0.0 else kept)
-            add_row(rows, row, approach_speed(room, math.inf, delay), COLLISION)
+            if can_close and dot(stop.row, stop.row) >= 1e-12:
+                room = distance + max(0.0, inner(normal, minus(nearest, point))) - kept
+                add_row(stop.rows, stop.row, speed_allowed(stop, survey.probe.lead, room), COLLISION)
     return is_inside
 
 
 @stage
-def keep_apart(rows: Inequalities, contacts: Contacts, surveys: list[Survey], joints: Joints, clearance: float) -> int:
+def keep_apart(stop: Stop, contacts: Contacts, surveys: list[Survey], seconds: float, clearance: float) -> int:
     """Add the rows for the distances that the caller has supplied. Returns status flags."""
-    contacts.clock += joints.timing.elapsed
+    contacts.clock += seconds
     flags = 0
-    for index in range(2):
-        if _add_rows(rows, contacts, surveys[index], joints, clearance) and index == 0:
+    for index in range(PROBES):
+        if _add_rows(stop, contacts, surveys, index, clearance) and index == HERE:
             flags = COLLISION
     return flags

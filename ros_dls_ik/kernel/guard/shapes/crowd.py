@@ -3,18 +3,17 @@
 1. Each pair's lower bound falls by as much as its shapes have moved (`groups.py`).
 2. The bounds that have lost the largest share of their room are renewed (`planes.py`).
 3. The nearest pair, those that lately held the arm back, and those with the least room are measured, and get rows.
-   Coal answers for the first few; planes do for the others, and for where a stop would leave the arm.
+   Coal answers for the first few; planes do for the others, and for the rest of the stop.
 
 `unmeasured.py` then slows the arm for the rest. Work is counted, never timed, so that a run repeats exactly.
 """
 
 import math
 
-from ...joints import Joints, time_to_stop
 from ...maths.linear import dot
 from ...maths.shortlist import begin, offer, rank
 from ...runtime.compiler import kernel
-from ..braking import reaction_time
+from ..stop import PROBES, Stop
 from .groups import PUT_OFF, VISITED, move_nodes, visit_groups
 from .pairs import MOST_QUERIES, PRESSING, UNSEEN, Contacts, Survey, watched_within
 from .planes import keep_answer, renew_plane
@@ -52,14 +51,14 @@ def _is_near(contacts: Contacts, survey: Survey, pair: int, clearance: float, de
 
 
 @kernel
-def choose_questions(contacts: Contacts, here: Survey, ahead: Survey, joints: Joints, clearance: float) -> None:
-    """Fill both surveys' `asked`. The shapes have been placed."""
-    crowd, shortlist, delay = contacts.crowd, contacts.crowd.shortlist, time_to_stop(joints) + reaction_time(joints)
+def choose_questions(contacts: Contacts, surveys: list[Survey], stop: Stop, clearance: float) -> None:
+    """Fill the surveys' `asked`. The shapes have been placed."""
+    crowd, shortlist, here, delay = contacts.crowd, contacts.crowd.shortlist, surveys[0], stop.delay
     if not contacts.has_many_pairs and (here.has_jumped or not contacts.is_crowded):
         crowd.nearest_share = math.inf
         for pair in range(contacts.first_pair, contacts.pair_count):
             crowd.drift[pair] = UNSEEN
-    move_nodes(crowd.motion, here.tree, joints.velocity)
+    move_nodes(crowd.motion, here.probe.tree, stop.velocity)
     listed = visit_groups(contacts, here, clearance, delay)
 
     rank(shortlist)
@@ -71,7 +70,8 @@ def choose_questions(contacts: Contacts, here: Survey, ahead: Survey, joints: Jo
     most = MOST_MEASURED if contacts.has_many_pairs else MOST_QUERIES // 2
     nearest = _shortlist_tightest(contacts, here, listed, clearance, most)
     crowd.tick += 1
-    here.asked_count = ahead.asked_count = 0
+    for probe in range(PROBES):
+        surveys[probe].asked_count = surveys[probe].for_coal = 0
     for index in range(-1, PRESSING + shortlist.count):
         is_pressing = 0 <= index < PRESSING
         pair = nearest if index < 0 else crowd.pressing[index] if is_pressing else shortlist.item[index - PRESSING]
@@ -82,10 +82,10 @@ def choose_questions(contacts: Contacts, here: Survey, ahead: Survey, joints: Jo
             crowd.pressing[index] = -1
         elif here.asked_count < most:
             crowd.asked_on[pair] = crowd.tick
-            here.asked[here.asked_count] = ahead.asked[ahead.asked_count] = pair
-            here.asked_count += 1
-            ahead.asked_count += is_near
-    here.for_coal, ahead.for_coal = min(here.asked_count, MOST_EXACT), 0
+            for probe in range(PROBES if is_near else 1):
+                surveys[probe].asked[surveys[probe].asked_count] = pair
+                surveys[probe].asked_count += surveys[probe].is_used
+    here.for_coal = min(here.asked_count, MOST_EXACT)
 
 
 @kernel

@@ -1,13 +1,14 @@
 """The shapes, the pairs of them that are checked, and what is known of each pair's distance."""
 
+import math
 from typing import Annotated
 
 from ...maths.convex import Solids
 from ...maths.shortlist import Shortlist
 from ...maths.spatial import column, cross, length, minus, triple
-from ...maths.tree import Tree
 from ...runtime.compiler import kernel
-from ...runtime.struct import Floats, Ints, PerJoint, Pose, Struct, struct
+from ...runtime.struct import Floats, Ints, Pose, Struct, struct
+from ..stop import Probe
 
 WITNESSES = 4  # a face resting on a face needs several points, and coal gives one at a time
 MOST_QUERIES = 96  # of coal on a tick, at about 3 us each; a fast arm among a handful of obstacles wants fewer
@@ -74,17 +75,16 @@ class Contacts(Struct):
     is_crowded: bool  # on this tick, `crowd` chose what to measure
     crowd: Crowd
     clock: float  # s, for the age of witnesses
-    nearest_pair: int  # -1 if none is checked
-    distance: float  # m, of that pair
+    nearest_pair: int = -1  # -1 if none is checked
+    distance: float = math.inf  # m, of that pair
 
 
 @struct
 class Survey(Struct):
-    """The pairs' distances in one posture."""
+    """The pairs' distances at one probe."""
 
-    tree: Tree
-    q: PerJoint
-    lead: float  # s of the present velocity by which this survey looks ahead
+    probe: Probe
+    is_used: bool  # on this tick
     shape_in_base: Annotated[Floats, "shapes", 4, 4]
     moved: Annotated[Floats, "shapes", 6]  # since the last tick: m and rad, in the base's axes
     has_jumped: bool  # too far for `relative_travel` to hold
@@ -109,7 +109,6 @@ class Survey(Struct):
 
     # Scratch.
     pose: Pose
-    row: PerJoint
 
 
 @kernel

@@ -7,6 +7,7 @@ from ...maths.linear import dot
 from ...maths.spatial import Triple, column, into, minus, out_of, rotate, store, triple
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
+from ..stop import Stop
 from .contacts import approach_row
 from .pairs import PRECISION, UNSEEN, Contacts, Survey
 
@@ -59,10 +60,10 @@ def _answer(survey: Survey, slot: int, second: Floats, parting: Parting) -> None
 
 
 @kernel
-def spare_coal(contacts: Contacts, survey: Survey, velocity: Floats, clearance: float, delay: float) -> None:
+def spare_coal(contacts: Contacts, survey: Survey, stop: Stop, clearance: float) -> None:
     """Answer by planes for the pairs that are only passing by: their rows will not hold the arm back.
 
-    A call to coal costs as much as the rest of a tick. `delay` is the s that the rows allow for a stop.
+    A call to coal costs as much as the rest of a tick.
     """
     for slot in range(survey.for_coal - 1, -1, -1):
         pair = survey.asked[slot]
@@ -72,9 +73,9 @@ def spare_coal(contacts: Contacts, survey: Survey, velocity: Floats, clearance: 
             continue
         bound, doubt, normal, point = parting = _part(contacts, survey, pair)
         _keep(contacts, survey, pair, normal, point)
-        approach_row(survey.row, survey.tree, contacts.node[first], contacts.node[second], point, normal)
-        is_passing = bound > _ROOMY * kept and dot(survey.row, velocity) * delay < _UNHURRIED * (bound - kept)
-        if is_passing and (doubt < 0.5 * PRECISION or survey.lead > 0.0):
+        approach_row(stop.row, survey.probe.tree, contacts.node[first], contacts.node[second], point, normal)
+        is_passing = bound > _ROOMY * kept and dot(stop.row, stop.velocity) * stop.delay < _UNHURRIED * (bound - kept)
+        if is_passing and (doubt < 0.5 * PRECISION or survey.probe.lead > 0.0):
             survey.for_coal -= 1
             survey.asked[slot], survey.asked[survey.for_coal] = survey.asked[survey.for_coal], pair
             _answer(survey, survey.for_coal, survey.shape_in_base[second], parting)

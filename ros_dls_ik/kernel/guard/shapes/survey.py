@@ -1,36 +1,34 @@
 """Finds the pairs of shapes whose distance could matter on this tick.
 
 A survey keeps bounds on each pair's distance, widens them by how far the shapes have moved, and asks for the pairs
-that might be near. The caller answers with coal, except for pairs that are only passing by (`planes.py`). One survey
-looks at the arm where it is, and one where a stop would leave it, which catches what a linear prediction misses: curved
-paths and parts that swing round. Where there are too many pairs or questions for that, `crowd.py` chooses among them.
+that might be near. The caller answers with coal, except for pairs that are only passing by (`planes.py`). There is one
+at each probe of the predicted stop, which catches what a linear prediction misses: curved paths and parts that swing
+round. Where there are too many pairs or questions for that, `crowd.py` chooses among them.
 """
 
 import math
 
-from ...joints import Joints, time_to_stop
-from ...maths.linear import add, copy, dot
+from ...joints import Joints
+from ...maths.linear import dot
 from ...maths.spatial import column, compose, copy_pose, difference, into, minus, store
-from ...maths.tree import place
 from ...runtime.compiler import kernel, stage
-from ...runtime.struct import Floats
-from ..braking import reaction_time, stopping_lead
+from ..stop import END, HALFWAY, HERE, PROBES, Stop
 from .crowd import choose_questions, take_stock
 from .pairs import MOST_QUERIES, PRECISION, Contacts, Survey, origins_apart, relative_travel, watched_within
 from .planes import answer_by_planes, spare_coal
 
 _FURTHEST = 0.5  # m beyond the watched distance, at most, within which a pair that closes fast matters
 _TELEPORT = 0.03  # m or rad in one tick, past which small-motion bounds do not hold
-_LOOK_AHEAD_FROM = 0.02  # s of stopping time; a quicker stop is as good as straight
+_LOOK_AHEAD_FROM = 0.02  # s of braking
+_STRAIGHT = 0.25  # rad that the joints turn in all; a point half a metre out then swings 4 mm wide
 
 
 @kernel
 def _place_shapes(contacts: Contacts, survey: Survey) -> None:
-    place(survey.tree, survey.q)
     survey.has_jumped = False
     for shape in range(contacts.shape_count):
         if contacts.node[shape] > 0:
-            compose(survey.pose, survey.tree.node_in_base[contacts.node[shape]], contacts.shape_in_node[shape])
+            compose(survey.pose, survey.probe.tree.node_in_base[contacts.node[shape]], contacts.shape_in_node[shape])
             difference(survey.moved[shape], survey.pose, survey.shape_in_base[shape])
             survey.has_jumped |= dot(survey.moved[shape], survey.moved[shape]) > _TELEPORT**2
             copy_pose(survey.shape_in_base[shape], survey.pose)
@@ -81,33 +79,41 @@ def _pose_questions(contacts: Contacts, survey: Survey) -> None:
                 survey.rotation[slot, i, j] = axis[i]
 
 
+@kernel
+def choose_probes(surveys: list[Survey], stop: Stop) -> None:
+    """A short stop is as good as straight, and one that turns little has nothing between its ends."""
+    turn = 0.0
+    for joint in range(len(stop.velocity)):
+        turn += stop.probes[END].lead * abs(stop.velocity[joint])
+    for index in range(PROBES):
+        surveys[index].is_used = stop.probes[index].is_used
+    surveys[HALFWAY].is_used &= turn > _STRAIGHT
+    surveys[END].is_used &= stop.duration > _LOOK_AHEAD_FROM or turn > _STRAIGHT
+
+
 @stage
-def ask_distances(contacts: Contacts, surveys: list[Survey], joints: Joints, q: Floats, clearance: float) -> int:
-    """Returns how many distances the caller must supply. A steady stop covers half of speed times stopping time."""
-    stop_time, reaction, wanted = time_to_stop(joints), reaction_time(joints), 0
-    horizon, looks_ahead = (0.5 * stop_time + reaction) / joints.timing.elapsed, stop_time > _LOOK_AHEAD_FROM
-    here, ahead = surveys[0], surveys[1]
-    ahead.asked_count = ahead.for_coal = 0
-    for index in range(2 if looks_ahead else 1):
+def ask_distances(contacts: Contacts, surveys: list[Survey], stop: Stop, joints: Joints, clearance: float) -> int:
+    """The probes are placed. Returns how many distances the caller must supply."""
+    horizon, wanted, for_coal = (stop.delay - 0.5 * stop.duration) / joints.timing.elapsed, 0, 0
+    for index in range(PROBES):
         survey = surveys[index]
-        survey.lead = index * stopping_lead(joints, stop_time)
-        copy(survey.q, q)
-        add(survey.q, survey.lead, joints.velocity)
-        _place_shapes(contacts, survey)
-        if not contacts.has_many_pairs:
-            wanted += _ask(contacts, survey, clearance, horizon, index == 0)
+        if survey.is_used:
+            _place_shapes(contacts, survey)
+            wanted += 0 if contacts.has_many_pairs else _ask(contacts, survey, clearance, horizon, index == HERE)
+        else:
+            survey.asked_count = survey.for_coal = 0
     is_crowded = contacts.has_many_pairs or wanted > MOST_QUERIES
     if is_crowded:
-        choose_questions(contacts, here, ahead, joints, clearance)
-        ahead.asked_count *= looks_ahead
+        choose_questions(contacts, surveys, stop, clearance)
     contacts.is_crowded = is_crowded
-    for index in range(2):
+    for index in range(PROBES):
         if is_crowded:
             answer_by_planes(contacts, surveys[index])
-        elif stop_time > 0.0:
-            spare_coal(contacts, surveys[index], joints.velocity, clearance, stop_time + reaction)
+        elif stop.duration > 0.0:
+            spare_coal(contacts, surveys[index], stop, clearance)
         _pose_questions(contacts, surveys[index])
-    return here.for_coal + ahead.for_coal
+        for_coal += surveys[index].for_coal
+    return for_coal
 
 
 @kernel

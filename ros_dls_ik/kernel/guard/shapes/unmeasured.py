@@ -12,25 +12,23 @@ the path curves or the shape turns, and at the clearance it still leaves some sp
 
 import math
 
-from ...joints import Joints, time_to_stop
-from ...maths.linear import norm, put
+from ...maths.linear import norm
 from ...maths.shortlist import begin, offer
 from ...maths.spatial import Triple, cross, inner, minus, out_of, rotate, triple
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
 from ...status import OVERLOADED
-from ..braking import reaction_time
+from ..stop import Stop, check
 from .groups import FAR, PUT_OFF, group_motion, move_nodes
 from .pairs import PRESSING, Contacts, Survey
 
 _APPROACHED = 0.9  # of the clearance; less than the rows keep, so that pairs beside a measured one do not stop a slide
 _RISKED = 0.5  # of the clearance, for motion in any direction
-_STOP_SHARE = 0.7  # of the stopping time; a steady stop takes 0.5, and the rest is in hand
+_IN_HAND = 0.3  # of the stop's duration that this does without; a steady stop could do without half
 _OVERSPEED = 1.4  # times the allowed speed, which uses that up: the arm then brakes at once
 _CRAWL = 0.005  # m/s at which a pair with no room at all may still part
 _STALE = 0.02  # m of drift after which a plane says nothing of direction
 _ROUNDING = 1e-6  # m/s of approach that are none
-_NOTICED = 0.99  # share of the velocity, below which the arm counts as held back
 
 
 @kernel
@@ -73,22 +71,19 @@ def _speeds_allowed(
 
 
 @kernel
-def slow_for_unmeasured(velocity: Floats, contacts: Contacts, survey: Survey, joints: Joints) -> int:
-    """Scale the velocity down, and have the pair that presses most measured from now on. Returns status flags."""
-    crowd, stop_time, reaction, scale = contacts.crowd, time_to_stop(joints), reaction_time(joints), 1.0
-    toward, anyhow = 1.0 / (stop_time + reaction), 1.0 / (_STOP_SHARE * stop_time + reaction)
-    move_nodes(crowd.motion, survey.tree, velocity)
+def unmeasured_scale(velocity: Floats, contacts: Contacts, survey: Survey, stop: Stop) -> float:
+    """The factor up to 1 on the velocity. The pair that presses most is measured from now on."""
+    crowd, scale = contacts.crowd, 1.0
+    toward, anyhow = 1.0 / stop.delay, 1.0 / (stop.delay - _IN_HAND * stop.duration)
+    move_nodes(crowd.motion, survey.probe.tree, velocity)
     begin(crowd.shortlist, 1)
     for group in range(crowd.first_group, len(crowd.start)):
         if crowd.state[group] != FAR:
             speed, cleared, allowed = _speeds_allowed(contacts, survey, group, toward, anyhow)
-            if crowd.speed[group] > _OVERSPEED * allowed + _CRAWL:
-                scale = 0.0
-            elif scale * speed > min(allowed, cleared):
+            check(stop, _OVERSPEED * allowed + _CRAWL, crowd.speed[group], OVERLOADED)
+            if scale * speed > min(allowed, cleared):
                 scale = min(allowed, cleared) / speed
     if crowd.shortlist.count > 0:
         crowd.pressing[crowd.next_pressing] = crowd.shortlist.item[0]
         crowd.next_pressing = (crowd.next_pressing + 1) % PRESSING
-    is_held_back = scale < _NOTICED and norm(velocity) > _ROUNDING
-    put(velocity, scale, velocity)
-    return OVERLOADED if is_held_back else 0
+    return scale if norm(velocity) > _ROUNDING else 1.0

@@ -1,0 +1,87 @@
+"""Robots that do less than they are told, or do it softly: Override and Smoothed. `docs/benchmarks.md` defines them."""
+
+import functools
+
+import numpy as np
+
+from benchmarks import collisions
+from benchmarks.loop import FAULTS, PERIODS, Loop, near_home, unit_vector
+from benchmarks.robots import panda, vendor_ur5e
+from benchmarks.supervised import Supervised
+from benchmarks.table import print_table
+from ros_dls_ik import Robot, Servo
+from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
+
+Figures = dict[str, float]
+OUTPUTS = ("velocity", "position", "trajectory")
+_STRETCH, _LOOK = 1.2, 0.04  # s at one override, and over which the true speed is taken
+
+
+class SlowedPlant(Plant):
+    """On positions, the override caps its speed at that share of `full_speed`, in rad/s."""
+
+    full_speed = 1.0
+
+    def advance(self, seconds: float) -> None:
+        before = self.q
+        super().advance(seconds)
+        if self._is_position:
+            most = self.override * self.full_speed * seconds
+            self.q = before + (self.q - before) * most / max(np.linalg.norm(self.q - before), most)
+
+
+def override(robot: Robot, output: str, seed: int, runs: int = 40) -> Figures:
+    """One twist, while the override changes twice."""
+    random, worst, faults = np.random.default_rng(seed), 0.0, 0
+    for run in range(runs):
+        delay, period = random.choice([0.0, 0.02, 0.1]), PERIODS[run % len(PERIODS)]
+        plant = SlowedPlant(near_home(robot, random, 0.2), delay, noise=random.choice([0.0, 2e-5]), seed=run)
+        arm, speed = Supervised(robot, output, 1 / period, plant=plant), random.uniform(0.02, 0.08)
+        twist = np.r_[speed * unit_vector(random), 0, 0, 0]
+        send = functools.partial(arm.orders.twist, arm.tip, twist)
+        arm.run(0.04)
+        for share in (random.choice([1.0, random.uniform(0.1, 1.0)]), *random.choice([0.1, 0.2, 0.5, 0.8, 1.0], 2)):
+            plant.override, plant.full_speed = share, np.linalg.norm(np.linalg.pinv(robot.jacobian(plant.q)) @ twist)
+            arm.run(0.5 + delay, send)
+            for _ in range(round((_STRETCH - 0.5) / _LOOK)):
+                before, ticks = robot.pose(plant.q), len(arm.path)
+                arm.run(_LOOK, send)
+                true = (robot.pose(plant.q) - before)[:3, 3] / ((len(arm.path) - ticks) * period)
+                worst = max(worst, np.linalg.norm(arm.servo.core.result.achieved[:3] - true) / speed)
+        faults += bool(np.bitwise_or.reduce(arm.flags) & FAULTS)
+    return {"achieved off by % of the request": 100 * worst, "faults": faults}
+
+
+def smoothing_plant(q: np.ndarray) -> Plant:
+    """A first-order lag of up to 0.3 s behind up to 30 ms of delay, drawn from the posture."""
+    random = np.random.default_rng(int(1e6 * np.abs(q).sum()))
+    return Plant(q, random.uniform(0.0, 0.03), min(random.uniform(0.05, 0.4), 0.3), random.choice([0.0, 2e-5]))
+
+
+def smoothed(robot: Robot, seed: int, runs: int = 60) -> Figures:
+    """A new servo's first move is a jog into a limit, or a twist into a face of its box."""
+    random, rooms, heights, faults = np.random.default_rng(seed), [], [], 0
+    for run in range(runs):
+        period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
+        q, joint = near_home(robot, random, 0.3), random.choice(np.flatnonzero(np.isfinite(robot.limits.upper)))
+        floor = robot.pose(q)[2, 3] - random.uniform(0.01, 0.3)
+        boxed = functools.partial(Servo, period=period, workspace=[-9, -9, floor, 9, 9, 9], **settings)
+        pushed = Loop(boxed, robot, q, smoothing_plant, period)
+        pushed.servo.command_twist(random.uniform(0.1, 0.5) * np.r_[0.5 * unit_vector(random) - (0, 0, 1), 0, 0, 0])
+        q[joint] = robot.limits.upper[joint] - 1.5 * 30.0 ** -random.random()
+        jogged = Loop(functools.partial(Servo, period=period, **settings), robot, q, smoothing_plant, period)
+        jogged.servo.command_joint_velocities(random.uniform(0.5, 3.0) * np.eye(len(q))[joint])
+        for loop in (pushed, jogged):
+            loop.run(5.0)
+            faults += bool(loop.flags & FAULTS or loop.broken_limits())
+        heights.append(pushed.poses(every=round(0.02 / period))[:, 2, 3].min() - floor)
+        rooms.append(robot.limits.upper[joint] - np.array(jogged.positions)[:, joint].max())
+    return {"room to the limit mrad": 1e3 * min(rooms), "room in the box mm": 1e3 * min(heights), "faults": faults}
+
+
+def main() -> None:
+    robots = {"Panda": panda(), "UR5e": vendor_ur5e()}
+    print_table({f"{name}, {kind}": override(robot, kind, 0) for name, robot in robots.items() for kind in OUTPUTS})
+    print_table({name: smoothed(robot, 0) for name, robot in robots.items()})
+    print_table({"Panda, among obstacles": collisions.among_obstacles(panda(), smoothing_plant, 200)})
