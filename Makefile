@@ -8,7 +8,7 @@ JAZZY := env NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest
 KILTED := .venv/bin/pytest --ignore test/test_install.py
 NICE := nice -n 19
 
-.PHONY: demo environments test test-live test-rest lint bench bench-frames docs lock
+.PHONY: demo environments test test-live test-install test-kilted test-jazzy lint bench bench-frames docs lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
@@ -16,16 +16,20 @@ demo: .venv/.ready
 environments: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
 
 test: environments
-	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-live test-rest lint
+	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-live test-install test-jazzy test-kilted lint
 
-# A starved servo rightly stops, so these run one at a time, and the rest takes only the time that they leave.
+# Real processes on the real clock. They run one at a time, and the rest gives way to them.
 test-live:
 	$(JAZZY) -m "live and not once"
 	$(KILTED) -m "live and (once or both)"
 
-test-rest:
+test-install:
 	.venv/bin/pytest test/test_install.py
+
+test-kilted:
 	$(NICE) $(KILTED) -m "not live and (once or both)"
+
+test-jazzy:
 	$(NICE) $(JAZZY) -m "not live and not once"
 
 lint: .venv/.ready

@@ -18,6 +18,7 @@ from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from ros_dls_ik.ros.isolation import isolate
+from ros_dls_ik.ros.machine import Machine
 
 
 def executable(name: str) -> str:
@@ -55,6 +56,7 @@ class Graph:
     def __init__(self, folder: Path, choose_domain: Callable[[], int] = isolate) -> None:
         """Only on a host of its own, which nothing can leave, may `choose_domain` be another."""
         self.folder, self.children, self._choose_domain = folder, [], choose_domain
+        self.machine = Machine()
         self.favoured: Sequence[str] = ()  # nodes that get the processor before other work, where that is permitted
 
     def __enter__(self) -> "Graph":
@@ -85,14 +87,17 @@ class Graph:
         self.children.append(Child(list(command), self.folder / f"child{len(self.children)}.log", **options))
         return self.children[-1]
 
-    def start(self, node: str, *ros_args: str, prefix: Sequence[str] = (), **parameters: Any) -> Child:
-        """Start an executable of the package, such as "dls_servo", a module with a dotted name, or a script."""
+    def parameter_arguments(self, parameters: dict[str, Any]) -> list[str]:
         file = self.folder / f"parameters{len(self.children)}.yaml"
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
+        return ["--params-file", str(file)] if parameters else []
+
+    def start(self, node: str, *ros_args: str, prefix: Sequence[str] = (), **parameters: Any) -> Child:
+        """Start an executable of the package, such as "dls_servo", a module with a dotted name, or a script."""
         program = [sys.executable, "-m", node] if "." in node else [executable(node)]
         if node.endswith(".py"):
             program.remove("-m")
-        given = ["--params-file", str(file)] if parameters else []
+        given = self.parameter_arguments(parameters)
         child = self.run(*prefix, *program, "--ros-args", *given, *ros_args, cwd=Path(__file__).parents[1])
         if node in self.favoured:
             with contextlib.suppress(PermissionError):
@@ -105,12 +110,23 @@ class Graph:
         while not (result := condition()):
             now = time.monotonic()
             if now > deadline:
-                raise TimeoutError("\n".join(f"--- {child.args}\n{child.log[-3000:]}" for child in self.children))
+                raise TimeoutError(self.logs())
             if each is not None and now >= due:
                 each()
                 due = now + 0.01
             self._executor.spin_once(timeout_sec=0.005)
         return result
+
+    def logs(self) -> str:
+        return "\n".join(f"--- {child.args}\n{child.log[-3000:]}" for child in self.children)
+
+    def every(self, period: float, callback: Callable[[], Any]) -> Any:
+        """A timer, which runs while this object spins."""
+        return self.node.create_timer(period, callback)
+
+    def sent_at(self, stamp: int) -> int:
+        """The middleware's stamp of a message that has just been taken, by the `machine`'s clock."""
+        return stamp
 
     def await_log(self, child: Child, text: str = "ready", each: Callable[[], Any] | None = None) -> None:
         self.until(lambda: text in child.log, each, timeout=60.0)

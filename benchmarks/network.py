@@ -36,11 +36,11 @@ _SERVO = {"robot": "2r", "speed_scale": 1, "acceleration_scale": 1, "max_linear_
 class Arm:
     """A 2R arm with its servo and watchdog. Its controller subscribes reliably, so it is sent what it has missed."""
 
-    def __init__(self, graph: Graph, output: str, rate: int, prefix: Sequence[str]) -> None:
+    def __init__(self, graph: Graph, output: str, rate: int, prefix: Sequence[str], given: dict[str, float]) -> None:
         self.output, self.rate, self.plant, node = output, rate, Plant([0.0, 1.0]), graph.node
         place, limits = ("-r", f"__ns:=/{output}"), graph.folder / f"{output}_limits.yaml"
         limits.write_text(f"joint_limits: {{joint1: {{max_velocity: {SPEED}, max_acceleration: 1}}}}")
-        settings = {"output": output, "rate": rate, "limits": str(limits), **_SERVO}
+        settings = {"output": output, "rate": rate, "limits": str(limits), **_SERVO, **given}
         self.servo = graph.start("dls_servo", *place, prefix=prefix, **settings)
         self.watchdog = graph.start("dls_watchdog", *place)
         topic = f"{output}/dls_servo/{TOPICS[output]}"
@@ -91,8 +91,10 @@ class Arm:
 class Cell:
     """Arms that go through the same trials together."""
 
-    def __init__(self, graph: Graph, outputs: Sequence[str], rate: int, prefix: Sequence[str] = ()) -> None:
-        self._graph, self.arms = graph, [Arm(graph, output, rate, prefix) for output in outputs]
+    def __init__(
+        self, graph: Graph, outputs: Sequence[str], rate: int, prefix: Sequence[str] = (), **given: float
+    ) -> None:
+        self._graph, self.arms = graph, [Arm(graph, output, rate, prefix, given) for output in outputs]
         self.until(lambda: all(arm.is_connected() for arm in self.arms), timeout=120.0)
 
     def until(self, condition: Callable[[], bool], timeout: float = 30.0, drives: bool = False) -> None:
@@ -164,11 +166,18 @@ def _cut(cell: Cell, far: FarHost, direction: str, seconds: float, watched: floa
 
 
 def two_hosts(
-    outputs: Sequence[str], rate: int, losses: Sequence[tuple[float, float]], cuts: Sequence[tuple[str, float, float]]
+    outputs: Sequence[str],
+    rate: int,
+    losses: Sequence[tuple[float, float]],
+    cuts: Sequence[tuple[str, float, float]],
+    **given: float,
 ) -> dict:
-    """A loss is a share and its seconds. A cut is a direction, its seconds, and those watched after it."""
+    """A loss is a share and its seconds. A cut is a direction, its seconds, and those watched after it.
+
+    `given` are more parameters for the servos.
+    """
     with FarHost() as far, own_graph() as graph:
-        cell = Cell(graph, outputs, rate, far.prefix)
+        cell = Cell(graph, outputs, rate, far.prefix, **given)
         figures = {"losses": [_loss(cell, far, *loss) for loss in losses]}
         start = time.time()
         figures["cuts"] = [_cut(cell, far, *cut) for cut in cuts]

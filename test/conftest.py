@@ -1,4 +1,3 @@
-import gc
 import importlib.util
 
 import pytest
@@ -21,17 +20,16 @@ if importlib.util.find_spec("rclpy") is None:
     ]
 
 
-def pytest_itemcollected(item):
-    if "ros" in item.fixturenames:
-        item.add_marker(pytest.mark.live)
-
-
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
+def pytest_runtest_call(item):
     try:
         return (yield)
     except MissingRobot as reason:
         pytest.skip(str(reason))
+    except Exception:
+        if graph := item.funcargs.get("ros") or item.funcargs.get("processes"):
+            item.add_report_section("call", "logs of the nodes", graph.logs())
+        raise
 
 
 @pytest.fixture(scope="session")
@@ -55,16 +53,24 @@ def message_type(monkeypatch):
 
 
 @pytest.fixture
-def ros(warm_cache, tmp_path, request):
+def processes(warm_cache, tmp_path, request):
     """A ROS domain of this test's own, on loopback, with a node in it. Tests marked `both` run the executables."""
     pytest.importorskip("rclpy")
-    from forking import ForkingGraph
+    from forking import ForkingGraph, PatientGraph
 
-    from benchmarks.graph import Graph
-
-    with (Graph if request.node.get_closest_marker("both") else ForkingGraph)(tmp_path) as graph:
-        # A browser that renders in software can starve them for over 0.1 s, which rightly ends a command.
-        graph.favoured = ("dls_servo", "dls_sim", "dls_watchdog")
-        gc.freeze()  # or a full collection would stop this process's joint states for long enough to be a fault
+    with (PatientGraph if request.node.get_closest_marker("both") else ForkingGraph)(tmp_path) as graph:
+        graph.favoured = ("dls_servo", "dls_sim", "dls_watchdog")  # over a browser that renders in software
         yield graph
-        gc.unfreeze()
+
+
+@pytest.fixture
+def ros(warm_cache, tmp_path, request, monkeypatch):
+    """Likewise, but the nodes run in this process and on a fake clock, unless the test is marked `live`."""
+    pytest.importorskip("rclpy")
+    from lockstep import LockstepGraph
+
+    if request.node.get_closest_marker("live"):
+        yield request.getfixturevalue("processes")
+    else:
+        with LockstepGraph(tmp_path, monkeypatch) as graph:
+            yield graph

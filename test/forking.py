@@ -14,6 +14,8 @@ from pathlib import Path
 from benchmarks.graph import Graph, Logged
 
 NODES = {"dls_servo", "dls_sim", "dls_watchdog", "dls_teleop", "dls_planner"}
+# For a servo, so that a stall of the host, or of any one process, is no fault.
+PATIENT = {"stall_timeout": 1.5, "state_timeout": 2.0, "following_timeout": 60.0}
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")  # read when a process starts
 AT_FIRST = [os.environ.get(name) for name in SEARCH_PATHS]
 CONTEXT = multiprocessing.get_context("forkserver")
@@ -78,7 +80,13 @@ class Forked(Logged):
         self._process.kill()
 
 
-class ForkingGraph(Graph):
+class PatientGraph(Graph):
+    def start(self, node, *ros_args, **parameters):
+        is_servo = node == "dls_servo" or node.endswith("_servo.py")
+        return super().start(node, *ros_args, **(PATIENT if is_servo else {}) | parameters)
+
+
+class ForkingGraph(PatientGraph):
     def start(self, node, *ros_args, **parameters):
         """A servo comes with a watchdog, as from a launch file: its own would take a second to start."""
         is_guarded = any(child.args[0].endswith("dls_watchdog") for child in self.children)

@@ -1,6 +1,4 @@
-"""A real servo process, and a robot in the test's own process that can be made to misbehave."""
-
-import time
+"""The servo's node, and a robot in the test's own process that can be made to misbehave."""
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -18,6 +16,8 @@ from ros_dls_ik.ros.handles import Inbox
 from ros_dls_ik.ros.joint_output import TOPICS
 
 RATE = 200  # what a test's own rclpy executor can keep up with
+# For a live test: nothing but a fault ends a twist, and reports do not fill the buffers while the test is held up.
+UNTIL_STOPPED = {"command_timeout": 60.0, "diagnostics_rate": 25.0}
 HOLDING = Status.STALE_STATE | Status.NOT_FOLLOWING
 
 
@@ -40,6 +40,12 @@ def pose_message(pose, frame="", scale=1.0):
 FORWARD = twist_message(0.05)
 
 
+def await_free(ros):
+    """Until the servo has its joint states, its watchdog and its controller's answer."""
+    reports = ros.listen(DiagnosticArray, "dls_servo/diagnostics", 1)
+    ros.until(lambda: reports and Feedback.from_message(reports[-1]).status == Status.IDLE)
+
+
 class Rig:
     """The plant holds its last command. Replace `report` to change what its joint states say.
 
@@ -47,7 +53,7 @@ class Rig:
     """
 
     def __init__(self, ros, *ros_args, program="dls_servo", name="dls_servo", topic=None, states=True, **parameters):
-        parameters = {"robot": "panda", "rate": RATE, "state_timeout": 0.25, **parameters}  # this process can stall
+        parameters = {"robot": "panda", "rate": RATE, **parameters}
         self.ros, self.name, self.robot = ros, name, Robot.load(parameters["robot"] or "panda")
         self.output, self.joints = (
             parameters.get("output", "velocity"),
@@ -64,8 +70,8 @@ class Rig:
         )
         node.create_subscription(DiagnosticArray, f"{name}/diagnostics", self._on_diagnostics, 100)
         self.states = node.create_publisher(JointState, f"{name.rpartition('/')[0]}/joint_states", 10)
-        self._advanced = time.time_ns()
-        node.create_timer(1 / RATE, self._advance)
+        self._advanced = ros.machine.time_ns()
+        ros.every(1 / RATE, self._advance)
         ros.await_log(self.servo)
         ros.until(lambda: self.reports and self.states.get_subscription_count())
         if states and not parameters.get("use_sim_time"):
@@ -75,14 +81,14 @@ class Rig:
         self.states.publish(JointState(name=self.robot.joint_names, position=q.tolist()))
 
     def _advance(self):
-        now = time.time_ns()
+        now = self.ros.machine.time_ns()
         self._take_commands()
         self._move_until(now)
         self.report(self.plant.q)
 
     def _take_commands(self):
         for data, _, sent in self._inbox.take_stamped():
-            self._move_until(sent)
+            self._move_until(self.ros.sent_at(sent))
             self._on_command(deserialize_message(data, self._kind))
 
     def _move_until(self, when):
@@ -121,7 +127,7 @@ class Rig:
         self.until(lambda: text in self.servo.log, *sending)
 
     def idle_for(self, reports, *sending):
-        """Let the servo run for so many of its reports, which come at 100 Hz."""
+        """Let the servo run for so many of its reports, which by default come at 100 Hz."""
         seen = len(self.reports)
         self.until(lambda: len(self.reports) >= seen + reports, *sending)
 
@@ -135,6 +141,9 @@ class Rig:
 
     def await_rest(self, *sending):
         self.until(lambda: not np.any(self.commands[-5:]), *sending)
+
+    def await_stop(self):
+        self.until(lambda: not self.commands[-1].any())
 
     def assert_braked_within_limits(self):
         assert (np.abs(np.diff(self.commands, axis=0)) <= self.robot.limits.acceleration / RATE).all()

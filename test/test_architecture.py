@@ -109,3 +109,11 @@ def test_everything_public_has_a_docstring_of_its_own():
         ]
         for each in (public, *members):
             assert each.__doc__ and not each.__doc__.startswith(f"{public.__name__}("), each
+
+
+@pytest.mark.parametrize("folder", ["control/supervision", "nodes"])
+def test_supervision_and_the_nodes_are_given_their_clock(folder):
+    readers = {
+        file for file, name, ours in imports_of(folder) if not ours and name.split(".")[0] in ("time", "datetime")
+    }
+    assert readers <= {"nodes/servo/command_input.py"}  # test/lockstep.py replaces its clock

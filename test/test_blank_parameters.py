@@ -37,7 +37,7 @@ def test_the_demo_refuses_it(tmp_path, capsys):
     assert "parameter 'floor' has a blank value" in capsys.readouterr().err
 
 
-def test_a_node_refuses_its_own_and_not_another_nodes(ros, tmp_path):
+def test_a_node_refuses_its_own_and_not_another_nodes(processes, tmp_path):
     causes = {
         "floor:": "'floor' has a blank value",
         "use_sim_time: ~": "'use_sim_time' has a blank value",
@@ -45,8 +45,12 @@ def test_a_node_refuses_its_own_and_not_another_nodes(ros, tmp_path):
         "obstacles: {post: {}}": "'obstacles.post' cannot be empty",
     }
     for line, cause in causes.items():
-        servo = ros.run(executable("dls_servo"), "--ros-args", "--params-file", write(tmp_path, line), cwd=tmp_path)
+        servo = processes.run(
+            executable("dls_servo"), "--ros-args", "--params-file", write(tmp_path, line), cwd=tmp_path
+        )
         assert servo.wait(60) == 2 and cause in servo.log
     file = write(tmp_path, "joints: []\n    obstacles: {}")
     assert servo_stack("/", ParameterFile(file), {})[0].parameters["robot"] == "2r"
-    ros.await_log(ros.run(executable("dls_servo"), "--ros-args", "--params-file", file, cwd=tmp_path), "ready:")
+    processes.await_log(
+        processes.run(executable("dls_servo"), "--ros-args", "--params-file", file, cwd=tmp_path), "ready:"
+    )

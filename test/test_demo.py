@@ -7,10 +7,14 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
+from forking import PATIENT
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Empty
 
@@ -23,10 +27,19 @@ from ros_dls_ik.stack.programs import servo_stack, teleop_stack
 ROOT = Path(__file__).parents[1]
 DLS_IK = executable("dls_ik")
 FIGURES = r"rate +\d+ Hz +sigma_min ([\d.]+) +damping ([\d.]+) +residual ([\d.]+)"
-once = pytest.mark.once
+once, live = pytest.mark.once, pytest.mark.live
 
 
-def start(ros, *options, **how):
+def patient_file(folder, simulator=None, **servo):
+    """The options that give the demo these parameters."""
+    sections = {"/**/dls_servo": PATIENT | servo} | ({"dls_sim": simulator} if simulator else {})
+    file = folder / "patient.yaml"
+    file.write_text(yaml.safe_dump({node: {"ros__parameters": values} for node, values in sections.items()}))
+    return "--params-file", str(file)
+
+
+def start(ros, *options, simulator=None, **how):
+    options += patient_file(ros.folder, simulator)
     demo = ros.run(DLS_IK, "demo", "--domain", str(ros.domain), *options, cwd=ros.folder, **how)
     ros.until(lambda: "ready;" in demo.log or demo.poll() is not None, timeout=120)
     assert demo.poll() is None, demo.log
@@ -58,18 +71,20 @@ def await_motion(ros, joints, by=0.05):
     ros.until(lambda: np.abs(np.subtract(states[-1].position, first.position))[columns].min() > by, timeout=60)
 
 
+@live
 def test_the_panda_reaches_its_edge_and_ctrl_c_leaves_nothing(ros):
     demo = start(ros, "--headless", start_new_session=True)
     children = children_of(demo)
     assert set(children) == {"dls_sim", "dls_servo", "dls_watchdog", "dls_planner"}
     ros.until(lambda: any(float(d) > 0 and float(r) > 0.01 for _, d, r in re.findall(FIGURES, demo.log)), timeout=60)
     os.killpg(demo.pid, signal.SIGINT)  # as a terminal does
-    assert exit_code(ros, demo) == 0, demo.log
+    assert exit_code(ros, demo) == 0 and "the arm moved" in demo.log, demo.log
     assert not any(map(is_running, children.values()))
     assert f"ROS_DOMAIN_ID={ros.domain}" in demo.log and "\x1b" not in demo.log and "Traceback" not in demo.log
 
 
 @once
+@live
 def test_the_hand_bends_its_fingers_and_sigkill_leaves_nothing(ros):
     demo = start(ros, "--headless", "--robot", "arm_hand", env=os.environ | {"TMPDIR": str(ros.folder)})
     children = children_of(demo)
@@ -79,6 +94,7 @@ def test_the_hand_bends_its_fingers_and_sigkill_leaves_nothing(ros):
 
 
 @once
+@live
 def test_both_arms_move_until_the_operator_takes_over(ros):
     demo = start(ros, "--headless", "--robot", "dual_arm")
     await_motion(ros, ["left_elbow", "right_elbow"])
@@ -91,60 +107,49 @@ def test_both_arms_move_until_the_operator_takes_over(ros):
 
 
 @once
-def test_a_dead_servo_fails_the_demo(ros):
+@live
+def test_ready_waits_for_the_arm_a_starved_tour_starts_again_and_a_dead_servo_fails_the_demo(ros):
+    """The simulator's delay stands in for processes that are slow to find each other."""
     (ros.folder / "my arm.urdf").write_text((ROOT / "urdf" / "2r.urdf").read_text())
-    demo = start(ros, "--headless", "--robot", "my arm.urdf", "--tip", "tip")
-    await_motion(ros, ["joint2"])
+    states = ros.listen(JointState, "joint_states")
+    demo = start(ros, "--headless", "--robot", "my arm.urdf", "--tip", "tip", simulator={"delay": 1.0})
+    ready_at = time.time_ns()
+    ros.until(lambda: states and Time.from_msg(states[-1].header.stamp).nanoseconds > ready_at)
+    assert states[-1].position != states[0].position
     children = children_of(demo)
+    os.kill(children["dls_sim"], signal.SIGSTOP)
+    ros.await_log(demo, "dls_planner: starting again")
+    os.kill(children["dls_sim"], signal.SIGCONT)
+    await_motion(ros, ["joint2"])
     os.kill(children["dls_servo"], signal.SIGKILL)
     assert exit_code(ros, demo) == 1 and "dls_servo ended with signal 9" in demo.log
     assert not any(map(is_running, children.values()))
 
 
 @once
-def test_an_arm_that_stands_still_fails_the_demo_and_missing_extras_do_not(ros):
-    (ros.folder / "still.yaml").write_text("/**: {ros__parameters: {max_linear_speed: 1e-6, posture_gain: 0}}")
+def test_an_arm_that_stands_still_fails_the_demo_and_missing_extras_do_not(processes):
+    still = patient_file(processes.folder, max_linear_speed=1e-6, posture_gain=0)
     script = (
         "import sys; sys.modules.update(viser=None, pygame=None); from ros_dls_ik.cli.main import main; exit(main())"
     )
-    options = ["--robot", "2r", "--duration", "0.5", "--params-file", "still.yaml", "--domain", str(ros.domain)]
-    demo = ros.run(sys.executable, "-c", script, "demo", *options, cwd=ros.folder)
-    assert exit_code(ros, demo) == 1 and "the arm did not move" in demo.log, demo.log
+    options = ["--robot", "2r", "--duration", "0.5", *still, "--domain", str(processes.domain)]
+    demo = processes.run(sys.executable, "-c", script, "demo", *options, cwd=processes.folder)
+    assert exit_code(processes, demo) == 1 and "the arm did not move" in demo.log, demo.log
     assert "ros_dls_ik[viewer]" in demo.log and "ros_dls_ik[joystick]" in demo.log
 
 
 @once
-def test_ready_waits_until_commands_reach_the_arm(ros):
-    """The simulator's delay stands in for processes that are slow to find each other."""
-    (ros.folder / "late.yaml").write_text(
-        "dls_sim: {ros__parameters: {delay: 1.5}}\ndls_servo: {ros__parameters: {following_timeout: 60}}"
-    )
-    demo = start(ros, "--headless", "--robot", "2r", "--duration", "1", "--params-file", "late.yaml")
-    assert exit_code(ros, demo) == 0 and "the arm moved" in demo.log, demo.log
+def test_a_refused_setting_ends_the_demo_with_the_reason(processes):
+    (processes.folder / "bad.yaml").write_text("dls_servo: {ros__parameters: {gian: 3}}")
+    demo = processes.run(DLS_IK, "demo", "--headless", "--params-file", "bad.yaml", cwd=processes.folder)
+    assert exit_code(processes, demo) == 2 and "did you mean 'gain'" in demo.log.splitlines()[-1]
 
 
 @once
-def test_the_tour_starts_again_after_the_simulator_was_starved(ros):
-    demo = start(ros, "--headless", "--robot", "2r")
-    simulator = children_of(demo)["dls_sim"]
-    os.kill(simulator, signal.SIGSTOP)
-    ros.await_log(demo, "dls_planner: starting again")
-    os.kill(simulator, signal.SIGCONT)
-    await_motion(ros, ["joint2"], by=0.3)
-
-
-@once
-def test_a_refused_setting_ends_the_demo_with_the_reason(ros):
-    (ros.folder / "bad.yaml").write_text("dls_servo: {ros__parameters: {gian: 3}}")
-    demo = ros.run(DLS_IK, "demo", "--headless", "--params-file", "bad.yaml", cwd=ros.folder)
-    assert exit_code(ros, demo) == 2 and "did you mean 'gain'" in demo.log.splitlines()[-1]
-
-
-@once
-@pytest.mark.live
-def test_on_a_terminal_it_prints_the_address_and_redraws_the_figures(warm_cache):
+@live
+def test_on_a_terminal_it_prints_the_address_and_redraws_the_figures(warm_cache, tmp_path):
     ours, theirs = pty.openpty()
-    command, seen = [DLS_IK, "demo", "--robot", "2r"], ""
+    command, seen = [DLS_IK, "demo", "--pick", *patient_file(tmp_path, rate=200.0)], ""
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as demo:
         os.close(theirs)
         try:
@@ -152,7 +157,7 @@ def test_on_a_terminal_it_prints_the_address_and_redraws_the_figures(warm_cache)
                 assert select.select([ours], [], [], 120)[0], seen
                 seen += os.read(ours, 4096).decode()
             assert re.search(r"http://127\.0\.0\.1:\d+", seen) and "has ended" not in seen
-            assert {"dls_viewer", "dls_teleop", "dls_pad"} <= set(children_of(demo))
+            assert {"dls_viewer", "dls_teleop", "dls_pad", "dls_pick"} <= set(children_of(demo))
         finally:
             demo.terminate()
     os.close(ours)

@@ -38,9 +38,10 @@ def test_library_examples(name):
 
 
 @pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" in code])
+@pytest.mark.live
 def test_ros_examples(ros, name):
     ros.start("dls_sim", robot="panda")
-    ros.start("dls_servo")
+    ros.start("dls_servo", command_timeout=60.0)  # a stall can make a stream of a target that is repeated
     example = ros.run(sys.executable, "-c", EXAMPLES[name])
     ros.until(lambda: example.poll() is not None, timeout=60)
     assert example.returncode == 0, example.log

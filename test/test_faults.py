@@ -1,6 +1,6 @@
 """Every fault ends with the arm at rest and a cause given, and no old command comes back to life.
 
-The supervisor runs in this process, on a fake clock. `test_node_faults.py` has one of each kind on real processes.
+The supervisor runs in this process, on a fake clock. `test_node_faults.py` has one of each kind on the nodes.
 """
 
 import math

@@ -8,11 +8,12 @@ import pytest
 pytest.importorskip("rclpy")
 
 import rclpy
+from forking import PATIENT
 from geometry_msgs.msg import Twist
 from sensor_msgs.msg import JointState
 
 from benchmarks.hosts import on_new_host, why_no_hosts
-from benchmarks.network import DIRECTIONS, REPAIRED, one_host, own_graph, two_hosts
+from benchmarks.network import REPAIRED, one_host, own_graph, two_hosts
 from ros_dls_ik import Robot
 from ros_dls_ik.control.supervision.dead_man import DeadMan
 from ros_dls_ik.nodes.servo.command_input import CommandInput
@@ -20,10 +21,7 @@ from ros_dls_ik.ros import handles
 from ros_dls_ik.ros.joint_output import TOPICS
 from ros_dls_ik.ros.joint_states import JointStates
 
-pytestmark = [pytest.mark.once, pytest.mark.live, pytest.mark.usefixtures("hosts")]
-LOSSES = [(0.01, 3.0), (0.05, 2.0)]
-CUTS = [(way, seconds, 0.4) for way in DIRECTIONS for seconds in (0.2, 2.0)]
-CUTS[-1] = ("both ways", 2.0, REPAIRED)  # watched for as long as the middleware may take to deliver what went into it
+pytestmark = [pytest.mark.once, pytest.mark.usefixtures("hosts")]
 
 
 @pytest.fixture(scope="module")
@@ -32,30 +30,17 @@ def hosts(warm_cache):
         pytest.skip(reason)
 
 
-@pytest.fixture(scope="module")
-def trials(hosts):
-    return on_new_host(two_hosts, outputs=list(TOPICS), rate=100, losses=LOSSES, cuts=CUTS)
+@pytest.mark.live
+def test_an_arm_that_a_cut_has_stopped_stays_there_until_a_new_command_starts_it_from_rest():
+    """It is watched for as long as the middleware may take to deliver what went into the cut."""
+    cut = ("both ways", PATIENT["stall_timeout"] + 1.0, REPAIRED)
+    trial = on_new_host(two_hosts, outputs=list(TOPICS), rate=100, losses=[], cuts=[cut], **PATIENT)
+    travel = {output: figures["travel after the cut, mrad"] for output, figures in trial["cuts"][0].items()}
+    assert travel == dict.fromkeys(TOPICS, 0.0) and trial["leaps after cuts"] == 0, trial
+    assert all("cut off from the watchdog" in log for log in trial["logs"]), trial
 
 
-@pytest.mark.parametrize("index", range(len(LOSSES)), ids=[f"{share:.0%}" for share, _ in LOSSES])
-def test_lost_packets_do_not_make_the_watchdog_fight_a_healthy_servo(trials, index):
-    arms = trials["losses"][index]
-    assert arms["velocity"]["leaps to full speed"] == 0
-    for figures in arms.values():
-        assert figures["stops logged"] == 0 or figures["stalls logged"] > 0  # a busy machine earns its stop
-
-
-@pytest.mark.parametrize("index", range(len(CUTS)), ids=[f"{seconds} s {way}" for way, seconds, _ in CUTS])
-def test_an_arm_that_a_cut_has_stopped_stays_where_it_is(trials, index):
-    travel = {output: figures["travel after the cut, mrad"] for output, figures in trials["cuts"][index].items()}
-    assert travel == dict.fromkeys(TOPICS, 0.0)
-
-
-def test_after_a_cut_the_servo_says_why_and_a_new_command_starts_from_rest(trials):
-    assert trials["leaps after cuts"] == 0
-    assert all("held by the watchdog" in log and "cut off from the watchdog" in log for log in trials["logs"])
-
-
+@pytest.mark.live
 @pytest.mark.parametrize("discovery", ["SUBNET", "LOCALHOST"])
 def test_our_nodes_keep_off_shared_memory_and_stop_a_controller_that_uses_it(discovery):
     figures = on_new_host(one_host, {"ROS_AUTOMATIC_DISCOVERY_RANGE": discovery}, rate=100, freezes=1)

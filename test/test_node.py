@@ -1,4 +1,4 @@
-"""`dls_servo` and `dls_sim` as real processes, used as intended."""
+"""`dls_servo` and `dls_sim` used as intended."""
 
 import os
 
@@ -25,6 +25,7 @@ POSES = "pose_target_cmds"
 
 
 @pytest.mark.both
+@pytest.mark.live
 def test_the_simulator_and_the_servo_find_each_other_and_report_the_truth(ros):
     ros.start("dls_sim", robot="2r", delay=0.005, lag=0.02)
     ros.await_log(ros.start("dls_servo", "-p", "axes:=[x, y]", "-p", "home:=[0, 1.5]", "-p", "rate:=1000"))
@@ -62,7 +63,7 @@ def test_the_simulator_holds_its_last_good_command(ros):
 
 
 def test_every_kind_of_command_and_silence_when_idle(ros):
-    rig = Rig(ros, following_timeout=5.0)  # this process's plant falls behind on a busy machine
+    rig = Rig(ros)
     start = rig.pose
     rig.get_moving(twist_message(0, 0, 0.1, frame="panda_hand"), distance=0.02)
     assert_allclose((rig.pose - start)[:3, 3], [0, 0, -0.02], atol=8e-3)
@@ -167,7 +168,7 @@ def test_a_simulated_clock_that_starts_at_zero_pauses_and_jumps_back(ros):
         message.clock.sec, message.clock.nanosec = divmod(int(1e9 * simulated["time"]), 10**9)
         clock.publish(message)
 
-    ros.node.create_timer(0.005, advance)
+    ros.every(0.005, advance)
     rig = Rig(ros, use_sim_time=True, max_linear_speed=0.05)
     rig.await_log("waiting for /clock")
     for fault in ({"runs": False}, {"time": 0.0}):
@@ -182,7 +183,7 @@ def test_a_simulated_clock_that_starts_at_zero_pauses_and_jumps_back(ros):
 
 
 def test_a_simulator_at_five_times_real_time_keeps_its_limit_and_reports_its_lag(ros):
-    """Its clock moves five periods at once, and then waits for the servo, so that the machine's load does not count."""
+    """Its clock moves five periods at once, and then waits for the servo."""
     rig = Rig(ros, use_sim_time=True, speed_scale=1.0, command_timeout=60.0, state_timeout=10.0)
     clock, plant, path = ros.node.create_publisher(Clock, "/clock", 1), Plant(rig.robot.home, delay=0.1), []
     rig.report, echoes = lambda q: None, ros.listen(TwistStamped, "dls_servo/residual", 1)
@@ -198,7 +199,7 @@ def test_a_simulator_at_five_times_real_time_keeps_its_limit_and_reports_its_lag
             message.clock.sec, message.clock.nanosec = divmod(len(path) * 5 * 10**9 // RATE, 10**9)
         clock.publish(message)
 
-    ros.node.create_timer(1 / RATE, advance)
+    ros.every(1 / RATE, advance)
     rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
     limit = rig.robot.limits.upper[0]
     rig.until(lambda: path[-1] > limit - 0.012, JointState(name=["panda_joint1"], velocity=[3.0]), "joint_cmds")
@@ -234,13 +235,13 @@ def test_obstacles_from_the_file_and_the_topic(ros):
             ),
             down,
         )
-        # A servo that the machine holds up may use half the clearance.
-        assert rig.reports[-1].nearest_pair[1] == name and 0.01 < rig.reports[-1].distance < 0.022
+        assert rig.reports[-1].nearest_pair[1] == name and 0.018 < rig.reports[-1].distance < 0.022
         rig.send(MarkerArray(markers=[change] if change else [box_marker(i, -5.0) for i in range(200)]), "obstacles")
     rig.await_log("200 obstacles are the most")
     rig.until(lambda: len(known[-1].markers) == 201)
 
 
+@pytest.mark.live
 def test_real_time_requests_that_cannot_be_met_are_warnings(ros):
     cpu = min(os.sched_getaffinity(0))
     refused, pinned = (
@@ -289,7 +290,7 @@ def test_a_parameter_file_as_windows_saves_it(ros, tmp_path):
         ({"robot": "2r", "joints": ["joint1"]}, "joints lacks 'joint2'"),
     ],
 )
-def test_bad_start_up_ends_with_one_line(ros, parameters, cause):
-    servo = ros.start("dls_servo", **parameters)
-    ros.until(lambda: servo.poll() is not None)
+def test_bad_start_up_ends_with_one_line(processes, parameters, cause):
+    servo = processes.start("dls_servo", **parameters)
+    processes.until(lambda: servo.poll() is not None)
     assert servo.returncode == 2 and cause in servo.log and len(servo.log.splitlines()) == 1

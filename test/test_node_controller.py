@@ -1,4 +1,4 @@
-"""Real servo processes ask their controller, and guard themselves. `test_switching.py` has the variants."""
+"""The servo's node asks its controller, and guards itself. `test_switching.py` has the variants."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import TwistStamped
-from rig import FORWARD, Rig
+from rig import FORWARD, UNTIL_STOPPED, Rig
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
@@ -70,15 +70,19 @@ def test_a_controller_that_is_inactive_from_the_start_is_found_by_asking_its_man
 
 
 @pytest.mark.once
+@pytest.mark.live
 def test_a_restarted_controller_is_asked_again(ros):
     simulator = ros.start("dls_sim", robot="panda", rate=200)
     cell = panda_cell(ros, "velocity", simulator=None, command_timeout=1)
     cell.push_for([0, 0.05], 0.2)
     simulator.end()
+    ros.until(lambda: cell.report.status & Status.STALE_STATE)
     ros.start("dls_sim", robot="panda", rate=200, joints=JOINTS[::-1])
     ros.await_log(cell.servo, "in the controller's order: panda_joint7")
     ros.until(lambda: cell.report.status == Status.IDLE)
-    assert cell.travel([0, 0.05], 1.0)[[0, 2]] == pytest.approx([0, 0], abs=1)
+    start = panda().pose(cell.q())
+    cell.push([0, 0.05], lambda: abs(panda().pose(cell.q()) - start).max() > 0.03)
+    assert (panda().pose(cell.q()) - start)[[0, 2], 3] == pytest.approx([0, 0], abs=5e-3)
 
 
 def test_a_pause_is_answered_once_the_arm_stands(ros):
@@ -86,7 +90,7 @@ def test_a_pause_is_answered_once_the_arm_stands(ros):
     cell.push_for([0, 0.1], 0.5)
     assert any(cell.states[-1].velocity)
     assert ros.call(SetBool, "dls_servo/pause_servo", data=True).message == "paused"
-    answered_at = ros.node.get_clock().now().nanoseconds
+    answered_at = ros.machine.time_ns()
     ros.until(lambda: cell.time() > 1e-9 * answered_at)
     assert not any(cell.states[-1].velocity)
 
@@ -109,8 +113,9 @@ def has_ended(process_id):
 
 
 @pytest.mark.both
+@pytest.mark.live
 def test_a_servo_alone_keeps_a_watchdog_of_its_own_which_stops_the_arm_and_ends(ros):
-    rig = Rig(ros, "-r", "__ns:=/cell", "-r", "__node:=left", name="cell/left")
+    rig = Rig(ros, "-r", "__ns:=/cell", "-r", "__node:=left", name="cell/left", **UNTIL_STOPPED)
     (first,) = own_watchdogs(rig.servo)
     os.kill(first, signal.SIGKILL)
     rig.await_flags(Status.STALE_STATE)
@@ -118,7 +123,7 @@ def test_a_servo_alone_keeps_a_watchdog_of_its_own_which_stops_the_arm_and_ends(
     (second,) = own_watchdogs(rig.servo)
     rig.get_moving()
     rig.servo.kill()
-    rig.await_rest()
+    rig.await_stop()
     rig.until(lambda: has_ended(second))
     assert "/cell/left fell silent while moving" in rig.servo.log
 

@@ -1,16 +1,16 @@
-"""One fault of each kind, on real processes. `test_faults.py` has their variants."""
+"""One fault of each kind, on the nodes. `test_faults.py` has their variants."""
 
 import os
 import signal
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from forking import PATIENT
 from geometry_msgs.msg import TwistStamped
-from rig import FORWARD, Rig, pose_message, twist_message
+from rig import FORWARD, UNTIL_STOPPED, Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
@@ -30,11 +30,11 @@ def head_for_a_far_target(rig):
 
 def test_commands_expire_by_arrival_whatever_their_stamps(ros):
     rig = Rig(ros)
-    for stamp in (0, time.time() + 3600):
+    for stamp in (0, 1e-9 * ros.machine.time_ns() + 3600):
         rig.get_moving(twist_message(0.05, stamp=stamp))
         rig.await_rest()
     rig.await_log("commands stopped")
-    rig.await_log("do the clocks", twist_message(0.05, stamp=time.time() - 5))
+    rig.await_log("do the clocks", twist_message(0.05, stamp=1e-9 * ros.machine.time_ns() - 5))
     rig.assert_stays_at_rest()
     rig.assert_braked_within_limits()
 
@@ -84,16 +84,26 @@ def test_pause(ros):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.live
 def test_signals_and_an_exception_in_the_loop(ros, number):
     crashes = number == signal.SIGUSR1
-    rig = Rig(ros, program=str(Path(__file__).with_name("crashing_servo.py")) if crashes else "dls_servo")
-    rig.get_moving(twist_message(0.2), distance=0.03)
+    program = str(Path(__file__).with_name("crashing_servo.py")) if crashes else "dls_servo"
+    rig = Rig(ros, program=program, **UNTIL_STOPPED)
+    rig.get_moving()
     rig.servo.send_signal(number)
     rig.until(lambda: rig.servo.poll() is not None, FORWARD)
+    rig.await_stop()
+    assert rig.servo.returncode == crashes and "fell silent" not in ros.logs()
+    assert ("error in the loop" if crashes else "stopped on request") in rig.servo.log
+
+
+def test_a_servo_that_is_asked_to_end_brakes_first(ros):
+    rig = Rig(ros)
+    rig.get_moving(twist_message(0.2), distance=0.03)
+    rig.servo.terminate()
+    rig.until(lambda: rig.servo.poll() == 0, FORWARD)
     rig.await_rest()
     rig.assert_braked_within_limits()
-    assert rig.servo.returncode == crashes
-    assert ("error in the loop" if crashes else "stopped on request") in rig.servo.log
 
 
 def guarded(ros, *ros_args, **parameters):
@@ -123,19 +133,62 @@ def test_the_watchdog_stops_a_killed_servo_on_its_remapped_topic(ros, output):
         assert np.abs(rig.commands[-1] - rig.commands[seen - 5]).max() < 0.01
 
 
-def test_a_frozen_servo_is_stopped_and_resumes_from_rest(ros):
-    rig, _ = guarded(ros)
-    head_for_a_far_target(rig)
+@pytest.mark.live
+def test_a_frozen_servo_is_stopped_and_resumes_from_rest_and_a_killed_one_is_stopped(ros):
+    rig, _ = guarded(ros, **UNTIL_STOPPED)
+    rig.get_moving()
     rig.servo.send_signal(signal.SIGSTOP)
-    rig.await_rest()
+    rig.await_stop()
     rig.send(twist_message(0.2))  # it is old by the time that the servo reads it
     seen = len(rig.commands)
-    rig.until(lambda: len(rig.commands) > seen + 5)
     rig.servo.send_signal(signal.SIGCONT)
     rig.await_log("stalled")
-    rig.idle_for(30)
+    rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
+    rig.idle_for(10)
     # Frozen inside the call that publishes, it cannot take that one message back.
-    assert np.any(rig.commands[seen:], axis=1).sum() <= 1 and not np.any(rig.commands[-20:])
+    assert np.any(rig.commands[seen:], axis=1).sum() <= 1 and not rig.commands[-1].any()
+    rig.get_moving()
+    rig.servo.kill()
+    rig.await_stop()
+
+
+@pytest.mark.parametrize("stall_timeout", [0.1, 1.5])
+def test_the_watchdog_waits_for_as_long_as_the_servo_has_told_it(ros, stall_timeout):
+    rig, _ = guarded(ros, stall_timeout=stall_timeout)
+    rig.get_moving()
+    rig.servo.kill()
+    ros.run_for(stall_timeout - 0.01)
+    assert rig.commands[-1].any()
+    ros.run_for(0.05)
+    assert not rig.commands[-1].any()
+
+
+@pytest.mark.parametrize("frozen", ["host", "dls_servo", "dls_watchdog"])
+def test_a_stall_within_the_stall_timeout_is_no_fault(ros, frozen):
+    rig = Rig(ros, max_linear_speed=0.05, **PATIENT)
+    head_for_a_far_target(rig)
+    seen = len(rig.reports)
+    if frozen == "host":
+        ros.stall(1.0)
+    else:
+        child = next(each for each in ros.children if each.args[0] == frozen)
+        child.send_signal(signal.SIGSTOP)
+        ros.run_for(1.0)
+        child.send_signal(signal.SIGCONT)
+    rig.idle_for(50)
+    assert not any(report.status & (Status.STALE_STATE | Status.IDLE) for report in rig.reports[seen:])
+
+
+@pytest.mark.parametrize("output", ["velocity", "position", "trajectory"])
+def test_a_servo_whose_pulses_are_lost_is_held_and_then_starts_from_rest(ros, monkeypatch, output):
+    rig = Rig(ros, output=output, max_linear_speed=0.05)
+    head_for_a_far_target(rig)
+    with monkeypatch.context() as cut:
+        cut.setattr("ros_dls_ik.nodes.watchdog.node.read_pulse", lambda _: None)
+        ros.run_for(0.2)
+        stood = rig.plant.q
+    ros.run_for(1.5)
+    assert "held by the watchdog" in rig.servo.log and rig.plant.q == pytest.approx(stood, abs=1e-9)
     rig.get_moving()
 
 
@@ -144,21 +197,20 @@ def test_no_burst_of_ticks_follows_a_stall(ros):
     residuals = ros.listen(TwistStamped, "dls_servo/residual")
     rig.until(lambda: residuals)
     rig.servo.send_signal(signal.SIGSTOP)
-    frozen, start = time.monotonic(), len(residuals)
-    rig.until(lambda: time.monotonic() > frozen + 0.3)
+    start = len(residuals)
+    ros.run_for(0.3)
     rig.servo.send_signal(signal.SIGCONT)
     rig.until(lambda: len(residuals) > start + 60)
     stamps = np.array([message.header.stamp.sec + 1e-9 * message.header.stamp.nanosec for message in residuals])
     after = stamps[np.argmax(np.diff(stamps)) + 2 :]
-    assert after[40] - after[0] > 30 / 200
+    assert after[40] - after[0] == pytest.approx(40 / 200, abs=0.005)
 
 
 def test_the_watchdog_is_silent_if_the_servo_was_idle(ros):
     rig, watchdog = guarded(ros)
     rig.idle_for(10)
     rig.servo.kill()
-    killed = time.monotonic()
-    rig.until(lambda: time.monotonic() > killed + 0.6)
+    ros.run_for(0.6)
     assert rig.commands == [] and "fell silent" not in watchdog.log and watchdog.poll() is None
 
 

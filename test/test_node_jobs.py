@@ -1,4 +1,4 @@
-"""Tools, grasping, two hands and bounds, on real nodes."""
+"""Tools, grasping, two hands and bounds, on the nodes."""
 
 import itertools
 
@@ -9,18 +9,19 @@ import pytest
 from geometry_msgs.msg import PoseStamped, Transform
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
-from rig import Rig, twist_message
+from rig import Rig, await_free, twist_message
 from sensor_msgs.msg import JointState, Joy, MultiDOFJointState
 from std_msgs.msg import Float64MultiArray
 from test_gripper import FINGER, MAPPING
 from visualization_msgs.msg import MarkerArray
 
-from benchmarks.graph import executable
 from ros_dls_ik import Box, Robot, Status
 from ros_dls_ik.model.files import share_folder
 from ros_dls_ik.model.poses import quaternion_of
 from ros_dls_ik.ros.handles import LATCHED
 from ros_dls_ik.ros.markers import known_obstacles, marker_of
+from ros_dls_ik.ros.parameter_file import ParameterFile
+from ros_dls_ik.stack.demo import Demo
 
 
 def set_parameters(ros, **values):
@@ -58,9 +59,9 @@ def least_distances(states):
 @pytest.mark.once
 def test_the_demo_picks_a_cube_carries_it_up_to_a_wall_and_puts_it_down(ros):
     states = ros.listen(JointState, "joint_states", 1)
-    (ros.folder / "slow.yaml").write_text("/**/dls_servo: {ros__parameters: {rate: 250.0}}")
-    options = ("--pick", "--headless", "--domain", str(ros.domain), "--params-file", "slow.yaml")
-    demo = ros.run(executable("dls_ik"), "demo", *options, cwd=ros.folder)
+    stack = Demo("/", ParameterFile(), {"rate": 200.0}, {}, picks=True)
+    programs = [each for each in (*stack.core(), *stack.picker()) if each.executable != "dls_watchdog"]
+    *_, demo = [ros.start(each.executable, *each.ros_arguments(ros.folder)) for each in programs]
     ros.until(lambda: "put the cube down" in demo.log or demo.poll() is not None, timeout=120)
     assert "stopped with cube/0" in demo.log and "mm from wall" in demo.log, demo.log
     least, cube = least_distances(states[:: len(states) // 300 + 1])
@@ -97,7 +98,7 @@ def test_the_tool_the_bounds_and_the_allowed_contacts_change_while_it_runs(ros):
 
 
 def test_one_hand_is_held_in_the_other(ros):
-    rig = Rig(ros, robot="dual_arm", following_timeout=5.0)
+    rig = Rig(ros, robot="dual_arm")
 
     def grip():
         return np.linalg.inv(rig.pose) @ rig.robot.pose(rig.plant.q, "right_tool")
@@ -125,11 +126,11 @@ def test_the_pad_opens_and_closes_the_gripper(ros, route):
     file = ros.folder / "mine.yaml"
     file.write_text(MAPPING.replace("closed: 0.0", "closed: 0.0, topic: fingers/commands") if is_own else MAPPING)
     ros.start("dls_sim", **shared)
-    servo = ros.start("dls_servo", state_timeout=2.0, **shared)
-    ros.start("dls_teleop", mapping=str(file), joy_timeout=5.0)
+    ros.start("dls_servo", **shared)
+    ros.start("dls_teleop", mapping=str(file))
     states, sent = ros.listen(JointState, "joint_states", 1), ros.listen(Float64MultiArray, "fingers/commands")
     joy = ros.publisher(Joy, "joy")
-    ros.await_log(servo)
+    await_free(ros)
 
     def finger():
         return (sent[-1].data[0] if sent else 0.0) if is_own else states[-1].position[-1]

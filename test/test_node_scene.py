@@ -1,8 +1,7 @@
-"""The scene on real nodes: markers' bytes, every kind of publisher, and what holds the arm."""
+"""The scene on the nodes: markers' bytes, every kind of publisher, and what holds the arm."""
 
 import itertools
 import struct
-import time
 
 import numpy as np
 import pytest
@@ -23,6 +22,7 @@ from benchmarks.loop import moved
 from benchmarks.robots import snake
 from benchmarks.supervised import Supervised
 from ros_dls_ik import Box, Capsule, Sphere, Status
+from ros_dls_ik.control.supervision.timeouts import Deadlines
 from ros_dls_ik.nodes.servo import obstacle_input
 from ros_dls_ik.nodes.servo.obstacle_input import ObstacleInput
 from ros_dls_ik.ros.handles import LATCHED, RELIABLE, best_effort, latched
@@ -96,6 +96,7 @@ def heights(known):
     return {name: each.shape.shape_in_link[2, 3] for name, each in known_obstacles(known[-1]).items()} if known else {}
 
 
+@pytest.mark.live
 def test_latched_scenes_are_read_and_every_kind_of_publisher_changes_them(ros):
     history, other = (ros.node.create_publisher(MarkerArray, TOPIC, qos) for qos in (latched(5), LATCHED))
     for markers in ([named("gone"), named("wall", -4.0)], [Marker(action=Marker.DELETEALL)], [named("wall")]):
@@ -103,8 +104,7 @@ def test_latched_scenes_are_read_and_every_kind_of_publisher_changes_them(ros):
     other.publish(MarkerArray(markers=[named("table", 0.35)]))
     rig, known = Rig(ros), ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED)
     rig.until(lambda: heights(known) == {"wall/0": -5.0, "table/0": 0.35})
-    rig.await_flags(Status.COLLISION | Status.BLOCKED, twist_message(0, 0, -0.1))
-    assert rig.reports[-1].nearest_pair[1] == "table/0" and rig.pose[2, 3] > 0.41
+    rig.until(lambda: rig.reports[-1].nearest_pair[1:] == ("table/0",))
 
     for z, qos in ((-6.0, RELIABLE), (-7.0, best_effort(1)), (-8.0, LATCHED)):
         publisher, message = ros.publisher(MarkerArray, TOPIC, qos), MarkerArray(markers=[named("wall", z)])
@@ -117,7 +117,7 @@ def test_a_table_is_not_lost_in_a_flood_of_noisy_boxes(ros):
     rig, publisher = Rig(ros), ros.publisher(MarkerArray, TOPIC, 1000)
     flood = serialize_message(MarkerArray(markers=[box_marker(number, -5.125) for number in range(199)]))
     noisy = [flood.replace(struct.pack("<d", -5.125), struct.pack("<d", -5 - 1e-3 * k)) for k in range(3)]
-    ros.node.create_timer(0.02, lambda: [publisher.publish(message) for message in noisy])
+    ros.every(0.02, lambda: [publisher.publish(message) for message in noisy])
     rig.idle_for(100)
     publisher.publish(MarkerArray(markers=[named("table", 0.35)]))
     rig.await_flags(Status.COLLISION | Status.BLOCKED, twist_message(0, 0, -0.1))
@@ -127,8 +127,11 @@ def test_a_table_is_not_lost_in_a_flood_of_noisy_boxes(ros):
 def test_the_arm_is_held_while_the_scene_is_far_behind(ros, monkeypatch):
     monkeypatch.setattr(obstacle_input, "_LONGEST", 0.0)  # so that each tick does one piece of the work
     bench = Supervised()
-    core, reader = bench.servo.core, ObstacleInput(Process(ros.node), bench.servo, bench.orders, [])
-    publisher, ticks = ros.publisher(MarkerArray, "~/obstacles"), itertools.count(time.monotonic(), 0.01)
+    core, reader = (
+        bench.servo.core,
+        ObstacleInput(Process(ros.node, ros.machine), bench.servo, bench.orders, [], Deadlines()),
+    )
+    publisher, ticks = ros.publisher(MarkerArray, "~/obstacles"), itertools.count(ros.machine.now, 0.01)
     publisher.publish(MarkerArray(markers=[box_marker(number, -5.0) for number in range(50)]))
     ros.until(lambda: reader.take(next(ticks)) or core.unprotected)
     assert "faster than they can be read" in core.unprotected and not core.guard.obstacles

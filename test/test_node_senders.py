@@ -1,6 +1,6 @@
-"""Policies, paths, TF and jogs, on a real servo over DDS."""
+"""Policies, paths, TF and jogs, on the servo's node."""
 
-import time
+import sys
 
 import numpy as np
 import pytest
@@ -21,12 +21,10 @@ from ros_dls_ik.ros.handles import LATCHED
 
 POSES, PATHS = "pose_target_cmds", "trajectory_cmds"
 once = pytest.mark.once
-# The plant runs in this process, and on a loaded machine really does fall behind its commands.
-TOLERANT = {"following_timeout": 5.0}
 
 
-def stamped(message, stamp=None):
-    message.header.stamp = Time(nanoseconds=stamp or time.time_ns()).to_msg()
+def stamped(message, stamp):
+    message.header.stamp = Time(nanoseconds=stamp).to_msg()
     return message
 
 
@@ -49,14 +47,14 @@ def path_message(times, poses, names=("panda_hand_tcp",), **lists):
 
 def await_arrival(rig, message, topic):
     """By the documented check."""
-    stamp = time.time_ns()
+    stamp = rig.ros.machine.time_ns()
     rig.send(stamped(message, stamp), topic)
     rig.until(lambda: rig.reports[-1].command_stamp == stamp and rig.reports[-1].status_now & Status.REACHED)
 
 
 @once
 def test_present_pose_plus_a_delta_does_not_run_away(ros):
-    rig = Rig(ros, **TOLERANT)
+    rig = Rig(ros)
     start, furthest = rig.pose, 0.0
     for number in range(30):
         rig.send(pose_message(moved(rig.pose, (0, 0.01 * (number < 15), 0))), POSES)
@@ -66,7 +64,7 @@ def test_present_pose_plus_a_delta_does_not_run_away(ros):
 
 
 def test_targets_and_paths_are_reached_named_and_published(ros):
-    rig, targets = Rig(ros, **TOLERANT), ros.listen(PoseStamped, "dls_servo/target_pose")
+    rig, targets = Rig(ros), ros.listen(PoseStamped, "dls_servo/target_pose")
     start = rig.pose
     for shift in (0.02, -0.01, 0.03):
         await_arrival(rig, pose_message(moved(start, (shift, 0, 0))), POSES)
@@ -82,7 +80,7 @@ def test_targets_and_paths_are_reached_named_and_published(ros):
 
     rig.send(path_message([1, 1], corners[:2]), PATHS)
     rig.await_log("times must rise")
-    rig.send(stamped(path_message([1], corners[:1]), time.time_ns() + 3600 * 10**9), PATHS)
+    rig.send(stamped(path_message([1], corners[:1]), ros.machine.time_ns() + 3600 * 10**9), PATHS)
     rig.await_log("in the future")
     assert np.abs(rig.pose - start).max() < 2e-3
 
@@ -92,7 +90,7 @@ def test_poses_twists_and_obstacles_in_tf_frames(ros, message_type):
     tf_message = message_type("tf2_msgs/TFMessage")
 
     def transforms(parent, frame, pose):
-        entry = stamped(TransformStamped(child_frame_id=frame, transform=transform_of(pose)))
+        entry = stamped(TransformStamped(child_frame_id=frame, transform=transform_of(pose)), ros.machine.time_ns())
         entry.header.frame_id = parent
         return tf_message(transforms=[entry])
 
@@ -100,13 +98,15 @@ def test_poses_twists_and_obstacles_in_tf_frames(ros, message_type):
     ros.node.create_publisher(tf_message, "/tf_static", LATCHED).publish(
         transforms("world", "panda_link0", base_in_world)
     )
-    rig = Rig(ros, **TOLERANT)
+    rig = Rig(ros)
     moving, start = ros.publisher(tf_message, "/tf"), rig.pose
-    timer = ros.node.create_timer(0.02, lambda: moving.publish(transforms("world", "part", part_in_world)))
+    timer = ros.every(0.02, lambda: moving.publish(transforms("world", "part", part_in_world)))
 
     target = moved(start, (0.03, 0, 0))
     in_part = pose_message(np.linalg.inv(part_in_world) @ base_in_world @ target, "part")
-    ros.until(lambda: np.abs(rig.pose - target).max() < 1e-3, lambda: rig.send(stamped(in_part), POSES))
+    ros.until(
+        lambda: np.abs(rig.pose - target).max() < 1e-3, lambda: rig.send(stamped(in_part, ros.machine.time_ns()), POSES)
+    )
     rig.get_moving(twist_message(0.05, frame="world"), distance=0.02)
     assert (rig.pose - target)[1, 3] < -0.019
 
@@ -123,10 +123,9 @@ def test_poses_twists_and_obstacles_in_tf_frames(ros, message_type):
 
 
 @once
-def test_without_tf2_msgs_a_refusal_says_so(ros, monkeypatch, tmp_path):
-    (tmp_path / "tf2_msgs.py").write_text("raise ImportError('not installed')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    rig = Rig(ros, **TOLERANT)
+def test_without_tf2_msgs_a_refusal_says_so(ros, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tf2_msgs.msg", None)
+    rig = Rig(ros)
     rig.await_log("tf2_msgs is not installed", twist_message(0.05, frame="world"))
     assert "unknown frame 'world'" in rig.servo.log and not rig.commands
     rig.get_moving(twist_message(0.05, frame="panda_hand"))
@@ -135,7 +134,7 @@ def test_without_tf2_msgs_a_refusal_says_so(ros, monkeypatch, tmp_path):
 @once
 def test_a_joint_jog_moves_its_joint_and_expires(ros, message_type):
     jog = message_type("control_msgs/JointJog")
-    rig, topic = Rig(ros, **TOLERANT), "delta_joint_cmds"
+    rig, topic = Rig(ros), "delta_joint_cmds"
     rig.get_moving(jog(joint_names=["panda_joint4"], velocities=[0.2]), topic)
     rig.await_rest()
     assert np.flatnonzero(rig.plant.q - rig.robot.home).tolist() == [3] and rig.plant.q[3] > rig.robot.home[3]

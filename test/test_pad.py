@@ -53,8 +53,9 @@ def test_the_sdl_reader_follows_a_pad_that_comes_and_goes(ros):
     from sensor_msgs.msg import Joy, JoyFeedback
 
     from ros_dls_ik.nodes.pad import Pad
+    from ros_dls_ik.ros.process import Process
 
-    pad, messages = Pad(ros.node, "test PAD"), ros.listen(Joy, "joy")
+    pad, messages = Pad(Process(ros.node, ros.machine), "test PAD"), ros.listen(Joy, "joy")
     feedback = ros.publisher(JoyFeedback, "joy/set_feedback")
     pad.poll()
 
@@ -84,9 +85,9 @@ def test_the_sdl_reader_follows_a_pad_that_comes_and_goes(ros):
 
 
 @once
-def test_the_sdl_node_runs_without_a_display_or_a_pad(ros):
+def test_the_sdl_node_runs_without_a_display_or_a_pad(processes):
     pytest.importorskip("pygame")
-    node = ros.start("ros_dls_ik.nodes.pad", device_name="no such pad")
-    ros.await_log(node)
+    node = processes.start("ros_dls_ik.nodes.pad", device_name="no such pad")
+    processes.await_log(node)
     node.terminate()
     assert node.wait(30) == 0

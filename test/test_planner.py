@@ -26,9 +26,6 @@ from ros_dls_ik.model.files import share_folder
 
 once = pytest.mark.once
 CONFIG = share_folder() / "config"
-PLANNER = "ros_dls_ik.nodes.planner"
-# A loaded machine must not look like a fault of the arm.
-TOLERANT = {"rate": 200.0, "state_timeout": 2.0, "following_timeout": 1000.0}
 
 
 def write(folder, *waypoints, **top):
@@ -255,7 +252,7 @@ class Rig:
         self.start = self.robot.pose(self.robot.home)[:3, 3]
         self.sim = ros.start("dls_sim", robot="2r", rate=200.0)
         fast = {"speed_scale": 1.0, "acceleration_scale": 1.0, "max_linear_speed": 1.0, "diagnostics_rate": 50.0}
-        self.servo = ros.start("dls_servo", robot="2r", **TOLERANT | fast | servo)
+        self.servo = ros.start("dls_servo", robot="2r", rate=200.0, **fast | servo)
         self.states = ros.listen(JointState, "joint_states", 1)
         self.targets = ros.listen(MultiDOFJointState, "dls_servo/tip_targets")
         self.joint_commands = ros.listen(JointState, "dls_servo/joint_cmds")
@@ -263,13 +260,10 @@ class Rig:
 
     def plan(self, *waypoints, speed=0.5, **parameters):
         file = write(self.ros.folder, *waypoints, speed=speed)
-        # The arm is held until this node has found the planner too, or its first commands would go unseen.
         self.pause(True)
-        planner = self.ros.start(PLANNER, waypoints=file, acceleration_scale=1.0, **parameters)
+        planner = self.ros.start("dls_planner", waypoints=file, acceleration_scale=1.0, **parameters)
         self.ros.await_log(planner, "PAUSED")
-        self.ros.until(
-            lambda: self.states and self.diagnostics and self.ros.node.count_publishers("dls_servo/joint_cmds")
-        )
+        self.ros.run_for(0.1)
         assert "ready" not in planner.log
         self.pause(False)
         self.ros.await_log(planner, "ready")
@@ -387,7 +381,7 @@ def test_a_killed_planner_stops_the_arm_short_of_its_last_target(ros):
 @once
 @pytest.mark.parametrize(("frozen", "cause"), [("sim", "STALE_STATE"), ("servo", "no feedback")])
 def test_it_does_not_go_on_when_a_frozen_robot_or_servo_wakes(ros, frozen, cause):
-    rig = Rig(ros, state_timeout=0.4)
+    rig = Rig(ros)
     planner = rig.plan({"offset": [-1.0, 0, 0]}, speed=0.02)
     getattr(rig, frozen).send_signal(signal.SIGSTOP)
     ros.until(lambda: planner.poll() is not None or "waiting for dls_servo/diagnostics" in planner.log)
@@ -395,7 +389,19 @@ def test_it_does_not_go_on_when_a_frozen_robot_or_servo_wakes(ros, frozen, cause
     assert planner.wait(30) == 1 and re.search(f"summary: gave up, as .*{cause}", planner.log), planner.log
 
 
-def test_a_bad_file_ends_the_node_with_one_line(ros):
-    planner = ros.start(PLANNER, waypoints=write(ros.folder, {"offset": [0, 0, 0]}, {"name": "cup", "offset": [1]}))
+@once
+@pytest.mark.parametrize(("stall_timeout", "code"), [(0.1, 1), (1.5, 0)])
+def test_a_stall_of_the_host_ends_it_unless_the_servo_allows_for_that(ros, stall_timeout, code):
+    rig = Rig(ros, stall_timeout=stall_timeout, state_timeout=2.0, following_timeout=60.0)
+    planner = rig.plan({"offset": [-0.2, 0, 0]}, speed=0.1)
+    ros.run_for(0.3)
+    ros.stall(0.8)
+    assert planner.wait() == code and ("gave up" in planner.log) == bool(code)
+
+
+def test_a_bad_file_ends_the_node_with_one_line(processes):
+    planner = processes.start(
+        "dls_planner", waypoints=write(processes.folder, {"offset": [0, 0, 0]}, {"name": "cup", "offset": [1]})
+    )
     assert planner.wait(60) == 2
     assert len(planner.log.splitlines()) == 1 and "waypoint 2 ('cup'): offset must be 3 numbers" in planner.log

@@ -39,8 +39,10 @@ def test_the_program():
     runpy.run_path(str(FOLDER / "program.py"))
 
 
+@pytest.mark.live
 def test_the_nodes_with_saved_files(ros):
     from diagnostic_msgs.msg import DiagnosticArray
+    from forking import PATIENT
     from rcl_interfaces.srv import ListParameters
 
     from benchmarks.graph import executable
@@ -50,7 +52,7 @@ def test_the_nodes_with_saved_files(ros):
 
     ros.start("dls_sim", robot="2r", output="position", joints=["joint2", "joint1"], rate=200, lag=0.01)
     nodes = [
-        start("dls_servo", "--params-file", "servo.yaml"),
+        start("dls_servo", "--params-file", "servo.yaml", *ros.parameter_arguments(PATIENT)),
         start("dls_watchdog", "-p", "servo:=dls_servo"),
         start("dls_teleop", "-p", "mapping:=./teleop_xbox.yaml"),
         start("dls_planner", "-p", "waypoints:=waypoints_2r.yaml"),
@@ -68,13 +70,12 @@ def test_the_nodes_with_saved_files(ros):
     assert set(PARAMETERS.split()) <= set(ros.call(ListParameters, "dls_servo/list_parameters").result.names)
 
 
-def test_a_dump_starts_each_node_with_the_same_values(ros):
+def test_a_dump_starts_each_node_with_the_same_values(ros, monkeypatch):
     from test_ros2_control import parameters_of
 
-    from benchmarks.graph import executable
-
-    names = ["/dls_sim", "/dls_servo", "/dls_watchdog", "/dls_teleop", "/dls_planner"]
-    for node in [ros.run(executable(name[1:]), "--ros-args", "--params-file", DUMP.name, cwd=FOLDER) for name in names]:
+    monkeypatch.chdir(FOLDER)
+    names = ["/dls_sim", "/dls_watchdog", "/dls_servo", "/dls_teleop", "/dls_planner"]
+    for node in [ros.start(name[1:], "--params-file", DUMP.name) for name in names]:
         ros.await_log(node, "ready:")
     for name in names:
         saved = yaml.safe_load(DUMP.read_text())[name]["ros__parameters"]

@@ -1,7 +1,8 @@
-"""Real `dls_servo` processes, on a maker's files and under `dls_sim`'s controllers."""
+"""The servo's node, on a maker's files and under `dls_sim`'s controllers."""
 
 from pathlib import Path
 
+import coal
 import numpy as np
 import pytest
 import yaml
@@ -29,11 +30,11 @@ CONFIG = Path(__file__).parents[1] / "config"
 class Cell:
     """`dls_sim` and a servo. The arm is judged by the simulator's joint states, at their stamps."""
 
-    def __init__(self, ros, robot, shared, simulator=(), program="dls_servo", **servo):
+    def __init__(self, ros, robot, shared, simulator=(), **servo):
         self.ros, self.robot = ros, robot
         if simulator is not None:
             ros.start("dls_sim", **shared, **dict(simulator))
-        self.servo = ros.start(program, **shared, **servo)
+        self.servo = ros.start("dls_servo", **shared, **servo)
         self.states = ros.listen(JointState, "joint_states")
         self._reports = ros.listen(DiagnosticArray, "dls_servo/diagnostics", 1)
         ros.await_log(self.servo)
@@ -74,10 +75,18 @@ def panda_cell(ros, output, rate=200, simulator=(), **servo):
     return Cell(ros, panda(), {"robot": "panda", "output": output, "rate": rate}, simulator, **servo)
 
 
-def test_a_makers_ur5e_moves_freely_and_stops_above_a_table(ros):
+def test_a_makers_ur5e_moves_freely_and_stops_above_a_table(ros, monkeypatch):
+    """On a coal whose hull builders raise, as they do in ROS's build."""
+
+    def refuse(*_):
+        raise RuntimeError("Library built without qhull")
+
+    monkeypatch.setattr(coal.BVHModelBase, "buildConvexHull", refuse)
+    for kind in (coal.ConvexBase, coal.Convex):
+        monkeypatch.setattr(kind, "convexHull", refuse, raising=False)
     robot, table = vendor_ur5e(), {"type": "box", "size": [0.6, 1.2, 0.1], "position": [0.6, 0.0, 0.25]}
-    program, shared = str(Path(__file__).with_name("servo_without_qhull.py")), vendor_files() | {"rate": 250}
-    cell = Cell(ros, robot, shared, program=program, self_collision=True, obstacles={"table": table}, command_timeout=1)
+    shared = vendor_files() | {"rate": 250}
+    cell = Cell(ros, robot, shared, self_collision=True, obstacles={"table": table}, command_timeout=1)
     assert cell.travel([0, 0.05], 4.0) == pytest.approx([0, 200, 0], abs=3)
     assert not cell.report.status & (Status.COLLISION | Status.UNPROTECTED)
     cell.push([0, 0, -0.2], lambda: Status.COLLISION | Status.BLOCKED in cell.report.status_now)

@@ -1,4 +1,4 @@
-"""Real servo processes take over an arm that stands short of its controller's setpoint."""
+"""The servo's node takes over an arm that stands short of its controller's setpoint."""
 
 import numpy as np
 import pytest

@@ -33,7 +33,7 @@ def start(*command, **environment):
 
 @pytest.mark.parametrize("fault", BROKEN)
 @pytest.mark.both
-def test_a_broken_installation_gets_one_line_with_the_command(ros, tmp_path, fault):
+def test_a_broken_installation_gets_one_line_with_the_command(processes, tmp_path, fault):
     module, text, cause = BROKEN[fault]
     if fault == "crash" and np.__version__ < "2":
         pytest.skip("only under NumPy 2")
@@ -49,7 +49,7 @@ def test_a_broken_installation_gets_one_line_with_the_command(ros, tmp_path, fau
     assert cause in library.stderr.splitlines()[-1]
 
 
-def test_the_doctor_passes_here_and_fails_without_the_middleware(ros):
+def test_the_doctor_passes_here_and_fails_without_the_middleware(processes):
     healthy = start(executable("dls_ik"), "doctor")
     assert healthy.returncode == 0 and "rmw_fastrtps_cpp" in healthy.stdout and "real time" in healthy.stdout
     broken = start(executable("dls_ik"), "doctor", RMW_IMPLEMENTATION="rmw_absent")

@@ -10,7 +10,7 @@ from benchmarks.loop import angle_between, moved
 from ros_dls_ik import Feedback, Robot
 
 once = pytest.mark.once
-TELEOP = "ros_dls_ik.nodes.teleop"
+TELEOP = "dls_teleop"
 
 
 class Rig:
@@ -18,6 +18,7 @@ class Rig:
 
     def __init__(self, ros, mapping="game_controller", robot="panda", start=(), joy_timeout=5.0):
         from geometry_msgs.msg import TwistStamped
+        from rig import await_free
         from sensor_msgs.msg import JointState, Joy, JoyFeedback
         from std_msgs.msg import Empty
 
@@ -29,8 +30,6 @@ class Rig:
             robot=robot,
             rate=200.0,
             command_timeout=60.0,
-            state_timeout=2.0,
-            following_timeout=1000.0,
             target_timeout=1000.0,
             acceleration_scale=1.0,
             diagnostics_rate=20.0,
@@ -40,10 +39,9 @@ class Rig:
         self.twists = ros.listen(TwistStamped, "dls_servo/delta_twist_cmds")
         self.rumbles = ros.listen(JoyFeedback, "joy/set_feedback")
         self.takeovers = ros.listen(Empty, "operator_active")
-        ros.await_log(self.servo)
         ros.await_log(self.teleop)
         self._joy = ros.publisher(Joy, "joy")
-        ros.until(lambda: self.states)
+        await_free(ros)
         self.hold_for(10, held=False)
 
     @property
@@ -182,7 +180,7 @@ def test_while_the_dead_man_is_held_only_the_operator_moves_the_arm(ros, topic):
     rig, health = Rig(ros), ros.listen(DiagnosticArray, "/diagnostics", 1)
     message = twist_message(0, 0.03) if "twist" in topic else pose_message(moved(rig.pose, (0, 0.6, 0)))
     policy = ros.publisher(type(message), f"dls_servo/{topic}")
-    stream = ros.node.create_timer(0.01, lambda: policy.publish(message))
+    stream = ros.every(0.01, lambda: policy.publish(message))
     rig.hold(lambda: not rig.is_still(), held=False)
     rig.hold(lambda: rig.is_still() and health and "operator holds" in health[-1].status[0].message)
     taken = rig.pose
@@ -226,7 +224,7 @@ def test_a_pad_with_too_few_axes_gets_one_message(ros):
     assert teleop.log.count("the pad has") == 1
 
 
-def test_an_unknown_mapping_ends_the_node_with_one_line(ros):
-    teleop = ros.start(TELEOP, mapping="xbx")
+def test_an_unknown_mapping_ends_the_node_with_one_line(processes):
+    teleop = processes.start(TELEOP, mapping="xbx")
     assert teleop.wait(60) == 2
     assert len(teleop.log.splitlines()) == 1 and "did you mean 'xbox'" in teleop.log

@@ -21,7 +21,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Empty, String
-from viewing import PATIENT, VIEWER, Line, View, address_of, change, setting, start_all, write_arm
+from viewing import SLOW, VIEWER, Line, View, address_of, change, setting, start_all, write_arm
 
 from benchmarks.graph import executable
 from ros_dls_ik import Feedback, Robot
@@ -68,6 +68,7 @@ class Arm:
         assert not any(beat.data for beat in self._beats[seen:])
 
 
+@pytest.mark.live
 def test_the_controls_work_and_a_closed_tab_stops_the_arm_under_slow_diagnostics(tab, ros):
     requests = []
     tab.on("request", lambda request: requests.append(request.url))
@@ -136,6 +137,7 @@ def test_the_controls_work_and_a_closed_tab_stops_the_arm_under_slow_diagnostics
     assert requests and all(url.startswith((address, "blob:", "data:")) for url in requests)
 
 
+@pytest.mark.live
 def test_a_frozen_viewer_stops_a_dragged_target_and_a_killed_one_stops_home(tab, ros):
     _, viewer, address = start_all(ros, "2r", commanding=True, max_linear_speed=0.05)
     arm = Arm(ros)
@@ -162,6 +164,7 @@ def test_a_frozen_viewer_stops_a_dragged_target_and_a_killed_one_stops_home(tab,
     assert arm.place()[0] < arm.x - 0.05
 
 
+@pytest.mark.live
 def test_a_tab_that_is_closed_in_mid_drag_stops_the_arm(tab, ros):
     _, _, address = start_all(ros, "2r", commanding=True, max_linear_speed=CRAWL)
     arm = Arm(ros)
@@ -174,6 +177,7 @@ def test_a_tab_that_is_closed_in_mid_drag_stops_the_arm(tab, ros):
     arm.assert_stays_at_rest()
 
 
+@pytest.mark.live
 def test_an_arrow_that_points_at_the_camera_does_not_send_the_arm_away(tab, ros):
     _, _, address = start_all(ros, "panda", commanding=True)
     arm = Arm(ros)
@@ -187,6 +191,7 @@ def test_an_arrow_that_points_at_the_camera_does_not_send_the_arm_away(tab, ros)
     assert max(Feedback.from_message(each).position_error for each in reports) < 1e-3
 
 
+@pytest.mark.live
 def test_a_cut_line_a_frozen_viewer_and_a_dead_servo_show_nothing_as_live(tab, ros):
     servo, viewer, address = start_all(ros, "2r", commanding=True, max_linear_speed=CRAWL)
     arm = Arm(ros)
@@ -237,9 +242,10 @@ def test_a_cut_line_a_frozen_viewer_and_a_dead_servo_show_nothing_as_live(tab, r
     assert_not_live()
 
 
+@pytest.mark.live
 def test_the_demo_of_ones_own_arm_goes_home_starts_its_tour_again_and_says_that_it_has_ended(tab, ros):
     urdf = shutil.copy(Path(__file__).parents[1] / "urdf" / "2r.urdf", ros.folder / "mine.urdf")
-    parameters = {"dls_servo": {"ros__parameters": PATIENT | {"diagnostics_rate": 25.0}}}
+    parameters = {"dls_servo": {"ros__parameters": SLOW | {"diagnostics_rate": 25.0}}}
     (ros.folder / "slow.yaml").write_text(yaml.safe_dump(parameters))
     options = ["--robot", str(urdf), "--tip", "tip", "--params-file", "slow.yaml", "--domain", str(ros.domain)]
     demo = ros.run(executable("dls_ik"), "demo", *options, cwd=ros.folder)
@@ -274,6 +280,7 @@ def test_the_demo_of_ones_own_arm_goes_home_starts_its_tour_again_and_says_that_
     assert demo.wait(60) == 0, demo.log
 
 
+@pytest.mark.live
 def test_watching_changes_nothing_and_names_stay_text(tab, ros, tmp_path):
     errors = []
     tab.on("pageerror", errors.append)
@@ -307,14 +314,14 @@ def test_watching_changes_nothing_and_names_stay_text(tab, ros, tmp_path):
     assert viewer.returncode == 0 and "Traceback" not in viewer.log and "Warning" not in viewer.log
 
 
-def test_a_taken_port_is_left_alone(ros):
+def test_a_taken_port_is_left_alone(processes):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        viewer = ros.start(VIEWER, port=taken.getsockname()[1])
-        assert not address_of(ros, viewer).endswith(f":{taken.getsockname()[1]}") and "is taken" in viewer.log
+        viewer = processes.start(VIEWER, port=taken.getsockname()[1])
+        assert not address_of(processes, viewer).endswith(f":{taken.getsockname()[1]}") and "is taken" in viewer.log
 
 
-def test_without_viser_it_says_so_in_one_line(ros):
+def test_without_viser_it_says_so_in_one_line(processes):
     program = f"import sys; sys.modules['viser'] = None; from {VIEWER} import main; sys.exit(main())"
-    viewer = ros.run(sys.executable, "-c", program)
+    viewer = processes.run(sys.executable, "-c", program)
     assert viewer.wait(60) == 2
     assert viewer.log.splitlines() == ["dls_viewer: the page needs viser: pip install 'ros_dls_ik[viewer]'"]

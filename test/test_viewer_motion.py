@@ -1,7 +1,6 @@
-"""A motion of the page's lasts only while the viewer repeats it. Against a real servo, and without a browser."""
+"""A motion of the page's lasts only while the viewer repeats it. Against the servo's node, and without a browser."""
 
 import math
-import time
 
 import numpy as np
 import pytest
@@ -29,7 +28,7 @@ class Page:
     """Commands the Panda at the viewer's pace, but only while the test waits here."""
 
     def __init__(self, ros, **settings):
-        self.rig, self.servo, self.complaints = Rig(ros, state_timeout=1.0, **BRISK | settings), Reader(ros), []
+        self.rig, self.servo, self.complaints = Rig(ros, **BRISK | settings), Reader(ros), []
         self._commander = Commander(ros.node, [self.servo], self.complaints.append)
         self.output, self._due = self._commander.outputs[self.servo], 0.0
         ros.until(lambda: all(ros.node.count_subscribers(f"dls_servo/{to}") for to in ("tip_targets", "joint_cmds")))
@@ -38,7 +37,7 @@ class Page:
         """The tip so far along y, or the first joint by as much."""
         self.start, self.q = self.rig.pose, self.rig.plant.q.copy()
         goal = {self.servo.robot.tips[0]: moved(self.start, (0, way, 0))}
-        self.output.move(goal if kind == "tip" else self.q + way * np.eye(7)[0], 1, False, time.monotonic())
+        self.output.move(goal if kind == "tip" else self.q + way * np.eye(7)[0], 1, False, self.rig.ros.machine.now)
 
     def travel(self, kind):
         return (self.rig.pose - self.start)[1, 3] if kind == "tip" else self.rig.plant.q[0] - self.q[0]
@@ -50,7 +49,7 @@ class Page:
         self.until(lambda: self.output.tab is None and not self.output.is_stopping)
 
     def _frame(self):
-        if (now := time.monotonic()) >= self._due:
+        if (now := self.rig.ros.machine.now) >= self._due:
             self._due = now + FRAME
             self._commander.update(now, None)
 

@@ -1,7 +1,6 @@
 """What the viewer draws, and its comparison of the methods."""
 
 import math
-import time
 
 import numpy as np
 import pytest
@@ -17,7 +16,7 @@ from viewing import write_arm
 from visualization_msgs.msg import MarkerArray
 
 from benchmarks.robots import vendor_ur5e
-from ros_dls_ik import Box, Robot, Settings, Status
+from ros_dls_ik import Box, Robot, Settings
 from ros_dls_ik.apps.comparison import compare_methods
 from ros_dls_ik.control.setup import robot_defaults
 from ros_dls_ik.control.tools import Tools
@@ -100,12 +99,12 @@ def test_no_ground_is_drawn_that_the_arm_could_pass_through(scene, floor, height
 def test_the_tool_a_carried_object_the_box_a_timed_path_and_the_lag_are_drawn(ros, scene):
     box, offset = [-1.0, -0.8, 0.1, 0.9, 0.8, 1.0], [0.0, 0.0, 0.1, 0.0, 0.0, 0.0]
     rig = Rig(ros, tool_offset=offset, workspace=box, robot_lag=0.3, following_timeout=60.0)
-    servo = ServoInput(Process(ros.node), "dls_servo")
-    ros.until(lambda: servo.is_known and servo.feedback, lambda: servo.take(time.monotonic()))
+    servo = ServoInput(Process(ros.node, ros.machine), "dls_servo")
+    ros.until(lambda: servo.is_known and servo.feedback, lambda: servo.take(ros.machine.now))
     marks, surroundings = Marks(scene, "/s", servo, 1.0), Surroundings(scene, "/s", servo, 1.0)
 
     def draw():
-        servo.take(time.monotonic())
+        servo.take(ros.machine.now)
         marks.update(None)
         surroundings.update()
 
@@ -130,7 +129,6 @@ def test_the_tool_a_carried_object_the_box_a_timed_path_and_the_lag_are_drawn(ro
         place.translation.x, place.translation.y, place.translation.z = tool[0, 3], 0.005 * step, tool[2, 3]
         place.rotation.x, place.rotation.y, place.rotation.z, place.rotation.w = quaternion_of(tool)
         path.points.append(MultiDOFJointTrajectoryPoint(transforms=[place], time_from_start=due))
-    rig.await_flags(Status.IDLE, without=Status.STALE_STATE)  # no joint states were sent while this test was busy
     rig.send(path, "trajectory_cmds")
     ros.until(lambda: drawn("path").visible and drawn("tip0_lag").visible, draw)
     assert drawn("path").points[-1, 1] == pytest.approx([tool[0, 3], 0.4, tool[2, 3]], abs=1e-3)

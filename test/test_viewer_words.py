@@ -1,7 +1,6 @@
-"""What the viewer says and does, against a real servo and without a browser."""
+"""What the viewer says and does, against the servo's node and without a browser."""
 
 import signal
-import time
 
 import pytest
 
@@ -88,7 +87,7 @@ def test_rare_reports_are_no_silence_and_a_silent_second_servo_is_named(ros):
     assert said == {"Idle"}
 
     other.send_signal(signal.SIGSTOP)
-    second.until(lambda: second.is_silent, lambda: first.take(time.monotonic()))
+    second.until(lambda: second.is_silent, lambda: first.take(ros.machine.now))
     assert words.alarm([first, second]) == "other is silent." and not second.feedback
     rig.report = lambda q: None
     first.until(lambda: "the arm may not be where it is drawn" in words.alarm([first]))

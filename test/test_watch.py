@@ -1,4 +1,4 @@
-"""A watchdog's decisions and its servos', on a fake clock. `test_network.py` has them on real processes."""
+"""A watchdog's decisions and its servos', on a fake clock. `test_network.py` has a cut between real processes."""
 
 import itertools
 import random
@@ -6,11 +6,14 @@ import random
 import pytest
 
 from ros_dls_ik.control.supervision.lease import Leases
-from ros_dls_ik.control.supervision.watch import HOLD_AFTER, REPEATED, STOP_AFTER, Answer, Pulse, Watch
+from ros_dls_ik.control.supervision.timeouts import Deadlines
+from ros_dls_ik.control.supervision.watch import REPEATED, Answer, Pulse, Watch
 
 pytestmark = pytest.mark.once
 ROUND = 0.01  # s
 PLACE = [0.5]
+DEADLINES = Deadlines()
+HOLD_AFTER, STOP_AFTER = 0.1, 0.12  # s, as documented
 
 
 class End:
@@ -19,7 +22,7 @@ class End:
     def __init__(self, name, is_moving, topic="arm"):
         self.name, self.is_moving, self.topic, self.is_running = name, is_moving, topic, True
         self.lost, self.inbox, self.state, self.log, self.placed = (0.0, 0.0), [], 0.0, [], []
-        self.leases = Leases(lambda: self.log.append("found"), lambda: self.log.append("gone"))
+        self.leases = Leases(DEADLINES, lambda: self.log.append("found"), lambda: self.log.append("gone"))
 
     def attend(self, now):
         self.leases.judge(now, self.inbox, self.state, self.is_moving)
@@ -46,7 +49,7 @@ class Line:
                 if end.is_running:
                     pulse = end.attend(self.now)
                     if self.is_watching and self._random.random() >= end.lost[0]:
-                        self.watch.hear(pulse, end.topic, self.now)
+                        self.watch.hear(pulse, end.topic, DEADLINES, self.now)
             if self.is_watching:
                 self._answer()
 

@@ -17,12 +17,13 @@ from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory, MultiD
 from ros_dls_ik import DlsError, Robot, Servo
 from ros_dls_ik.control.supervision.orders import Orders
 from ros_dls_ik.control.supervision.stamps import OldCommand
-from ros_dls_ik.control.supervision.timeouts import Timeouts
+from ros_dls_ik.control.supervision.timeouts import Deadlines, Timeouts
 from ros_dls_ik.nodes.servo.clock import Clock
 from ros_dls_ik.nodes.servo.command_input import CommandInput
 from ros_dls_ik.ros import wire
 from ros_dls_ik.ros.joint_states import JointStates
 from ros_dls_ik.ros.paths import read_trajectory
+from ros_dls_ik.ros.process import Process
 
 words = st.text("abé_|7", max_size=9)
 names = st.lists(words, min_size=1, max_size=5)
@@ -138,7 +139,9 @@ def test_writing_diagnostics(word, tables):
 def readers(ros):
     servo = Servo(Robot.load("2r"))
     commands, states = (
-        CommandInput(ros.node, servo.robot, Orders(servo, Clock(ros.node, 0.001), Timeouts())),
+        CommandInput(
+            ros.node, servo.robot, Orders(servo, Clock(Process(ros.node, ros.machine), 0.001, Deadlines()), Timeouts())
+        ),
         JointStates(ros.node, "q", ["joint1"], 1),
     )
     joints, tips = JointState(name=["joint1"], position=[0.1]), MultiDOFJointState(joint_names=["tip"])

@@ -10,6 +10,7 @@ import time
 from html import escape
 from urllib.parse import urlsplit
 
+from forking import PATIENT
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
 
@@ -20,8 +21,8 @@ from ros_dls_ik.viewer.stage import field_for
 
 VIEWER = "ros_dls_ik.viewer.node"
 # Slow rates leave the machine to the software renderer, and long timeouts forgive what it takes anyway.
-PATIENT = {"rate": 50.0, "state_timeout": 10.0, "following_timeout": 60.0, "target_timeout": math.inf}
-BRISK = {"speed_scale": 1.0, "acceleration_scale": 1.0, "following_timeout": 60.0}
+SLOW = PATIENT | {"rate": 50.0, "state_timeout": 10.0, "target_timeout": math.inf}
+BRISK = {"speed_scale": 1.0, "acceleration_scale": 1.0}
 TETRAHEDRON = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 BOX = '<collision><geometry><box size="0.1 0.1 0.1"/></geometry></collision>'
 
@@ -63,8 +64,8 @@ def address_of(ros, viewer):
 def start_all(ros, robot, commanding, **settings):
     """Returns the servo, the viewer and its address."""
     viewer = ros.start(VIEWER, port=0, commanding=commanding)
-    ros.start("dls_sim", robot=robot, rate=PATIENT["rate"])
-    servo = ros.start("dls_servo", robot=robot, **PATIENT | {"diagnostics_rate": 20.0} | settings)
+    ros.start("dls_sim", robot=robot, rate=SLOW["rate"])
+    servo = ros.start("dls_servo", robot=robot, **SLOW | {"diagnostics_rate": 20.0} | settings)
     ros.await_log(viewer, "showing")
     return servo, viewer, address_of(ros, viewer)
 
@@ -84,12 +85,12 @@ class Reader(ServoInput):
     """What the viewer knows of a servo, without a page."""
 
     def __init__(self, ros, name="dls_servo"):
-        super().__init__(Process(ros.node), name)
+        super().__init__(Process(ros.node, ros.machine), name)
         self._ros = ros
         self.until(lambda: self.is_known and self.feedback and self.has_states)
 
     def until(self, condition, each=lambda: None):
-        self._ros.until(condition, lambda: (self.take(time.monotonic()), each()))
+        self._ros.until(condition, lambda: (self.take(self._ros.machine.now), each()))
 
     def set_rate(self, rate):
         change(self._ros, diagnostics_rate=rate)
@@ -98,7 +99,7 @@ class Reader(ServoInput):
     def said(self):
         tip = self.robot.tips[0]
         return " | ".join(
-            [text for text, _ in words.chips(self, tip)] + words.explanations(self, tip, time.monotonic())
+            [text for text, _ in words.chips(self, tip)] + words.explanations(self, tip, self._ros.machine.now)
         )
 
     @property

@@ -3,11 +3,9 @@
 import math
 import os
 import sys
-import time
 from dataclasses import dataclass
 from typing import Any
 
-from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Joy, JoyFeedback
 
@@ -55,9 +53,10 @@ def _start_sdl() -> tuple[Any, Any]:
 class Pad:
     """Call `poll` often, from the thread that made it."""
 
-    def __init__(self, node: Node, device_name: str = "") -> None:
+    def __init__(self, process: Process, device_name: str = "") -> None:
+        node, self._monotonic = process.node, process.machine.monotonic
         self._pygame, self._controllers = _start_sdl()
-        self._node, self._log, self._wanted = node, node.get_logger(), device_name.lower()
+        self._node, self._log, self._wanted = node, process.log, device_name.lower()
         self._publisher = node.create_publisher(Joy, "joy", RELIABLE)
         self._feedback = Inbox(node, JoyFeedback, "joy/set_feedback", best_effort(10))
         self._device: Any = None
@@ -80,7 +79,7 @@ class Pad:
         # ROS counts left and up as positive, SDL right and down.
         axes = [min(1.0, -self._device.get_axis(axis) / _FULL) for axis in range(_AXES)]
         buttons = [int(index < _NAMED_BUTTONS and self._device.get_button(index)) for index in range(_BUTTONS)]
-        if (axes, buttons) != self._state or time.monotonic() - self._sent_at >= _REPEAT:
+        if (axes, buttons) != self._state or self._monotonic() - self._sent_at >= _REPEAT:
             self._publish(axes, buttons)
 
     def close(self) -> None:
@@ -112,17 +111,17 @@ class Pad:
         message = Joy(axes=axes, buttons=buttons)
         message.header.frame_id, message.header.stamp = "joy", self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
-        self._state, self._sent_at = (axes, buttons), time.monotonic()
+        self._state, self._sent_at = (axes, buttons), self._monotonic()
 
 
 def read_pad(process: Process) -> None:
-    pad = Pad(process.node, read_parameters(process.node, PadParameters).device_name)
+    pad = Pad(process, read_parameters(process.node, PadParameters).device_name)
     with process.spinning():
         process.ready = True
         process.log.info("ready: a pad may be plugged in at any time")
         while not process.stopping:
             pad.poll()
-            time.sleep(_POLL)
+            process.machine.sleep(_POLL)
         pad.close()
 
 

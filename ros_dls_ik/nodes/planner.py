@@ -1,7 +1,7 @@
 """`dls_planner`: follows waypoints through the servo's topics. The strategy is in `apps/planner.py`."""
 
+import math
 import sys
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,6 @@ from .watchdog import WatchdogParameters
 
 _SILENCE = 2.0  # s without feedback that is worth a warning
 AS_THE_SERVO = ("acceleration_scale", "self_collision", "clearance", "floor")
-_BREAK = 0.5  # s by which feedback may be overdue; the servo takes a longer silence of ours for letting go of a fault
 _STATE_AGE = 0.2  # s
 _STOP_PERIOD = 0.02  # s
 
@@ -45,7 +44,7 @@ class PlannerParameters(PlannerSettings):
 
 class PlannerNode:
     def __init__(self, process: Process) -> None:
-        self._process, node = process, process.node
+        self._process, self._machine, node = process, process.machine, process.node
         check_names(node, PlannerParameters)
         parameters = read_given(node, PlannerParameters)
         if not parameters.waypoints:
@@ -58,7 +57,7 @@ class PlannerNode:
         self._configurations: list[Any] = []
         self._markers: Any = None
         self._planner: Planner | None = None
-        self._heard, self._rate = time.monotonic(), 0.0  # of the feedback
+        self._heard, self._longest_break = self._machine.monotonic(), math.inf  # of the feedback
         node.create_subscription(String, f"{servo}/configuration", self._configurations.append, LATCHED)
         node.create_subscription(MarkerArray, f"{servo}/known_obstacles", self._on_obstacles, LATCHED)
 
@@ -76,7 +75,7 @@ class PlannerNode:
         self._planner = planner = self._prepare(Configuration.from_json(self._configurations[-1].data))
         # Only the newest feedback matters: steering by a backlog would make the path lurch.
         node.create_subscription(DiagnosticArray, f"{self._servo}/diagnostics", self._on_feedback, best_effort(1))
-        process.ready, self._heard = True, time.monotonic()
+        process.ready, self._heard = True, self._machine.monotonic()
         process.log.info(f"loaded {self._robot!r}")
         self._lead(planner)
         while handover.has_yielded and handover.await_return():
@@ -97,7 +96,7 @@ class PlannerNode:
             if not (handover.has_yielded or planner.is_done):
                 self._send(Stop())
                 while self._client.is_stopping:
-                    time.sleep(_STOP_PERIOD)
+                    self._machine.sleep(_STOP_PERIOD)
                     self._client.update()
         ending = "finished" if planner.is_done else "the operator took over" if handover.has_yielded else "interrupted"
         if planner.failure:
@@ -121,7 +120,7 @@ class PlannerNode:
         return Planner(robot, read_waypoints(parameters.waypoints, robot.tips), parameters)
 
     def _is_over(self) -> bool:
-        if time.monotonic() - self._heard > _SILENCE:
+        if self._machine.monotonic() - self._heard > _SILENCE:
             self._process.warn("silence", f"waiting for {self._servo}/diagnostics; is its diagnostics_rate 0?")
         return self._handover.has_yielded or (self._planner is not None and self._planner.is_done)
 
@@ -129,21 +128,22 @@ class PlannerNode:
         self._markers = message
 
     def _on_feedback(self, message: Any) -> None:
-        now = time.monotonic()
+        now = self._machine.monotonic()
         self._states.take(now)
         if self._planner and not self._handover.has_yielded:
-            if self._rate and now - self._heard > _BREAK + 2.0 / self._rate:  # one report may be lost
+            if now - self._heard > self._longest_break:
                 self._planner.give_up(f"it had no feedback for {now - self._heard:.1f} s")
             self._adopt_changes(self._planner)
             self._answer(self._planner, message, now)
-        self._heard = time.monotonic()  # a search for a configuration is no break
+        self._heard = self._machine.monotonic()  # a search for a configuration is no break
 
     def _adopt_changes(self, planner: Planner) -> None:
         if self._configurations:
             configuration = Configuration.from_json(self._configurations[-1].data)
             tools, locked = (configuration.settings.get(name, ()) for name in ("tool_offset", "locked_joints"))
             planner.adopt(tools, locked, configuration.allowed_contacts)
-            self._rate = configuration.diagnostics_rate
+            rate, overdue = configuration.diagnostics_rate, configuration.deadlines.sender_gives_up_after
+            self._longest_break = overdue + 2.0 / rate if rate else math.inf  # one report may be lost
             self._configurations.clear()
         if self._markers is not None:
             planner.obstacles, self._markers = known_obstacles(self._markers), None

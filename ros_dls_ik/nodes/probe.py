@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 
 import rclpy
 from std_msgs.msg import Bool
@@ -18,10 +17,10 @@ _PATIENCE = 10.0  # s
 
 def _echo(process: Process) -> None:
     """By the calls that the servo's tick uses."""
-    inbox = Inbox(process.node, Bool, "~/echo", RELIABLE)
-    send, deadline = sender(process.node.create_publisher(Bool, "~/echo", RELIABLE)), time.monotonic() + _PATIENCE
-    while not (inbox.wait(0.05) and inbox.take()):
-        if time.monotonic() > deadline:
+    machine, inbox = process.machine, Inbox(process.node, Bool, "~/echo", RELIABLE)
+    send, deadline = sender(process.node.create_publisher(Bool, "~/echo", RELIABLE)), machine.monotonic() + _PATIENCE
+    while not (machine.wait(inbox.wait, 0.05) and inbox.take()):
+        if machine.monotonic() > deadline:
             raise DlsError("a message did not arrive on this machine's loopback")
         send(wire.boolean(True))
 

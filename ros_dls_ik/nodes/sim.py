@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -64,7 +63,8 @@ class _Drive:
         self, process: Process, parameters: SimParameters, name: str, servo: str, joints: Sequence[str], q: Matrix
     ) -> None:
         self._process, self.name, self._joints, output = process, name, list(joints), parameters.output
-        node = rclpy.create_node(name, namespace=process.node.get_namespace(), use_global_arguments=False)
+        context, namespace = process.node.context, process.node.get_namespace()
+        node = rclpy.create_node(name, context=context, namespace=namespace, use_global_arguments=False)
         process.companions.append(node)
         node.declare_parameter("joints", self._joints)
         if output == "trajectory":
@@ -133,7 +133,7 @@ def _joint_groups(robot: Robot, parameters: SimParameters) -> list[Sequence[str]
 def _refuse_company(process: Process, joints: Sequence[str]) -> None:
     """Whatever is to drive the simulation would drive a real robot of the same names too."""
     states = JointStates(process.node, "joint_states", joints, len(joints))
-    time.sleep(_LISTENING)
+    process.machine.sleep(_LISTENING)
     states.take(0.0)
     states.inbox.close()
     if taken := [name for name, position in zip(joints, states.positions, strict=True) if not np.isnan(position)]:
@@ -142,7 +142,7 @@ def _refuse_company(process: Process, joints: Sequence[str]) -> None:
 
 
 def simulate(process: Process) -> None:
-    node, parameters = process.node, read_parameters(process.node, SimParameters)
+    node, machine, parameters = process.node, process.machine, read_parameters(process.node, SimParameters)
     robot = load_robot(process, parameters)
     _refuse_company(process, robot.joint_names)
     names, q = list(robot.model.kinematics.sources), robot.model.kinematics.neutral.copy()
@@ -169,16 +169,18 @@ def simulate(process: Process) -> None:
     with process.spinning():
         process.ready = True
         process.log.info(f"ready: simulating {robot!r}")
-        period, due = 1.0 / parameters.rate, time.monotonic()
+        period, due = 1.0 / parameters.rate, machine.monotonic()
         last = due - period
         while not process.stopping:
-            now = time.monotonic()
+            now = machine.monotonic()
             for indices, drive in drives:
                 drive.update(now - last, active)
                 q[indices], velocity[indices] = drive.plant.measure(), drive.plant.velocity
-            publisher.publish(wire.stamp(time.time_ns()) + before + q.tobytes() + between + velocity.tobytes() + after)
+            publisher.publish(
+                wire.stamp(machine.time_ns()) + before + q.tobytes() + between + velocity.tobytes() + after
+            )
             last, due = now, due + period * (1 + int((now - due) / period))
-            time.sleep(max(due - time.monotonic(), 0.0))
+            machine.sleep(max(due - machine.monotonic(), 0.0))
 
 
 def main() -> int:

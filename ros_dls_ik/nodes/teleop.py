@@ -2,7 +2,6 @@
 
 import math
 import sys
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -135,8 +134,8 @@ class TeleopNode:
             process.ready = True
             process.log.info(f"ready: {self._parameters.mapping} on {self._joy.topic}; hold the dead-man to move")
             while not process.stopping or self._sticks.is_held or self._stops_left or self._intensity:
-                self._tick(time.monotonic())
-                time.sleep(_PERIOD)
+                self._tick(process.machine.monotonic())
+                process.machine.sleep(_PERIOD)
 
     def _tick(self, now: float) -> None:
         sticks = self._sticks

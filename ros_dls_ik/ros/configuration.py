@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..control.supervision.timeouts import Deadlines
 from ..errors import DlsError
 
 if TYPE_CHECKING:
@@ -29,6 +30,11 @@ class Configuration(NamedTuple):
     instance: str  # tells the process from others of its name
     allowed_contacts: Sequence[str]  # the parameter, as it stands
     diagnostics_rate: float  # likewise
+    stall_timeout: float  # likewise
+
+    @property
+    def deadlines(self) -> Deadlines:
+        return Deadlines(stall_timeout=self.stall_timeout)
 
     def to_json(self) -> str:
         return json.dumps(self._asdict())

@@ -3,6 +3,7 @@
 An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from the handles costs a tenth.
 """
 
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -44,6 +45,11 @@ def sender(publisher: Any) -> Callable[[bytes], None]:
 def stamps_arrivals() -> bool:
     """Cyclone does not: its `received_timestamp` is when a message is taken, or on Humble 0."""
     return "cyclonedds" not in rclpy.get_rmw_implementation_identifier()
+
+
+def age_of(arrival: int) -> float:
+    """In s. The middleware dates messages by the system's clock, whichever a node goes by."""
+    return 1e-9 * (time.time_ns() - arrival)
 
 
 class _HiddenFromExecutors(ReentrantCallbackGroup):

@@ -7,7 +7,6 @@ import signal
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from ..errors import DlsError
 from .arguments import plain_arguments
+from .machine import Machine
 from .transport import avoid_shared_memory
 
 _REPEAT_AFTER = 2.0  # s between warnings on one subject
@@ -36,10 +36,10 @@ class _ToRos(logging.Handler):
 
 
 class Process:
-    """A node, and whether it has been asked to end."""
+    """A node, its clocks, and whether it has been asked to end."""
 
-    def __init__(self, node: Any) -> None:
-        self.node, self.log = node, node.get_logger()
+    def __init__(self, node: Any, machine: Machine) -> None:
+        self.node, self.log, self.machine = node, node.get_logger(), machine
         self.companions: list[Any] = []  # more nodes, whose callbacks run with its own
         self.stopping = False
         self.ready = False  # until then a signal ends the process at once, as nothing can be moving
@@ -47,7 +47,7 @@ class Process:
 
     def warn(self, subject: str, message: str) -> None:
         """Log a warning, unless one on this subject has just been logged."""
-        now = time.monotonic()
+        now = self.machine.monotonic()
         if now - self._warned.get(subject, -math.inf) >= _REPEAT_AFTER:
             self._warned = {key: at for key, at in self._warned.items() if now - at < _REPEAT_AFTER}
             self._warned[subject] = now
@@ -125,7 +125,7 @@ def run(name: str, work: Callable[[Process], int | None], arguments: list[str] |
             except RuntimeError as error:
                 raise DlsError(f"bad ROS arguments: {' '.join(str(error).split())}") from None
             node = rclpy.create_node(name)
-        process, library_log = Process(node), logging.getLogger("ros_dls_ik")
+        process, library_log = Process(node, Machine()), logging.getLogger("ros_dls_ik")
         library_log.handlers, library_log.propagate = [_ToRos(process.log)], False
         library_log.setLevel(logging.INFO)
         if warning:

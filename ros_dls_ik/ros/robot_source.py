@@ -27,10 +27,10 @@ class RobotParameters(Checked):
 
 def _await_description(process: Process) -> str:
     inbox = Inbox(process.node, String, "robot_description", LATCHED)
-    inbox.wait(1.0)
+    process.machine.wait(inbox.wait, 1.0)
     while not (messages := inbox.take()):
         process.warn("description", f"waiting for a URDF on {inbox.topic}; or set the parameter `robot`")
-        inbox.wait(0.2)
+        process.machine.wait(inbox.wait, 0.2)
     inbox.close()
     return deserialize_message(messages[-1][0], String).data
 

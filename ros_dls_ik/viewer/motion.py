@@ -17,7 +17,6 @@ Goal = Mapping[str, Matrix] | Matrix  # poses by tip, or the chain's joint posit
 
 UNDER_WAY = 0.5  # s until what the servo says is sure to reflect a command or a change
 _BROKEN = 0.25  # s between two messages, beyond which the servo may take the second for a single target
-_HELD_UP = 0.5  # s, likewise, beyond which the motion does not go on
 _PROOF = 3  # different values that make a stream
 _SURELY_A_STREAM = 0.6  # s for which they are sent where no feedback counts them
 _NUDGE = 1e-6  # m or rad
@@ -82,7 +81,7 @@ class Motion:
 
     def ending(self, now: float) -> Ending | None:
         servo, tips = self._servo, list(self._servo.feedback.values())
-        if now - max(self._sent_at, self.start_at) > _HELD_UP:
+        if now - max(self._sent_at, self.start_at) > servo.deadlines.sender_gives_up_after:
             return Ending("The viewer was held up, so the arm has stopped", stops=True)
         is_overridden = bool(tips) and self._hear(max(tips, key=lambda tip: tip.command))
         if tips and servo.reported_after - self._began_at > UNDER_WAY:

@@ -16,6 +16,7 @@ from ..control.feedback import Feedback
 from ..control.settings import Settings
 from ..control.setup import check_fit
 from ..control.status import Status
+from ..control.supervision.timeouts import Deadlines
 from ..control.tools import Tools
 from ..errors import DlsError, SettingError, brief
 from ..model.poses import Matrix
@@ -68,7 +69,7 @@ class ServoInput:
         self.is_known = self.has_states = self.is_paused = self.has_ended = False
         self.is_silent = True
         self.reported_after = self.reported_at = -math.inf  # the newest feedback came between these
-        self.diagnostics_rate = 0.0
+        self.diagnostics_rate, self.deadlines = 0.0, Deadlines()
         self.warning = ""  # in the servo's own words, such as why it holds the arm
         self.path: Matrix | None = None  # points in the base
         self.obstacles: dict[str, Shape] = {}  # replaced, never changed in place
@@ -134,7 +135,7 @@ class ServoInput:
         check_fit(self.robot, settings)
         self.settings, self.tools, self.is_known = settings, Tools(self.robot, settings.tool_offset), True
         self.controlled = base_axes(self.robot, settings)
-        self.diagnostics_rate = configuration.diagnostics_rate
+        self.diagnostics_rate, self.deadlines = configuration.diagnostics_rate, configuration.deadlines
 
     def _read_obstacles(self, now: float) -> None:
         if (message := _newest(self._markers, MarkerArray)) is not None:

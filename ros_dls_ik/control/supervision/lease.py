@@ -6,10 +6,10 @@ A notice cannot cross a cut. So the servo yields by itself as soon as a watchdog
 import math
 from collections.abc import Callable, Iterable
 
-from .watch import HOLD_AFTER, Answer
+from .timeouts import Deadlines
+from .watch import Answer
 
 _OUTLIVED = 0.04  # s after the last answer; a joint state that still arrives shows that the link is not to blame
-_GONE = 1.0  # s for which joint states outlive the answers, before that watchdog counts as gone
 CUT_OFF = "cut off from the watchdog"
 
 
@@ -21,16 +21,16 @@ class _Lease:
         self.has_reader, self._answered_at, self._outlived_at = answer.has_reader, now, math.inf
         self._heard_at = now - answer.silence  # when the watchdog last heard the servo
 
-    def judge(self, now: float, state_at: float) -> None:
+    def judge(self, now: float, state_at: float, deadlines: Deadlines) -> None:
         if state_at - self._answered_at > _OUTLIVED:
             self._outlived_at = min(self._outlived_at, state_at)
-            self.is_gone = state_at - self._outlived_at > _GONE
+            self.is_gone = state_at - self._outlived_at > deadlines.watchdog_gone_after
             # A watchdog that is dead or frozen stops nothing. But after a cut, only an answer tells what it did.
             if not self.fault:
                 self._heard_at = state_at
         if self._is_held:
             self.fault = "held by the watchdog, which lost touch with a servo"
-        elif now - self._heard_at > HOLD_AFTER:
+        elif now - self._heard_at > deadlines.stall_timeout:
             self.fault = CUT_OFF
 
 
@@ -41,8 +41,8 @@ class Leases:
     deliver seconds after the cut.
     """
 
-    def __init__(self, on_found: Callable[[], object], on_gone: Callable[[], object]) -> None:
-        self._on_found, self._on_gone = on_found, on_gone
+    def __init__(self, deadlines: Deadlines, on_found: Callable[[], object], on_gone: Callable[[], object]) -> None:
+        self.deadlines, self._on_found, self._on_gone = deadlines, on_found, on_gone
         self._leases: dict[str, _Lease] = {}  # by watchdog
         self.fault, self._is_interrupted = "", False
         self.place: list[float] | None = None
@@ -63,7 +63,7 @@ class Leases:
         """The answers are the new ones, each with its watchdog. `state` changes whenever joint states arrive."""
         if state != self._state:
             self._state, self._state_at = state, self.judged_at  # at the earliest
-        if now - self.judged_at > HOLD_AFTER:
+        if now - self.judged_at > self.deadlines.stall_timeout:
             self._woke_at = now
         self.judged_at, self.fault, place = now, "", None
         for watchdog, answer in answers:
@@ -71,7 +71,7 @@ class Leases:
                 self._on_found()
             self._leases[watchdog], place = _Lease(answer, now), answer.place or place
         for watchdog, lease in list(self._leases.items()):
-            lease.judge(now, self._state_at)
+            lease.judge(now, self._state_at, self.deadlines)
             self.fault = self.fault or lease.fault
             if lease.is_gone:
                 del self._leases[watchdog]
@@ -79,5 +79,5 @@ class Leases:
         was_interrupted = self._is_interrupted
         self._is_interrupted = bool(self.fault) and (is_sending or was_interrupted)
         # What is read after a stall may have waited in a buffer while something else moved the arm.
-        is_current = now - self._woke_at > HOLD_AFTER
+        is_current = now - self._woke_at > self.deadlines.stall_timeout
         self.place = place if is_current and (was_interrupted or self._is_interrupted) else None

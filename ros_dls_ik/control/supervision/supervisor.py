@@ -6,7 +6,7 @@ It knows no ROS and reads no clock of its own. The node drives it, and tests do 
 import math
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from ...errors import DlsError
@@ -19,9 +19,8 @@ from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
 from .stamps import Clock, OldCommand
-from .timeouts import Timeouts
+from .timeouts import Deadlines, Timeouts
 
-_STALLED = 0.1  # s without a heartbeat; less than the watchdog waits, so its stop never goes unnoticed
 _DRAINING = 0.1  # s after a stall in which old commands may still come out of the network's buffers
 _STARTING = 3.0  # s for which joint states, a watchdog and the controller are awaited without a word
 _MOST_TICKS = 0.96  # with a greater share of them running, missed ticks are not what slows the arm
@@ -47,6 +46,7 @@ class Surroundings:
     monotonic: Callable[[], float]  # the machine's time in s, which the watchdog goes by
     warn: Callable[[str, str], None]  # a subject, and a message about it
     gripper: Gripper | None = None  # if the controller has joints off the chain
+    deadlines: Deadlines = field(default_factory=Deadlines)
 
 
 class Supervisor:
@@ -54,6 +54,7 @@ class Supervisor:
 
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
+        self._stalled_after = around.deadlines.stall_timeout  # before the watchdog's stop, which is so never missed
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
         self.orders = Orders(servo, around.clock, timeouts, around.gripper)
@@ -111,13 +112,13 @@ class Supervisor:
 
     def idle(self, now: float) -> None:
         """Between ticks that lie further apart than heartbeats. A stall is left for the next tick to find."""
-        if now - self.output.beaten_at <= _STALLED:
+        if now - self.output.beaten_at <= self._stalled_after:
             self.output.beat(now)
 
     def tick(self, now: float, take_commands: Callable[[], Iterable[Callable[[], None]]], is_due: bool = True) -> bool:
         """Take commands, step and send. Each command is a call that gives `orders`. False if nothing was stepped."""
         output, around = self.output, self._around
-        has_stalled = now - output.beaten_at > _STALLED
+        has_stalled = now - output.beaten_at > self._stalled_after
         if not (is_due or has_stalled or self.is_stopping):
             output.beat(now)
             return False
@@ -145,7 +146,7 @@ class Supervisor:
         self._core.step(self._q, around.clock.elapsed)
         if gripper and is_fresh and self.has_good_reading:
             gripper.read_states()
-        if now <= output.beaten_at + _STALLED < around.monotonic():
+        if now <= output.beaten_at + self._stalled_after < around.monotonic():
             return False  # frozen within this very tick; the next one recovers
         output.send(now)
         output.beat(now)

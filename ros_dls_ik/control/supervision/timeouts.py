@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from ...spec import Checked, setting
 
+_SHORTEST_STALL = 0.1  # s; ten pulses
+
 
 @dataclass(frozen=True, kw_only=True)
 class Timeouts(Checked):
@@ -20,3 +22,42 @@ class Timeouts(Checked):
     foreign_stamps: bool = setting(
         False, bool, "Obey a stream of poses that is stamped by another clock. A late stream looks the same."
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deadlines(Checked):
+    """What a stall of the computer can trip, in s. They must keep their order, so one setting moves them all."""
+
+    stall_timeout: float = setting(
+        _SHORTEST_STALL,
+        float,
+        "How long the servo may be silent before the watchdog stops the arm. A dead servo's arm runs on for so long.",
+        "s",
+        _SHORTEST_STALL,
+        2.0,
+    )
+
+    @property
+    def stop_after(self) -> float:
+        """The watchdog's stop. Its hold must arrive first, so that no command follows the stop."""
+        return self.stall_timeout + 0.02
+
+    @property
+    def clock_paused_after(self) -> float:
+        """Without a step of a simulator's clock."""
+        return self.stall_timeout + 0.2
+
+    @property
+    def scene_behind_after(self) -> float:
+        """From the arrival of obstacles that are still unread."""
+        return self.stall_timeout + 0.1
+
+    @property
+    def sender_gives_up_after(self) -> float:
+        """For a sender that was held up, or had no feedback. The servo may have taken its silence for letting go."""
+        return self.stall_timeout + 0.4
+
+    @property
+    def watchdog_gone_after(self) -> float:
+        """For which joint states outlive a watchdog's answers."""
+        return self.stall_timeout + 0.9

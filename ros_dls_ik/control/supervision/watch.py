@@ -9,8 +9,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-HOLD_AFTER = 0.1  # s of silence; ten pulses
-STOP_AFTER = 0.12  # s; the rest is for the answer to arrive first, so that no command follows the stop
+from .timeouts import Deadlines
+
 REPEATED = 0.5  # s for which the stop is sent
 
 
@@ -31,6 +31,7 @@ class Answer(NamedTuple):
 @dataclass
 class Watched:
     topic: str  # of its commands
+    deadlines: Deadlines
     heard_at: float
     is_moving: bool = False
     is_held: bool = False
@@ -43,8 +44,8 @@ class Watch:
         self.places: dict[str, list[float] | None] = {}  # by topic. A reading could be wrong, and sags
         self._stops: dict[str, tuple[float, float]] = {}  # by topic: from when, and until when
 
-    def hear(self, pulse: Pulse, topic: str, now: float) -> None:
-        servo = self.servos.setdefault(pulse.servo, Watched(topic, now))
+    def hear(self, pulse: Pulse, topic: str, deadlines: Deadlines, now: float) -> None:
+        servo = self.servos.setdefault(pulse.servo, Watched(topic, deadlines, now))
         servo.topic, servo.heard_at, servo.is_moving = topic, now, pulse.is_moving
         if pulse.is_moving and topic not in self._stops:
             self.places[topic] = pulse.place
@@ -54,10 +55,10 @@ class Watch:
 
     def judge(self, now: float) -> None:
         self._stops = {topic: span for topic, span in self._stops.items() if now < span[1]}
-        silent = {name for name, servo in self.servos.items() if now - servo.heard_at > HOLD_AFTER}
+        silent = {name for name, each in self.servos.items() if now - each.heard_at > each.deadlines.stall_timeout}
         for name, servo in self.servos.items():
             if name in silent and servo.is_moving:
-                self._stops[servo.topic] = (servo.heard_at + STOP_AFTER, now + REPEATED)
+                self._stops[servo.topic] = (servo.heard_at + servo.deadlines.stop_after, now + REPEATED)
                 servo.is_moving = False
         for name, servo in self.servos.items():
             # A healthy servo on a stopped output is held too, or it would fight the stop.

@@ -1,15 +1,13 @@
 """The servo's end of its line to the controller."""
 
-import time
-
 import numpy as np
-from rclpy.node import Node
 
 from ...control.supervision.output import trajectory_span
 from ...errors import SettingError, brief, unknown
 from ...model.poses import Matrix
 from ...model.robot import Robot
 from ...ros.joint_output import TOPICS, JointOutput
+from ...ros.process import Process
 from .held_input import ControllerStateInput
 from .parameters import ServoParameters
 
@@ -35,7 +33,8 @@ class ArmOutput:
     Point `positions` at those states, and `other_points` at the values for the joints `others`.
     """
 
-    def __init__(self, node: Node, robot: Robot, parameters: ServoParameters) -> None:
+    def __init__(self, process: Process, robot: Robot, parameters: ServoParameters) -> None:
+        node, self._monotonic = process.node, process.machine.monotonic
         self.joints, chain, self.kind = output_joints(robot, parameters), robot.joint_names, parameters.output
         topic, span = f"~/{TOPICS[parameters.output]}", trajectory_span(1.0 / parameters.rate)
         self._output = JointOutput(node, parameters.output, topic, self.joints, span)
@@ -54,7 +53,7 @@ class ArmOutput:
             try:
                 self._held_input = ControllerStateInput(node, self.topic, self.names)
             except ImportError:
-                node.get_logger().info("control_msgs is not installed: a loaded arm may dip as a motion starts")
+                process.log.info("control_msgs is not installed: a loaded arm may dip as a motion starts")
 
     def _arrange(self, joints: list[str]) -> None:
         self.joints, is_plain = joints, joints == self._padded and not self.others
@@ -74,7 +73,7 @@ class ArmOutput:
 
     def held(self) -> Matrix | None:
         measured = self.positions[: len(self.names)]
-        return self._held_input.finish(time.monotonic(), measured) if self._held_input else None
+        return self._held_input.finish(self._monotonic(), measured) if self._held_input else None
 
     def send(self, *points: Matrix) -> None:
         if self._order is not None:

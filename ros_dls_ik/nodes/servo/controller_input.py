@@ -8,7 +8,6 @@ import contextlib
 import math
 import posixpath
 import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -38,6 +37,7 @@ class ControllerInput:
 
     def __init__(self, process: Process, output: ArmOutput, tell: Callable[[Verdict, list[str] | None], None]) -> None:
         self._process, self._node, self._output, self._tell = process, process.node, output, tell
+        self._machine = process.machine
         owner = posixpath.dirname(output.topic)  # a controller's topic is in its own name
         self._is_remapped = owner != self._node.get_fully_qualified_name()
         self._owners = [owner] if self._is_remapped and owner != "/" else []
@@ -61,11 +61,11 @@ class ControllerInput:
     def run(self, done: threading.Event) -> None:
         while not done.is_set():
             self._wake.clear()
-            self._look(time.monotonic())
+            self._look(self._machine.monotonic())
             self.has_looked |= self.verdict.state != UNKNOWN or not self._seen_at
             is_settled = self.verdict.state == READY and self._is_active and self._tells_changes()
             for _ in range(_CONFIRMED if is_settled else 1):
-                if self._wake.wait(_LOOK) or done.is_set():
+                if self._machine.wait(self._wake.wait, _LOOK) or done.is_set():
                     break
 
     def _look(self, now: float) -> None:
@@ -109,7 +109,7 @@ class ControllerInput:
             except _Silence:
                 if name in self._owners and self._client(ListParameters, f"{name}/list_parameters").service_is_ready():
                     raise
-                if time.monotonic() - self._seen_at.get(name, math.inf) < _PATIENCE:
+                if self._machine.monotonic() - self._seen_at.get(name, math.inf) < _PATIENCE:
                     continue
             if self._controller is not None:
                 self._process.log.info(f"{self._output.topic} belongs to the controller {name}")
@@ -146,7 +146,7 @@ class ControllerInput:
         return Verdict(INACTIVE, f"the joints do not follow, as controller {name} is not active: activate it", now)
 
     def _on_event(self, event: Any) -> None:
-        self._is_active, self._changed_at = event.goal_state.id == State.PRIMARY_STATE_ACTIVE, time.monotonic()
+        self._is_active, self._changed_at = event.goal_state.id == State.PRIMARY_STATE_ACTIVE, self._machine.monotonic()
         if not self._is_active and self.verdict.state == READY and self._controller:
             self._say(self._inactive(self._controller.name, self._changed_at))
         self._wake.set()
@@ -186,11 +186,11 @@ class ControllerInput:
 
     def _ask(self, kind: Any, service: str, **fields: Any) -> Any:
         client, answered = self._client(kind, service), threading.Event()
-        if not client.wait_for_service(0.5 * _LOOK):
+        if not self._machine.wait(client.wait_for_service, 0.5 * _LOOK):
             raise _Silence(service)
         answer = client.call_async(kind.Request(**fields))
         answer.add_done_callback(lambda _: answered.set())
-        if not answered.wait(_PATIENCE):
+        if not self._machine.wait(answered.wait, _PATIENCE):
             with contextlib.suppress(KeyError):
                 client.remove_pending_request(answer)
             raise _Silence(service)

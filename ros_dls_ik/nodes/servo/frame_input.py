@@ -2,15 +2,13 @@
 
 import contextlib
 import math
-import time
 from collections.abc import Iterator
-
-from rclpy.node import Node
 
 from ...control.supervision.frames import Frames
 from ...errors import CommandError
 from ...ros import wire
 from ...ros.handles import Inbox, best_effort, latched
+from ...ros.process import Process
 
 _DEPTH = 256  # messages; under a flood the oldest are lost
 _LEAST = 4000  # transforms a second that are read however busy the ticks are
@@ -19,9 +17,9 @@ _STATIC_LOOK = 0.01  # s
 
 
 class FrameInput:
-    def __init__(self, node: Node, frames: Frames, period: float) -> None:
+    def __init__(self, process: Process, frames: Frames, period: float) -> None:
         self._frames, self._least, self._spare = frames, math.ceil(_LEAST * period), _SPARE * period
-        self._static_at = 0.0
+        node, self._monotonic, self._static_at = process.node, process.machine.monotonic, 0.0
         try:
             from tf2_msgs.msg import TFMessage
         except ImportError:
@@ -38,7 +36,7 @@ class FrameInput:
             self._static_at = now + _STATIC_LOOK
         for reader in self._readers[: 1 + is_static_due]:
             for count, has_read in enumerate(reader, start=1):
-                if not has_read or (count >= self._least and time.monotonic() > now + self._spare):
+                if not has_read or (count >= self._least and self._monotonic() > now + self._spare):
                     break
 
     def _read(self, inbox: Inbox, is_static: bool) -> Iterator[bool]:

@@ -1,7 +1,6 @@
 """The servo's end of its line to the watchdog: pulses go out, and answers decide whether it may move."""
 
 import math
-import time
 import uuid
 
 import numpy as np
@@ -9,7 +8,8 @@ from std_msgs.msg import Bool, String
 
 from ...control.supervision.lease import CUT_OFF, Leases
 from ...control.supervision.supervisor import Supervisor
-from ...control.supervision.watch import HOLD_AFTER, Pulse
+from ...control.supervision.timeouts import Deadlines
+from ...control.supervision.watch import Pulse
 from ...ros import wire
 from ...ros.handles import NEWEST, Inbox, best_effort, sender
 from ...ros.joint_states import JointStates
@@ -23,7 +23,8 @@ PULSE = 0.008  # s, at least; so that every tick at 100 Hz has one
 class Lifeline:
     """`instance` tells this process from others of its name."""
 
-    def __init__(self, process: Process, states: JointStates, output: ArmOutput) -> None:
+    def __init__(self, process: Process, states: JointStates, output: ArmOutput, deadlines: Deadlines) -> None:
+        self._monotonic = process.machine.monotonic
         self._states, self._output, node = states, output, process.node
         self.instance = uuid.uuid4().hex
         self._heartbeat = node.create_publisher(Bool, "~/heartbeat", NEWEST)
@@ -33,6 +34,7 @@ class Lifeline:
         both = (False, True)
         self._pulses = {(m, y): write_pulse(Pulse(self.instance, m, y)) for m in both for y in both}
         self._leases = Leases(
+            deadlines,
             on_found=lambda: process.log.info("guarded by a watchdog"),
             on_gone=lambda: process.warn("watchdog", "a watchdog no longer answers"),
         )
@@ -49,7 +51,7 @@ class Lifeline:
     def beat(self, is_moving: bool) -> None:
         """It pulses too: a start must be known at once, and braking after an exception attends to nothing."""
         self._heartbeat.publish(wire.boolean(is_moving))
-        now = time.monotonic()
+        now = self._monotonic()
         if is_moving != self._is_moving or now - self._pulsed_at >= 2 * PULSE:
             if is_moving != self._is_moving:
                 self._output.place = None  # of another motion
@@ -75,7 +77,8 @@ class Lifeline:
         supervisor.link_fault = leases.fault or leases.lack(self._output.count_readers)
         supervisor.is_cut_off = leases.fault == CUT_OFF
         if leases.fault:
-            supervisor.start_from_rest(now, f"stalled for {waited:.2f} s" if waited > HOLD_AFTER else leases.fault)
+            has_stalled = waited > leases.deadlines.stall_timeout
+            supervisor.start_from_rest(now, f"stalled for {waited:.2f} s" if has_stalled else leases.fault)
         if leases.place and len(leases.place) == len(self._output.joints):
             place = np.array(leases.place)
             if supervisor.output.is_near(self._output.chain_of(place)):

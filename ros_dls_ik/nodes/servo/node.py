@@ -3,7 +3,6 @@
 import functools
 import math
 import statistics
-import time
 
 from std_msgs.msg import String
 
@@ -17,7 +16,7 @@ from ...model.collision import collision_model
 from ...model.limits import limits_table
 from ...model.robot import PRESETS
 from ...ros.configuration import Configuration
-from ...ros.handles import LATCHED
+from ...ros.handles import LATCHED, age_of
 from ...ros.joint_states import JointStates
 from ...ros.parameters import check_names, declare, read_given
 from ...ros.process import Process, run
@@ -44,7 +43,7 @@ _OTHERS = 0.009  # s between updates of the joints off the chain
 
 class ServoNode:
     def __init__(self, process: Process) -> None:
-        self._process, node = process, process.node
+        self._process, self._machine, node = process, process.machine, process.node
         check_names(node, RobotParameters, ServoParameters, Settings, groups=["obstacles"])
         source, parameters = read_given(node, RobotParameters), read_given(node, ServoParameters)
         read_given(node, Settings)  # to refuse a bad one before waiting for a description
@@ -54,8 +53,8 @@ class ServoNode:
         self._servo = servo = Servo(robot, 1.0 / parameters.rate, **vars(read_given(node, Settings, defaults)))
         declare(node, source)
 
-        self._clock = Clock(node, servo.period)
-        self._output = output = ArmOutput(node, robot, parameters)
+        self._clock = Clock(process, servo.period, parameters)
+        self._output = output = ArmOutput(process, robot, parameters)
         names = list(dict.fromkeys([*output.names, *output.others, *robot.model.kinematics.sources]))
         self._states = JointStates(node, "joint_states", names, len(output.names))
         self._names = names
@@ -67,22 +66,23 @@ class ServoNode:
             states = self._states.positions[first : first + len(output.others)]
             self._gripper = Gripper(servo, output.others, parameters.output, self._clock, states)
             output.other_points = self._gripper.points
-        self._lifeline = Lifeline(process, self._states, output)
+        self._lifeline = Lifeline(process, self._states, output, parameters)
         self._rivals = Rivals(node, self._lifeline.instance, output.topic)
+        beat, monotonic = self._lifeline.beat, process.machine.monotonic
         around = Surroundings(
-            self._clock, self._states, output, self._lifeline.beat, time.monotonic, process.warn, self._gripper
+            self._clock, self._states, output, beat, monotonic, process.warn, self._gripper, parameters
         )
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         orders = self._supervisor.orders
-        self._frames = FrameInput(node, orders.frames, servo.period)
-        self._obstacles = ObstacleInput(process, servo, orders, parameters.allowed_contacts)
+        self._frames = FrameInput(process, orders.frames, servo.period)
+        self._obstacles = ObstacleInput(process, servo, orders, parameters.allowed_contacts, parameters)
         self._commands = CommandInput(node, robot, orders)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps)
-        self._requests = Requests(node, servo, self._supervisor, parameters, self._obstacles, self._announce)
+        self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
         self._controller = ControllerInput(process, output, self._on_verdict)
-        self._pacer = Pacer(servo.period)
+        self._pacer = Pacer(servo.period, monotonic)
         self._others_at = self._health_at = 0.0
-        self._latencies: list[int] = []  # one for each tick since the last report of health
+        self._latencies: list[float] = []  # one for each tick since the last report of health
         self._preset, self._is_ready = preset, False
         self._announcer = node.create_publisher(String, "~/configuration", LATCHED)
         self._announce(servo.settings)
@@ -106,6 +106,7 @@ class ServoNode:
             instance=self._lifeline.instance,
             allowed_contacts=list(self._requests.parameters.allowed_contacts),
             diagnostics_rate=self._requests.parameters.diagnostics_rate,
+            stall_timeout=self._requests.parameters.stall_timeout,
         )
         self._announcer.publish(String(data=configuration.to_json()))
 
@@ -128,27 +129,30 @@ class ServoNode:
                 process.log.warning,
             )
             process.ready = True
-            supervisor.output.beaten_at = self._health_at = time.monotonic()
+            supervisor.output.beaten_at = self._health_at = self._machine.monotonic()
             self._pacer.restart()
-            wait = self._states.inbox.wait if self._servo.period <= 2 * PULSE else self._wait_and_beat
+            wait = self._wait if self._servo.period <= 2 * PULSE else self._wait_and_beat
             try:
                 while not (process.stopping and supervisor.is_at_rest):
                     self.tick(self._pacer.wait(wait, self._take_states))
                     collect_garbage()
             except BaseException:
                 process.log.error("error in the loop: braking, then exiting")
-                supervisor.brake_blind(time.sleep)
+                supervisor.brake_blind(self._machine.sleep)
                 raise
         process.log.info(
             "stopped on request, with the arm at rest" if supervisor.output.is_silent else "stopped on request"
         )
 
+    def _wait(self, seconds: float) -> bool:
+        return self._machine.wait(self._states.inbox.wait, seconds)
+
     def _wait_and_beat(self, seconds: float) -> bool:
         """At a low rate the heartbeat goes on between ticks, or an ordinary one would count as a stall."""
-        now = time.monotonic()
+        now = self._machine.monotonic()
         self._attend_to_watchdog(now)
         self._supervisor.idle(now)
-        return self._states.inbox.wait(min(seconds, PULSE))
+        return self._wait(min(seconds, PULSE))
 
     def _attend_to_watchdog(self, now: float) -> None:
         self._lifeline.attend(now, self._supervisor)
@@ -174,7 +178,7 @@ class ServoNode:
 
     def _report(self, now: float) -> None:
         supervisor, states = self._supervisor, self._states
-        self._latencies.append(time.time_ns() - states.arrival)
+        self._latencies.append(age_of(states.arrival))
         status = supervisor.review()
         if states.problem:
             supervisor.explain(states.problem)
@@ -211,7 +215,7 @@ class ServoNode:
         supervisor, clock, states = self._supervisor, self._clock, self._states
         figures = {
             "rate": len(self._latencies) / (now - self._health_at),
-            "latency": 1e-9 * statistics.median(self._latencies[::8]) if states.arrival else math.inf,
+            "latency": statistics.median(self._latencies[::8]) if states.arrival else math.inf,
             "overruns": self._pacer.overruns,
             "state_age": clock.now - states.oldest,
             "command_age": clock.now - supervisor.orders.arrived,

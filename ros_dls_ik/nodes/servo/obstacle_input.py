@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import time
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -14,11 +13,12 @@ from visualization_msgs.msg import MarkerArray
 from ...control.servo import Servo
 from ...control.supervision.orders import Orders
 from ...control.supervision.scene import Scene
+from ...control.supervision.timeouts import Deadlines
 from ...errors import CommandError, DlsError, SettingError, brief
 from ...model.allowed import Allowed, read_contacts
 from ...model.obstacles import check_carrier, check_obstacles, obstacle_from_entry
 from ...model.shapes import Shape
-from ...ros.handles import LATCHED, Inbox, best_effort, latched
+from ...ros.handles import LATCHED, Inbox, age_of, best_effort, latched
 from ...ros.markers import Markers, write_markers
 from ...ros.parameters import group_of
 from ...ros.process import Process
@@ -30,7 +30,6 @@ _LOOK = 0.0015  # s between looks for messages, at least
 _FOLLOW = 0.015  # s between looks at the frames that markers follow or wait for
 _SHOW = 0.1  # s between two messages on `~/known_obstacles`
 _SHARE, _LONGEST = 0.5, 0.01  # of the time since the last tick that reading may take, and at most in s
-_BEHIND = 0.2  # s from a message's arrival
 _LATCHED_WITHIN = 2.0  # s; the publisher may have nothing to say
 
 
@@ -44,7 +43,10 @@ class _Message(NamedTuple):
 class ObstacleInput:
     """Messages are read after a tick's command has left, only so much at a time. The servo gets each scene whole."""
 
-    def __init__(self, process: Process, servo: Servo, orders: Orders, contacts: Sequence[str]) -> None:
+    def __init__(
+        self, process: Process, servo: Servo, orders: Orders, contacts: Sequence[str], deadlines: Deadlines
+    ) -> None:
+        self._monotonic, self._behind_after = process.machine.monotonic, deadlines.scene_behind_after
         self._servo, self._frames, node = servo, orders.frames, process.node
         entries: dict[str, dict[str, Any]] = {}
         for key, value in group_of(node, "obstacles").items():
@@ -65,7 +67,7 @@ class ObstacleInput:
         self._heard: OrderedDict[tuple[int, int], None] = OrderedDict()
         self._shown: dict[str, Shape] | None = None
         self._namesakes, self._is_behind = self._frames.namesakes, False
-        self._now = self._looked_at = self._follow_at = self._show_at = self._waiting_since = time.monotonic()
+        self._now = self._looked_at = self._follow_at = self._show_at = self._waiting_since = self._monotonic()
         self._guard.place(self._scene.obstacles.solids)
         self._show()
         # No marker can have come yet, so at first any is taken on trust.
@@ -78,13 +80,13 @@ class ObstacleInput:
         self.take(self._now)
 
     def take(self, now: float) -> None:
-        until = time.monotonic() + min(_SHARE * (now - self._now), _LONGEST)
+        until = self._monotonic() + min(_SHARE * (now - self._now), _LONGEST)
         self._now = now
         self._guard.allow(self._allowed)
         while is_busy := next(self._work):
-            if time.monotonic() >= until:
+            if self._monotonic() >= until:
                 break
-        if is_busy and now - self._waiting_since > _BEHIND:
+        if is_busy and now - self._waiting_since > self._behind_after:
             self._is_behind = True
             self._guard.doubt_scene("obstacles come faster than they can be read. Send fewer, or less often")
 
@@ -102,7 +104,7 @@ class ObstacleInput:
         scene = self._scene
         while True:
             now, messages, namesakes = self._now, self._take_messages(), self._frames.namesakes
-            waited = 1e-9 * max((time.time_ns() - message.arrival for message in messages), default=0)
+            waited = max((age_of(message.arrival) for message in messages), default=0.0)
             # No longer than since the last look: some middleware gives the sender's time for the arrival.
             self._waiting_since, self._looked_at = max(now - max(waited, 0.0), self._looked_at), now
             frames_may_differ = (scene.depends_on_frames and now >= self._follow_at) or namesakes is not self._namesakes

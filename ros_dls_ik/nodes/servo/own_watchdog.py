@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 
 from ...ros.process import Process
 from .lifeline import Lifeline
@@ -34,9 +33,10 @@ def _start(process: Process) -> subprocess.Popen[bytes]:
 def keep_guarded(process: Process, lifeline: Lifeline, done: threading.Event) -> None:
     """For a thread of its own."""
     child: subprocess.Popen[bytes] | None = None
-    began, started_at, was_guarded = time.monotonic(), -math.inf, False
-    while not done.wait(_LOOK):
-        now, was_guarded = time.monotonic(), was_guarded or lifeline.is_guarded
+    machine = process.machine
+    began, started_at, was_guarded = machine.monotonic(), -math.inf, False
+    while not machine.wait(done.wait, _LOOK):
+        now, was_guarded = machine.monotonic(), was_guarded or lifeline.is_guarded
         is_expected = lifeline.has_listeners and not was_guarded and now - began < _PATIENCE
         is_running = child is not None and child.poll() is None
         if not (lifeline.is_guarded or is_expected or is_running or process.stopping or now - started_at < _PATIENCE):

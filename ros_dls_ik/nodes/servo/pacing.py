@@ -1,6 +1,5 @@
 """When to tick: as a joint state arrives, else at a deadline, and never faster than the rate."""
 
-import time
 from collections.abc import Callable
 
 # In periods.
@@ -18,7 +17,7 @@ _CLOCK_ERROR = 5e-4  # and for each tick on top of that, as the controller's clo
 class Pacer:
     """Time is cut into slots of one period, with one tick each. Missed slots are skipped, not caught up."""
 
-    def __init__(self, period: float, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, period: float, clock: Callable[[], float]) -> None:
         self.period, self.overruns, self._clock = period, 0, clock
         self.slots = 1.0  # periods from the previous tick to the last
         self.restart()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...control.supervision.timeouts import Timeouts
+from ...control.supervision.timeouts import Deadlines, Timeouts
 from ...ros.joint_output import TOPICS
 from ...spec import setting, specs
 
@@ -11,7 +11,7 @@ LIVE = (*specs(Timeouts), "diagnostics_rate", "allowed_contacts")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServoParameters(Timeouts):
+class ServoParameters(Deadlines, Timeouts):
     rate: float = setting(1000.0, float, "Ticks a second.", "Hz", 20.0, 20_000.0)
     output: str = setting("velocity", str, "What the controller takes.", choices=tuple(TOPICS))
     joints: Sequence[str] = setting(

@@ -2,14 +2,12 @@
 
 import dataclasses
 import functools
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.task import Future
 from std_msgs.msg import Bool
@@ -21,6 +19,7 @@ from ...control.supervision.supervisor import Supervisor
 from ...errors import DlsError, SettingError
 from ...ros.handles import LATCHED
 from ...ros.parameters import declare, from_ros
+from ...ros.process import Process
 from ...spec import specs
 from .obstacle_input import ObstacleInput
 from .parameters import LIVE, ServoParameters
@@ -31,13 +30,14 @@ _LONGEST_STOP = 5.0  # s
 class Requests:
     def __init__(
         self,
-        node: Node,
+        process: Process,
         servo: Servo,
         supervisor: Supervisor,
         parameters: ServoParameters,
         obstacles: ObstacleInput,
         announce: Callable[[Settings], None],
     ) -> None:
+        node, self._monotonic = process.node, process.machine.monotonic
         self.parameters, self._settings = parameters, servo.settings
         self._core, self._supervisor, self._obstacles = servo.core, supervisor, obstacles
         self._announce = announce
@@ -58,7 +58,7 @@ class Requests:
         response.success, response.message = True, "running"
         if request.data:
             answer = Future(executor=self._node.executor)
-            self._supervisor.pending.append(lambda: self.pausing.append((answer, time.monotonic() + _LONGEST_STOP)))
+            self._supervisor.pending.append(lambda: self.pausing.append((answer, self._monotonic() + _LONGEST_STOP)))
             response.success, response.message = await answer
         return response
 

@@ -2,13 +2,13 @@
 
 import math
 import os
-import time
 import uuid
 from dataclasses import dataclass
 
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
+from ...control.supervision.timeouts import Deadlines
 from ...control.supervision.watch import Answer, Watch
 from ...errors import DlsError
 from ...ros.configuration import Configuration
@@ -41,18 +41,19 @@ class WatchdogNode:
         self._send = sender(node.create_publisher(String, f"{name}/watchdog", best_effort(1)))
         self._instance, self._watch = uuid.uuid4().hex, Watch()
         self._brakes: dict[str, Brake] = {}  # by servo
+        self._deadlines: dict[str, Deadlines] = {}  # likewise
 
     def run(self) -> None:
-        process = self._process
+        process, machine = self._process, self._process.machine
         process.log.info(f"waiting for {self._configurations.topic}")
         with process.spinning():
             process.ready = True
-            now, leave_at = time.monotonic(), math.inf
+            now, leave_at = machine.monotonic(), math.inf
             while not process.stopping or (self._watch.is_needed and now < leave_at):
-                self._pulses.wait(_POLL)
-                before, now = now, time.monotonic()
+                machine.wait(self._pulses.wait, _POLL)
+                before, now = now, machine.monotonic()
                 if now - before > _OVERSLEPT:
-                    time.sleep(_POLL)  # for the middleware's threads to deliver what came meanwhile
+                    machine.sleep(_POLL)  # for the middleware's threads to deliver what came meanwhile
                 process.stopping |= self._parent not in (0, os.getppid())
                 leave_at = min(leave_at, now + _LINGER) if process.stopping else math.inf
                 self._listen(now)
@@ -64,7 +65,7 @@ class WatchdogNode:
         for data, _ in self._pulses.take():
             pulse = read_pulse(data)
             if pulse and (brake := self._brakes.get(pulse.servo)):
-                self._watch.hear(pulse, brake.topic, now)
+                self._watch.hear(pulse, brake.topic, self._deadlines[pulse.servo], now)
 
     def _act(self, now: float) -> None:
         watch = self._watch
@@ -84,6 +85,7 @@ class WatchdogNode:
     def _configure(self, data: bytes) -> None:
         try:
             configuration = Configuration.from_json(deserialize_message(data, String).data)
+            deadlines = configuration.deadlines
         except DlsError as error:
             self._process.log.error(str(error))
             return
@@ -96,9 +98,9 @@ class WatchdogNode:
             self._process.log.info(f"ready: guarding {brake.topic}")
         if len(brakes) >= _MOST_SERVOS and configuration.instance not in brakes:
             oldest = min(brakes, key=lambda name: servos[name].heard_at if name in servos else -math.inf)
-            del brakes[oldest]
+            del brakes[oldest], self._deadlines[oldest]
             servos.pop(oldest, None)
-        brakes[configuration.instance] = brake
+        brakes[configuration.instance], self._deadlines[configuration.instance] = brake, deadlines
         for unused in before - set(brakes.values()):
             unused.close()
 
