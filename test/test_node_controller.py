@@ -1,5 +1,6 @@
 """The servo's node asks its controller, and guards itself. `test_switching.py` has the variants."""
 
+import itertools
 import os
 import signal
 
@@ -8,7 +9,9 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+import rclpy
 from geometry_msgs.msg import TwistStamped
+from rclpy.executors import SingleThreadedExecutor
 from rig import FORWARD, UNTIL_STOPPED, Rig
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
@@ -51,6 +54,25 @@ def test_a_controller_that_comes_late_to_the_servos_own_topic_is_asked_too(ros):
         "dls_sim", "-r", "dls_servo/joint_positions:=dls_servo/joint_velocities", robot="panda", output="position"
     )
     ros.await_log(servo, "takes 'position'")
+
+
+def test_a_controller_that_is_slow_to_answer_at_the_start_interrupts_no_motion(ros):
+    """It is asked just before its first joint state, and the answer comes after that."""
+    rig = Rig(ros, states=False)
+    controller = rclpy.create_node("arm", context=ros.node.context)
+    controller.declare_parameters("", [("joints", JOINTS), ("interface_name", "velocity")])
+    controller.create_subscription(Float64MultiArray, "dls_servo/joint_velocities", lambda _: None, 1)
+    ros.run_for(0.2)
+    rig.report = rig.report_all
+    ros.run_for(0.2, lambda: rig.send(FORWARD))
+    executor = SingleThreadedExecutor(context=ros.node.context)
+    executor.add_node(controller)
+    ros.run_for(1.0, lambda: (executor.spin_once(0.0), rig.send(FORWARD)))
+    executor.shutdown()
+    controller.destroy_node()
+    since_the_start = itertools.dropwhile(lambda report: Status.IDLE in report.status, rig.reports)
+    assert not any(Status.STALE_STATE in report.status for report in since_the_start)
+    assert "belongs to the controller /arm" in rig.servo.log and rig.commands[-1].any()
 
 
 @pytest.mark.once

@@ -123,7 +123,8 @@ class ControllerInput:
             return Verdict(UNKNOWN, f"waiting for a controller to subscribe to {self._output.topic}")
         if self._seen_at.keys() - self._others:  # a recorder may have answered before the controller
             return self.verdict
-        return Verdict(asked_at=now if self._is_remapped else math.inf)
+        self._is_doubted = False
+        return Verdict(asked_at=now)  # dated too, or a controller's first verdict could be older, and stop the arm
 
     def _judge(self, controller: Controller, instances: set[bytes], now: float) -> Verdict:
         name, was_ready = controller.name, self.verdict.state == READY
