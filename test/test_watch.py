@@ -140,3 +140,13 @@ def test_a_servo_that_was_frozen_does_not_send_the_arm_to_a_place_from_long_ago(
     servo.is_running = True
     line.run(1.0)
     assert not servo.is_moving and servo.placed == [] and servo.leases.fault == ""
+
+
+@pytest.mark.parametrize("silence", [0.11, 0.13])
+def test_a_watchdog_that_stalls_just_as_it_stops_the_arm_still_sends_the_stop(silence):
+    watch = Watch()
+    watch.hear(Pulse("a", True, False), "arm", DEADLINES, 0.0)
+    watch.judge(silence)
+    was_sent = watch.is_stopping("arm", silence)
+    watch.judge(2.0)
+    assert watch.is_stopping("arm", 2.0) != was_sent

@@ -43,6 +43,7 @@ class Watch:
         self.servos: dict[str, Watched] = {}
         self.places: dict[str, list[float] | None] = {}  # by topic. A reading could be wrong, and sags
         self._stops: dict[str, tuple[float, float]] = {}  # by topic: from when, and until when
+        self._judged_at = -math.inf
 
     def hear(self, pulse: Pulse, topic: str, deadlines: Deadlines, now: float) -> None:
         servo = self.servos.setdefault(pulse.servo, Watched(topic, deadlines, now))
@@ -54,7 +55,12 @@ class Watch:
         servo.needs_place &= servo.is_held or pulse.has_yielded
 
     def judge(self, now: float) -> None:
-        self._stops = {topic: span for topic, span in self._stops.items() if now < span[1]}
+        for topic, (start, end) in list(self._stops.items()):
+            if self._judged_at < start:  # not sent yet, so a stall of the watchdog's own must not use it up
+                self._stops[topic] = (start, now + REPEATED)
+            elif now >= end:
+                del self._stops[topic]
+        self._judged_at = now
         silent = {name for name, each in self.servos.items() if now - each.heard_at > each.deadlines.stall_timeout}
         for name, servo in self.servos.items():
             if name in silent and servo.is_moving:
