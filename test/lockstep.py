@@ -16,7 +16,9 @@ from collections.abc import Callable
 from types import SimpleNamespace
 
 import rclpy
+from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy
 
 from benchmarks.graph import Graph
 from ros_dls_ik import DlsError
@@ -40,7 +42,6 @@ STEP = 0.005  # s between two looks at a test's condition
 SERVED = 0.02  # s between two runs of a node's callbacks in the background
 AFTER_A_CALL = 4  # rounds of an executor, for what waits on the answer
 TICK = 1e-7  # s by which every wait runs over, so that rounding cannot end one early
-LEAST_PATIENCE = 5.0  # s of real time; the middleware hands over what was latched in a thread of its own
 
 
 class Gone(BaseException):
@@ -251,7 +252,7 @@ class Timer:
 class LockstepGraph(Graph):
     def __init__(self, folder, monkeypatch):
         super().__init__(folder)
-        self.machine, self.crashes, self._timers = FakeMachine(), [], []
+        self.machine, self.crashes, self._timers, self._subscriptions = FakeMachine(), [], [], []
         # These act on the whole process, or start another.
         monkeypatch.setattr(servo, "prepare_thread", lambda *_: None)
         monkeypatch.setattr(servo, "keep_guarded", lambda *_: None)
@@ -295,8 +296,21 @@ class LockstepGraph(Graph):
         return self._timers[-1]
 
     def is_calling(self):
-        nodes = [self.node, *(child.node for child in self.children if not child.is_killed)]
-        return any(client._pending_requests for node in nodes for client in node.clients)
+        return any(client._pending_requests for node in self._nodes() for client in node.clients)
+
+    def _nodes(self):
+        return [self.node, *(child.node for child in self.children if not child.is_killed)]
+
+    def _hand_over_what_is_latched(self):
+        """The middleware does that in a thread of its own, and in real time."""
+        before, self._subscriptions = (
+            self._subscriptions,
+            [each for node in self._nodes() for each in node.subscriptions],
+        )
+        if self._subscriptions != before:
+            for publisher in [each for node in self._nodes() for each in node.publishers]:
+                if publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
+                    assert publisher.wait_for_all_acked(Duration(seconds=30))
 
     def stall(self, seconds):
         """Of the whole host."""
@@ -308,9 +322,9 @@ class LockstepGraph(Graph):
 
     def until(self, condition, each=None, timeout=30.0):
         machine, due = self.machine, 0.0
-        deadline, real_deadline = machine.now + timeout, time.monotonic() + LEAST_PATIENCE
+        deadline = machine.now + timeout
         while not (result := condition()):
-            if machine.now > deadline and time.monotonic() > real_deadline:
+            if machine.now > deadline:
                 raise TimeoutError
             if each is not None and machine.now >= due:
                 each()
@@ -329,4 +343,5 @@ class LockstepGraph(Graph):
         for child in self.children:
             if child.returncode is not None:
                 child.kill()
+        self._hand_over_what_is_latched()
         self._callbacks.run()
