@@ -1,5 +1,6 @@
-"""Real servo processes ask their controller, and guard themselves. `test_switching.py` has the variants."""
+"""The servo's node asks its controller, and guards itself. `test_switching.py` has the variants."""
 
+import itertools
 import os
 import signal
 
@@ -8,8 +9,10 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+import rclpy
 from geometry_msgs.msg import TwistStamped
-from rig import FORWARD, Rig
+from rclpy.executors import SingleThreadedExecutor
+from rig import FORWARD, UNTIL_STOPPED, Rig
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
@@ -53,6 +56,25 @@ def test_a_controller_that_comes_late_to_the_servos_own_topic_is_asked_too(ros):
     ros.await_log(servo, "takes 'position'")
 
 
+def test_a_controller_that_is_slow_to_answer_at_the_start_interrupts_no_motion(ros):
+    """It is asked just before its first joint state, and the answer comes after that."""
+    rig = Rig(ros, states=False)
+    controller = rclpy.create_node("arm", context=ros.node.context)
+    controller.declare_parameters("", [("joints", JOINTS), ("interface_name", "velocity")])
+    controller.create_subscription(Float64MultiArray, "dls_servo/joint_velocities", lambda _: None, 1)
+    ros.run_for(0.2)
+    rig.report = rig.report_all
+    ros.run_for(0.2, lambda: rig.send(FORWARD))
+    executor = SingleThreadedExecutor(context=ros.node.context)
+    executor.add_node(controller)
+    ros.run_for(1.0, lambda: (executor.spin_once(0.0), rig.send(FORWARD)))
+    executor.shutdown()
+    controller.destroy_node()
+    since_the_start = itertools.dropwhile(lambda report: Status.IDLE in report.status, rig.reports)
+    assert not any(Status.STALE_STATE in report.status for report in since_the_start)
+    assert "belongs to the controller /arm" in rig.servo.log and rig.commands[-1].any()
+
+
 @pytest.mark.once
 def test_a_controller_that_is_inactive_from_the_start_is_found_by_asking_its_manager(ros, message_type):
     message_type("controller_manager_msgs/ListControllers")
@@ -70,15 +92,19 @@ def test_a_controller_that_is_inactive_from_the_start_is_found_by_asking_its_man
 
 
 @pytest.mark.once
+@pytest.mark.live
 def test_a_restarted_controller_is_asked_again(ros):
     simulator = ros.start("dls_sim", robot="panda", rate=200)
     cell = panda_cell(ros, "velocity", simulator=None, command_timeout=1)
     cell.push_for([0, 0.05], 0.2)
     simulator.end()
+    ros.until(lambda: cell.report.status & Status.STALE_STATE)
     ros.start("dls_sim", robot="panda", rate=200, joints=JOINTS[::-1])
     ros.await_log(cell.servo, "in the controller's order: panda_joint7")
     ros.until(lambda: cell.report.status == Status.IDLE)
-    assert cell.travel([0, 0.05], 1.0)[[0, 2]] == pytest.approx([0, 0], abs=1)
+    start = panda().pose(cell.q())
+    cell.push([0, 0.05], lambda: abs(panda().pose(cell.q()) - start).max() > 0.03)
+    assert (panda().pose(cell.q()) - start)[[0, 2], 3] == pytest.approx([0, 0], abs=5e-3)
 
 
 def test_a_pause_is_answered_once_the_arm_stands(ros):
@@ -86,7 +112,7 @@ def test_a_pause_is_answered_once_the_arm_stands(ros):
     cell.push_for([0, 0.1], 0.5)
     assert any(cell.states[-1].velocity)
     assert ros.call(SetBool, "dls_servo/pause_servo", data=True).message == "paused"
-    answered_at = ros.node.get_clock().now().nanoseconds
+    answered_at = ros.machine.time_ns()
     ros.until(lambda: cell.time() > 1e-9 * answered_at)
     assert not any(cell.states[-1].velocity)
 
@@ -109,8 +135,9 @@ def has_ended(process_id):
 
 
 @pytest.mark.both
+@pytest.mark.live
 def test_a_servo_alone_keeps_a_watchdog_of_its_own_which_stops_the_arm_and_ends(ros):
-    rig = Rig(ros, "-r", "__ns:=/cell", "-r", "__node:=left", name="cell/left")
+    rig = Rig(ros, "-r", "__ns:=/cell", "-r", "__node:=left", name="cell/left", **UNTIL_STOPPED)
     (first,) = own_watchdogs(rig.servo)
     os.kill(first, signal.SIGKILL)
     rig.await_flags(Status.STALE_STATE)
@@ -118,7 +145,7 @@ def test_a_servo_alone_keeps_a_watchdog_of_its_own_which_stops_the_arm_and_ends(
     (second,) = own_watchdogs(rig.servo)
     rig.get_moving()
     rig.servo.kill()
-    rig.await_rest()
+    rig.await_stop()
     rig.until(lambda: has_ended(second))
     assert "/cell/left fell silent while moving" in rig.servo.log
 

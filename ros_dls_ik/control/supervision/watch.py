@@ -9,8 +9,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-HOLD_AFTER = 0.1  # s of silence; ten pulses
-STOP_AFTER = 0.12  # s; the rest is for the answer to arrive first, so that no command follows the stop
+from .timeouts import Deadlines
+
 REPEATED = 0.5  # s for which the stop is sent
 
 
@@ -31,6 +31,7 @@ class Answer(NamedTuple):
 @dataclass
 class Watched:
     topic: str  # of its commands
+    deadlines: Deadlines
     heard_at: float
     is_moving: bool = False
     is_held: bool = False
@@ -42,9 +43,10 @@ class Watch:
         self.servos: dict[str, Watched] = {}
         self.places: dict[str, list[float] | None] = {}  # by topic. A reading could be wrong, and sags
         self._stops: dict[str, tuple[float, float]] = {}  # by topic: from when, and until when
+        self._judged_at = -math.inf
 
-    def hear(self, pulse: Pulse, topic: str, now: float) -> None:
-        servo = self.servos.setdefault(pulse.servo, Watched(topic, now))
+    def hear(self, pulse: Pulse, topic: str, deadlines: Deadlines, now: float) -> None:
+        servo = self.servos.setdefault(pulse.servo, Watched(topic, deadlines, now))
         servo.topic, servo.heard_at, servo.is_moving = topic, now, pulse.is_moving
         if pulse.is_moving and topic not in self._stops:
             self.places[topic] = pulse.place
@@ -53,11 +55,16 @@ class Watch:
         servo.needs_place &= servo.is_held or pulse.has_yielded
 
     def judge(self, now: float) -> None:
-        self._stops = {topic: span for topic, span in self._stops.items() if now < span[1]}
-        silent = {name for name, servo in self.servos.items() if now - servo.heard_at > HOLD_AFTER}
+        for topic, (start, end) in list(self._stops.items()):
+            if self._judged_at < start:  # not sent yet, so a stall of the watchdog's own must not use it up
+                self._stops[topic] = (start, now + REPEATED)
+            elif now >= end:
+                del self._stops[topic]
+        self._judged_at = now
+        silent = {name for name, each in self.servos.items() if now - each.heard_at > each.deadlines.stall_timeout}
         for name, servo in self.servos.items():
             if name in silent and servo.is_moving:
-                self._stops[servo.topic] = (servo.heard_at + STOP_AFTER, now + REPEATED)
+                self._stops[servo.topic] = (servo.heard_at + servo.deadlines.stop_after, now + REPEATED)
                 servo.is_moving = False
         for name, servo in self.servos.items():
             # A healthy servo on a stopped output is held too, or it would fight the stop.
