@@ -23,7 +23,6 @@ from rclpy.qos import DurabilityPolicy
 from benchmarks.graph import Graph
 from ros_dls_ik import DlsError
 from ros_dls_ik.nodes import pick, planner, sim, teleop
-from ros_dls_ik.nodes.servo import command_input
 from ros_dls_ik.nodes.servo import node as servo
 from ros_dls_ik.nodes.watchdog import node as watchdog
 from ros_dls_ik.ros.arguments import plain_arguments
@@ -257,10 +256,6 @@ class LockstepGraph(Graph):
         monkeypatch.setattr(servo, "prepare_thread", lambda *_: None)
         monkeypatch.setattr(servo, "keep_guarded", lambda *_: None)
         monkeypatch.setattr(servo, "collect_garbage", lambda: None)
-        # It reads the clock itself.
-        monkeypatch.setattr(
-            command_input, "time", SimpleNamespace(monotonic=self.machine.monotonic, time_ns=time.time_ns)
-        )
         library_log = logging.getLogger("ros_dls_ik")
         monkeypatch.setattr(library_log, "handlers", [_ToMember(self.machine)])
         self._level = library_log.level

@@ -138,12 +138,9 @@ def test_writing_diagnostics(word, tables):
 @pytest.fixture
 def readers(ros):
     servo = Servo(Robot.load("2r"))
-    commands, states = (
-        CommandInput(
-            ros.node, servo.robot, Orders(servo, Clock(Process(ros.node, ros.machine), 0.001, Deadlines()), Timeouts())
-        ),
-        JointStates(ros.node, "q", ["joint1"], 1),
-    )
+    orders = Orders(servo, Clock(Process(ros.node, ros.machine), 0.001, Deadlines()), Timeouts())
+    commands = CommandInput(ros.node, servo.robot, orders, ros.machine.monotonic)
+    states = JointStates(ros.node, "q", ["joint1"], 1)
     joints, tips = JointState(name=["joint1"], position=[0.1]), MultiDOFJointState(joint_names=["tip"])
     tips.twist = [TwistStamped().twist]
     path = MultiDOFJointTrajectory(points=[MultiDOFJointTrajectoryPoint(transforms=[Transform()]) for _ in range(2)])

@@ -32,7 +32,8 @@ def _thinned(messages: list[tuple[bytes, int]]) -> list[tuple[bytes, int]]:
 
 
 class CommandInput:
-    def __init__(self, node: Node, robot: Robot, orders: Orders) -> None:
+    def __init__(self, node: Node, robot: Robot, orders: Orders, monotonic: Callable[[], float]) -> None:
+        self._monotonic = monotonic
         self._orders, self._tip, tips = orders, robot.tips[0], len(robot.tips)
         self._poses = EitherInbox(node, PoseStamped, "~/pose_target_cmds", _BURST)
         self._operator: list[Source] = [
@@ -59,7 +60,7 @@ class CommandInput:
 
     def take(self) -> list[Callable[[], None]]:
         """Waiting commands in order of arrival, each as a call that obeys it or raises."""
-        dead_man, now = self._orders.dead_man, time.monotonic()
+        dead_man, now = self._orders.dead_man, self._monotonic()
         waiting, was_held = self._waiting(self._busy), dead_man.is_held
         if waiting or now >= self._sweep_at:
             self._sweep_at, busy = now + _SWEEP, self._busy
@@ -90,7 +91,7 @@ class CommandInput:
         """While commands are ignored. One that is sent into a cut must not move the arm when it is delivered later."""
         for inbox, _ in self._inputs:
             if isinstance(inbox, EitherInbox):
-                inbox.repairs_from = time.time_ns()
+                inbox.repairs_from = time.time_ns()  # the middleware stamps by the system's clock
 
     def _open(self, data: bytes) -> tuple[wire.Reader, str]:
         reader = wire.Reader(data)

@@ -76,7 +76,7 @@ class ServoNode:
         orders = self._supervisor.orders
         self._frames = FrameInput(process, orders.frames, servo.period)
         self._obstacles = ObstacleInput(process, servo, orders, parameters.allowed_contacts, parameters)
-        self._commands = CommandInput(node, robot, orders)
+        self._commands = CommandInput(node, robot, orders, monotonic)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
         self._controller = ControllerInput(process, output, self._on_verdict)
