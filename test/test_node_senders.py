@@ -19,7 +19,7 @@ from ros_dls_ik import Status
 from ros_dls_ik.model.poses import quaternion_of
 from ros_dls_ik.ros.handles import LATCHED
 
-POSES, PATHS = "pose_target_cmds", "trajectory_cmds"
+POSES, PATHS, DELTAS = "pose_target_cmds", "trajectory_cmds", "delta_pose_cmds"
 once = pytest.mark.once
 
 
@@ -140,3 +140,40 @@ def test_a_joint_jog_moves_its_joint_and_expires(ros, message_type):
     assert np.flatnonzero(rig.plant.q - rig.robot.home).tolist() == [3] and rig.plant.q[3] > rig.robot.home[3]
     rig.await_log("displacements are not taken", jog(joint_names=["panda_joint4"], displacements=[0.1]), topic)
     rig.await_log("unknown joint 'elbow'", jog(joint_names=["elbow"], velocities=[0.1]), topic)
+
+
+def delta_message(*delta, **keywords):
+    return pose_message(moved(np.eye(4), delta), **keywords)
+
+
+def assert_comes_to(rig, target):
+    rig.until(lambda: np.abs(rig.pose - target).max() < 1e-3)
+    rig.idle_for(50)
+    assert np.abs(rig.pose - target).max() < 1e-3
+
+
+@pytest.mark.parametrize(("bursts", "length"), [(20, 1), (1, 100)])
+def test_every_delta_counts_once_and_silence_does_not_end_their_sum(ros, bursts, length):
+    rig, total = Rig(ros, max_linear_speed=0.05), np.array([0.03, 0.08, -0.02, 0, 0.1, 0.2])
+    target = moved(rig.pose, total)
+    for _ in range(bursts):
+        for _ in range(length):
+            rig.send(delta_message(*total / (bursts * length)), DELTAS)
+        rig.idle_for(2)
+    assert_comes_to(rig, target)
+
+
+def test_a_delta_is_in_the_axes_of_its_frame_and_a_bad_one_is_refused(ros):
+    rig = Rig(ros)
+    bad = {
+        "a delta must be finite": delta_message(np.nan, 0, 0),
+        "nowhere": delta_message(0.05, 0, 0, frame="nowhere"),
+        "quaternion": delta_message(0.05, 0, 0, scale=0.0),
+    }
+    for cause, message in bad.items():
+        rig.await_log(cause, message, DELTAS)
+    rig.idle_for(50)
+    assert (rig.plant.q == rig.robot.home).all()
+    target = rig.pose @ moved(np.eye(4), delta := (0, 0.02, 0.03, 0, 0, 0.2))
+    rig.send(delta_message(*delta, frame="panda_hand"), DELTAS)
+    assert_comes_to(rig, target)
