@@ -8,6 +8,7 @@ import pytest
 from benchmarks.loop import Loop, moved, near_home, unit_vector
 from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from ros_dls_ik import Robot, Servo, Status
+from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 HERE = Path(__file__).parent
@@ -92,3 +93,56 @@ def test_a_gentle_arm_brakes_for_the_edge_and_keeps_its_line_and_its_elbow(name,
 def test_a_gentle_arm_slows_down_where_its_line_passes_its_base():
     run, off_line = gentle_push(vendor_ur5e(), [0, -1.57, 1.57, -1.57, -1.57, 0], (-0.99499, 0.1, 0), 0.25, 6.0)
     assert off_line < 2e-3 and run.plant.q[0] > 2.0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_twist_keeps_to_its_line_wherever_that_ends(seed):
+    robot, random = vendor_ur5e(), np.random.default_rng(seed)
+    run, way = loop(robot, near_home(robot, random, 0.5), **GENTLE_SETTINGS), unit_vector(random)
+    run.servo.command_twist(np.r_[random.uniform(0.05, 0.25) * way, 0, 0, 0])
+    run.run(8.0)
+    shifts = run.poses(every=20)[:, :3, 3] - robot.pose(run.positions[0])[:3, 3]
+    assert np.linalg.norm(np.cross(shifts, way), axis=1).max() < 0.002 and shifts[-1] @ way > 0.05
+
+
+BLOCKINGS = {
+    "a locked joint": ({"locked_joints": ["panda_joint6"]}, (0, 0, 0, 0, 5.0, -0.7)),
+    "its workspace": ({"workspace": [-1, -0.2, 0, 1, 0.2, 1]}, (0, 0.25, 0, 0, 0, 0)),
+}
+
+
+@pytest.mark.parametrize("noise", [0.0, 1e-4])
+@pytest.mark.parametrize("cause", BLOCKINGS)
+def test_a_blocked_arm_rests(cause, noise):
+    settings, twist = BLOCKINGS[cause]
+    for seed in range(3):
+        run = loop(panda(), near_home(panda(), np.random.default_rng(seed), 0.2), **GENTLE_SETTINGS | settings)
+        run.plant = Plant(run.plant.q, noise=noise, seed=seed)
+        run.servo.command_twist(twist)
+        run.run(8.0)
+        sent = np.array(run.velocities[run.run(2.0)])
+        reversals = (sent[1:] * sent[:-1] < -1e-8).sum(axis=0).max()
+        assert Status.BLOCKED in run.out.status and reversals < 5 and np.abs(sent).max() < 0.01, seed
+
+
+def elbow_travel(run):
+    upper_arm = Robot.load("panda", tip="panda_link4")
+    places = np.array([upper_arm.pose(q[:4])[:3, 3] for q in run.positions[::10]])
+    return np.linalg.norm(places - places[0], axis=1).max()
+
+
+ELBOW_ASIDE = np.array([1.1, 0.5, -1.2, -2.0, 0.6, 2.0, 0.4])
+
+
+@pytest.mark.parametrize("noise", [0.0, 2e-5])
+@pytest.mark.parametrize("command", ["own pose", "creep"])
+def test_the_elbow_swings_unasked_only_with_posture_at_rest(command, noise):
+    start, travels = panda().pose(ELBOW_ASIDE), []
+    for settings in ({}, {"posture_at_rest": True}):
+        run = loop(panda(), ELBOW_ASIDE, **GENTLE_SETTINGS | settings)
+        run.plant = Plant(ELBOW_ASIDE, noise=noise)
+        run.servo.command_pose(start) if command == "own pose" else run.servo.command_twist([0.001, 0, 0, 0, 0, 0])
+        run.run(3.0)
+        travels.append(elbow_travel(run))
+        assert run.error_to(moved(start, (0.003 * (command == "creep"), 0, 0)))[0] < 5e-4
+    assert travels[0] < (0.001 if command == "own pose" else 0.01) and travels[1] > 0.05

@@ -9,6 +9,7 @@ from benchmarks.collisions import among_obstacles
 from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved
 from benchmarks.referee import Referee
 from benchmarks.robots import READY, corpus_robot, panda
+from benchmarks.turning import six_axes, turning
 from ros_dls_ik import Box, Capsule, DlsError, Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
@@ -283,3 +284,11 @@ def test_a_full_scene_is_replaced_by_another_in_one_call():
     for _ in range(30):
         out = servo.step(READY)
     assert out.nearest_pair[1] == "150" and out.distance < 0.25
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("make_robot", [panda, six_axes])
+def test_a_carried_box_that_turns_fast_keeps_half_the_clearance(make_robot, seed):
+    figures = turning(make_robot(), seed, 10)
+    assert figures["least distance mm"] > 10 and figures["within 25 mm"] > 0 and not figures["broken"]
