@@ -108,6 +108,7 @@ def test_a_twist_keeps_to_its_line_wherever_that_ends(seed):
 BLOCKINGS = {
     "a locked joint": ({"locked_joints": ["panda_joint6"]}, (0, 0, 0, 0, 5.0, -0.7)),
     "its workspace": ({"workspace": [-1, -0.2, 0, 1, 0.2, 1]}, (0, 0.25, 0, 0, 0, 0)),
+    "the floor": ({"floor": 0.0}, (0, 0, -0.25, 0, 0, 0)),
 }
 
 

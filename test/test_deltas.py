@@ -9,7 +9,7 @@ from test_servo import loop, travel
 from test_streams import START
 
 from benchmarks.loop import DT, FAULTS, ideal_plant, lagging_plant, moved, unit_vector
-from benchmarks.robots import READY, panda
+from benchmarks.robots import READY, panda, vendor_ur5e
 from ros_dls_ik import Box, DlsError, Robot, Status
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
@@ -142,3 +142,13 @@ def test_the_share_that_is_travelled_from_the_present_pose_does_not_depend_on_th
     for seed in range(5):
         shares = [clean, *(share_travelled(rate, size * 0.1 / rate, seed) for size in (0.4, 1.0))]
         assert np.ptp(shares) <= 0.15 and min(shares) > 0.2 and max(shares) <= 1.1, seed
+
+
+@pytest.mark.parametrize("count", [1, 50])
+def test_more_turning_than_the_arm_can_owe_is_never_done_backward(count):
+    run = loop(vendor_ur5e(), **GENTLE_SETTINGS)
+    robot, start = run.robot, run.plant.q
+    send(run, np.r_[0, 0, 0, robot.jacobian(start)[3:, 5]] * 4.5 / count, count, 1.0)
+    run.run(6.0)
+    turned = np.array(run.positions)[:, 5] - start[5]
+    assert turned.min() > -1e-3 and 2.9 < turned[-1] < 4.5

@@ -42,8 +42,9 @@ def test_an_override_that_changes_in_mid_move_is_reported_and_is_no_fault(name, 
 
 
 @pytest.mark.parametrize("name", ROBOTS)
-def test_a_driver_that_smooths_passes_no_joint_limit(name):
-    figures = obedience.smoothed(ROBOTS[name](), 1, 10)
+def test_a_driver_that_smooths_passes_no_joint_limit_and_stays_in_its_box(name):
+    figures = obedience.smoothed(ROBOTS[name](), 2, 10)
+    assert 0 < figures["room in the box mm"] < 3
     assert 0 < figures["room to the limit mrad"] < 20 and not figures["faults"]
 
 

@@ -7,10 +7,11 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from benchmarks.loop import FAULTS, moved
+from benchmarks.loop import FAULTS, Loop, moved
 from benchmarks.press import ARMS, GAP, plant_of, press
 from benchmarks.referee import Referee
 from benchmarks.robots import READY, panda
+from benchmarks.springs import SpringPlant, made_up
 from benchmarks.supervised import Supervised
 from ros_dls_ik import Box, DlsError, Servo, Status
 from ros_dls_ik.apps.plant import Plant
@@ -135,3 +136,20 @@ def test_the_output_is_one_of_two_and_a_reset_starts_from_the_next_reading():
     assert (servo.step(READY + 0.01).position == READY).all()
     servo.reset()
     assert (servo.step(READY + 0.5).position == READY + 0.5).all()
+
+
+@pytest.mark.parametrize("stiffness", [300, 400, 1000])
+@pytest.mark.parametrize("command", ["pose", "twist", "jog"])
+def test_the_first_dip_is_made_good_under_any_command(stiffness, command):
+    robot, q, _ = ARMS["six axes"]()
+    plant = SpringPlant(made_up(robot, q, stiffness), q, gravity=True)
+    run = Loop(lambda robot: Servo(robot, 0.002, output="position"), robot, q, lambda _: plant, 0.002)
+    start = robot.pose(plant.q)
+    if command == "pose":
+        run.servo.command_pose(moved(start, (0, 0.05, 0)))
+    elif command == "twist":
+        run.servo.command_twist([0, 0.01, 0, 0, 0, 0])
+    else:
+        run.servo.command_joint_velocities([0.03, 0, 0, 0, 0, 0])
+    heights = run.poses(run.run(8.0), 10)[:, 2, 3] - start[2, 3]
+    assert heights.min() < -0.015 and abs(heights[-1]) < 0.003 and not run.flags & FAULTS

@@ -183,7 +183,7 @@ class Servo:
         """Shift the target in force, or else the present pose, by a translation and a rotation vector, in m and rad.
 
         They are in the axes of the base, or of the link `frame`. The whole sum of the deltas is travelled, however fast
-        they come, but for what an obstacle or a limit denies.
+        they come, but for what an obstacle or a limit denies, and for turning that is owed beyond 3 rad.
         """
         index, _, incoming = self._tip(tip)
         values, state = real_vector(delta, 6, "a delta"), self.core.arm.tips[index]
@@ -225,7 +225,7 @@ class Servo:
         return self._command_joints(MOVE, q, "joint positions")
 
     def stop(self) -> int:
-        """End every command: brake within the limits, then return exactly zero."""
+        """End every command: brake within the limits, then return zero, or what holds an arm that leaks."""
         return self._command_joints(JOG, np.zeros(self._shape), "a stop")
 
     def reset(self) -> None:

@@ -24,7 +24,18 @@ from .runtime.compiler import kernel, stage
 from .solve.solver import solve_joints, solve_tasks
 from .solve.speed import add_makeup, cap_scale, is_at_rest, task_scale
 from .solve.ties import keep_ties, tie_scale
-from .status import ACCELERATION_LIMIT, BAD_INPUT, BLOCKED, IDLE, JOINT_LIMIT, OVERLOADED, PAUSED, REACHED, SPEED_LIMIT
+from .status import (
+    ACCELERATION_LIMIT,
+    BAD_INPUT,
+    BLOCKED,
+    COLLISION,
+    IDLE,
+    JOINT_LIMIT,
+    OVERLOADED,
+    PAUSED,
+    REACHED,
+    SPEED_LIMIT,
+)
 from .tasks.joints import aim_joints
 from .tasks.kinds import aim
 from .tasks.posture import aim_posture
@@ -108,6 +119,8 @@ def _aim(arm: Arm) -> None:
             is_busy |= not is_done if task.is_target else feed > 0.0
     if arm.mode == TIPS:
         aim_posture(problem.posture, joints, state.steered, arm.tuning, tip_speed)
+        if arm.is_stalled and arm.context.status & COLLISION and not intent.has_targets:  # it would only creep
+            fill(problem.posture.velocity, 0.0)
     elif arm.mode == JOINTS:
         arm.status |= aim_joints(arm.joint_task, joints, state, arm.tuning.gain)
         is_busy = not (arm.ends_when_reached and arm.joint_task.has_landed)

@@ -3,7 +3,7 @@
 import math
 
 from ..joints import SLACK, Joints, offset_to
-from ..maths.linear import add, clamp, copy, fill, largest, put
+from ..maths.linear import add, clamp, copy, dot, fill, largest, norm, put
 from ..runtime.compiler import kernel, stage
 from ..runtime.struct import Struct, struct
 from ..status import BAD_INPUT, NOT_FOLLOWING
@@ -13,14 +13,15 @@ from . import sag, setpoint
 from .course import CourseScratch, follow_course
 from .encoders import DEAD_BAND, Encoders, are_cheap, learn_noise, learn_steps
 from .fit import Fit, choose_lag, disturb, refit
-from .following import Following, disobeys, expect_standstill, reset_following_check, watch_standstill
+from .following import Following, disobeys, expect_standstill, is_standing, reset_following_check, watch_standstill
 from .history import History, record
 from .observer import Observer, bandwidth, coast, follow_readings, reckon
-from .response import Response, compare, learn_leak, moves_by_itself, predict
+from .response import Response, compare, expect_overrun, learn_leak, noise_speed, predict
 from .screen import ABSURD, JUMPED, NEW, Screen, judge
 from .state import Intent, State
 
 _LOOK = 0.0075  # s between comparisons of the travel due and shown, which need not cost every tick
+_LEAP = 1.3  # times the lag before
 _SETTLING = 0.2  # s after a motion, on top of the robot's lag, in which the joints should have arrived
 
 
@@ -43,6 +44,7 @@ class Estimator(Struct):
     knows_freshness: bool  # the caller can tell a new reading from a repeated one
     is_blind: bool  # it has none
     is_refused: bool  # the last was not believed
+    has_stalled: bool  # the last fault found the arm standing; it may have been its weight, so it is still held
     unjudged_for: float  # s since the last look
 
 
@@ -68,15 +70,17 @@ def _observe(estimator: Estimator, joints: Joints, tuning: Tuning, is_new: bool)
     state.is_coarse = largest(encoders.step) > 0.0
     state.noise = encoders.noise + 0.25 * largest(encoders.step)  # rounding is off by a quarter step, on average
     delay, smoothing = choose_lag(estimator.fit, history, response.velocity, observer.moved, elapsed)
-    is_silence_telling = not (is_open_loop or moves_by_itself(response, state))
+    is_silence_telling = not (is_open_loop or response.self_motion > 0.0)
     if tuning.robot_lag >= 0.0 or not (estimator.fit.is_found or is_silence_telling):
         delay, smoothing = max(tuning.robot_lag, 0.0), 0.0
+    # What the estimate made of the readings by a far shorter lag was wrong, and would be so for long.
+    observer.starts_over = smoothing > response.smoothing and delay + smoothing > _LEAP * state.lag
     state.lag = delay + smoothing
     predict(response, state, history, delay, smoothing, elapsed)
 
     reckon(observer, state, history, response, joints)
     follow_readings(observer, state, response, encoders, joints, estimator.intent, not estimator.is_spring)
-    if state.lag == 0.0 or observer.starts_afresh or state.is_coarse or estimator.is_spring:
+    if state.lag == 0.0 or observer.starts_afresh or observer.starts_over or state.is_coarse or estimator.is_spring:
         fill(state.overstated, 0.0)
     else:
         follow_course(estimator.course, history, response, state, elapsed * bandwidth(state, elapsed))
@@ -96,7 +100,9 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
         refit(estimator.fit, estimator.history, seconds)
         compare(response, estimator.history, state, seconds)
         if not estimator.is_spring:
-            learn_leak(response, state, seconds, intent.is_commanded, intent.is_commanded or not intent.is_resting)
+            expect_overrun(response, state, seconds)
+            is_ours = intent.is_commanded or estimator.history.quiet_for < state.lag + _SETTLING
+            learn_leak(response, state, intent, is_ours, seconds)
         if intent.fault & NOT_FOLLOWING:
             disturb(estimator.fit, True)
         else:
@@ -132,7 +138,11 @@ def take_reading(estimator: Estimator, joints: Joints, tuning: Tuning) -> int:
     _observe(estimator, joints, tuning, verdict == NEW)
     if estimator.is_spring and (screen.is_fresh or verdict == NEW):
         setpoint.note_reading(estimator.setpoint, state.measured, verdict == NEW)
-    return NOT_FOLLOWING if _has_failed(estimator, joints, tuning.following_timeout) else 0
+    if not _has_failed(estimator, joints, tuning.following_timeout):
+        return 0
+    fill(state.leak, 0.0)  # it has been learnt from a robot that did not obey
+    estimator.has_stalled = is_standing(response, state)
+    return NOT_FOLLOWING
 
 
 @stage
@@ -161,7 +171,7 @@ def steer(estimator: Estimator, joints: Joints) -> bool:
     ours, trial, is_left_behind = estimator.setpoint, estimator.sag, False
     allow_for(joints.timing, state.lag)
     fill(state.makeup, 0.0)
-    if intent.fault:
+    if intent.fault and not (intent.fault == NOT_FOLLOWING and estimator.has_stalled):
         fill(state.leak, 0.0)
     if estimator.is_spring and state.has_started:
         is_left_behind = _tend_setpoint(estimator, joints)
@@ -173,6 +183,9 @@ def steer(estimator: Estimator, joints: Joints) -> bool:
             steered = state.steered[joint] = ours.position[joint] - ours.bias[joint]
             state.lead[joint] = offset_to(joints, joint, steered, state.measured[joint] + response.under_way[joint])
             joints.unseen[joint] = offset_to(joints, joint, ours.position[joint], state.reckoned[joint])
+        # A slowed arm that is closing on its setpoint will go on to it.
+        sizes = norm(state.lead) * (norm(response.shown_velocity) + noise_speed(state)) + 1e-300
+        put(state.overrun, max(dot(state.lead, response.shown_velocity) / sizes, 0.0), state.lead)
         state.is_held_back = False
         if intent.is_commanded:
             sag.make_up(trial, state, joints, response, encoders, intent, are_cheap(encoders))
@@ -206,4 +219,4 @@ def note_sent(estimator: Estimator, joints: Joints) -> None:
         )
         is_adrift |= state.share[joint] != 1.0 or abs(state.lead[joint]) > SLACK
     if estimator.is_spring and is_adrift:  # it is on its way to an older setpoint, at a speed of its own
-        copy(state.motion, estimator.response.shown_velocity)
+        copy(state.motion, estimator.response.calm_velocity)

@@ -5,7 +5,7 @@
 - It keeps moving after a stop.
 
 An arm that follows a setpoint yields to what it touches, some joints more than others. So only a joint that stands dead
-still is stuck, and the arm is astray only if it runs ahead of its setpoint, all joints alike.
+still is stuck, and only one of the fastest is astray, if it moves away from its setpoint.
 """
 
 import math
@@ -23,6 +23,7 @@ _FLOOR = 0.02  # rad/s; a steady error below this is no fault
 _YIELDING = 0.8 * LEASH  # rad or m that a joint on a spring may be held back
 _WINDOW = 0.06  # s, the least over which a joint's travel is judged
 _ASTRAY = 0.2  # of the speed that was lately asked for
+_DRIVEN = 0.5  # of that, from which a joint is among the fastest
 _STEADY = 0.7  # share of its speed that a stopped arm must keep up to count as running on; a late one slows faster
 _STRIDE, _STRIDE_NOISES = 5e-4, 12.0  # rad or m, and noises on top, that count as progress
 _HALTED_SHARE = 0.15  # of the timeout without any, after which a moving arm has halted; a setpoint runs on meanwhile
@@ -108,11 +109,17 @@ def _stands_still(
 
 
 @kernel
+def is_standing(response: Response, state: State) -> bool:
+    return norm(response.shown_velocity) < _FLOOR + noise_speed(state)
+
+
+@kernel
 def _is_astray(response: Response, state: State, is_spring: bool) -> bool:
-    excess, asked = largest(response.excess), max(largest(response.least), largest(response.most))
-    is_alike = norm(response.unasked) < _ASTRAY * norm(response.excess)
-    if is_spring and not (is_alike and dot(state.lead, response.excess) < 0.0):
-        return False
+    excess, asked = 0.0, max(largest(response.least), largest(response.most))
+    for joint in range(len(response.excess)):
+        is_driven = abs(response.due_velocity[joint]) > _DRIVEN * asked
+        if not is_spring or (is_driven and state.lead[joint] * response.excess[joint] < 0.0):
+            excess = max(excess, abs(response.excess[joint]))
     return excess > max(_FLOOR + noise_speed(state), _ASTRAY * asked)
 
 
@@ -131,7 +138,7 @@ def disobeys(
     is_stuck = False
     for joint in range(len(following.asked)):
         is_stuck |= _is_stuck(following, response, joint, seconds, is_spring) and following.behind_for[joint] > timeout
-    if is_stuck and norm(response.shown_velocity) > _FLOOR:
+    if is_stuck and not is_standing(response, state):
         for joint in range(len(following.asked)):
             following.culprits[joint] = following.behind_for[joint] > 0.5 * timeout
     has_halted, has_stood = _stands_still(following, response, joints, state, seconds, timeout)

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated
 
-from ..maths.linear import fill
+from ..maths.linear import add, fill, put
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 
@@ -59,3 +59,14 @@ def sent_lately(out: Floats, history: History, seconds: float) -> None:
         later, earlier = history.sent_entries[entry % ENTRIES], history.sent_entries[(entry - 1) % ENTRIES]
     for joint in range(len(out)):
         out[joint] = history.sent[joint] - later[joint] + share * (later[joint] - earlier[joint])
+
+
+@kernel
+def held_back(out: Floats, history: History, delay: float, smoothing: float) -> None:
+    """out = the travel sent that is past the delay, and that a first-order lag has yet to pass on. Both are in s."""
+    fill(out, 0.0)
+    kept, newest = smoothing / (smoothing + SPACING), history.count - round((delay - history.since) / SPACING)
+    for entry in range(max(history.count - ENTRIES + 1, 0), min(newest, history.count)):
+        add(out, 1.0, history.sent_entries[(entry + 1) % ENTRIES])
+        add(out, -1.0, history.sent_entries[entry % ENTRIES])
+        put(out, kept, out)

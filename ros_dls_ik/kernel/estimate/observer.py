@@ -30,6 +30,7 @@ class Observer(Struct):
     age: PerJoint  # s of motion since the reading last changed
     is_settled: bool  # all that was sent should show by now
     starts_afresh: bool  # this reading has nothing to do with the last, or is to be taken as it is
+    starts_over: bool  # the estimate does, from what is reckoned
 
 
 @kernel
@@ -82,7 +83,7 @@ def follow_readings(
         velocity = response.velocity[joint] - steers * state.makeup[joint]
         gap = offset_to(joints, joint, state.reckoned[joint], state.estimate[joint] + velocity * elapsed)
         band = steers * DEAD_BAND * encoders.step[joint]
-        if abs(gap) < 1e-12 or observer.starts_afresh or (is_due and abs(gap) > band):
+        if abs(gap) < 1e-12 or observer.starts_afresh or observer.starts_over or (is_due and abs(gap) > band):
             gap = 0.0
         ignored = PLAY if band > 0.0 and intent.has_targets else band
         correction = follow * (gap - clamp(gap, -ignored, ignored))

@@ -9,17 +9,18 @@ import math
 
 from ..maths.linear import add, clamp, copy, dot, largest, put
 from ..runtime.compiler import kernel
-from ..runtime.struct import Floats, PerJoint, Struct, struct
-from .history import SPACING, History, sent_lately
-from .state import State
+from ..runtime.struct import PerJoint, Struct, struct
+from .fit import SLOWEST
+from .history import SPACING, History, held_back, sent_lately
+from .state import Intent, State
 
 _CAUTION = 1.1  # times the lag, which is predicted: too long a prediction is harmless, too short a one overshoots
 _AVERAGING = 0.06  # s over which velocities are averaged, so that slow readings even out; and their shares again
 _NOISES = 8.0  # times a reading's noise, over that time: a speed that noise alone does not show
 _OBEYS = 0.03  # of its command that a joint may miss, and be taken to obey
 _MISJUDGED = 0.15  # of the lag, by which the timing may be wrong
-_MEMORY = 0.5  # s for which a command excuses a motion
-_UNASKED = 0.4  # of a joint's speed; if less was asked, it moves by itself
+_MEMORY = 0.1  # s for which a command excuses a motion, on top of twice the lag
+_ALIKE = 0.05  # of the arm's speed; if no more is `unasked`, it moves just the way it is sent
 _LEAK_FACTOR = 10.0  # times the speed at which it was seen to: a target soon hides most of a leak
 _MOST_LEAK = 0.25  # rad/s or m/s; a joint that is wired wrongly gains no more than this before its fault
 _LEAK_TIME = 0.15  # s in which a leak is learnt, on top of twice the lag
@@ -29,6 +30,7 @@ _NO_LEAK = 0.002  # rad/s or m/s, beyond the noise
 @struct
 class Response(Struct):
     delay: float  # s
+    smoothing: float  # s
     velocity: PerJoint  # u
     delayed: PerJoint  # the travel sent that is past the delay
     under_way: PerJoint  # travel that was sent, and is not due to show yet
@@ -40,6 +42,10 @@ class Response(Struct):
     made: PerJoint
     due_velocity: PerJoint
     shown_velocity: PerJoint
+    calm_velocity: PerJoint  # that, averaged again
+
+    slowest: PerJoint  # of the travel due, what the slowest driver would still hold back
+    overdue: PerJoint  # and of that, what has not shown; the opposite for a robot that is early
 
     # Averages of the due velocity times: itself, what was missed of it, and its own rate of change.
     square: PerJoint
@@ -50,8 +56,8 @@ class Response(Struct):
     least: PerJoint
     most: PerJoint
     excess: PerJoint
-    unasked: PerJoint  # of that, what is not simply more of the same
-    self_motion: float  # the greatest speed of a joint that was not asked to move so
+    unasked: PerJoint  # the velocity that showed and is no multiple of the one sent
+    self_motion: float  # the speed, beyond doubt, at which a joint was seen to move by itself
 
 
 @kernel
@@ -59,6 +65,11 @@ def predict(response: Response, state: State, history: History, delay: float, sm
     """Set `under_way`, on every tick."""
     kept, response.delay = _CAUTION * smoothing / (_CAUTION * smoothing + elapsed), delay
     sent_lately(response.under_way, history, _CAUTION * delay)
+    if smoothing != response.smoothing:
+        response.smoothing = smoothing
+        held_back(state.backlog, history, _CAUTION * delay, _CAUTION * smoothing)
+        copy(response.delayed, history.sent)
+        add(response.delayed, -1.0, response.under_way)
     for joint in range(len(history.sent)):
         delayed = history.sent[joint] - response.under_way[joint]
         state.backlog[joint] = kept * (state.backlog[joint] + delayed - response.delayed[joint])
@@ -72,11 +83,6 @@ def noise_speed(state: State) -> float:
 
 
 @kernel
-def moves_by_itself(response: Response, state: State) -> bool:
-    return response.self_motion > noise_speed(state) + _NO_LEAK
-
-
-@kernel
 def _share(square: float, missed: float, swing: float, otherwise: float, state: State) -> float:
     """What the averages show, if that is beyond doubt."""
     timing = 2.0 * SPACING + _MISJUDGED * state.lag
@@ -87,10 +93,8 @@ def _share(square: float, missed: float, swing: float, otherwise: float, state: 
 @kernel
 def compare(response: Response, history: History, state: State, seconds: float) -> None:
     """Call every few ticks, with the s since the last call. Sets the state's `share`."""
-    weight, kept = (
-        seconds / (_AVERAGING + 0.5 * seconds) if seconds < _AVERAGING else 1.0,
-        _MEMORY / (_MEMORY + seconds),
-    )
+    weight = seconds / (_AVERAGING + 0.5 * seconds) if seconds < _AVERAGING else 1.0
+    kept = 1.0 - seconds / (_MEMORY + 2.0 * state.lag + seconds)
     all_square = all_missed = all_swing = 0.0
     for joint in range(len(history.sent)):
         response.asked[joint] = history.sent[joint] - response.under_way[joint] - response.due[joint]
@@ -101,6 +105,7 @@ def compare(response: Response, history: History, state: State, seconds: float) 
         response.due_velocity[joint] += change
         response.shown_velocity[joint] += weight * (response.made[joint] / seconds - response.shown_velocity[joint])
         due, shown = response.due_velocity[joint], response.shown_velocity[joint]
+        response.calm_velocity[joint] += weight * (shown - response.calm_velocity[joint])
         response.square[joint] += weight * (due * due - response.square[joint])
         response.missed[joint] += weight * (due * (due - shown) - response.missed[joint])
         response.swing[joint] += weight * (abs(due * change) / seconds - response.swing[joint])
@@ -110,11 +115,12 @@ def compare(response: Response, history: History, state: State, seconds: float) 
         response.least[joint] = min(kept * response.least[joint], response.velocity[joint], due)
         response.most[joint] = max(kept * response.most[joint], response.velocity[joint], due)
         response.excess[joint] = shown - clamp(shown, response.least[joint], response.most[joint])
-    copy(response.unasked, response.least)
-    add(response.unasked, 1.0, response.most)
-    overdone = max(dot(response.excess, response.unasked), 0.0) / (dot(response.unasked, response.unasked) + 1e-300)
-    put(response.unasked, -overdone, response.unasked)
-    add(response.unasked, 1.0, response.excess)
+    sent = response.unasked
+    copy(sent, response.least)
+    add(sent, 1.0, response.most)
+    add(sent, -1.0, state.leak)
+    put(response.unasked, -max(dot(response.shown_velocity, sent), 0.0) / (dot(sent, sent) + 1e-300), sent)
+    add(response.unasked, 1.0, response.shown_velocity)
     common = _share(all_square, all_missed, all_swing, 1.0, state)
     for joint in range(len(history.sent)):
         state.share[joint] = _share(
@@ -123,30 +129,50 @@ def compare(response: Response, history: History, state: State, seconds: float) 
 
 
 @kernel
-def _note_self_motion(response: Response, seconds: float) -> None:
-    """It must show both in the average and since the last look, which one bad reading does not."""
-    for joint in range(len(response.made)):
-        sign, now = math.copysign(1.0, response.excess[joint]), response.made[joint] / seconds
-        earlier = sign * (response.shown_velocity[joint] - now * min(seconds / _AVERAGING, 0.5))
-        if abs(response.excess[joint]) > (1.0 - _UNASKED) * abs(response.shown_velocity[joint]):
-            response.self_motion = max(response.self_motion, min(sign * response.unasked[joint], sign * now, earlier))
+def expect_overrun(response: Response, state: State, seconds: float) -> None:
+    """After `compare`. Travel that a velocity has missed may yet come: the lag may be longer than it seems so far."""
+    slowest = response.slowest
+    for joint in range(len(slowest)):
+        due = response.due_velocity[joint]
+        slowest[joint] = (slowest[joint] + seconds * due) * SLOWEST / (SLOWEST + seconds)
+        response.overdue[joint] += seconds * (due - response.shown_velocity[joint])
+    share = clamp(dot(response.overdue, slowest) / (dot(slowest, slowest) + 1e-300), -1.0, 1.0)
+    put(response.overdue, share, slowest)
+    put(state.overrun, max(share, 0.0), slowest)
 
 
 @kernel
-def learn_leak(response: Response, state: State, seconds: float, is_commanded: bool, may_hold: bool) -> None:
-    """After `compare`, for a robot that takes velocities.
+def _seen_to_move(response: Response, lag: float, seconds: float) -> float:
+    """The greatest excess that shows both before and since the last look, which one bad reading does not.
+
+    A misjudged lag shows as a share of the arm's speed.
+    """
+    greatest = 0.0
+    for joint in range(len(response.made)):
+        excess, shown, now = response.excess[joint], response.shown_velocity[joint], response.made[joint] / seconds
+        sign, newer = math.copysign(1.0, excess), now - shown
+        greatest = max(greatest, abs(excess) + min(sign * newer, -sign * newer * min(seconds / _AVERAGING, 1.0)))
+    if response.self_motion > 0.0:  # then what a command hides counts too
+        greatest = math.inf
+    blurred = largest(response.excess) + min(lag / _MEMORY, 1.0) * largest(response.shown_velocity)
+    return min(greatest, largest(response.unasked)) - _MISJUDGED * blurred
+
+
+@kernel
+def learn_leak(response: Response, state: State, intent: Intent, is_ours: bool, seconds: float) -> None:
+    """After `compare`, for a robot that takes velocities. Once it no longer `is_ours`, only a known leak is held.
 
     A pendant, an obstacle and a brake all leave a joint short too, and must not be fought. So the leak is bounded by
-    how fast the arm was seen to move by itself. It `may_hold` the arm after a command, for as long as it is needed.
+    how fast the arm was seen to move by itself. That is forgotten if no leak comes of it, as after a push, or if the
+    arm then travels just the way it is sent.
     """
-    leak: Floats = state.leak
-    if not may_hold:
-        response.self_motion *= _MEMORY / (_MEMORY + seconds)
-    _note_self_motion(response, seconds)
-    most = clamp(_LEAK_FACTOR * (response.self_motion - noise_speed(state)), 0.0, _MOST_LEAK)
-    if not (may_hold and (is_commanded or largest(leak) > _NO_LEAK + noise_speed(state))):
-        most = 0.0
-    rate = seconds / (_LEAK_TIME + 2.0 * state.lag + seconds)
+    leak, rate = state.leak, seconds / (_LEAK_TIME + 2.0 * state.lag + seconds)
+    doubt, size = noise_speed(state) + _NO_LEAK, largest(leak)
+    is_alike = not intent.is_still and largest(response.unasked) < _ALIKE * min(largest(response.shown_velocity), size)
+    response.self_motion -= rate * max(response.self_motion + doubt - (0.0 if is_alike else 2.0 * size), 0.0)
+    seen = _seen_to_move(response, state.lag, seconds) - doubt if is_ours or size > 0.0 else 0.0
+    response.self_motion = max(response.self_motion, seen, 0.0)
+    most = min(_LEAK_FACTOR * response.self_motion, _MOST_LEAK) if is_ours or size > 0.0 else 0.0
     for joint in range(len(leak)):
         unexplained = response.shown_velocity[joint] - response.due_velocity[joint]
         leak[joint] = clamp(leak[joint] + rate * unexplained, -most, most)

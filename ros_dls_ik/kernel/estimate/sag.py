@@ -101,7 +101,8 @@ def _try_stiff(sag: Sag, state: State, joints: Joints, shown: Floats, intent: In
     ) <= _ALIGNED * size * norm(shown)
     is_worth_it &= is_across or _has_stopped(sag, joints, intent)
     sag.waited = sag.waited + joints.timing.elapsed if is_worth_it or sag.is_trying else 0.0
-    if not (is_due and (sag.is_trying or sag.waited > _CALM)):
+    is_yielding = sag.is_trying and dot(shown, sag.tried) * _CALM > _STEADY * dot(sag.tried, sag.tried)
+    if not (is_due and (sag.is_trying or sag.waited > _CALM)) or (is_yielding and sag.waited < _RESTLESS):
         return
     yielded = _yielded(sag, state.steered) if sag.is_trying else 1.0
     if yielded < (_YIELDS if sag.share == _FIRST_SHARE else _STILL_YIELDS):

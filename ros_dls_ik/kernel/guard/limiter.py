@@ -1,6 +1,6 @@
 """The last stage of every tick: no velocity leaves without keeping position, speed, acceleration and jerk.
 
-Earlier stages plan to brake at half the acceleration limit (`constraints/braking.py`), so that this one has
+Earlier stages plan to brake at half the acceleration limit (`braking.py`), so that this one has
 something in reserve. It does not depend on them: it admits a state only if the joint can still stop from it.
 """
 
