@@ -7,7 +7,7 @@ from .arm import JOINTS, STOP, TIPS, Arm
 from .commands import abandon, end_commands, locate_tips
 from .estimate.estimator import note_sent, steer, take_reading
 from .guard.bounds import keep_bounds
-from .guard.joint_limits import brake_together, keep_joint_limits, leave_out_locked
+from .guard.joint_limits import keep_joint_limits, leave_out_locked
 from .guard.leash import keep_on_leash
 from .guard.limiter import adopt_limits, advance
 from .guard.shapes.contacts import keep_apart
@@ -138,8 +138,6 @@ def _constrain(arm: Arm) -> None:
     clear(stop.rows)
     if arm.mode != STOP:
         keep_joint_limits(stop.rows, joints, state.estimate, is_resting)
-        if arm.has_ties or (arm.bounds.any_is_set and stop.slot > 0):
-            brake_together(stop, joints, state.estimate)
         keep_on_leash(stop.rows, joints, state.lead)
     arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
     if arm.guards_collisions:

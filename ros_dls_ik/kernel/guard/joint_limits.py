@@ -10,11 +10,9 @@ from ..maths.inequalities import Inequalities, add_joint_row
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import JOINT_LIMIT, SPEED_LIMIT
-from .braking import BRAKING_SHARE, approach_speed, joint_delay, reaction_time, speed_within
-from .stop import Stop, check
+from .braking import BRAKING_SHARE, joint_delay, speed_within
 
 _RETURN_SHARE = 0.05  # of the speed limit, for a joint that a bias carries further into its margin
-_STOP_SHARE = 0.65  # of the stopping time; a steady stop covers 0.5, and keeping ties takes the rest
 _TAPER_SHARE = 0.8  # of a falling speed limit's deceleration; the rest keeps the limiter from cutting in
 
 
@@ -40,21 +38,6 @@ def keep_joint_limits(rows: Inequalities, joints: Joints, q: Floats, is_starting
         down = _speed_toward(joints, joint, q[joint] - joints.lowest[joint])
         for sign, bound in ((1.0, max(up, -down)), (-1.0, max(down, -up))):
             add_joint_row(rows, joint, sign, bound, JOINT_LIMIT if bound < joints.max_speed[joint] else SPEED_LIMIT)
-
-
-@kernel
-def brake_together(stop: Stop, joints: Joints, q: Floats) -> None:
-    """Tighten those rows, the first of all, so that no joint has to brake ahead of the others, which bends the path."""
-    rows, lead = stop.rows, _STOP_SHARE * stop.duration + reaction_time(joints)
-    for row in range(2 * len(q)):
-        joint, sign = rows.joint[row], rows.sign[row]
-        room = joints.highest[joint] - q[joint] if sign > 0.0 else q[joint] - joints.lowest[joint]
-        bound = approach_speed(room, math.inf, stop.delay)
-        if bound < rows.bound[row]:
-            rows.bound[row], rows.flag[row] = bound, JOINT_LIMIT
-        check(
-            stop, room - sign * stop.velocity[joint] * lead, min(-0.5 * joints.margin[joint], room) - 1e-4, JOINT_LIMIT
-        )
 
 
 @kernel
