@@ -13,11 +13,13 @@ from ros_dls_ik import Servo
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 ACTUATORS = {"position": 3.0, "soft": 25.0, "velocity": 3.0}  # and the s that each gets to settle in
+_SOFT_ARM = "iiwa 14"  # its made-up position gains let it sag 60 mm, so it gets as long as soft ones
 
 
 def weight(arm: str, actuators: str, seed: int, runs: int = 20) -> dict[str, float]:
     """A new servo holds the tool where it is, and then steps it by 50 mm."""
     random, robot, rows = np.random.default_rng(seed), ARMS[arm]()[0], []
+    seconds = ACTUATORS["soft" if (arm, actuators) == (_SOFT_ARM, "position") else actuators]
     for run in range(runs):
         period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
         plant = plant_of(arm, random.uniform(-0.3, 0.3, len(robot.home)), gravity=True, actuators=actuators)
@@ -28,10 +30,10 @@ def weight(arm: str, actuators: str, seed: int, runs: int = 20) -> dict[str, flo
             unit_vector(random),
         )
         loop.servo.command_pose(start)
-        loop.run(ACTUATORS[actuators])
+        loop.run(seconds)
         held, target = loop.error_to(start)[0], moved(start, 0.05 * way)
         loop.servo.command_pose(target)
-        beyond = (loop.poses(loop.run(ACTUATORS[actuators]), round(0.02 / period))[:, :3, 3] - target[:3, 3]) @ way
+        beyond = (loop.poses(loop.run(seconds), round(0.02 / period))[:, :3, 3] - target[:3, 3]) @ way
         rows.append((1e3 * beyond.max(), 1e3 * max(held, loop.error_to(target)[0]), bool(loop.flags & FAULTS)))
     overshoots, errors, faults = np.array(rows).T
     return {"overshoot mm": overshoots.max(), "final error mm": errors.max(), "faults": faults.sum()}

@@ -99,12 +99,12 @@ def test_a_robot_that_moves_further_than_it_was_told_is_a_fault_and_no_leak(name
     assert not run.out.velocity.any()
 
 
-@pytest.mark.parametrize("gain", [-1.0, 2.0])
-def test_one_miswired_joint_is_a_fault_on_positions_too(gain):
+@pytest.mark.parametrize(("gain", "sign"), [(2.0, Status.NOT_FOLLOWING), (-1.0, Status.NOT_FOLLOWING | Status.BLOCKED)])
+def test_one_miswired_joint_is_soon_stopped_on_positions_too(gain, sign):
     run = loop(vendor_ur5e(), plant=lambda q: Geared(q, np.r_[gain, np.ones(5)]), output="position", **GENTLE_SETTINGS)
     run.servo.command_twist(SIDEWAYS)
-    run.run(2.0)
-    assert run.flags & Status.NOT_FOLLOWING
+    run.run(6.0)
+    assert run.flags & sign and np.abs(np.array(run.positions) - run.positions[0])[:, 0].max() < 0.2
 
 
 @pytest.mark.once

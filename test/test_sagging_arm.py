@@ -45,13 +45,18 @@ class SaggingRig(Rig):
         self.setpoint = self.commands[-1]
 
     def jog(self):
-        """Jog one joint, and let the servo fall silent. Returns how far each of the others went."""
+        """Jog one joint, and let the servo fall silent. Returns how far each of the others sank.
+
+        They may rise, but no further than an earlier dip has lowered them.
+        """
         start, first = self.arm.q, len(self.path)
         jog = JointState(name=CHAIN[:1], velocity=[0.2])
         self.until(lambda: self.arm.q[JOGGED] > start[JOGGED] + 0.01, jog, "joint_cmds")
         self.await_flags(Status.IDLE)
         self.idle_for(35)
-        return np.delete(np.abs(np.array(self.path[first:]) - start).max(axis=0), JOGGED)
+        sunk = np.delete((start - np.array(self.path[first:])) * np.copysign(1.0, SAG), JOGGED, axis=1)
+        assert (sunk.min(axis=0) > -np.abs(np.delete(SAG, JOGGED)) - 1e-5).all()
+        return sunk.max(axis=0)
 
     def assert_no_dip(self):
         assert self.jog().max() < 1e-5

@@ -16,7 +16,7 @@ from .fit import Fit, choose_lag, disturb, refit
 from .following import Following, disobeys, expect_standstill, is_standing, reset_following_check, watch_standstill
 from .history import History, record
 from .observer import Observer, bandwidth, coast, follow_readings, reckon
-from .response import Response, compare, expect_overrun, learn_leak, noise_speed, predict
+from .response import Response, compare, learn_leak, noise_speed, predict
 from .screen import ABSURD, JUMPED, NEW, Screen, judge
 from .state import Intent, State
 
@@ -100,7 +100,6 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
         refit(estimator.fit, estimator.history, seconds)
         compare(response, estimator.history, state, seconds)
         if not estimator.is_spring:
-            expect_overrun(response, state, seconds)
             is_ours = intent.is_commanded or estimator.history.quiet_for < state.lag + _SETTLING
             learn_leak(response, state, intent, is_ours, seconds)
         if intent.fault & NOT_FOLLOWING:

@@ -18,8 +18,7 @@ from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .history import ENTRIES, SPACING, History
 
 LEAST_OVERRIDE = 0.05  # share of the commanded speed that a healthy robot shows at the least
-SLOWEST = 0.3  # s, the longest smoothing
-_SMOOTHINGS = (0.0, 0.025, 0.05, 0.09, 0.14, 0.21, SLOWEST)  # s; a delay makes up for one that lies between
+_SMOOTHINGS = (0.0, 0.025, 0.05, 0.09, 0.14, 0.21, 0.3)  # s; a delay makes up for one that lies between
 _DELAYS = 104  # one for each entry of the history, in whole quads
 _LONGEST = 0.4  # s of silence, after which a robot is not late but deaf
 _WINDOW = 15  # entries

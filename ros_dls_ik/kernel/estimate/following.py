@@ -24,6 +24,7 @@ _YIELDING = 0.8 * LEASH  # rad or m that a joint on a spring may be held back
 _WINDOW = 0.06  # s, the least over which a joint's travel is judged
 _ASTRAY = 0.2  # of the speed that was lately asked for
 _DRIVEN = 0.5  # of that, from which a joint is among the fastest
+_RINGING = 0.4  # of the time counts, on a spring whose joints do not stray alike: a soft arm overshoots so
 _STEADY = 0.7  # share of its speed that a stopped arm must keep up to count as running on; a late one slows faster
 _STRIDE, _STRIDE_NOISES = 5e-4, 12.0  # rad or m, and noises on top, that count as progress
 _HALTED_SHARE = 0.15  # of the timeout without any, after which a moving arm has halted; a setpoint runs on meanwhile
@@ -114,13 +115,16 @@ def is_standing(response: Response, state: State) -> bool:
 
 
 @kernel
-def _is_astray(response: Response, state: State, is_spring: bool) -> bool:
+def _straying(response: Response, state: State, is_spring: bool) -> float:
+    """The rate at which the time astray counts; 0 if the arm is not."""
     excess, asked = 0.0, max(largest(response.least), largest(response.most))
     for joint in range(len(response.excess)):
-        is_driven = abs(response.due_velocity[joint]) > _DRIVEN * asked
+        is_driven = abs(response.due_velocity[joint]) > max(_DRIVEN * asked, _FLOOR)
         if not is_spring or (is_driven and state.lead[joint] * response.excess[joint] < 0.0):
             excess = max(excess, abs(response.excess[joint]))
-    return excess > max(_FLOOR + noise_speed(state), _ASTRAY * asked)
+    if excess <= max(_FLOOR + noise_speed(state), _ASTRAY * asked):
+        return 0.0
+    return _RINGING if is_spring and norm(response.unasked) > _ASTRAY * norm(response.excess) else 1.0
 
 
 @kernel
@@ -144,7 +148,8 @@ def disobeys(
     has_halted, has_stood = _stands_still(following, response, joints, state, seconds, timeout)
     if has_targets and not is_spring:  # it may be holding them against a leak that the noise hides
         fill(following.owed, 0.0)
-    following.astray_for = following.astray_for + seconds if _is_astray(response, state, is_spring) else 0.0
+    rate = _straying(response, state, is_spring)
+    following.astray_for = following.astray_for + rate * seconds if rate > 0.0 else 0.0
     return is_stuck or has_halted or has_stood or following.astray_for > timeout
 
 

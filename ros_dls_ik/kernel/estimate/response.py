@@ -10,7 +10,6 @@ import math
 from ..maths.linear import add, clamp, copy, dot, largest, put
 from ..runtime.compiler import kernel
 from ..runtime.struct import PerJoint, Struct, struct
-from .fit import SLOWEST
 from .history import SPACING, History, held_back, sent_lately
 from .state import Intent, State
 
@@ -43,9 +42,6 @@ class Response(Struct):
     due_velocity: PerJoint
     shown_velocity: PerJoint
     calm_velocity: PerJoint  # that, averaged again
-
-    slowest: PerJoint  # of the travel due, what the slowest driver would still hold back
-    overdue: PerJoint  # and of that, what has not shown; the opposite for a robot that is early
 
     # Averages of the due velocity times: itself, what was missed of it, and its own rate of change.
     square: PerJoint
@@ -126,19 +122,6 @@ def compare(response: Response, history: History, state: State, seconds: float) 
         state.share[joint] = _share(
             response.square[joint], response.missed[joint], response.swing[joint], common, state
         )
-
-
-@kernel
-def expect_overrun(response: Response, state: State, seconds: float) -> None:
-    """After `compare`. Travel that a velocity has missed may yet come: the lag may be longer than it seems so far."""
-    slowest = response.slowest
-    for joint in range(len(slowest)):
-        due = response.due_velocity[joint]
-        slowest[joint] = (slowest[joint] + seconds * due) * SLOWEST / (SLOWEST + seconds)
-        response.overdue[joint] += seconds * (due - response.shown_velocity[joint])
-    share = clamp(dot(response.overdue, slowest) / (dot(slowest, slowest) + 1e-300), -1.0, 1.0)
-    put(response.overdue, share, slowest)
-    put(state.overrun, max(share, 0.0), slowest)
 
 
 @kernel

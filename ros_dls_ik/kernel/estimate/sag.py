@@ -11,7 +11,7 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .encoders import COARSEST, DEAD_BAND, MOST_SLACK, PLAY, Encoders
 from .observer import bandwidth
-from .response import Response
+from .response import Response, noise_speed
 from .state import Intent, State
 
 _FIRST_SHARE = 0.6  # of the error; a failed trial adds as much to the force
@@ -96,10 +96,9 @@ def _try_stiff(sag: Sag, state: State, joints: Joints, shown: Floats, intent: In
     # A smaller error may only be a misjudged lag. One that lies along the motion is that of a slowed or hindered arm.
     speed, size = norm(joints.velocity), norm(sag.mean)
     is_worth_it = size > joints.timing.reaction * speed + state.noise + 1e-6
-    is_across = dot(sag.mean, joints.velocity) < _ALIGNED * size * speed and dot(
-        sag.mean, shown
-    ) <= _ALIGNED * size * norm(shown)
-    is_worth_it &= is_across or _has_stopped(sag, joints, intent)
+    is_across = dot(sag.mean, joints.velocity) < _ALIGNED * size * speed
+    is_closing = dot(sag.mean, shown) > size * max(_ALIGNED * norm(shown), noise_speed(state))
+    is_worth_it &= (is_across or _has_stopped(sag, joints, intent)) and (sag.is_trying or not is_closing)
     sag.waited = sag.waited + joints.timing.elapsed if is_worth_it or sag.is_trying else 0.0
     is_yielding = sag.is_trying and dot(shown, sag.tried) * _CALM > _STEADY * dot(sag.tried, sag.tried)
     if not (is_due and (sag.is_trying or sag.waited > _CALM)) or (is_yielding and sag.waited < _RESTLESS):

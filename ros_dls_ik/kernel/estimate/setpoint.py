@@ -134,7 +134,7 @@ def follow_trajectory(setpoint: Setpoint, joints: Joints) -> None:
         return
     followed = moved_for(setpoint, timing)
     for joint in range(len(setpoint.position)):
-        step = (setpoint.position[joint] - setpoint.before[joint]) * followed / timing.period
+        step = (setpoint.position[joint] - setpoint.before[joint]) * (followed / timing.period)
         setpoint.position[joint] = _moved(setpoint, joints, joint, step)
     _count_loss(timing, timing.elapsed - followed)
 

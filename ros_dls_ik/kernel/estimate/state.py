@@ -28,7 +28,7 @@ class State(Struct):
     ahead: PerJoint  # how far the joints are known to be short of `steered` as yet
     backlog: PerJoint  # travel that a driver's smoothing still holds back
     lead: PerJoint  # how far a setpoint is ahead of them, beyond the travel that is under way
-    overrun: PerJoint  # travel that is overdue, and may yet carry the joints past the estimate
+    overrun: PerJoint  # of that, what a slowed arm is seen to be making up
 
     lag: float  # from a command to its effect in the readings
     noise: float  # of a reading
