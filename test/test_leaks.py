@@ -122,3 +122,13 @@ def test_a_heavy_arm_is_not_let_go_of_whatever_its_first_target():
         run.run(2.5)
         assert np.ptp(run.poses(run.run(1.0), 25)[:, :3, 3], axis=0).max() < 5e-4
         assert run.error_to(target)[0] < (0.04 if run.flags & FAULTS else 5e-4)
+
+
+def test_an_emergency_stop_leaves_a_leaking_arm_nothing_to_leap_by():
+    run = loop(plant=lambda q: Leaky(q, 0.03), **GENTLE_SETTINGS)
+    run.servo.command_twist(SIDEWAYS)
+    run.run(2.0)
+    assert run.out.velocity[1] < -0.01  # against the leak
+    run.plant.override = run.plant.leak[1] = 0.0
+    run.run(3.0)
+    assert run.flags & Status.NOT_FOLLOWING and not run.out.velocity.any()

@@ -140,7 +140,7 @@ def take_reading(estimator: Estimator, joints: Joints, tuning: Tuning) -> int:
     if not _has_failed(estimator, joints, tuning.following_timeout):
         return 0
     fill(state.leak, 0.0)  # it has been learnt from a robot that did not obey
-    estimator.has_stalled = is_standing(response, state)
+    response.self_motion, estimator.has_stalled = 0.0, is_standing(response, state)
     return NOT_FOLLOWING
 
 
