@@ -29,7 +29,7 @@ from .setup import check_fit, robot_defaults
 from .timed_path import points_of
 
 LATEST_STAMP = 1.0  # s from now
-_LONGEST_DELTA = 100.0
+_LONGEST_DELTA = 100.0  # m and rad
 _TWIST, _POSE, _PATH, _DELTA, _GRIP = map(KINDS.index, ("twist", "pose", "path", "delta", "grip"))
 _ARRAY, _DOUBLE, _IDENTITY = np.ndarray, np.dtype(np.float64), np.eye(4)
 _PERIOD = Spec(float, "", "s", 1e-5, 1.0)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import pinocchio as pin
 
 from ...errors import CommandError, brief, unknown
 from ...model.poses import Matrix, rigid, turned
@@ -74,7 +74,7 @@ class Orders:
         self._times.check(self.stamp)
         _check(values[:3], "a delta")
         link, frame_in_link, *_ = self._place(frame, self.stamp)
-        delta = np.r_[values[:3], Rotation.from_matrix(rigid(values[:3], values[3:])[:3, :3]).as_rotvec()]
+        delta = np.r_[values[:3], pin.log3(rigid(values[:3], values[3:])[:3, :3])]
         self._took(
             self._servo.command_delta(delta if frame_in_link is None else turned(frame_in_link, delta), tip, link), tip
         )
