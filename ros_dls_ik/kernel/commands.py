@@ -10,7 +10,7 @@ from .maths.linear import copy, fill, norm
 from .maths.spatial import is_pose, set_identity
 from .maths.tree import place
 from .reference.stream import forget_stream
-from .runtime.compiler import kernel, stage
+from .runtime.compiler import kernel
 from .runtime.struct import Floats
 from .status import BLOCKED
 from .tasks.joints import carries_on
@@ -93,7 +93,7 @@ def _accept_joints(arm: Arm, kind: int) -> int:
     return _number(arm, -1)
 
 
-@stage
+@kernel
 def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
     tip, order = arm.tips[index], arm.tips[index].order
     if not (norm(order.sample.twist) < _LARGEST and is_pose(order.sample.pose)):

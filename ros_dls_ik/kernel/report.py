@@ -14,7 +14,7 @@ from .joints import Joints
 from .maths.linear import add, copy, dot, fill, norm, put
 from .maths.spatial import length, triple
 from .maths.svd import decompose
-from .runtime.compiler import kernel, stage
+from .runtime.compiler import kernel
 from .runtime.struct import Floats
 from .solve.damping import lambda_squared
 from .status import BLOCKED, DAMPED, HELD, REACHED
@@ -27,7 +27,7 @@ from .tuning import Tuning, twist_scale
 _STILL = 0.02  # rad/s; faster joints may be turning round
 
 
-@stage
+@kernel
 def report_singularity(arm: Arm) -> None:
     """After the solve, and before the tasks change again."""
     problem, is_solved = arm.problem, arm.mode == TIPS and arm.commanded_is_top
@@ -88,7 +88,7 @@ def _find_twists(tip: Tip, joints: Joints, state: State) -> None:
         tip.solved[axis], tip.sent[axis], tip.gap[axis], tip.achieved[axis] = planned, sent, meant, made
 
 
-@stage
+@kernel
 def _report_tip(arm: Arm, tip: Tip) -> None:
     state, has_target, seconds = arm.state, tip.is_commanded and tip.task.is_target, arm.joints.timing.elapsed
     if has_target and not state.is_exact:
@@ -114,7 +114,7 @@ def _report_tip(arm: Arm, tip: Tip) -> None:
         tip.status = blocked_flag(tip.progress, is_stalled, seconds) | (REACHED if is_there else 0)
 
 
-@stage
+@kernel
 def _judge_joints(arm: Arm) -> int:
     task, joints, state, seconds = arm.joint_task, arm.joints, arm.state, arm.joints.timing.elapsed
     is_moving = gains_ground(

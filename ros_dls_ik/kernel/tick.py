@@ -20,7 +20,7 @@ from .maths.linear import add, all_finite, copy, fill, largest, put
 from .maths.spatial import size_by
 from .record import write_record
 from .report import report, report_singularity
-from .runtime.compiler import kernel, stage
+from .runtime.compiler import kernel
 from .solve.solver import solve_joints, solve_tasks
 from .solve.speed import add_makeup, cap_scale, is_at_rest, task_scale
 from .solve.ties import keep_ties, tie_scale
@@ -45,7 +45,7 @@ BEGIN, RESUME = range(2)
 _NOTICED = 0.99  # share of the velocity, below which the arm counts as slowed
 
 
-@stage
+@kernel
 def _estimate(arm: Arm) -> None:
     """Take in the time and the joints, and end the command on any fault."""
     estimator, intent, state, posture = arm.estimator, arm.estimator.intent, arm.state, arm.problem.posture
@@ -68,7 +68,7 @@ def _estimate(arm: Arm) -> None:
         posture.is_rest_known = intent.is_commanded
 
 
-@stage
+@kernel
 def _look_ahead(arm: Arm) -> int:
     """Predict the stop. Returns how many distances along it the caller must supply."""
     joints, stop, is_resting = arm.joints, arm.stop, arm.estimator.intent.is_resting
@@ -93,7 +93,7 @@ def _is_solved_as_read(arm: Arm) -> bool:
     return is_so
 
 
-@stage
+@kernel
 def _aim(arm: Arm) -> None:
     """Turn the commands into tasks, and end them if they have nothing left to do."""
     problem, joints, state, intent = arm.problem, arm.joints, arm.state, arm.estimator.intent
@@ -131,7 +131,7 @@ def _aim(arm: Arm) -> None:
             latch.conclude(arm.latch, REACHED, state.estimate)
 
 
-@stage
+@kernel
 def _constrain(arm: Arm) -> None:
     """Give every constraint its rows, and check the stop against it."""
     stop, joints, state, is_resting = arm.stop, arm.joints, arm.state, arm.estimator.intent.is_resting
@@ -149,7 +149,7 @@ def _constrain(arm: Arm) -> None:
         leave_out_locked(stop.rows, joints)
 
 
-@stage
+@kernel
 def _solve(arm: Arm) -> None:
     """Set `solved`: a direction within the rows, times one factor."""
     problem, solved = arm.problem, arm.joints.solved
@@ -176,7 +176,7 @@ def _solve(arm: Arm) -> None:
     put(solved, speed, solved)
 
 
-@stage
+@kernel
 def _guard(arm: Arm) -> None:
     """Send what was solved, unless the stop must begin, and within the joints' limits."""
     problem, joints, state, wanted = arm.problem, arm.joints, arm.state, arm.wanted

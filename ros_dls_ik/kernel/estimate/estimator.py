@@ -4,7 +4,7 @@ import math
 
 from ..joints import SLACK, Joints, offset_to
 from ..maths.linear import add, clamp, copy, dot, fill, largest, norm, put
-from ..runtime.compiler import kernel, stage
+from ..runtime.compiler import kernel
 from ..runtime.struct import Struct, struct
 from ..status import BAD_INPUT, NOT_FOLLOWING
 from ..timing import allow_for, keep_time
@@ -48,7 +48,7 @@ class Estimator(Struct):
     unjudged_for: float  # s since the last look
 
 
-@stage
+@kernel
 def _observe(estimator: Estimator, joints: Joints, tuning: Tuning, is_new: bool) -> None:
     """Take in a reading that is believed. One that `is_new` has nothing to do with the last."""
     state, observer, response, history = estimator.state, estimator.observer, estimator.response, estimator.history
@@ -86,7 +86,7 @@ def _observe(estimator: Estimator, joints: Joints, tuning: Tuning, is_new: bool)
         follow_course(estimator.course, history, response, state, elapsed * bandwidth(state, elapsed))
 
 
-@stage
+@kernel
 def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
     """Whether the joints do not do as told."""
     state, intent, following, response = estimator.state, estimator.intent, estimator.following, estimator.response
@@ -117,7 +117,7 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
     return has_failed and not intent.fault
 
 
-@stage
+@kernel
 def take_reading(estimator: Estimator, joints: Joints, tuning: Tuning) -> int:
     """Returns the flags of a fault that holds."""
     state, screen, response, timing = estimator.state, estimator.screen, estimator.response, joints.timing
@@ -144,7 +144,7 @@ def take_reading(estimator: Estimator, joints: Joints, tuning: Tuning) -> int:
     return NOT_FOLLOWING
 
 
-@stage
+@kernel
 def _tend_setpoint(estimator: Estimator, joints: Joints) -> bool:
     """Take the setpoint over, or back from joints that it has left behind. True if it goes back with no fault."""
     ours, state, intent, culprits = estimator.setpoint, estimator.state, estimator.intent, estimator.following.culprits
@@ -163,7 +163,7 @@ def _tend_setpoint(estimator: Estimator, joints: Joints) -> bool:
     return False
 
 
-@stage
+@kernel
 def steer(estimator: Estimator, joints: Joints) -> bool:
     """Complete the state. True if joints that stayed behind their setpoint have been given up."""
     state, intent, response, encoders = estimator.state, estimator.intent, estimator.response, estimator.encoders

@@ -6,7 +6,7 @@ from typing import Annotated
 from ..maths.linear import fill
 from ..maths.spatial import column, compose
 from ..maths.tree import point_jacobian
-from ..runtime.compiler import stage
+from ..runtime.compiler import kernel
 from ..runtime.registry import by_number
 from ..runtime.struct import Floats, Ints, Struct, struct
 from ..status import WORKSPACE_LIMIT
@@ -26,7 +26,7 @@ class Bounds(Struct):
     tip_in_node: Annotated[Floats, "tips", 4, 4]
 
 
-@stage
+@kernel
 def keep_bounds(stop: Stop, bounds: Bounds, tuning: Tuning, is_resting: bool) -> int:
     """The probes are placed. Returns status flags: a tip that is outside shows it even at rest."""
     stop.is_outside = False

@@ -8,7 +8,7 @@ import math
 
 from ..joints import Joints, time_to_stop
 from ..maths.linear import clamp, dot
-from ..runtime.compiler import kernel, stage
+from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import ACCELERATION_LIMIT, JOINT_LIMIT
 
@@ -111,7 +111,7 @@ def _plan_change(joints: Joints, wanted: Floats) -> bool:
     return rate * period * share < 1.0 - 1e-9
 
 
-@stage
+@kernel
 def _stride(joints: Joints, q: Floats, wanted: Floats) -> int:
     """Move `joints.velocity` toward `wanted` for one period, or for less if the tick came early."""
     period, seconds = joints.timing.period, min(joints.timing.period, joints.timing.elapsed)

@@ -11,7 +11,7 @@ the task's singular directions B, with F = diag(freedom); no joints x joints mat
 import math
 from typing import Annotated
 
-from ..runtime.compiler import kernel, stage
+from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Ints, PerJoint, Struct, struct
 from .inequalities import Inequalities, along, most_violated, share_within, write_normal
 from .linear import add, cholesky, cholesky_solve, copy, dot, put, remove_span
@@ -74,7 +74,7 @@ def _drop(qp: Projection, slot: int) -> None:
     copy(qp.response[slot], qp.response[qp.count])
 
 
-@stage
+@kernel
 def _enforce(qp: Projection, rows: Inequalities, velocity: Floats, index: int) -> bool:
     """Make one more constraint hold, releasing those that it relieves. False if it cannot."""
     joints = len(velocity)
@@ -114,7 +114,7 @@ def _enforce(qp: Projection, rows: Inequalities, velocity: Floats, index: int) -
     return False
 
 
-@stage
+@kernel
 def project(qp: Projection, rows: Inequalities, velocity: Floats, fallback: Floats) -> None:
     """Move `velocity` into the constraints; `active` then lists those that hold it back.
 

@@ -32,6 +32,14 @@ class _ArrayModel(models.StructModel):
 make_attribute_wrapper(ArrayType, "shape", "shape")
 
 
+def tag(access: Any, kind: str) -> Any:
+    """Tell LLVM that a load or store shares no memory with one of another kind, so that values stay in registers."""
+    node, start = access.module.add_metadata, cgutils.intp_t(0)
+    kind_node = node([kind, node(["kernel"]), start])
+    access.set_metadata("tbaa", node([kind_node, kind_node, start]))
+    return access
+
+
 def make_array(builder: Any, data: Any, shape: Sequence[Any]) -> Any:
     """The value of an array with this pointer and these sizes."""
     return cgutils.pack_struct(builder, [data, cgutils.pack_array(builder, shape)])
@@ -94,11 +102,11 @@ def _length(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
 @lower_builtin(operator.getitem, ArrayType, types.Any)
 def _read(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     address, shape = locate(context, builder, arguments[0], _indices(builder, call.args[1], arguments[1]))
-    return make_array(builder, address, shape) if shape else builder.load(address)
+    return make_array(builder, address, shape) if shape else tag(builder.load(address), str(call.return_type))
 
 
 @lower_builtin(operator.setitem, ArrayType, types.Any, types.Any)
 def _write(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
     address, _ = locate(context, builder, arguments[0], _indices(builder, call.args[1], arguments[1]))
-    builder.store(arguments[2], address)
+    tag(builder.store(arguments[2], address), str(call.args[2]))
     return context.get_dummy_value()

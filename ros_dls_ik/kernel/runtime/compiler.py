@@ -1,5 +1,6 @@
 """How kernels are compiled. Under `NUMBA_DISABLE_JIT=1` they stay plain Python, for a debugger or for coverage."""
 
+import gc
 import logging
 import pickle
 import sys
@@ -13,6 +14,7 @@ from numba.core import registry, serialize
 from numba.core.compiler import CompileResult
 
 from . import cache
+from .linking import Pipeline
 
 IS_PLAIN: bool = bool(numba.config.DISABLE_JIT)
 
@@ -21,19 +23,19 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 _CONTEXT = registry.cpu_target.target_context
 _LOADED: list[CompileResult] = []  # they own the machine code
 
-# Without Numba's runtime a kernel cannot allocate, and pays for no reference counts.
-# The fast-math flags leave NaN and infinity their meaning.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz"}, "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "_nrt": False,  # without Numba's runtime a kernel cannot allocate, and pays for no reference counts
+    "error_model": "numpy",
+    "fastmath": {"contract", "nsz"},  # these leave NaN and infinity their meaning
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,  # they are for NumPy's array expressions
+    "pipeline_class": Pipeline,
+}
 
 
 def kernel(function: _F) -> _F:
     """Mark a function that only compiled code calls."""
     return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
-
-
-def stage(function: _F) -> _F:
-    """Mark a kernel with one caller and many callees. Merged into its caller, they are optimised once less."""
-    return numba.njit(function, inline="always", **_OPTIONS)
 
 
 def inlined(function: _F) -> _F:
@@ -56,11 +58,15 @@ def _compile(function: Callable[..., Any]) -> CompileResult:
     overrides = {"LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(1)}  # noqa: SLF001
     saved = {name: getattr(numba.config, name) for name in overrides}
     vars(numba.config).update(overrides)
+    collects = gc.isenabled()
+    gc.disable()  # the compiler's many objects would be searched again and again
     try:
         dispatcher = numba.njit(function, **_OPTIONS)
         dispatcher.compile(signature)
     finally:
         vars(numba.config).update(saved)
+        if collects:
+            gc.enable()
     return dispatcher.overloads[signature]
 
 

@@ -5,20 +5,19 @@ from typing import Any, NamedTuple
 
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.extending import (
     NativeValue,
     infer_getattr,
-    intrinsic,
+    lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
-    overload,
     register_model,
     unbox,
 )
 
-from .arrays import ArrayType, make_array
+from .arrays import ArrayType, make_array, tag
 
 _SCALARS = (types.float64, types.int64, types.boolean)
 
@@ -73,7 +72,8 @@ def _scalar_pointer(context: Any, builder: Any, base: Any, field: Place) -> Any:
 def _get(context: Any, builder: Any, owner: StructType, base: Any, name: str) -> Any:
     field = FIELDS[owner.name][name]
     if field.numba_type in _SCALARS:
-        return context.unpack_value(builder, field.numba_type, _scalar_pointer(context, builder, base, field))
+        data = tag(builder.load(_scalar_pointer(context, builder, base, field)), f"{owner}.{name}")
+        return context.data_model_manager[field.numba_type].from_data(builder, data)
     if not isinstance(field.numba_type, ArrayType):
         return _load_constant(builder, base, field.offset, cgutils.voidptr_t)
     word = cgutils.intp_t
@@ -91,27 +91,23 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) 
     if field.numba_type not in _SCALARS:
         raise TypeError(f"{name} cannot be rebound: write into it")
     value = context.cast(builder, arguments[1], signature.args[1], field.numba_type)
-    context.pack_value(builder, field.numba_type, value, _scalar_pointer(context, builder, arguments[0], field))
+    data = context.get_value_as_data(builder, field.numba_type, value)
+    tag(builder.store(data, _scalar_pointer(context, builder, arguments[0], field)), f"{signature.args[0]}.{name}")
 
 
-@intrinsic
-def _item(typing_context: Any, items: ListType, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = cgutils.intp_t
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, arguments[1], _load_constant(builder, arguments[0], 0, word))
-        offset = builder.mul(builder.add(arguments[1], word(1)), word(8))
-        return _load_constant(builder, arguments[0], offset, cgutils.voidptr_t)
-
-    return items.item(items, types.intp), generate
+@infer_global(operator.getitem)
+class _Item(AbstractTemplate):
+    def generic(self, arguments: Any, keywords: Any) -> Any:
+        items = arguments[0]
+        return items.item(items, types.intp) if isinstance(items, ListType) else None
 
 
-@overload(operator.getitem, jit_options={"_nrt": False})
-def _getitem(items: Any, index: Any) -> Any:
-    def implementation(items: Any, index: Any) -> Any:
-        return _item(items, index)
-
-    return implementation if isinstance(items, ListType) else None
+@lower_builtin(operator.getitem, ListType, types.intp)
+def _item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    (items, index), word = arguments, cgutils.intp_t
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, _load_constant(builder, items, 0, word))
+    return _load_constant(builder, items, builder.mul(builder.add(index, word(1)), word(8)), cgutils.voidptr_t)
 
 
 @unbox(StructType)

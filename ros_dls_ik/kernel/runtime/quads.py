@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from .arrays import ArrayType, locate
+from .arrays import ArrayType, locate, tag
 from .compiler import IS_PLAIN
 
 WIDTH = 4
@@ -51,7 +51,7 @@ def read(typing_context: Any, row: Any, start: Any) -> Any:
     """row[start : start + 4]"""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, row, *arguments), align=8)
+        return tag(builder.load(_address(context, builder, row, *arguments), align=8), "float64")
 
     return _QUAD(row, types.intp), generate
 
@@ -61,7 +61,7 @@ def write(typing_context: Any, row: Any, start: Any, quad: Any) -> Any:
     """row[start : start + 4] = quad"""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, row, *arguments[:2]), align=8)
+        tag(builder.store(arguments[2], _address(context, builder, row, *arguments[:2]), align=8), "float64")
 
     return types.none(row, types.intp, _QUAD), generate
 

@@ -13,7 +13,7 @@ from typing import Annotated
 from ..maths.linear import add, cholesky, cholesky_solve, copy, dot, fill, put, remove_span
 from ..maths.projection import Projection
 from ..maths.svd import decompose
-from ..runtime.compiler import kernel, stage
+from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .curvature import CurvatureScratch, weigh_swirl
 from .damping import RANK_CUTOFF, Rule, direction_cost, lambda_squared, nearness
@@ -157,7 +157,7 @@ def factor_cost(qp: Projection, extra: float) -> None:
         qp.factor[0, 0] = math.nan  # the tick brakes on a non-finite result
 
 
-@stage
+@kernel
 def minimise(
     following: Floats, closing: Floats, qp: Projection, problem: Problem, index: int, above: Floats, work: CostScratch
 ) -> tuple[float, bool, bool]:

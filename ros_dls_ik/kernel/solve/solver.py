@@ -11,7 +11,7 @@ from ..joints import Joints, speed_scale
 from ..maths.inequalities import most_violated
 from ..maths.linear import add, copy, dot, fill, put, remove_span
 from ..maths.projection import Projection, apply_inverse, project
-from ..runtime.compiler import kernel, stage
+from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..status import ACCELERATION_LIMIT, DAMPED, JOINT_LIMIT, SPEED_LIMIT
 from .cost import CostScratch, factor_cost, minimise
@@ -113,7 +113,7 @@ def _keep_rows(velocity: Floats, qp: Projection, problem: Problem, fallback: Flo
     return flags
 
 
-@stage
+@kernel
 def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int) -> int:
     """Add a level's motion to the velocity. Returns status flags."""
     qp, joints, level, step = solver.qp, problem.joints, problem.levels[index], solver.step
@@ -155,7 +155,7 @@ def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int)
     return flags
 
 
-@stage
+@kernel
 def solve_tasks(velocity: Floats, solver: Solver, problem: Problem) -> int:
     """Returns status flags."""
     fill(velocity, 0.0)
@@ -165,7 +165,7 @@ def solve_tasks(velocity: Floats, solver: Solver, problem: Problem) -> int:
     return flags
 
 
-@stage
+@kernel
 def solve_joints(velocity: Floats, solver: Solver, problem: Problem, asked: Floats) -> int:
     """The velocity nearest to `asked`, by the joints' weights, within the same constraints. Returns status flags."""
     qp, rest = solver.qp, solver.before

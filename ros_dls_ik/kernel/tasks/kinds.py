@@ -13,7 +13,7 @@ from ..joints import hold_locked, time_to_stop
 from ..maths.axes import turn_rows
 from ..maths.linear import copy, dot
 from ..maths.spatial import column, copy_pose, store, turn_into
-from ..runtime.compiler import kernel, stage
+from ..runtime.compiler import kernel
 from ..runtime.registry import by_number
 from ..tuning import is_within_tolerance
 from .pivot import tie_pivot
@@ -56,7 +56,7 @@ def _begin_task(tip: Tip, gain: float) -> None:
     store(task.curvature.point, 0, column(tip.pose, 3))
 
 
-@stage
+@kernel
 def aim(tip: Tip, context: Context, is_moving: bool) -> int:
     """Fill the tip's task, in the axes that it controls. Returns status flags."""
     task, tuning, joints = tip.task, context.tuning, context.joints

@@ -12,7 +12,7 @@ from ...maths.inequalities import add_row
 from ...maths.linear import dot, fill
 from ...maths.spatial import Triple, column, cross, inner, into, length, minus, out_of, rotate, store, triple
 from ...maths.tree import Tree, node_motion
-from ...runtime.compiler import kernel, stage
+from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
 from ...status import COLLISION
 from ..stop import HERE, PROBES, Stop, check, speed_allowed
@@ -98,7 +98,7 @@ def _add_rows(stop: Stop, contacts: Contacts, surveys: list[Survey], index: int,
     return is_inside
 
 
-@stage
+@kernel
 def keep_apart(stop: Stop, contacts: Contacts, surveys: list[Survey], seconds: float, clearance: float) -> int:
     """Add the rows for the distances that the caller has supplied. Returns status flags."""
     contacts.clock += seconds

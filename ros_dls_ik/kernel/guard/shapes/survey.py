@@ -11,7 +11,7 @@ import math
 from ...joints import Joints
 from ...maths.linear import dot
 from ...maths.spatial import column, compose, copy_pose, difference, into, minus, store
-from ...runtime.compiler import kernel, stage
+from ...runtime.compiler import kernel
 from ..stop import END, HALFWAY, HERE, PROBES, Stop
 from .crowd import choose_questions, take_stock
 from .pairs import MOST_QUERIES, PRECISION, Contacts, Survey, origins_apart, relative_travel, watched_within
@@ -91,7 +91,7 @@ def choose_probes(surveys: list[Survey], stop: Stop) -> None:
     surveys[END].is_used &= stop.duration > _LOOK_AHEAD_FROM or turn > _STRAIGHT
 
 
-@stage
+@kernel
 def ask_distances(contacts: Contacts, surveys: list[Survey], stop: Stop, joints: Joints, clearance: float) -> int:
     """The probes are placed. Returns how many distances the caller must supply."""
     horizon, wanted, for_coal = (stop.delay - 0.5 * stop.duration) / joints.timing.elapsed, 0, 0
