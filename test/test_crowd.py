@@ -2,7 +2,6 @@
 
 import itertools
 
-import coal
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -12,36 +11,13 @@ from benchmarks.loop import Loop, broken_limits, ideal_plant, lagging_plant, mov
 from benchmarks.referee import CrowdReferee
 from benchmarks.robots import READY, panda, vendor_ur5e
 from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status
-from ros_dls_ik.kernel.guard.shapes.crowd import MOST_EXACT
-from ros_dls_ik.kernel.guard.shapes.groups import MOST_VISITS, PUT_OFF, VISITED
-from ros_dls_ik.kernel.guard.shapes.pairs import MOST_QUERIES
+from ros_dls_ik.kernel.guard.shapes.pairs import MOST_MEASURED
 from ros_dls_ik.model.collision import collision_model
 from ros_dls_ik.model.obstacles import Cylinder
 from ros_dls_ik.model.solids import Placed, solid_of
 
 TIP = panda().pose(READY)[:3, 3]
 FINGERTIPS = TIP[2] - 0.009
-
-
-@pytest.fixture
-def queries(monkeypatch):
-    """How often each step calls coal."""
-    counts, distance, step = [], coal.distance, Servo.step
-
-    def counted_distance(*arguments):
-        counts[-1] += 1
-        return distance(*arguments)
-
-    def counted_step(servo, *arguments):
-        counts.append(0)
-        coal.distance = counted_distance
-        try:
-            return step(servo, *arguments)
-        finally:
-            coal.distance = distance
-
-    monkeypatch.setattr(Servo, "step", counted_step)
-    return counts
 
 
 def among(scene, robot=None, plant=ideal_plant, **settings):
@@ -79,12 +55,12 @@ def gantry(carriage, tool, base=""):
 @pytest.mark.parametrize(
     ("load", "side", "is_shaken"), [(panda, 0.01, True), (panda, None, False), (vendor_ur5e, 0.03, False)]
 )
-def test_pushed_into_a_floor_of_cubes_it_keeps_its_clearance_on_a_few_queries(queries, load, side, is_shaken):
+def test_pushed_into_a_floor_of_cubes_it_keeps_its_clearance(load, side, is_shaken):
     robot, random = load(), np.random.default_rng(5)
     scene, costs = floor_of_cubes(robot, robot.home, side, random), itertools.count(step=0.002)
     servo = Servo(robot, self_collision=True)
     run = push(servo, robot.home, scene, random if is_shaken else None, clock=lambda: next(costs))
-    assert len(scene) == 200 and 0 < max(queries[run.arrival :]) <= MOST_EXACT
+    assert len(scene) == 200
     assert 0.018 < least_distance(robot, run) < 0.021 and lift(robot, run) > 0.15
     assert broken_limits(robot, run.positions, run.velocities) == []
 
@@ -148,27 +124,24 @@ def test_pairs_that_take_every_row_do_not_hide_the_one_that_closes():
     assert Status.COLLISION in run.out.status and Status.OVERLOADED not in run.out.status
 
 
-def test_an_arm_of_many_shapes_is_visited_in_turns_and_stops_in_time():
+def test_an_arm_of_many_shapes_stops_in_time():
     robot = gantry("", beads([(0.01 * x, 0.01 * y, 0) for x in range(-4, 4) for y in range(-4, 4)], 0.005))
-    run, visits = among(carpet(lambda place: Sphere(0.004, place), (0, 0, -0.3)), robot), []
-    crowd = run.servo.core.arm.contacts.crowd
+    run = among(carpet(lambda place: Sphere(0.004, place), (0, 0, -0.3)), robot)
     run.servo.command_joint_velocities([0, -1])
-    run.run(2.0, lambda _: visits.append(crowd.size[crowd.state == VISITED].sum()))
-    assert max(visits) <= MOST_VISITS and PUT_OFF in crowd.state
+    run.run(2.0)
     assert 0.017 < np.min(run.positions, axis=0)[1] + 0.3 - 0.009 < 0.021
     run.servo.command_joint_velocities([0, 1])
     run.run(0.5)
     assert run.out.distance > 0.1
 
 
-@pytest.mark.parametrize(("count", "most"), [(13, MOST_QUERIES), (16, MOST_EXACT)])
-def test_many_close_pairs_of_its_own_are_kept_apart_on_a_bounded_number_of_queries(queries, count, most):
-    places = np.array([(0.002 * (i % 4), 0.002 * (i // 4), 0) for i in range(count)])
+def test_many_close_pairs_of_its_own_are_kept_apart():
+    places = np.array([(0.002 * (i % 4), 0.002 * (i // 4), 0) for i in range(16)])
     robot = gantry(beads([(0, 0.5, 0)], 0.01), beads(np.add(places, (0, 0, 0.2)), 0.004), beads(places, 0.004))
     run = among({}, robot, self_collision=True)
     run.servo.command_joint_velocities([0, -1])
     run.run(1.5)
-    assert len(collision_model(robot).self_pairs) == count**2 > most >= max(queries)
+    assert len(collision_model(robot).self_pairs) == 16**2 > MOST_MEASURED
     assert np.min(run.positions, axis=0)[1] + 0.2 - 0.008 == pytest.approx(0.02, abs=1e-3)
 
 
@@ -185,7 +158,7 @@ def test_a_crowd_comes_moves_and_goes_while_running():
 
 
 @pytest.mark.parametrize("load", [panda, vendor_ur5e])
-def test_no_bound_is_ever_above_coals_distance(load):
+def test_coals_distance_is_always_within_the_bounds(load):
     """For every kind of solid, as the arm moves and jumps and the scene changes."""
     robot, random = load(), np.random.default_rng(3)
     model, q, scene = collision_model(robot), robot.home, {}
@@ -204,7 +177,27 @@ def test_no_bound_is_ever_above_coals_distance(load):
         solids = [solid_of(obstacle.shape, name) for name, obstacle in scene.items()]
         pairs = [(links[shape], Placed(solid, solid.placement)) for solid in solids for shape in model.moving]
         exact = np.array([first.measure(second).min_distance for first, second in pairs])
-        crowd, first = servo.core.arm.contacts.crowd, len(model.self_pairs) + len(model.moving)
-        bounds = (servo.core.arm.surveys[0].at_least - crowd.travel[crowd.group_of])[first : first + len(pairs)]
-        assert (bounds <= exact + 1e-5).all() and (bounds > exact - 1e-3).sum() >= MOST_EXACT
-        assert out.distance == pytest.approx(exact.min(), abs=1e-3)
+        contacts = servo.core.arm.contacts
+        chosen = len(model.self_pairs) + len(model.moving) + np.arange(len(pairs))
+        odometers = np.array([group.odometer for group in contacts.groups])[contacts.group_of[chosen]]
+        assert (contacts.lower[chosen] - odometers <= exact + 1e-5).all()
+        assert (contacts.upper[chosen] + odometers >= exact - 1e-5)[exact > 0].all()
+        assert out.distance == pytest.approx(exact.min(), abs=1e-3 + 0.2 * max(-exact.min(), 0.0))
+
+
+@pytest.mark.parametrize("load", [panda, vendor_ur5e])
+def test_one_near_obstacle_is_measured_as_coal_measures_it_also_in_a_shallow_overlap(load):
+    robot, random, errors = load(), np.random.default_rng(4), []
+    model, servo = collision_model(robot), Servo(robot)
+    links = [Placed(solid, robot.pose(robot.home, solid.name) @ solid.placement) for solid in model.solids]
+    while len(errors) < 400:
+        size, link = random.uniform(0.005, 0.2, 3), links[random.choice(model.moving)]
+        turn = random.normal(size=3) * random.integers(2)  # upright ones have faces parallel to the robot's
+        pose = moved(np.eye(4), np.r_[link.centre + random.uniform(-0.2, 0.2, 3), turn])
+        kinds = Box(size, pose), Sphere(size[0], pose), Capsule(*size[:2], pose), Cylinder(*size[:2], pose)
+        solid = solid_of((obstacle := kinds[len(errors) % 4]).shape, "it")
+        exact = min(links[shape].measure(Placed(solid, pose)).min_distance for shape in model.moving)
+        if -0.005 < exact < 0.04:
+            servo.set_obstacles({"it": obstacle})
+            errors.append(servo.step(robot.home).distance - exact)
+    assert -1e-4 < min(errors) and max(errors) < 1e-5

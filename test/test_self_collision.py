@@ -156,17 +156,13 @@ def test_a_piston_that_a_mimic_joint_draws_out_of_its_seat_does_not_lock_the_arm
 
 
 @pytest.mark.parametrize("name", ["arm6", "ur5e"])
-def test_links_that_pass_by_cost_no_exact_distance_and_are_never_called_further_than_they_are(name):
+def test_links_that_pass_by_are_never_called_further_than_they_are(name):
     robot = vendor_ur5e() if name == "ur5e" else Robot.load(ARM6, home=[0, -1.57, 1.57, -1.57, -1.57, 0])
     model, servo, q = collision_model(robot), Servo(robot, self_collision=True), robot.home
-    exact = asked = 0
     for tick in range(1500):
         servo.command_joint_velocities(0.6 * np.cos(2e-3 * tick + np.arange(6)))
         out = servo.step(q)
-        exact += sum(survey.for_coal for survey in servo.core.arm.surveys)
-        asked += sum(survey.asked_count for survey in servo.core.arm.surveys)
         if tick % 25 == 0:
             placed, (first, second) = model._place(q), model.self_pairs[servo.core.arm.contacts.nearest_pair]
             assert -1e-6 <= placed[first].measure(placed[second]).min_distance - out.distance <= 5e-4
         q = q + out.velocity * servo.period
-    assert asked > 500 and exact < 0.1 * asked

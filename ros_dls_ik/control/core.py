@@ -13,7 +13,6 @@ from ..kernel.arm import Arm
 from ..kernel.entries import entries
 from ..kernel.tasks.kinds import KINDS
 from ..kernel.tasks.tip import Tip
-from ..kernel.tick import BEGIN, RESUME
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from .guard import Guard
@@ -30,8 +29,8 @@ _PATH = KINDS.index("path")
 _AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
 _NEAR = 0.015  # m from a target
 _TRAILING = 0.1  # s by which an arm that keeps up may still be behind a stream that has ended
-_NOT_COPIED = {"_tick", "_accept", "_intervene", "begin_step", "measured", "_pristine"}
-_OUTLIVES_RESET = {"tree", "rows", "contacts", "surveys", "guards_collisions", "points", "time", "given", "command"}
+_NOT_COPIED = {"tick", "_accept", "_intervene", "measured", "_pristine"}
+_OUTLIVES_RESET = {"tree", "rows", "contacts", "guards_collisions", "points", "time", "given", "command"}
 
 
 def _is_on_path(tip: Tip) -> bool:
@@ -56,8 +55,7 @@ class Core:
 
     def _connect(self) -> None:
         """Look up the machine code and the memory that every step needs. A copy must look up its own."""
-        self._tick, self._accept, self._intervene = entries()[:3]
-        self.begin_step = functools.partial(self._tick, self.arm, BEGIN)  # true if the step needs `finish_step`
+        self.tick, self._accept, self._intervene = entries()[:3]
         self.measured: Matrix = self.arm.state.measured  # the next step's q
 
     def __getstate__(self) -> dict[str, Any]:
@@ -161,13 +159,7 @@ class Core:
     def step(self, q: Matrix, elapsed: float) -> None:
         """As `Servo.step`, for a caller that gives the right types and reads the kernel's memory itself."""
         self.measured[...], self.timing.given = q, elapsed
-        if self.begin_step():
-            self.finish_step()
-
-    def finish_step(self) -> None:
-        """With the distances that the kernel has asked for."""
-        self.guarded().answers.supply()
-        self._tick(self.arm, RESUME)
+        self.tick(self.arm)
 
     def accept(self, index: int, kind: int) -> int:
         """Put the incoming command of a tip, or of the `JOINTS`, in force. Returns its number, or 0 if it is bad."""

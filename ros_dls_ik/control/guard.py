@@ -8,20 +8,15 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from ..kernel.arm import Arm
-from ..kernel.entries import entries
-from ..kernel.guard.shapes.pairs import UNSEEN
 from ..model.allowed import Allowed, may_touch
 from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES, Obstacle
 from ..model.robot import Robot
 from ..model.solids import Solid, floor_at
-from .answers import Answers
-from .crowding import write_forms
 from .pair_table import PairTable
 from .settings import Settings
 from .tools import shapes_with_tools
 
-_FEW_PAIRS = 192  # so many are all visited on every tick, in about 10 us: an arm and a dozen obstacles
 _FLOOR = 0  # its slot
 _NUDGE = 0.01  # m or rad
 _UNPROTECTED = "not protected from collisions, so the arm does not move: "
@@ -51,19 +46,7 @@ class Guard:
         self._carried: dict[str, Carried] = {}  # as they were laid out
         self._free = list(range(_FLOOR + 1, MAX_OBSTACLES + 1))  # a heap: low slots keep the pair count low
         self._self_collision, self._floor = False, -math.inf
-        self._adopt(PairTable(robot, self.model, ()))
-        self._count()
-
-    def _adopt(self, table: PairTable) -> None:
-        self._table, self._contacts, self._surveys = table, table.contacts, table.surveys
-        for survey, probe in zip(table.surveys, self._arm.stop.probes, strict=True):
-            survey.attach("probe", probe)
-            probe.tree.placed = len(probe.tree.parent)
-        self._arm.problem.attach("rows", table.rows)
-        self._arm.stop.attach("rows", table.rows)
-        self._arm.attach("contacts", table.contacts)
-        self._arm.attach("surveys", table.surveys)
-        self.answers = Answers(table)
+        self._lay_out()
 
     def prepare(self, settings: Settings) -> CollisionModel:
         """Check settings, and do the slow part of `configure`. Any thread may call this."""
@@ -75,16 +58,14 @@ class Guard:
     def configure(self, settings: Settings) -> None:
         if (model := self.prepare(settings)) is not self.model:
             self.model = model
-            self._lay_out_anew()
+            self._lay_out()
         if settings.self_collision != self._self_collision:
             self._self_collision = settings.self_collision
-            self._reset(np.arange(self._table.own_pairs))
-            self._contacts.crowd.least[: self._table.own_groups] = -math.inf
+            self._choose(np.arange(self._table.own_pairs))
         if (floor := settings.floor) != self._floor:
             self._floor = floor
             self._fill_slots({_FLOOR: floor_at(floor) if math.isfinite(floor) else None})
-        self._count()
-        self._review()
+        self._sum_up()
 
     def set_obstacles(self, obstacles: Mapping[str, Obstacle]) -> None:
         before, self._given = self._given, dict(obstacles)
@@ -110,12 +91,11 @@ class Guard:
             if solid is not before.get(name):
                 slots[self._slots[name]] = solid
         self._fill_slots(slots)
-        self._count()
         carried = {name: each for name, each in obstacles.items() if isinstance(each, Carried)}
         moved = (each for name, each in carried.items() if each is not before.get(name))
         if carried.keys() != self._carried.keys() or not all(map(self._nudge, moved)):
-            self._lay_out_anew()
-        self._review()
+            self._lay_out()
+        self._sum_up()
 
     def doubt_scene(self, why: str) -> None:
         """Hold the arm, as the obstacles are not all that is there; "" once they are."""
@@ -128,19 +108,22 @@ class Guard:
             return
         names, table = {name for pair in allowed ^ self.allowed for name in pair}, self._table
         self.allowed = allowed
-        self._exempt(np.arange(table.first_slot_pair))
-        self._contacts.crowd.least[: self._contacts.crowd.obstacle_groups] = -math.inf
-        for slot, solid in enumerate(table.solids[table.first_slot :]):
-            if solid is not None and solid.name in names and self._exempt(table.pairs_of([slot])):
-                self._bound_slot(slot)
+        slots = [slot for slot, solid in enumerate(table.solids[table.first_slot :]) if solid and solid.name in names]
+        self._choose(np.r_[np.arange(table.first_slot_pair), table.pairs_of(slots)])
+        self._sum_up()
 
     def name_pair(self, pair: int) -> tuple[str, str]:
         return self._table.names(pair)
 
     def forget_distances(self) -> None:
         """For an arm that may now be anywhere."""
-        self._reset(np.flatnonzero(self._surveys[0].at_least < math.inf))
-        self._contacts.crowd.least[:] = -math.inf
+        self._table.forget(self._table.is_checked, True)
+        self._sum_up()
+
+    def _sum_up(self) -> None:
+        self._table.sum_up(1 + max(self._slots.values(), default=_FLOOR))
+        self._arm.guards_collisions = bool(self._self_collision or self.obstacles or math.isfinite(self._floor))
+        self._review()
 
     def _review(self) -> None:
         why = self.model.why_unprotected(self._self_collision, self._floor, self.obstacles.values())
@@ -159,88 +142,41 @@ class Guard:
             return False
         shape = len(self.model.solids) + list(self._carried).index(name)
         link_in_node = self._robot.model.kinematics.attachments[moved.link][1]
-        self._contacts.shape_in_node[shape] = link_in_node @ moved.solid.placement
+        self._table.write_shapes(np.array([shape]), [moved.solid], (link_in_node @ moved.solid.placement)[None])
         return True
 
-    def _lay_out_anew(self) -> None:
-        old = self._table
+    def _lay_out(self) -> None:
         self._carried = {name: each for name, each in self.obstacles.items() if isinstance(each, Carried)}
-        self._adopt(table := PairTable(self._robot, self.model, list(self._carried.values())))
-        on_links = slice(table.first_slot)
-        for survey in table.surveys:  # or all would seem to have leapt
-            carriers = survey.probe.tree.node_in_base[table.contacts.node[on_links]]
-            survey.shape_in_base[on_links] = carriers @ table.contacts.shape_in_node[on_links]
-        self._exempt(np.arange(table.first_slot_pair))
-        self._reset(np.arange(table.first_slot_pair))
-        self._fill_slots({slot: solid for slot, solid in enumerate(old.solids[old.first_slot :]) if solid is not None})
-        self._count()
+        self._table = table = PairTable(self._robot, self.model, list(self._carried.values()))
+        for probe in self._arm.stop.probes:
+            probe.tree.placed = len(probe.tree.parent)
+        self._arm.problem.attach("rows", table.rows)
+        self._arm.stop.attach("rows", table.rows)
+        self._arm.attach("contacts", table.contacts)
+        self._choose(np.arange(table.first_slot_pair))
+        fixed = {slot: solid for name, slot in self._slots.items() if isinstance(solid := self.obstacles[name], Solid)}
+        self._fill_slots(fixed | {_FLOOR: floor_at(self._floor) if math.isfinite(self._floor) else None})
 
-    def _exempt(self, pairs: np.ndarray) -> bool:
-        """Bring `may_touch` up to date for these pairs. True if that changed any."""
-        wanted = [bool(self.allowed) and may_touch(self.allowed, *self._table.solids_of(p)) for p in pairs.tolist()]
-        changed = pairs[self._contacts.may_touch[pairs] != wanted]
-        self._contacts.may_touch[pairs] = wanted
-        if len(changed):
-            self._reset(changed)
-        return len(changed) > 0
-
-    def _reset(self, pairs: np.ndarray, is_present: bool = True) -> None:
-        """Forget what is known of these pairs' distances."""
-        contacts = self._contacts
-        contacts.held[pairs], contacts.crowd.drift[pairs] = 0.0, UNSEEN
-        is_checked = (contacts.may_touch[pairs] == 0) & ((pairs >= self._table.own_pairs) | self._self_collision)
-        for survey in self._surveys:
-            survey.at_least[pairs] = np.where(is_checked & is_present, -math.inf, math.inf)
-            survey.at_most[pairs], survey.expires[pairs] = math.inf, 0.0
+    def _choose(self, pairs: np.ndarray) -> None:
+        """Which of these pairs are checked. All their shapes are present."""
+        table = self._table
+        wanted = (pairs >= table.own_pairs) | self._self_collision
+        if self.allowed:
+            wanted &= ~np.array([may_touch(self.allowed, *table.solids_of(pair)) for pair in pairs.tolist()], bool)
+        changed = wanted != table.is_checked[pairs]
+        table.forget(pairs[changed], wanted[changed])
 
     def _fill_slots(self, slots: Mapping[int, Solid | None]) -> None:
         """All in one go: one by one, a scene in which everything has moved would hold up several ticks."""
-        table, contacts = self._table, self._contacts
+        table, named = self._table, {name for pair in self.allowed for name in pair}
+        before = {slot: table.solids[table.first_slot + slot] for slot in slots}
         for slot, solid in slots.items():
             table.solids[table.first_slot + slot] = solid
-        if emptied := [slot for slot, solid in slots.items() if solid is None]:
-            self._reset(table.pairs_of(emptied), is_present=False)
-        if not (filled := {slot: solid for slot, solid in slots.items() if solid is not None}):
-            return
-        pairs, shapes = table.pairs_of(list(filled)), table.first_slot + np.array(list(filled))
-        contacts.may_touch[pairs] = 0
-        self._reset(pairs)
-        named = {name for pair in self.allowed for name in pair}
-        if touched := [slot for slot, solid in filled.items() if solid.name in named]:
-            self._exempt(table.pairs_of(touched))
-        contacts.radius[shapes] = [solid.radius for solid in filled.values()]
-        placements = np.array([solid.placement for solid in filled.values()])
-        for survey in self._surveys:
-            survey.shape_in_base[shapes] = placements
-        write_forms(contacts.solids, shapes, list(filled.values()))
-        for slot in filled:
-            self._bound_slot(slot)
-
-    def _bound_slot(self, slot: int) -> None:
-        if self._contacts.has_many_pairs:
-            entries().admit(self._contacts, self._surveys[0], slot)
-
-    def _change_regime(self, has_many_pairs: bool) -> None:
-        """Each regime keeps only its own bounds up to date."""
-        contacts, crowd, here = self._contacts, self._contacts.crowd, self._surveys[0]
-        contacts.has_many_pairs, contacts.is_crowded = has_many_pairs, False
-        crowd.travel[:], crowd.least[:], crowd.cleared[:], crowd.drift[:] = 0.0, -math.inf, 0.0, UNSEEN
-        if has_many_pairs:
-            for slot, solid in enumerate(self._table.solids[self._table.first_slot :]):
-                if solid is not None:
-                    self._bound_slot(slot)
-        else:
-            for survey in self._surveys:
-                survey.at_least[:] = np.where(here.at_least < math.inf, -math.inf, math.inf)
-                survey.at_most[:] = math.inf
-
-    def _count(self) -> None:
-        slots, table = 1 + max(self._slots.values(), default=_FLOOR), self._table
-        contacts, crowd = self._contacts, self._contacts.crowd
-        contacts.first_pair = 0 if self._self_collision else table.own_pairs
-        crowd.first_group = 0 if self._self_collision else table.own_groups
-        contacts.pair_count = table.first_slot_pair + slots * table.width
-        crowd.size[crowd.obstacle_groups :] = slots
-        if contacts.has_many_pairs != (contacts.pair_count - contacts.first_pair > _FEW_PAIRS):
-            self._change_regime(not contacts.has_many_pairs)
-        self._arm.guards_collisions = bool(self._self_collision or self.obstacles or math.isfinite(self._floor))
+        filled = {slot: solid for slot, solid in slots.items() if solid is not None}
+        new = [slot for slot, solid in filled.items() if (old := before[slot]) is None or old.name != solid.name]
+        table.forget(table.pairs_of([*slots.keys() - filled.keys()]), False)
+        table.forget(table.pairs_of(new), True)
+        self._choose(table.pairs_of([slot for slot in new if filled[slot].name in named]))
+        if filled:
+            placements = np.array([solid.placement for solid in filled.values()])
+            table.write_shapes(table.first_slot + np.array(list(filled)), list(filled.values()), placements)

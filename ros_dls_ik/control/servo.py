@@ -72,7 +72,7 @@ class Servo:
     def __setstate__(self, core: Core) -> None:
         self.core, self.robot, self.period = core, core.robot, core.period
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
-        self._begin_step, self._accept, self._measured = core.begin_step, core.accept, core.measured
+        self._tick, self._arm, self._accept, self._measured = core.tick, core.arm, core.accept, core.measured
         self._copy_record = core.arm.record.copy
         self._elapsed: float | None = float("nan")  # the very object that was last given
         self._shape = core.measured.shape
@@ -119,8 +119,7 @@ class Servo:
             is_number = isinstance(elapsed, (float, Real))  # `Real` alone takes 0.4 us over a float
             self.core.timing.given = self.period if elapsed is None else elapsed if is_number else math.nan
         core = self.core
-        if self._begin_step():
-            core.finish_step()
+        self._tick(self._arm)
         return StepResult(self._copy_record(), core.names, core.nearest_pair() if core.guard else None)
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:

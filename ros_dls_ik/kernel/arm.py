@@ -5,8 +5,8 @@ from typing import Annotated
 from .estimate.estimator import Estimator
 from .estimate.state import State
 from .guard.bounds import Bounds
-from .guard.shapes.pairs import Contacts, Survey
-from .guard.stop import PROBES, Stop
+from .guard.shapes.pairs import Contacts
+from .guard.stop import Stop
 from .joints import Joints
 from .latch import Latch
 from .maths.tree import Tree
@@ -55,7 +55,6 @@ class Arm(Struct):
     bounds: Bounds
     guards_collisions: bool
     contacts: Contacts
-    surveys: Annotated[list[Survey], PROBES]
 
     # The rows that sigma_min is reported for, by the metric alone.
     commanded: Level

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from .commands import accept, intervene
 from .descent import descend
-from .guard.shapes.groups import admit
 from .runtime.compiler import compiled, kernel_file
 from .solve.damping import solve_formula
 from .tick import tick
@@ -16,11 +15,10 @@ class Entries(NamedTuple):
     tick: Callable[..., Any]
     accept: Callable[..., Any]
     intervene: Callable[..., Any]
-    admit: Callable[..., Any]
     descend: Callable[..., Any]
     solve_formula: Callable[..., Any]
 
 
 @functools.cache
 def entries() -> Entries:
-    return Entries(*compiled([tick, accept, intervene, admit, descend, solve_formula], kernel_file()))
+    return Entries(*compiled([tick, accept, intervene, descend, solve_formula], kernel_file()))

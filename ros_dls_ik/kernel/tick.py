@@ -10,10 +10,8 @@ from .guard.bounds import keep_bounds
 from .guard.joint_limits import keep_joint_limits, leave_out_locked
 from .guard.leash import keep_on_leash
 from .guard.limiter import adopt_limits, advance
-from .guard.shapes.contacts import keep_apart
-from .guard.shapes.survey import ask_distances, choose_probes, find_nearest
-from .guard.shapes.unmeasured import unmeasured_scale
-from .guard.stop import PROBES, place_probe, predict_stop
+from .guard.shapes.contacts import crowd_scale, keep_apart
+from .guard.stop import place_probes, predict_stop
 from .joints import hold_locked
 from .maths.inequalities import clear
 from .maths.linear import add, all_finite, copy, fill, largest, put
@@ -41,7 +39,6 @@ from .tasks.kinds import aim
 from .tasks.posture import aim_posture
 from .timing import is_starved
 
-BEGIN, RESUME = range(2)
 _NOTICED = 0.99  # share of the velocity, below which the arm counts as slowed
 
 
@@ -66,22 +63,6 @@ def _estimate(arm: Arm) -> None:
     if intent.is_resting and state.has_started and not posture.is_rest_known:
         copy(posture.rest, state.measured)  # then it is the posture in which the first command finds the arm
         posture.is_rest_known = intent.is_commanded
-
-
-@kernel
-def _look_ahead(arm: Arm) -> int:
-    """Predict the stop. Returns how many distances along it the caller must supply."""
-    joints, stop, is_resting = arm.joints, arm.stop, arm.estimator.intent.is_resting
-    if joints.is_changing or joints.timing.share < 1.0:
-        adopt_limits(joints, arm.guards_collisions and not is_resting)
-    predict_stop(stop, joints, arm.state)
-    if arm.guards_collisions:
-        choose_probes(arm.surveys, stop)
-    for index in range(PROBES):
-        is_bounded = arm.bounds.any_is_set and stop.probes[index].is_used
-        if is_bounded or (arm.guards_collisions and arm.surveys[index].is_used):
-            place_probe(stop, index, joints, arm.state)
-    return ask_distances(arm.contacts, arm.surveys, stop, joints, arm.tuning.clearance) if arm.guards_collisions else 0
 
 
 @kernel
@@ -135,14 +116,17 @@ def _aim(arm: Arm) -> None:
 def _constrain(arm: Arm) -> None:
     """Give every constraint its rows, and check the stop against it."""
     stop, joints, state, is_resting = arm.stop, arm.joints, arm.state, arm.estimator.intent.is_resting
+    predict_stop(stop, joints, state)
+    if arm.guards_collisions or arm.bounds.any_is_set:
+        place_probes(stop, joints, state)
     clear(stop.rows)
     if arm.mode != STOP:
         keep_joint_limits(stop.rows, joints, state.estimate, is_resting)
         keep_on_leash(stop.rows, joints, state.lead)
-    arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
     if arm.guards_collisions:
-        arm.status |= keep_apart(stop, arm.contacts, arm.surveys, joints.timing.elapsed, arm.tuning.clearance)
-        find_nearest(arm.contacts, arm.surveys[0], arm.tuning.clearance)
+        arm.status |= keep_apart(stop, arm.contacts, arm.tuning.clearance)
+    else:
+        arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
     if arm.bounds.any_is_set and state.has_started:
         arm.status |= keep_bounds(stop, arm.bounds, arm.tuning, is_resting)
     if joints.any_is_locked:
@@ -169,8 +153,7 @@ def _solve(arm: Arm) -> None:
     limited = min(
         cap_scale(problem, solved), tie_scale(problem, solved, arm.state.lag, arm.ties) if arm.has_ties else 1.0
     )
-    is_crowded = arm.guards_collisions and arm.contacts.is_crowded
-    crowded = unmeasured_scale(solved, arm.contacts, arm.surveys[0], arm.stop) if is_crowded else 1.0
+    crowded = crowd_scale(arm.stop, arm.contacts, solved) if arm.guards_collisions else 1.0
     speed = min(limited, crowded, task_scale(problem, solved) if arm.mode == TIPS else 1.0)
     arm.status |= SPEED_LIMIT if speed == limited < _NOTICED else OVERLOADED if speed == crowded < _NOTICED else 0
     put(solved, speed, solved)
@@ -200,14 +183,10 @@ def _guard(arm: Arm) -> None:
     arm.status |= flags
 
 
-def tick(arm: Arm, phase: int) -> int:
-    """Returns 0 when done, or else how many distances it needs before it is called with RESUME."""
+def tick(arm: Arm) -> None:
     joints, intent = arm.joints, arm.estimator.intent
-    if phase == BEGIN:
-        _estimate(arm)
-        asked = _look_ahead(arm)
-        if asked > 0:
-            return asked
+    _estimate(arm)
+    adopt_limits(joints, arm.guards_collisions and not intent.is_resting)
     for joint in range(len(joints.at_limit)):
         joints.at_limit[joint] = 0
     _aim(arm)
@@ -224,4 +203,3 @@ def tick(arm: Arm, phase: int) -> int:
     arm.status |= latch.pass_time(arm.latch, joints.timing.elapsed, intent.is_resting) | (IDLE * (arm.mode == STOP))
     intent.has_reached = arm.status & REACHED != 0
     write_record(arm)
-    return 0

@@ -22,6 +22,8 @@ _AT_REST = 1e-12  # rad/s
 def adopt_limits(joints: Joints, gradually: bool) -> None:
     """Take on a changed rate or settings. Among shapes, the stopping time must grow no faster than the arm adapts."""
     timing = joints.timing
+    if not joints.is_changing and timing.share == 1.0:
+        return
     least = 1.0 - _EASING * timing.elapsed / (time_to_stop(joints) + timing.reaction) if gradually else 0.0
     joints.is_changing = timing.share < 1.0
     for joint in range(len(joints.velocity)):

@@ -73,14 +73,17 @@ def predict_stop(stop: Stop, joints: Joints, state: State) -> None:
 
 
 @kernel
-def place_probe(stop: Stop, index: int, joints: Joints, state: State) -> None:
-    probe = stop.probes[index]
-    for joint in range(len(stop.row)):  # one that nears its limit stops sooner than the others
-        here = state.estimate[joint] - state.overstated[joint] - 0.5 * (index == BEHIND) * state.backlog[joint]
-        here += state.overrun[joint]
-        low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
-        stop.row[joint] = clamp(here + probe.lead * stop.velocity[joint], min(low, here), max(high, here))
-    place(probe.tree, stop.row)
+def place_probes(stop: Stop, joints: Joints, state: State) -> None:
+    for index in range(PROBES):
+        probe = stop.probes[index]
+        if not probe.is_used:
+            continue
+        for joint in range(len(stop.row)):  # one that nears its limit stops sooner than the others
+            here = state.estimate[joint] - state.overstated[joint] - 0.5 * (index == BEHIND) * state.backlog[joint]
+            here += state.overrun[joint]
+            low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
+            stop.row[joint] = clamp(here + probe.lead * stop.velocity[joint], min(low, here), max(high, here))
+        place(probe.tree, stop.row)
 
 
 @kernel

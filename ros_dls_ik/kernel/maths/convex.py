@@ -1,8 +1,8 @@
-"""A lower bound on the distance between two convex solids A and B. For any unit vector n, in m:
+"""The distance between two convex solids A and B. For any unit vector n, in m:
 
     distance >= min over B of n . x  -  max over A of n . x
 
-A few rounds of Gilbert, Johnson and Keerthi's search look for a good n. The bound holds however early they end.
+Gilbert, Johnson and Keerthi's search looks for the best n. The bound holds however early it ends, and in overlap too.
 """
 
 import math
@@ -10,13 +10,14 @@ from typing import Annotated
 
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Ints, Struct, struct
-from .spatial import Triple, column, inner, into, length, minus, out_of, store, triple
+from .spatial import Triple, column, inner, into, length, minus, out_of, plus, scaled, store, triple
 
 BOX, CYLINDER, HULL, HALF_SPACE = range(4)  # a half space is all that lies below its own z = 0
-Parting = tuple[float, float, Triple, Triple]
-_ROUNDS = 8  # enough for nearly all pairs of boxes, capsules and links' hulls
-_CLOSE_ENOUGH = 1e-4  # m between the bound and a distance that two points really have
-_ROUND_EFFORT = 30  # a round takes as long as trying so many corners
+Parting = tuple[float, float, Triple, Triple]  # bounds on a distance, the n toward B, and A's nearest point
+_ROUNDS = 32  # boxes and hulls take about four; round sides take more
+_CLOSE_ENOUGH = 1e-6  # m between the two bounds
+_PARTED = 1e-4  # m by which solids that overlap are pulled apart, to find a shorter way out
+_PARTINGS = 8  # the most times that this is repeated
 
 
 @struct
@@ -30,15 +31,9 @@ class Solids(Struct):
     corner: Annotated[Floats, "corners", 3]
     edges: Annotated[Ints, "corners", 2]  # the range of `neighbour` that belongs to a corner
     neighbour: Annotated[Ints, "edges"]
-    effort: int  # corners tried since the caller last cleared this
 
     # Scratch: points of B - A, each followed by its point of A.
     simplex: Annotated[Floats, 3, 6]
-
-
-@kernel
-def _scaled(factor: float, a: Triple) -> Triple:
-    return factor * a[0], factor * a[1], factor * a[2]
 
 
 @kernel
@@ -48,7 +43,6 @@ def _climb(solids: Solids, shape: int, way: Triple) -> int:
     height = inner(way, triple(solids.corner[best], 0))
     while best != start:
         start = best
-        solids.effort += solids.edges[start, 1] - solids.edges[start, 0]
         for edge in range(solids.edges[start, 0], solids.edges[start, 1]):
             other = solids.neighbour[edge]
             reached = inner(way, triple(solids.corner[other], 0))
@@ -60,7 +54,7 @@ def _climb(solids: Solids, shape: int, way: Triple) -> int:
 
 @kernel
 def _furthest(solids: Solids, shape: int, pose: Floats, direction: Triple) -> Triple:
-    """The point of a core that lies furthest along a direction, both in the base."""
+    """The point of a core that lies furthest along a direction, both in the frame that the pose is in."""
     way, half = into(pose, direction), triple(solids.half_size[shape], 0)
     if solids.kind[shape] == HULL:
         return out_of(pose, triple(solids.corner[_climb(solids, shape, way)], 0))
@@ -96,8 +90,8 @@ def _take_in(simplex: Floats, count: int, new: Triple, on_first: Triple) -> tupl
     for kept, share in ((one, one_share), (other, other_share)):  # in rising order, so none is overwritten unread
         if kept >= 0:
             point, of_first = triple(simplex[kept], 0), triple(simplex[kept], 3)
-            nearest = minus(nearest, _scaled(share, minus(new, point)))
-            witness = minus(witness, _scaled(share, minus(on_first, of_first)))
+            nearest = minus(nearest, scaled(share, minus(new, point)))
+            witness = minus(witness, scaled(share, minus(on_first, of_first)))
             store(simplex[count], 0, point)
             store(simplex[count], 3, of_first)
             count += 1
@@ -107,30 +101,61 @@ def _take_in(simplex: Floats, count: int, new: Triple, on_first: Triple) -> tupl
 
 
 @kernel
-def separate(solids: Solids, poses: Floats, first: int, second: int, guess: Triple) -> Parting:
-    """Returns the bound, the m by which it may be short, its n toward the second, and the first's nearest point so far.
-
-    All are in the base, as are `poses`. `guess` is the n to try first, of any length. Only the second may be endless.
-    """
-    a, b, padding = poses[first], poses[second], solids.padding[first] + solids.padding[second]
-    if solids.kind[second] == HALF_SPACE:
-        down = _scaled(-1.0, column(b, 2))
-        lowest = _furthest(solids, first, a, down)
-        height = inner(down, minus(column(b, 3), lowest)) - padding
-        return height, 0.0, down, minus(lowest, _scaled(-solids.padding[first], down))
-    way = _scaled(1.0 / length(guess), guess) if length(guess) > 1e-9 else (0.0, 0.0, 1.0)
-    bound, normal, witness, count, at_most = -math.inf, way, column(a, 3), 0, math.inf
+def _search(
+    solids: Solids, first: int, a: Floats, second: int, b: Floats, way: Triple, shift: Triple, enough: float
+) -> Parting:
+    """For the cores, with the second shifted. It starts from the unit vector `way`."""
+    at_least, at_most, normal, witness, count = -math.inf, math.inf, way, column(a, 3), 0
     for _ in range(_ROUNDS):
-        solids.effort += _ROUND_EFFORT
         on_first = _furthest(solids, first, a, way)
-        across = minus(_furthest(solids, second, b, _scaled(-1.0, way)), on_first)
-        if inner(way, across) > bound:
-            bound, normal = inner(way, across), way
-        if at_most - bound < _CLOSE_ENOUGH:
+        across = minus(plus(_furthest(solids, second, b, scaled(-1.0, way)), shift), on_first)
+        if inner(way, across) > at_least:
+            at_least, normal = inner(way, across), way
+        if at_least > enough or at_most - at_least < _CLOSE_ENOUGH:
             break
-        count, nearest, witness = _take_in(solids.simplex, count, across, on_first)
-        at_most = length(nearest)
-        if at_most - max(bound, 0.0) < _CLOSE_ENOUGH:
+        count, nearest, point = _take_in(solids.simplex, count, across, on_first)
+        if not length(nearest) < at_most:  # they overlap
             break
-        way = _scaled(1.0 / at_most, nearest)
-    return bound - padding, at_most - bound, normal, minus(witness, _scaled(-solids.padding[first], normal))
+        at_most, witness = length(nearest), point
+        if at_most - max(at_least, 0.0) < _CLOSE_ENOUGH:
+            break
+        way = scaled(1.0 / at_most, nearest)
+    return at_least, at_most, normal, witness
+
+
+@kernel
+def _way_out(solids: Solids, first: int, a: Floats, second: int, b: Floats, parting: Parting) -> Parting:
+    """For cores that overlap. Pulled apart along one n, their nearest points show a better one, if there is any."""
+    depth, _, normal, witness = parting
+    for face in range(6):  # that finds only the best nearby, so the second's own axes are tried first
+        way = scaled(1.0 if face < 3 else -1.0, column(b, face % 3))
+        height = _search(solids, first, a, second, b, way, (0.0, 0.0, 0.0), -math.inf)[0]
+        if height > depth:
+            depth, normal = height, way
+    for _ in range(_PARTINGS):
+        shift, before = scaled(_PARTED - depth, normal), depth
+        apart, _, normal, witness = _search(solids, first, a, second, b, normal, shift, math.inf)
+        depth = apart - inner(normal, shift)
+        if depth - before < _CLOSE_ENOUGH:
+            break
+    return depth, depth, normal, witness
+
+
+@kernel
+def separate(solids: Solids, first: int, a: Floats, second: int, b: Floats, guess: Triple, enough: float) -> Parting:
+    """For two solids at these poses. The search ends early once their distance is shown to be over `enough`.
+
+    `guess` is the n to try first, of any length. Only the second solid may be endless.
+    """
+    padding = solids.padding[first] + solids.padding[second]
+    if solids.kind[second] == HALF_SPACE:
+        normal = scaled(-1.0, column(b, 2))
+        witness = _furthest(solids, first, a, normal)
+        at_least = at_most = inner(normal, minus(column(b, 3), witness))
+    else:
+        way = scaled(1.0 / length(guess), guess) if length(guess) > 0.0 else column(b, 2)
+        parting = _search(solids, first, a, second, b, way, (0.0, 0.0, 0.0), enough + padding)
+        if parting[0] < _PARTED:
+            parting = _way_out(solids, first, a, second, b, parting)
+        at_least, at_most, normal, witness = parting
+    return at_least - padding, at_most - padding, normal, plus(witness, scaled(solids.padding[first], normal))

@@ -21,6 +21,16 @@ def inner(a: Triple, b: Triple) -> float:
 
 
 @kernel
+def plus(a: Triple, b: Triple) -> Triple:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@kernel
+def scaled(factor: float, a: Triple) -> Triple:
+    return factor * a[0], factor * a[1], factor * a[2]
+
+
+@kernel
 def minus(a: Triple, b: Triple) -> Triple:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
@@ -92,8 +102,7 @@ def turn_out(vector: Floats, pose: Floats) -> None:
 @kernel
 def out_of(pose: Floats, point: Triple) -> Triple:
     """A point that is given in the pose's own frame."""
-    x, y, z = rotate(pose, point)
-    return x + pose[0, 3], y + pose[1, 3], z + pose[2, 3]
+    return plus(rotate(pose, point), column(pose, 3))
 
 
 @kernel
@@ -119,6 +128,23 @@ def compose(out: Floats, a: Floats, b: Floats) -> None:
         write(out[i], 0, times_plus(z, third, times_plus(y, second, times(x, first))))
         out[i, 3] += origin
     out[3, 3] = 1.0
+
+
+@kernel
+def relate(out: Floats, frame: Floats, pose: Floats) -> None:
+    """out = inverse(frame) @ pose, but for the last row."""
+    for j in range(4):
+        out[0, j], out[1, j], out[2, j] = into(frame, minus(column(pose, j), scaled(1.0 * (j == 3), column(frame, 3))))
+
+
+@kernel
+def chord(a: Floats, b: Floats, radius: float) -> float:
+    """The furthest that a point within `radius` of a frame's origin lies from itself, between two of its poses."""
+    turned = 0.0
+    for j in range(3):
+        change = minus(column(a, j), column(b, j))
+        turned += inner(change, change)
+    return length(minus(column(a, 3), column(b, 3))) + radius * math.sqrt(0.5 * turned)
 
 
 @kernel

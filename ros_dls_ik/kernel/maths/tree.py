@@ -10,7 +10,7 @@ from typing import Annotated
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Ints, Struct, struct
 from .linear import fill
-from .spatial import Triple, column, compose, cross, inner, minus, triple
+from .spatial import Triple, column, compose, cross, inner, minus, plus, scaled, triple
 
 
 @struct
@@ -48,8 +48,8 @@ def place(tree: Tree, q: Floats) -> None:
 @kernel
 def node_motion(tree: Tree, node: int, point: Triple) -> tuple[Triple, Triple]:
     """The velocity of `point` and the angular velocity, for unit speed of the node's source."""
-    pose, gear = tree.node_in_base[node], tree.multiplier[node]
-    axis = (gear * pose[0, 2], gear * pose[1, 2], gear * pose[2, 2])
+    pose = tree.node_in_base[node]
+    axis = scaled(tree.multiplier[node], column(pose, 2))
     if tree.slides[node]:
         return axis, (0.0, 0.0, 0.0)
     return cross(axis, minus(point, column(pose, 3))), axis
@@ -81,8 +81,7 @@ def add_drift(out: Floats, factor: float, tree: Tree, node: int, point: Triple, 
             for i in range(3):
                 out[i] += factor * rate * (2.0 * swung[i] + rate * own[i])
                 out[3 + i] += factor * rate * tilted[i]
-            moving = (moving[0] + rate * linear[0], moving[1] + rate * linear[1], moving[2] + rate * linear[2])
-            turning = (turning[0] + rate * angular[0], turning[1] + rate * angular[1], turning[2] + rate * angular[2])
+            moving, turning = plus(moving, scaled(rate, linear)), plus(turning, scaled(rate, angular))
         node = tree.parent[node]
 
 
@@ -92,8 +91,7 @@ def add_curvature(out: Floats, tree: Tree, node: int, point: Triple, wrench: Flo
     force, moment = triple(wrench, 0), triple(wrench, 3)
     while node > 0:
         linear, angular = node_motion(tree, node, point)
-        swung, tilted, ancestor = cross(linear, force), cross(angular, moment), node
-        lever = (swung[0] + 0.5 * tilted[0], swung[1] + 0.5 * tilted[1], swung[2] + 0.5 * tilted[2])
+        lever, ancestor = plus(cross(linear, force), scaled(0.5, cross(angular, moment))), node
         while ancestor > 0:
             turning = 0.0 if tree.slides[ancestor] else tree.multiplier[ancestor]
             value = turning * inner(column(tree.node_in_base[ancestor], 2), lever)

@@ -1,26 +1,42 @@
-"""Keeps shapes apart. For a point p on the first of a pair and the unit normal n toward the second, in the base:
+"""Keeps shapes apart. For the nearest point p of a pair's first shape and the unit normal n toward the second:
 
     n . (velocity of p, relative to the second) <= approach_speed(distance - clearance)
 
 A shape has no braking limit of its own, so its delay is the time that the joints need to stop. Standing still keeps
-every row: none demands motion.
+every row: none demands motion. Near pairs that get no rows slow the whole arm instead, whichever way it moves.
 """
 
 import math
 
 from ...maths.inequalities import add_row
 from ...maths.linear import dot, fill
-from ...maths.spatial import Triple, column, cross, inner, into, length, minus, out_of, rotate, store, triple
+from ...maths.spatial import (
+    Triple,
+    column,
+    cross,
+    inner,
+    into,
+    length,
+    minus,
+    out_of,
+    plus,
+    rotate,
+    scaled,
+    store,
+    triple,
+)
 from ...maths.tree import Tree, node_motion
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
-from ...status import COLLISION
+from ...status import COLLISION, OVERLOADED
 from ..stop import HERE, PROBES, Stop, check, speed_allowed
-from .pairs import WITNESSES, Contacts, Survey
+from .pairs import WITNESSES, Contacts, Group, bounds_of, clearance_of, measure, note_distance
+from .survey import survey
 
+_EXACT = 2e-6  # m between a pair's bounds, within which it was measured where it is now
 _SAME_POINT = 0.005  # m within which a witness replaces an older one
 _SAME_PLANE = 0.9999  # cosine between two normals, below which the older witness no longer holds
-_REMEMBERED = 0.5  # s
+_REMEMBERED = 0.02  # m of travel for which it holds at most
 _AHEAD = 0.9  # of the clearance, along a stop: its path curves a little even when passing by
 _LAST_RESORT = 0.8  # of the clearance; a stop that would come nearer than this begins at once
 _CLOSING = 5e-4  # m of approach during that stop, below which the pair is only passing by
@@ -29,81 +45,110 @@ _PARALLEL = 2e-3  # rad between an axis and a normal, within which the joint onl
 
 
 @kernel
-def approach_row(out: Floats, tree: Tree, first: int, second: int, point: Triple, normal: Triple) -> tuple[int, bool]:
-    """The speed at which two nodes close along `normal`, for unit speed of each joint.
+def _step_inward(tree: Tree, first: int, second: int) -> tuple[int, float, int, int]:
+    """The next node on the way between two, the sign of its motion for the first, and the two that are then left."""
+    if first > second:
+        return first, 1.0, tree.parent[first], second
+    return second, -1.0, first, tree.parent[second]
 
-    Returns how many joints lie between them, and whether any can change the distance along `normal`.
+
+@kernel
+def _approach_row(out: Floats, tree: Tree, group: Group, point: Triple, normal: Triple) -> tuple[int, bool]:
+    """The speed at which a pair closes, for unit speed of each joint. The point and normal are in the second node.
+
+    Returns how many joints lie between its nodes, and whether any can change the distance.
     """
+    first, second, joints, can_close = group.first_node, group.second_node, 0, False
+    point, normal = out_of(tree.node_in_base[second], point), rotate(tree.node_in_base[second], normal)
     fill(out, 0.0)
-    joints, can_close = 0, False
     while first != second:  # their common ancestors move both alike
-        node, sign = (first, 1.0) if first > second else (second, -1.0)
+        node, sign, first, second = _step_inward(tree, first, second)
         if tree.source[node] < len(out):
             out[tree.source[node]] += sign * inner(normal, node_motion(tree, node, point)[0])
             axis = column(tree.node_in_base[node], 2)
             can_close |= (abs(inner(axis, normal)) if tree.slides[node] else length(cross(axis, normal))) > _PARALLEL
             joints += 1
-        if first > second:
-            first = tree.parent[first]
-        else:
-            second = tree.parent[second]
     return joints, can_close
 
 
 @kernel
-def _remember(survey: Survey, pair: int, point: Triple, normal: Triple, clock: float) -> None:
-    oldest = 0
+def _add_row(stop: Stop, group: Group, probe: int, point: Triple, normal: Triple, room: float) -> bool:
+    """True if any joint could have brought the shapes nearer than they were mounted."""
+    between, can_close = _approach_row(stop.row, stop.probes[probe].tree, group, point, normal)
+    if can_close and dot(stop.row, stop.row) >= 1e-12:
+        add_row(stop.rows, stop.row, speed_allowed(stop, stop.probes[probe].lead, room), COLLISION)
+    return can_close or between > 1  # a shape on the first joint may only spin over its table
+
+
+@kernel
+def _remember(contacts: Contacts, pair: int, point: Triple, normal: Triple, odometer: float) -> None:
+    oldest, expires = 0, contacts.expires[pair]
     for slot in range(WITNESSES):
-        known = survey.witness[pair, slot]
+        known = contacts.witness[pair, slot]
         if length(minus(triple(known, 0), point)) < _SAME_POINT or inner(triple(known, 3), normal) < _SAME_PLANE:
-            survey.expires[pair, slot] = 0.0
-        if survey.expires[pair, slot] < survey.expires[pair, oldest]:
+            expires[slot] = 0.0
+        if expires[slot] < expires[oldest]:
             oldest = slot
-    store(survey.witness[pair, oldest], 0, point)
-    store(survey.witness[pair, oldest], 3, normal)
-    survey.expires[pair, oldest] = clock + _REMEMBERED
+    store(contacts.witness[pair, oldest], 0, point)
+    store(contacts.witness[pair, oldest], 3, normal)
+    expires[oldest] = odometer + _REMEMBERED
 
 
 @kernel
-def _add_rows(stop: Stop, contacts: Contacts, surveys: list[Survey], index: int, clearance: float) -> bool:
-    """A row for each witness of each answered pair. True if any pair is inside its clearance."""
-    survey, here, is_inside = surveys[index], surveys[HERE], False
-    for slot in range(survey.asked_count):
-        pair, distance = survey.asked[slot], survey.distance[slot]
-        if not math.isfinite(distance + dot(survey.point[slot], survey.normal[slot])):
-            check(stop, math.nan, 0.0, COLLISION)
-            continue
-        survey.at_least[pair] = distance
-        survey.at_most[pair] = distance if slot < survey.for_coal else distance + survey.doubt[slot]
-        first, second = contacts.pairs[pair, 0], contacts.pairs[pair, 1]
-        a, b = survey.shape_in_base[first], survey.shape_in_base[second]
-        nearest, normal = out_of(b, triple(survey.point[slot], 0)), rotate(b, triple(survey.normal[slot], 0))
-        kept = min(clearance, contacts.most_clearance[pair])
-        if index == HERE:
-            contacts.held[pair] = min(max(contacts.held[pair], distance), kept)
-        else:
-            kept = _AHEAD * contacts.held[pair]
-            check(stop, distance, min(_LAST_RESORT * contacts.held[pair], here.at_least[pair] - _CLOSING), COLLISION)
-        _remember(survey, pair, into(a, minus(nearest, column(a, 3))), triple(survey.normal[slot], 0), contacts.clock)
-        for witness in range(WITNESSES):
-            if survey.expires[pair, witness] <= contacts.clock:
-                continue
-            point, nodes = out_of(a, triple(survey.witness[pair, witness], 0)), contacts.node
-            between, can_close = approach_row(stop.row, survey.probe.tree, nodes[first], nodes[second], point, normal)
-            # A shape on the first joint that only spins over its table is as near as it was mounted.
-            is_inside |= distance < kept - _INSIDE and (can_close or between > 1)
-            if can_close and dot(stop.row, stop.row) >= 1e-12:
-                room = distance + max(0.0, inner(normal, minus(nearest, point))) - kept
-                add_row(stop.rows, stop.row, speed_allowed(stop, survey.probe.lead, room), COLLISION)
-    return is_inside
+def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float) -> bool:
+    """Give a pair rows: one for each witness here, and one at each other probe. True if it is inside its clearance."""
+    group, (here, at_most) = contacts.groups[contacts.group_of[pair]], bounds_of(contacts, pair)
+    if at_most - here > _EXACT:
+        here = measure(contacts, pair, HERE, math.inf)[0]
+    note_distance(contacts, pair, clearance)
+    normal, nearest, pose = triple(contacts.normal[pair], 0), triple(contacts.point[pair], 0), group.pose[HERE]
+    kept, can_close = clearance_of(contacts, pair, clearance), False
+    held = contacts.held[pair] = min(max(contacts.held[pair], here), kept)
+    _remember(contacts, pair, into(pose, minus(nearest, column(pose, 3))), normal, group.odometer)
+    for slot in range(WITNESSES):
+        if contacts.expires[pair, slot] > group.odometer:
+            point = out_of(pose, triple(contacts.witness[pair, slot], 0))
+            room = here + max(0.0, inner(normal, minus(nearest, point))) - kept
+            can_close |= _add_row(stop, group, HERE, point, normal, room)
+    for index in range(HERE + 1, PROBES):
+        if stop.probes[index].is_used:
+            distance, _, normal, point = measure(contacts, pair, index, math.inf)
+            check(stop, distance, min(_LAST_RESORT * held, here - _CLOSING), COLLISION)
+            _add_row(stop, group, index, point, normal, distance - _AHEAD * held)
+    return can_close and here < kept - _INSIDE
 
 
 @kernel
-def keep_apart(stop: Stop, contacts: Contacts, surveys: list[Survey], seconds: float, clearance: float) -> int:
-    """Add the rows for the distances that the caller has supplied. Returns status flags."""
-    contacts.clock += seconds
-    flags = 0
-    for index in range(PROBES):
-        if _add_rows(stop, contacts, surveys, index, clearance) and index == HERE:
-            flags = COLLISION
-    return flags
+def keep_apart(stop: Stop, contacts: Contacts, clearance: float) -> int:
+    """The probes are placed. Returns status flags."""
+    survey(contacts, stop, clearance)
+    is_inside = False
+    for place in range(contacts.near_count):
+        is_inside |= _keep_pair(stop, contacts, contacts.near[place], clearance)
+    for index in range(contacts.group_count if contacts.is_crowded else 0):
+        check(stop, contacts.groups[index].spare, contacts.groups[index].swept, OVERLOADED)
+    return COLLISION if is_inside else 0
+
+
+@kernel
+def _speed_of(group: Group, tree: Tree, velocity: Floats) -> float:
+    """That no point of the group's first shapes exceeds, seen from the second node."""
+    first, second, origin = group.first_node, group.second_node, column(tree.node_in_base[group.first_node], 3)
+    moving = turning = (0.0, 0.0, 0.0)
+    while first != second:
+        node, sign, first, second = _step_inward(tree, first, second)
+        if tree.source[node] < len(velocity):
+            rate, (linear, angular) = sign * velocity[tree.source[node]], node_motion(tree, node, origin)
+            moving, turning = plus(moving, scaled(rate, linear)), plus(turning, scaled(rate, angular))
+    return length(moving) + group.radius * length(turning)
+
+
+@kernel
+def crowd_scale(stop: Stop, contacts: Contacts, velocity: Floats) -> float:
+    """The factor up to 1 on a velocity, from which every group can stop within its spare distance."""
+    scale = 1.0
+    for index in range(contacts.group_count if contacts.is_crowded else 0):
+        group = contacts.groups[index]
+        if group.spare < math.inf:
+            scale = min(scale, group.spare / (stop.delay * _speed_of(group, stop.probes[HERE].tree, velocity)))
+    return scale

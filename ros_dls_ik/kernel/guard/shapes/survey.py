@@ -1,129 +1,98 @@
-"""Finds the pairs of shapes whose distance could matter on this tick.
+"""Finds the pairs of shapes that are near enough to matter on this tick.
 
-A survey keeps bounds on each pair's distance, widens them by how far the shapes have moved, and asks for the pairs
-that might be near. The caller answers with coal, except for pairs that are only passing by (`planes.py`). There is one
-at each probe of the predicted stop, which catches what a linear prediction misses: curved paths and parts that swing
-round. Where there are too many pairs or questions for that, `crowd.py` chooses among them.
+Each pair has bounds on its distance, which widen as its group travels. A pair that may be near, or the nearest, is
+measured again once they are too wide. So the work follows the motion, and is counted, never timed.
 """
 
 import math
 
-from ...joints import Joints
-from ...maths.linear import dot
-from ...maths.spatial import column, compose, copy_pose, difference, into, minus, store
+from ...maths.spatial import chord, copy_pose, relate
 from ...runtime.compiler import kernel
-from ..stop import END, HALFWAY, HERE, PROBES, Stop
-from .crowd import choose_questions, take_stock
-from .pairs import MOST_QUERIES, PRECISION, Contacts, Survey, origins_apart, relative_travel, watched_within
-from .planes import answer_by_planes, spare_coal
+from ..stop import END, HERE, PROBES, Stop
+from .pairs import MOST_MEASURED, Contacts, Group, bounds_of, clearance_of, measure, note_distance
 
-_FURTHEST = 0.5  # m beyond the watched distance, at most, within which a pair that closes fast matters
-_TELEPORT = 0.03  # m or rad in one tick, past which small-motion bounds do not hold
-_LOOK_AHEAD_FROM = 0.02  # s of braking
-_STRAIGHT = 0.25  # rad that the joints turn in all; a point half a metre out then swings 4 mm wide
-
-
-@kernel
-def _place_shapes(contacts: Contacts, survey: Survey) -> None:
-    survey.has_jumped = False
-    for shape in range(contacts.shape_count):
-        if contacts.node[shape] > 0:
-            compose(survey.pose, survey.probe.tree.node_in_base[contacts.node[shape]], contacts.shape_in_node[shape])
-            difference(survey.moved[shape], survey.pose, survey.shape_in_base[shape])
-            survey.has_jumped |= dot(survey.moved[shape], survey.moved[shape]) > _TELEPORT**2
-            copy_pose(survey.shape_in_base[shape], survey.pose)
+_WATCHED = 0.02  # m beyond the clearance within which a pair is near even at rest; less for a smaller clearance
+_PRECISION = 5e-4  # m by which the least distance may be understated
+_VAGUE = 0.2  # of its distance, by which the bounds of any other near pair may differ
+_AMPLE = 1.25  # times the distance at which it matters: a pair that is shown to be so far needs no exact one
+_RISKED = 0.5  # of its clearance, that a pair without rows may lose
+_LEAST_SPARE = 5e-4  # m that it may always travel, so that the arm can crawl out of anything
 
 
 @kernel
-def _ask(contacts: Contacts, survey: Survey, clearance: float, horizon: float, nearest: bool) -> int:
-    """List the pairs that could reach the clearance within `horizon` ticks, and perhaps the nearest one.
-
-    Returns how many there are, which may be more than fit in the list.
-    """
-    least, wanted = math.inf, 0
-    for pair in range(contacts.first_pair, contacts.pair_count):
-        if survey.at_least[pair] == math.inf:  # an empty obstacle slot
-            continue
-        first, second = contacts.pairs[pair, 0], contacts.pairs[pair, 1]
-        travel = math.inf if survey.has_jumped else relative_travel(contacts, survey, first, second)
-        apart = origins_apart(survey, first, second)
-        survey.at_least[pair] = max(
-            survey.at_least[pair] - travel, apart - contacts.radius[first] - contacts.radius[second]
-        )
-        survey.at_most[pair] = min(survey.at_most[pair] + travel, apart)
-        kept = min(clearance, contacts.most_clearance[pair])
-        survey.matters_within[pair] = watched_within(kept) + min(travel * horizon, _FURTHEST)
-        least = min(least, survey.at_most[pair] / kept)
-        if nearest:
-            contacts.held[pair] = min(max(contacts.held[pair], survey.at_least[pair]), kept)
-    for pair in range(contacts.first_pair, contacts.pair_count):
-        bound = survey.at_least[pair]
-        may_be_nearest = nearest and bound <= least * min(clearance, contacts.most_clearance[pair])
-        is_vague = may_be_nearest and survey.at_most[pair] - bound > PRECISION
-        if bound != math.inf and (is_vague or bound <= survey.matters_within[pair]):
-            survey.asked[min(wanted, MOST_QUERIES - 1)] = pair
-            wanted += 1
-    survey.asked_count = survey.for_coal = min(wanted, MOST_QUERIES)
-    return wanted
-
-
-@kernel
-def _pose_questions(contacts: Contacts, survey: Survey) -> None:
-    for slot in range(survey.for_coal):
-        pair = survey.asked[slot]
-        a, b = survey.shape_in_base[contacts.pairs[pair, 0]], survey.shape_in_base[contacts.pairs[pair, 1]]
-        store(survey.translation[slot], 0, into(b, minus(column(a, 3), column(b, 3))))
-        for j in range(3):
-            axis = into(b, column(a, j))
-            for i in range(3):
-                survey.rotation[slot, i, j] = axis[i]
-
-
-@kernel
-def choose_probes(surveys: list[Survey], stop: Stop) -> None:
-    """A short stop is as good as straight, and one that turns little has nothing between its ends."""
-    turn = 0.0
-    for joint in range(len(stop.velocity)):
-        turn += stop.probes[END].lead * abs(stop.velocity[joint])
+def _place(contacts: Contacts, group: Group, stop: Stop) -> None:
+    copy_pose(contacts.pose, group.pose[HERE])
+    group.swept = 0.0
     for index in range(PROBES):
-        surveys[index].is_used = stop.probes[index].is_used
-    surveys[HALFWAY].is_used &= turn > _STRAIGHT
-    surveys[END].is_used &= stop.duration > _LOOK_AHEAD_FROM or turn > _STRAIGHT
+        if stop.probes[index].is_used:
+            nodes = stop.probes[index].tree.node_in_base
+            relate(group.pose[index], nodes[group.second_node], nodes[group.first_node])
+            group.swept = max(group.swept, chord(group.pose[index], group.pose[HERE], group.radius))
+    group.odometer += chord(group.pose[HERE], contacts.pose, group.radius)
 
 
 @kernel
-def ask_distances(contacts: Contacts, surveys: list[Survey], stop: Stop, joints: Joints, clearance: float) -> int:
-    """The probes are placed. Returns how many distances the caller must supply."""
-    horizon, wanted, for_coal = (stop.delay - 0.5 * stop.duration) / joints.timing.elapsed, 0, 0
-    for index in range(PROBES):
-        survey = surveys[index]
-        if survey.is_used:
-            _place_shapes(contacts, survey)
-            wanted += 0 if contacts.has_many_pairs else _ask(contacts, survey, clearance, horizon, index == HERE)
-        else:
-            survey.asked_count = survey.for_coal = 0
-    is_crowded = contacts.has_many_pairs or wanted > MOST_QUERIES
-    if is_crowded:
-        choose_questions(contacts, surveys, stop, clearance)
-    contacts.is_crowded = is_crowded
-    for index in range(PROBES):
-        if is_crowded:
-            answer_by_planes(contacts, surveys[index])
-        elif stop.duration > 0.0:
-            spare_coal(contacts, surveys[index], stop, clearance)
-        _pose_questions(contacts, surveys[index])
-        for_coal += surveys[index].for_coal
-    return for_coal
+def _watched(clearance: float) -> float:
+    return clearance + min(clearance, _WATCHED)
 
 
 @kernel
-def find_nearest(contacts: Contacts, survey: Survey, clearance: float) -> None:
-    """For its clearance, that is: links that are built close must not hide the obstacle that holds the arm."""
-    if contacts.is_crowded:
-        take_stock(contacts, survey, clearance)
+def _enlist(contacts: Contacts, pair: int, share: float, clearance: float) -> None:
+    """Sort a near pair into the list. The one that no longer fits gets no rows, and slows its group instead."""
+    place = contacts.near_count
+    while place > 0 and contacts.share[place - 1] > share:
+        contacts.near[place], contacts.share[place] = contacts.near[place - 1], contacts.share[place - 1]
+        place -= 1
+    contacts.near[place], contacts.share[place] = pair, share
+    if contacts.near_count < MOST_MEASURED:
+        contacts.near_count += 1
         return
-    least = math.inf
-    for pair in range(contacts.first_pair, contacts.pair_count):
-        kept = min(clearance, contacts.most_clearance[pair])
-        if survey.at_least[pair] < least * kept:
-            least, contacts.distance, contacts.nearest_pair = survey.at_least[pair] / kept, survey.at_least[pair], pair
+    left_out, contacts.is_crowded = contacts.near[MOST_MEASURED], True
+    group = contacts.groups[contacts.group_of[left_out]]
+    spare = bounds_of(contacts, left_out)[0] - _RISKED * contacts.held[left_out]
+    group.spare = min(group.spare, max(spare, _LEAST_SPARE))
+    note_distance(contacts, left_out, clearance)
+
+
+@kernel
+def _consider(contacts: Contacts, pair: int, clearance: float, reach: float, nearest: float) -> float:
+    """`nearest` is a share of its clearance within which some pair is known to be. Returns it, with this pair."""
+    kept, (at_least, at_most) = clearance_of(contacts, pair, clearance), bounds_of(contacts, pair)
+    near_within, nearest_within = _watched(kept) + reach, nearest * kept
+    if at_least > max(near_within, nearest_within):
+        return nearest
+    if at_most - at_least > _PRECISION + (0.0 if at_least <= nearest_within else _VAGUE * abs(at_least)):
+        at_least, at_most, _, _ = measure(contacts, pair, HERE, _AMPLE * max(near_within, nearest_within))
+    contacts.held[pair] = min(max(contacts.held[pair], at_least), kept)
+    if at_least <= near_within:
+        _enlist(contacts, pair, (at_least - reach + _LEAST_SPARE) / (contacts.held[pair] + _LEAST_SPARE), clearance)
+    else:
+        note_distance(contacts, pair, clearance)
+    return min(nearest, at_most / kept)
+
+
+@kernel
+def survey(contacts: Contacts, stop: Stop, clearance: float) -> None:
+    """The probes are placed. Fills `near`, and each group's `spare`."""
+    for index in range(contacts.group_count):
+        group = contacts.groups[index]
+        group.spare = math.inf
+        if group.least < math.inf:
+            _place(contacts, group, stop)
+    last, nearest = contacts.nearest_pair, math.inf
+    if last >= 0:
+        nearest = (bounds_of(contacts, last)[1] + _PRECISION) / clearance_of(contacts, last, clearance)
+    contacts.near_count, contacts.is_crowded, contacts.nearest_pair, contacts.distance = 0, False, -1, math.inf
+    for index in range(contacts.group_count):
+        group = contacts.groups[index]
+        reach = group.swept * stop.delay / stop.probes[END].lead
+        limit = group.odometer + max(_watched(clearance) + reach, nearest * clearance)
+        if not group.least < limit:
+            continue
+        least = math.inf
+        for member in range(group.start, group.start + group.size):
+            pair = contacts.member[member]
+            if contacts.lower[pair] < limit:
+                nearest = _consider(contacts, pair, clearance, reach, nearest)
+            least = min(least, contacts.lower[pair])
+        group.least = least
