@@ -200,4 +200,4 @@ def test_one_near_obstacle_is_measured_as_coal_measures_it_also_in_a_shallow_ove
         if -0.005 < exact < 0.04:
             servo.set_obstacles({"it": obstacle})
             errors.append(servo.step(robot.home).distance - exact)
-    assert -1e-4 < min(errors) and max(errors) < 1e-5
+    assert min(errors) > -1e-4 and max(errors) < 1e-5

@@ -10,18 +10,16 @@ from ..status import BAD_INPUT, NOT_FOLLOWING
 from ..timing import allow_for, keep_time
 from ..tuning import Tuning
 from . import sag, setpoint
-from .course import CourseScratch, follow_course
 from .encoders import DEAD_BAND, Encoders, are_cheap, learn_noise, learn_steps
-from .fit import Fit, choose_lag, disturb, refit
+from .fit import Fit, choose_lag, disturb, refit, sureness
 from .following import Following, disobeys, expect_standstill, is_standing, reset_following_check, watch_standstill
 from .history import History, record
-from .observer import Observer, bandwidth, coast, follow_readings, reckon
+from .observer import Observer, coast, find_mistimed, follow_readings, reckon
 from .response import Response, compare, learn_leak, noise_speed, predict
 from .screen import ABSURD, JUMPED, NEW, Screen, judge
 from .state import Intent, State
 
 _LOOK = 0.0075  # s between comparisons of the travel due and shown, which need not cost every tick
-_LEAP = 1.3  # times the lag before
 _SETTLING = 0.2  # s after a motion, on top of the robot's lag, in which the joints should have arrived
 
 
@@ -35,7 +33,6 @@ class Estimator(Struct):
     fit: Fit
     response: Response
     observer: Observer
-    course: CourseScratch
     following: Following
     setpoint: setpoint.Setpoint
     sag: sag.Sag
@@ -73,17 +70,15 @@ def _observe(estimator: Estimator, joints: Joints, tuning: Tuning, is_new: bool)
     is_silence_telling = not (is_open_loop or response.self_motion > 0.0)
     if tuning.robot_lag >= 0.0 or not (estimator.fit.is_found or is_silence_telling):
         delay, smoothing = max(tuning.robot_lag, 0.0), 0.0
-    # What the estimate made of the readings by a far shorter lag was wrong, and would be so for long.
-    observer.starts_over = smoothing > response.smoothing and delay + smoothing > _LEAP * state.lag
     state.lag = delay + smoothing
     predict(response, state, history, delay, smoothing, elapsed)
 
     reckon(observer, state, history, response, joints)
-    follow_readings(observer, state, response, encoders, joints, estimator.intent, not estimator.is_spring)
-    if state.lag == 0.0 or observer.starts_afresh or observer.starts_over or state.is_coarse or estimator.is_spring:
-        fill(state.overstated, 0.0)
+    if state.lag == 0.0 or state.is_coarse or estimator.is_spring:
+        fill(observer.mistimed, 0.0)
     else:
-        follow_course(estimator.course, history, response, state, elapsed * bandwidth(state, elapsed))
+        find_mistimed(observer, state, history, delay, 1.0 if tuning.robot_lag >= 0.0 else sureness(estimator.fit))
+    follow_readings(observer, state, response, encoders, joints, estimator.intent, not estimator.is_spring)
 
 
 @kernel

@@ -25,6 +25,7 @@ _WINDOW = 15  # entries
 _MOST_WINDOWS = 25  # that one look takes in, after a gap
 _THINNED = 6  # windows that the model explains exactly, for which one stands
 _MEMORY = 2.0  # s of motion
+_ENOUGH = 1.0  # s of it, after which the lag is known as well as it will be
 _BRISK = 0.003  # rad or m in a window; slower motion counts for less, so that holding still forgets nothing
 _CLEARLY = 0.9  # of the misfit of the present model at any g, which another must get under
 _LEAP, _SURELY = 0.3, 0.3  # a change by this share of the lag may have to get under this share of that
@@ -42,6 +43,7 @@ class Fit(Struct):
     is_found: bool
     unanswered_for: float  # s since the first motion was sent; with an answer, it stops at `_LONGEST`
     undisturbed_for: float = _MEMORY  # s
+    heard_for: float  # s of brisk motion that the sums have taken in
     last_entry: int  # of the history, at the last look
 
     # For each smoothing, s and s . s from `newest` back in time. Each ring is written twice, to read in one go.
@@ -66,6 +68,11 @@ def disturb(fit: Fit, forgets: bool) -> None:
         for smoothing in range(len(_SMOOTHINGS)):
             fill(fit.product[smoothing], 0.0)
             fill(fit.sent_square[smoothing], 0.0)
+
+
+@kernel
+def sureness(fit: Fit) -> float:
+    return min(fit.heard_for / _ENOUGH, 1.0)
 
 
 @kernel
@@ -125,6 +132,7 @@ def _gather(fit: Fit, count: int) -> None:
     for delay in range(_DELAYS):
         most = max(most, fit.squares[0, delay])
     weight = min(1.0, most / _BRISK**2) * count * SPACING / _MEMORY
+    fit.heard_for += weight * _MEMORY
     shown, along, sent = dot(fit.shown, fit.shown), 0.0, fit.squares[fit.smoothing, fit.newest + fit.delay]
     for joint in range(len(fit.shown)):
         along += fit.shown[joint] * fit.windows[fit.smoothing, joint, fit.newest + fit.delay]

@@ -1,23 +1,27 @@
 """Where the joints will be once they have done all that was sent, given readings that are late, slow, coarse or noisy.
 
     reckoned = the last reading that changed + the travel sent that it did not show yet
-    d(estimate)/dt = the velocity sent + bandwidth * (reckoned - estimate)
+    d(estimate)/dt = the velocity sent + bandwidth * (reckoned - estimate - what a misjudged lag explains of that)
 
 That is a Smith predictor: the rest of the tick steers the estimate as if the robot were prompt. On an ideal plant both
-are the reading.
+are the reading. A wrong lag shifts `reckoned` along the travel that was sent about one lag ago. On a curved path that
+is off the path, by millimetres at the tool, and before a stop it is short of the end. So there the estimate goes by
+what was sent.
 """
 
 from ..joints import Joints, offset_to
-from ..maths.linear import clamp
+from ..maths.linear import add, clamp, dot, put
 from ..runtime.compiler import kernel
 from ..runtime.struct import PerJoint, Struct, struct
 from .encoders import DEAD_BAND, PLAY, Encoders
-from .history import History
+from .history import SPACING, History, sent_lately
 from .response import Response
 from .state import Intent, State
 
 _BANDWIDTH = 40.0  # 1/s at which the estimate follows the readings
 _LATE_BANDWIDTH = 2.0  # over the lag, the most for a late robot
+_DOUBT = 0.25  # of the lag, by which it may be wrong either way
+_UNKNOWN_LAG = 0.3  # s on top of that, until the robot has moved enough to show it
 _PATIENCE = 0.25  # s of motion for which an unchanged reading is taken to be an old one
 
 
@@ -30,7 +34,9 @@ class Observer(Struct):
     age: PerJoint  # s of motion since the reading last changed
     is_settled: bool  # all that was sent should show by now
     starts_afresh: bool  # this reading has nothing to do with the last, or is to be taken as it is
-    starts_over: bool  # the estimate does, from what is reckoned
+    gap: PerJoint  # scratch
+    mistimed: PerJoint  # travel that a lag which is taken to be too short may take from `reckoned`
+    too_long: float  # of that, what one that is too long may add
 
 
 @kernel
@@ -62,6 +68,20 @@ def reckon(observer: Observer, state: State, history: History, response: Respons
 
 
 @kernel
+def find_mistimed(observer: Observer, state: State, history: History, delay: float, sureness: float) -> None:
+    travel, unknown = observer.mistimed, _UNKNOWN_LAG * (1.0 - sureness)
+    doubt, observer.too_long = (
+        _DOUBT * delay + SPACING + unknown,
+        1.0 - unknown / (unknown + _DOUBT * state.lag + SPACING),
+    )
+    sent_lately(travel, history, delay + doubt)
+    sent_lately(observer.gap, history, max(delay - doubt, 0.0))
+    add(travel, -1.0, observer.gap)
+    put(travel, 0.5, travel)
+    add(travel, _DOUBT, state.backlog)
+
+
+@kernel
 def follow_readings(
     observer: Observer,
     state: State,
@@ -71,24 +91,25 @@ def follow_readings(
     intent: Intent,
     steers: bool,
 ) -> None:
-    """Set `estimate`, and add its correction to `overstated`.
+    """Set `estimate`.
 
     If the tasks steer it, a coarse reading that is only a step or some backlash away leaves it alone: chasing that with
     the whole arm would hunt. While a target stands, the joint alone is brought to it instead.
     """
-    elapsed = joints.timing.elapsed
+    elapsed, gap, mistimed = joints.timing.elapsed, observer.gap, observer.mistimed
     follow = elapsed * bandwidth(state, elapsed)
     is_due = intent.is_resting and (observer.is_settled or state.lag == 0.0)
-    for joint in range(len(state.estimate)):
-        velocity = response.velocity[joint] - steers * state.makeup[joint]
-        gap = offset_to(joints, joint, state.reckoned[joint], state.estimate[joint] + velocity * elapsed)
-        band = steers * DEAD_BAND * encoders.step[joint]
-        if abs(gap) < 1e-12 or observer.starts_afresh or observer.starts_over or (is_due and abs(gap) > band):
-            gap = 0.0
+    for joint in range(len(gap)):
+        sent = state.estimate[joint] + (response.velocity[joint] - steers * state.makeup[joint]) * elapsed
+        gap[joint] = offset_to(joints, joint, state.reckoned[joint], sent)
+        is_certain = observer.starts_afresh or (is_due and abs(gap[joint]) > steers * DEAD_BAND * encoders.step[joint])
+        if is_certain or abs(gap[joint]) < 1e-12:
+            gap[joint] = 0.0
+    explained = clamp(dot(gap, mistimed) / (dot(mistimed, mistimed) + 1e-300), -1.0, observer.too_long)
+    for joint in range(len(gap)):
+        band, wrong = steers * DEAD_BAND * encoders.step[joint], gap[joint] - explained * mistimed[joint]
         ignored = PLAY if band > 0.0 and intent.has_targets else band
-        correction = follow * (gap - clamp(gap, -ignored, ignored))
-        state.estimate[joint] = state.reckoned[joint] - gap + correction
-        state.overstated[joint] += correction
+        state.estimate[joint] = state.reckoned[joint] - gap[joint] + follow * (wrong - clamp(wrong, -ignored, ignored))
 
 
 @kernel

@@ -28,7 +28,6 @@ _NO_LEAK = 0.002  # rad/s or m/s, beyond the noise
 
 @struct
 class Response(Struct):
-    delay: float  # s
     smoothing: float  # s
     velocity: PerJoint  # u
     delayed: PerJoint  # the travel sent that is past the delay
@@ -59,7 +58,7 @@ class Response(Struct):
 @kernel
 def predict(response: Response, state: State, history: History, delay: float, smoothing: float, elapsed: float) -> None:
     """Set `under_way`, on every tick."""
-    kept, response.delay = _CAUTION * smoothing / (_CAUTION * smoothing + elapsed), delay
+    kept = _CAUTION * smoothing / (_CAUTION * smoothing + elapsed)
     sent_lately(response.under_way, history, _CAUTION * delay)
     if smoothing != response.smoothing:
         response.smoothing = smoothing

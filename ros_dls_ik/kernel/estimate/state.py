@@ -24,7 +24,6 @@ class State(Struct):
     reckoned: PerJoint  # where the joints will be once they have done all that was sent
     estimate: PerJoint  # the same, without the readings' steps and noise; the constraints go by it
     steered: PerJoint  # what the tasks go by: the estimate, or a setpoint less its bias
-    overstated: PerJoint  # by so much a misjudged lag may put the estimate off the joints' real path
     ahead: PerJoint  # how far the joints are known to be short of `steered` as yet
     backlog: PerJoint  # travel that a driver's smoothing still holds back
     lead: PerJoint  # how far a setpoint is ahead of them, beyond the travel that is under way

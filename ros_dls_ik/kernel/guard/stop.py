@@ -79,8 +79,7 @@ def place_probes(stop: Stop, joints: Joints, state: State) -> None:
         if not probe.is_used:
             continue
         for joint in range(len(stop.row)):  # one that nears its limit stops sooner than the others
-            here = state.estimate[joint] - state.overstated[joint] - 0.5 * (index == BEHIND) * state.backlog[joint]
-            here += state.overrun[joint]
+            here = state.estimate[joint] + state.overrun[joint] - 0.5 * (index == BEHIND) * state.backlog[joint]
             low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
             stop.row[joint] = clamp(here + probe.lead * stop.velocity[joint], min(low, here), max(high, here))
         place(probe.tree, stop.row)

@@ -36,7 +36,7 @@ def measure(tip: Tip, context: Context) -> None:
 @kernel
 def aim(tip: Tip, context: Context) -> int:
     task, grip, carried = tip.task, tip.grip, tip.grip.carried
-    velocity, in_use, overstated = context.joints.velocity, context.joints.in_use, context.state.overstated
+    velocity, in_use = context.joints.velocity, context.joints.in_use
     measure(tip, context)
     miss = size_by(task.metric, tip.pose_error)
     grip.holds = miss < _CAUGHT or (grip.holds and not (grip.is_new and miss > _LET_GO))
@@ -48,7 +48,6 @@ def aim(tip: Tip, context: Context) -> int:
         moves_link = False
         for axis in range(6):
             task.jacobian[axis, joint] -= carried[axis, joint]
-            task.error[axis] += task.jacobian[axis, joint] * overstated[joint] if grip.holds else 0.0
             moves_link |= carried[axis, joint] != 0.0
         if moves_link and not (grip.holds and in_use[joint]):
             for axis in range(6):

@@ -1,7 +1,6 @@
 """A tool that is only to turn is tied to its place, as a grip is to its link: `ties.py` then keeps it there."""
 
 from ..estimate.state import State
-from ..maths.linear import dot
 from ..maths.spatial import length, triple
 from ..runtime.compiler import kernel
 from .tip import Tip
@@ -23,7 +22,4 @@ def tie_pivot(tip: Tip, state: State) -> None:
     if not tip.pivots or state.is_coarse:  # backlash is far larger than what tying would gain
         return
     task.tie.rows, task.tie.node, task.tie.other_node = 3, tip.node, 0
-    has_target = tip.is_commanded and task.is_target
-    task.tie.may_slow = has_target and not is_fed  # a speed that was asked for is kept
-    for axis in range(3 if has_target else 0):
-        task.error[axis] += dot(tip.jacobian[axis], state.overstated)
+    task.tie.may_slow = tip.is_commanded and task.is_target and not is_fed  # a speed that was asked for is kept

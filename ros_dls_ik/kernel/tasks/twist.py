@@ -8,10 +8,9 @@ The line's point slides along with the tip, so nothing winds up while the arm is
 
 import math
 
-from ..maths.linear import copy, dot, fill, norm, put
+from ..maths.linear import copy, fill, norm, put
 from ..maths.spatial import compose, copy_pose, difference, displace, size_by, turn_into, turn_out
 from ..runtime.compiler import kernel
-from ..runtime.struct import Floats
 from ..status import SPEED_LIMIT
 from ..tuning import twist_scale
 from .progress import note_turn
@@ -38,14 +37,9 @@ def measure(tip: Tip, context: Context) -> None:
 
 
 @kernel
-def _hold_line(tip: Tip, asked: float, overstated: Floats) -> None:
+def _hold_line(tip: Tip, asked: float) -> None:
     """Slide the line's point to where the tip has got. `asked` is the twist's size, in m/s."""
-    task, line, gap, pose = tip.task, tip.line, tip.gap, tip.frame
-    copy_pose(pose, tip.pose)
-    if norm(overstated) > 0.0:
-        for axis in range(6):
-            gap[axis] = dot(tip.jacobian[axis], overstated)
-        displace(pose, gap, -1.0)
+    task, line, gap, pose = tip.task, tip.line, tip.gap, tip.pose
     if not line.has_point:
         copy_pose(line.point, pose)
     line.has_point, task.line_rows = True, 3 if tip.is_split else 6
@@ -90,6 +84,6 @@ def aim(tip: Tip, context: Context) -> int:
     if asked > 0.0:  # a zero twist holds the tip against the others' motion, however fast that is
         task.most_speed = _MOST_SHARE * asked + _MOST_EXTRA
     if context.tuning.line_weight > 1.0:
-        _hold_line(tip, asked, context.state.overstated)
+        _hold_line(tip, asked)
     put(task.feed, scale, tip.requested)
     return SPEED_LIMIT if scale < 1.0 else 0
