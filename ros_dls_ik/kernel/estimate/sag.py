@@ -39,6 +39,7 @@ class Sag(Struct):
 
     is_trying: bool
     has_failed: bool  # the last trial has, and none is made until the error or the place is another
+    excused_from: float  # times `tried`: an error that comes back so large was misjudged, and did yield enough
     tried: PerJoint  # the error when the trial began
     tried_from: PerJoint  # and the steered joints
     pushed: PerJoint  # what it has sent
@@ -58,8 +59,8 @@ def _shift(sag: Sag, share: float) -> None:
 
 
 @kernel
-def _give_up(sag: Sag) -> None:
-    sag.is_trying, sag.has_failed = False, True
+def _give_up(sag: Sag, excused_from: float) -> None:
+    sag.is_trying, sag.has_failed, sag.excused_from = False, True, excused_from
     _shift(sag, 0.0)
 
 
@@ -104,8 +105,11 @@ def _try_stiff(sag: Sag, state: State, joints: Joints, shown: Floats, intent: In
     if not (is_due and (sag.is_trying or sag.waited > _CALM)) or (is_yielding and sag.waited < _RESTLESS):
         return
     yielded = _yielded(sag, state.steered) if sag.is_trying else 1.0
-    if yielded < (_YIELDS if sag.share == _FIRST_SHARE else _STILL_YIELDS):
-        _give_up(sag)
+    lacking = (_YIELDS if sag.share == _FIRST_SHARE else _STILL_YIELDS) - yielded
+    if lacking > 0.0:
+        is_swinging = intent.is_still and (norm(shown) - noise_speed(state)) * _RESTLESS > _STEADY * norm(sag.tried)
+        if not is_swinging:  # an arm that leans on something does not
+            _give_up(sag, min(1.0 + lacking * sag.share, _ANOTHER))
         return
     fill(sag.pushed, 0.0)
     copy(sag.tried, sag.mean)
@@ -140,7 +144,7 @@ def _try_loose(sag: Sag, state: State) -> None:
     if slack > MOST_SLACK or norm(state.lead) > norm(sag.tried) + PLAY:  # or pushing overpowers a joint
         fill(sag.slack_from, 0.0)
         copy(sag.tried_from, state.steered)
-        _give_up(sag)
+        _give_up(sag, _ANOTHER)
 
 
 @kernel
@@ -172,7 +176,7 @@ def make_up(
     if sag.has_failed:
         left = dot(sag.error, sag.tried) / (dot(sag.tried, sag.tried) + 1e-300)
         is_elsewhere = not state.is_held_back and _has_stopped(sag, joints, intent)
-        sag.has_failed = not is_due or (1.0 / _ANOTHER <= left <= _ANOTHER and not is_elsewhere)
+        sag.has_failed = not is_due or (1.0 / _ANOTHER <= left <= sag.excused_from and not is_elsewhere)
     elif not is_loose:
         _try_stiff(sag, state, joints, response.shown_velocity, intent, is_due)
     elif intent.has_targets and intent.is_still:
