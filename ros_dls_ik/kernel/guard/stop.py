@@ -27,6 +27,7 @@ from .braking import approach_speed, reaction_time
 HERE, HALFWAY, END, BEHIND, PROBES = range(5)
 _CUTTING = 0.02  # rad or m of a driver's backlog, from which it does so enough to matter
 _USUAL_LAG = 0.7  # of the reaction time, for which the arm runs on before it brakes
+_SWERVING = 0.02  # s, on top of a tick, that a jerk limit may take to end an acceleration
 _LAST_RESORT = 0.5  # of a bound's margin that a stop may use up
 _RETURN_SHARE = 0.02  # of the arm's speed, at which a margin that was lost in sliding is regained; at rest, none
 
@@ -45,6 +46,7 @@ class Stop(Struct):
     velocity: PerJoint  # that it starts from
     duration: float  # s of braking
     delay: float  # s in which a distance may be used up
+    swerve: float  # share of the velocity by which it may turn, before a row that comes now can hold it
 
     # The tip that a bound is asked about, at one probe.
     probe: int
@@ -64,6 +66,7 @@ def predict_stop(stop: Stop, joints: Joints, state: State) -> None:
     """A steady stop covers half of the speed times its duration."""
     stop.duration = time_to_stop(joints)
     stop.delay = stop.duration + reaction_time(joints) + joints.timing.period
+    stop.swerve = (_SWERVING + joints.timing.gap) / (stop.duration + joints.timing.gap)
     for joint in range(len(stop.velocity)):
         stop.velocity[joint] = joints.velocity[joint] + state.leak[joint]
     stop.probes[END].lead = 0.5 * stop.duration + _USUAL_LAG * reaction_time(joints)

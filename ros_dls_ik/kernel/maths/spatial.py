@@ -138,13 +138,13 @@ def relate(out: Floats, frame: Floats, pose: Floats) -> None:
 
 
 @kernel
-def chord(a: Floats, b: Floats, radius: float) -> float:
-    """The furthest that a point within `radius` of a frame's origin lies from itself, between two of its poses."""
+def apart(a: Floats, b: Floats) -> tuple[float, float]:
+    """The m between two poses' origins, and the chord of the turn between them, on a radius of 1."""
     turned = 0.0
     for j in range(3):
         change = minus(column(a, j), column(b, j))
         turned += inner(change, change)
-    return length(minus(column(a, 3), column(b, 3))) + radius * math.sqrt(0.5 * turned)
+    return length(minus(column(a, 3), column(b, 3))), math.sqrt(0.5 * turned)
 
 
 @kernel

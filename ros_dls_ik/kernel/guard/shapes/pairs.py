@@ -26,6 +26,7 @@ class Group(Struct):
     pose: Annotated[Floats, PROBES, 4, 4]  # of the first node in the second
     odometer: float  # no point of those shapes has ever travelled further, seen from the second node
     swept: float  # nor would in the predicted stop
+    turned: float  # rad, likewise
     least: float  # of its pairs' `lower`; infinite if none is checked
     spare: float  # that the shapes may travel before a near pair that has no rows is at risk
 
@@ -76,10 +77,10 @@ def measure(contacts: Contacts, pair: int, probe: int, enough: float) -> Parting
     first, second, group = contacts.pairs[pair, 0], contacts.pairs[pair, 1], contacts.groups[contacts.group_of[pair]]
     a, b = contacts.pose, contacts.shape_in_node[second]
     compose(a, group.pose[probe], contacts.shape_in_node[first])
-    normal, point, apart = triple(contacts.normal[pair], 0), column(a, 3), minus(column(b, 3), column(a, 3))
-    at_least, at_most = length(apart) - contacts.radius[first] - contacts.radius[second], math.inf
+    normal, point, between = triple(contacts.normal[pair], 0), column(a, 3), minus(column(b, 3), column(a, 3))
+    at_least, at_most = length(between) - contacts.radius[first] - contacts.radius[second], math.inf
     if at_least <= enough:
-        guess = normal if length(normal) > 0.0 else apart
+        guess = normal if length(normal) > 0.0 else between
         at_least, at_most, normal, point = separate(contacts.solids, first, a, second, b, guess, enough)
     if probe == HERE:
         contacts.lower[pair], contacts.upper[pair] = at_least + group.odometer, at_most - group.odometer

@@ -6,7 +6,7 @@ measured again once they are too wide. So the work follows the motion, and is co
 
 import math
 
-from ...maths.spatial import chord, copy_pose, relate
+from ...maths.spatial import apart, column, copy_pose, inner, out_of, relate, triple
 from ...runtime.compiler import kernel
 from ..stop import END, HERE, PROBES, Stop
 from .pairs import MOST_MEASURED, Contacts, Group, bounds_of, clearance_of, measure, note_distance
@@ -22,13 +22,34 @@ _LEAST_SPARE = 5e-4  # m that it may always travel, so that the arm can crawl ou
 @kernel
 def _place(contacts: Contacts, group: Group, stop: Stop) -> None:
     copy_pose(contacts.pose, group.pose[HERE])
-    group.swept = 0.0
+    group.swept = group.turned = 0.0
     for index in range(PROBES):
         if stop.probes[index].is_used:
             nodes = stop.probes[index].tree.node_in_base
             relate(group.pose[index], nodes[group.second_node], nodes[group.first_node])
-            group.swept = max(group.swept, chord(group.pose[index], group.pose[HERE], group.radius))
-    group.odometer += chord(group.pose[HERE], contacts.pose, group.radius)
+            shift, turn = apart(group.pose[index], group.pose[HERE])
+            group.swept, group.turned = max(group.swept, shift + turn * group.radius), max(group.turned, turn)
+    shift, turn = apart(group.pose[HERE], contacts.pose)
+    group.odometer += shift + turn * group.radius
+
+
+@kernel
+def _reach(stop: Stop, travel: float) -> float:
+    """The distance from which a row holds back a motion that travels so far in its stop."""
+    return travel * stop.delay / stop.probes[END].lead
+
+
+@kernel
+def _approach(contacts: Contacts, pair: int, stop: Stop) -> float:
+    """How much nearer the stop may bring a pair, by the plane that parts it. One that passes by gets little nearer."""
+    shape, group, closing = contacts.pairs[pair, 0], contacts.groups[contacts.group_of[pair]], 0.0
+    centre, normal = column(contacts.shape_in_node[shape], 3), triple(contacts.normal[pair], 0)
+    here = inner(normal, out_of(group.pose[HERE], centre))
+    for index in range(HERE + 1, PROBES):
+        if stop.probes[index].is_used:
+            closing = max(closing, inner(normal, out_of(group.pose[index], centre)) - here)
+    closing += group.turned * (contacts.radius[shape] - contacts.solids.padding[shape])
+    return min(closing + group.swept * stop.swerve, group.swept)
 
 
 @kernel
@@ -55,16 +76,18 @@ def _enlist(contacts: Contacts, pair: int, share: float, clearance: float) -> No
 
 
 @kernel
-def _consider(contacts: Contacts, pair: int, clearance: float, reach: float, nearest: float) -> float:
+def _consider(contacts: Contacts, pair: int, stop: Stop, clearance: float, nearest: float) -> float:
     """`nearest` is a share of its clearance within which some pair is known to be. Returns it, with this pair."""
     kept, (at_least, at_most) = clearance_of(contacts, pair, clearance), bounds_of(contacts, pair)
-    near_within, nearest_within = _watched(kept) + reach, nearest * kept
+    near_within = _watched(kept) + _reach(stop, contacts.groups[contacts.group_of[pair]].swept)
+    nearest_within = nearest * kept
     if at_least > max(near_within, nearest_within):
         return nearest
     if at_most - at_least > _PRECISION + (0.0 if at_least <= nearest_within else _VAGUE * abs(at_least)):
         at_least, at_most, _, _ = measure(contacts, pair, HERE, _AMPLE * max(near_within, nearest_within))
     contacts.held[pair] = min(max(contacts.held[pair], at_least), kept)
-    if at_least <= near_within:
+    reach = _reach(stop, _approach(contacts, pair, stop))
+    if at_least <= _watched(kept) + reach:
         _enlist(contacts, pair, (at_least - reach + _LEAST_SPARE) / (contacts.held[pair] + _LEAST_SPARE), clearance)
     else:
         note_distance(contacts, pair, clearance)
@@ -85,14 +108,13 @@ def survey(contacts: Contacts, stop: Stop, clearance: float) -> None:
     contacts.near_count, contacts.is_crowded, contacts.nearest_pair, contacts.distance = 0, False, -1, math.inf
     for index in range(contacts.group_count):
         group = contacts.groups[index]
-        reach = group.swept * stop.delay / stop.probes[END].lead
-        limit = group.odometer + max(_watched(clearance) + reach, nearest * clearance)
+        limit = group.odometer + max(_watched(clearance) + _reach(stop, group.swept), nearest * clearance)
         if not group.least < limit:
             continue
         least = math.inf
         for member in range(group.start, group.start + group.size):
             pair = contacts.member[member]
             if contacts.lower[pair] < limit:
-                nearest = _consider(contacts, pair, clearance, reach, nearest)
+                nearest = _consider(contacts, pair, stop, clearance, nearest)
             least = min(least, contacts.lower[pair])
         group.least = least
