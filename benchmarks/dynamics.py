@@ -16,7 +16,7 @@ ACTUATORS = {"position": 3.0, "soft": 25.0, "velocity": 3.0}  # and the s that e
 _SOFT_ARM = "iiwa 14"  # its made-up position gains let it sag 60 mm, so it gets as long as soft ones
 
 
-def weight(arm: str, actuators: str, seed: int, runs: int = 20) -> dict[str, float]:
+def weight(arm: str, actuators: str, seed: int, runs: int = 20, first: int = 0) -> dict[str, float]:
     """A new servo holds the tool where it is, and then steps it by 50 mm."""
     random, robot, rows = np.random.default_rng(seed), ARMS[arm]()[0], []
     seconds = ACTUATORS["soft" if (arm, actuators) == (_SOFT_ARM, "position") else actuators]
@@ -29,6 +29,8 @@ def weight(arm: str, actuators: str, seed: int, runs: int = 20) -> dict[str, flo
             robot.pose(plant.q),
             unit_vector(random),
         )
+        if run < first:
+            continue
         loop.servo.command_pose(start)
         loop.run(seconds)
         held, target = loop.error_to(start)[0], moved(start, 0.05 * way)

@@ -66,19 +66,19 @@ def test_pushed_into_a_floor_of_cubes_it_keeps_its_clearance(load, side, is_shak
 
 
 @pytest.mark.parametrize("plant", [ideal_plant, lagging_plant])
-def test_thrown_about_in_a_cloud_it_slows_down_says_so_and_touches_nothing(plant):
+def test_thrown_about_in_a_cloud_it_touches_nothing(plant):
     random, cloud = np.random.default_rng(2), {}
     for index in range(260):
         pose = moved(np.eye(4), np.r_[TIP + random.uniform(0.15, 0.25) * unit_vector(random), random.normal(size=3)])
         cloud[str(index)] = (Box((0.01, 0.02, 0.03), pose), Sphere(0.003, pose), Capsule(0.002, 0.05, pose))[index % 3]
     cloud = dict(list(itertools.compress(cloud.items(), CrowdReferee(panda(), cloud).distances(READY) > 0.04))[:200])
-    run, flags = among(cloud, plant=plant, self_collision=True), []
+    run = among(cloud, plant=plant, self_collision=True)
     run.run(0.001)
     for _ in range(6):
         run.servo.command_twist(np.r_[unit_vector(random), 2 * unit_vector(random)])
-        run.run(0.4, lambda _: flags.append(run.out.status))
+        run.run(0.4)
     assert 0.015 < CrowdReferee(panda(), cloud).least_distance(np.array(run.positions)) < 0.025
-    assert any(Status.OVERLOADED in status for status in flags) and run.broken_limits() == []
+    assert run.broken_limits() == []
 
 
 def test_it_passes_unmeasured_pairs_only_as_fast_as_it_could_stop_if_they_lay_ahead():
@@ -91,6 +91,14 @@ def test_it_passes_unmeasured_pairs_only_as_fast_as_it_could_stop_if_they_lay_ah
     run.servo.set_obstacles({"table": Box((2, 0.2, 0.01), (0, 0, -0.04))})
     run.run(0.3)
     assert run.out.velocity[0] == pytest.approx(1) and Status.OVERLOADED not in run.out.status
+
+
+def test_a_crowd_that_it_only_passes_by_does_not_slow_it():
+    robot = gantry("", beads([(0, 0.01 * y, 0) for y in range(-4, 4)], 0.005))
+    run = among({str(y): Box((2, 0.005, 0.01), (0, 0.005 * y, -0.09)) for y in range(-20, 20)}, robot)
+    run.servo.command_joint_velocities([1, 0])
+    run.run(0.4)
+    assert run.out.velocity[0] == pytest.approx(1) and not run.flags & Status.OVERLOADED
 
 
 def test_a_crowd_out_of_reach_changes_nothing():

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from benchmarks import collisions, obedience
-from benchmarks.loop import FAULTS
+from benchmarks.loop import FAULTS, Loop
 from benchmarks.robots import READY, panda, vendor_ur5e
 from benchmarks.supervised import Supervised
+from ros_dls_ik import Servo
+from ros_dls_ik.apps.plant import Plant
 
 pytestmark = pytest.mark.once
 ROBOTS = {"panda": panda, "ur5e": vendor_ur5e}
@@ -46,6 +48,16 @@ def test_a_driver_that_smooths_passes_no_joint_limit_and_stays_in_its_box(name):
     figures = obedience.smoothed(ROBOTS[name](), 2, 10)
     assert 0 < figures["room in the box mm"] < 3
     assert 0 < figures["room to the limit mrad"] < 20 and not figures["faults"]
+
+
+@pytest.mark.parametrize("lag", [0.07, 0.115, 0.175, 0.255])
+@pytest.mark.parametrize("period", [0.004, 0.02])
+def test_a_first_move_stays_in_its_box_while_the_lag_is_known_only_roughly(lag, period):
+    floor = panda().pose(READY)[2, 3] - 0.07
+    servo = functools.partial(Servo, period=period, workspace=[-9, -9, floor, 9, 9, 9])
+    run = Loop(servo, panda(), READY, functools.partial(Plant, delay=0.028, lag=lag), period)
+    run.servo.command_twist([0, 0, -0.4, 0, 0, 0])
+    assert 0 < run.poses(run.run(3.0), 5)[:, 2, 3].min() - floor < 0.002
 
 
 def test_a_driver_that_smooths_keeps_half_the_clearance():

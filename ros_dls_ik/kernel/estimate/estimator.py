@@ -20,6 +20,7 @@ from .screen import ABSURD, JUMPED, NEW, Screen, judge
 from .state import Intent, State
 
 _LOOK = 0.0075  # s between comparisons of the travel due and shown, which need not cost every tick
+_NOISES = 8.0  # times its usual noise, by which a reading may be off
 _SETTLING = 0.2  # s after a motion, on top of the robot's lag, in which the joints should have arrived
 
 
@@ -74,10 +75,11 @@ def _observe(estimator: Estimator, joints: Joints, tuning: Tuning, is_new: bool)
     predict(response, state, history, delay, smoothing, elapsed)
 
     reckon(observer, state, history, response, joints)
-    if state.lag == 0.0 or state.is_coarse or estimator.is_spring:
+    known = 1.0 if tuning.robot_lag >= 0.0 else sureness(estimator.fit)
+    if (state.lag == 0.0 and known == 1.0) or estimator.is_spring:
         fill(observer.mistimed, 0.0)
     else:
-        find_mistimed(observer, state, history, delay, 1.0 if tuning.robot_lag >= 0.0 else sureness(estimator.fit))
+        find_mistimed(observer, state, history, delay, known)
     follow_readings(observer, state, response, encoders, joints, estimator.intent, not estimator.is_spring)
 
 
@@ -191,8 +193,8 @@ def steer(estimator: Estimator, joints: Joints) -> bool:
     for joint in range(len(state.steered)):
         ahead = offset_to(joints, joint, state.steered[joint], state.measured[joint])
         band = DEAD_BAND * encoders.step[joint]
-        unsure = clamp(ahead, -band, band) if band > 0.0 else state.estimate[joint] - state.reckoned[joint]
-        state.ahead[joint] = ahead - unsure
+        noise = clamp(state.estimate[joint] - state.reckoned[joint], -_NOISES * state.noise, _NOISES * state.noise)
+        state.ahead[joint] = ahead - (clamp(ahead, -band, band) if band > 0.0 else noise)
         state.is_exact &= state.steered[joint] == state.measured[joint]
     return is_left_behind
 

@@ -72,7 +72,8 @@ def disturb(fit: Fit, forgets: bool) -> None:
 
 @kernel
 def sureness(fit: Fit) -> float:
-    return min(fit.heard_for / _ENOUGH, 1.0)
+    """From 0 to 1, of the lag. A deaf robot has none."""
+    return min(fit.heard_for / _ENOUGH, 1.0) if fit.is_found or fit.unanswered_for <= _LONGEST else 1.0
 
 
 @kernel
@@ -184,6 +185,7 @@ def choose_lag(fit: Fit, history: History, velocity: Floats, moved: Floats, elap
         sent = elapsed**2 * dot(velocity, velocity)
         missed = sent - 2.0 * elapsed * dot(velocity, moved) + dot(moved, moved)
         fit.is_found = fit.unanswered_for == 0.0 and missed < _PROMPT * sent
+        fit.heard_for += fit.is_found * _ENOUGH
     if not fit.is_found or fit.unanswered_for <= _LONGEST:
         fit.unanswered_for = fit.unanswered_for + elapsed if history.quiet_for < _LONGEST else 0.0
     if not fit.is_found and fit.unanswered_for <= _LONGEST:

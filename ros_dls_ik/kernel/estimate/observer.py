@@ -10,7 +10,7 @@ what was sent.
 """
 
 from ..joints import Joints, offset_to
-from ..maths.linear import add, clamp, dot, put
+from ..maths.linear import add, clamp, dot
 from ..runtime.compiler import kernel
 from ..runtime.struct import PerJoint, Struct, struct
 from .encoders import DEAD_BAND, PLAY, Encoders
@@ -35,8 +35,9 @@ class Observer(Struct):
     is_settled: bool  # all that was sent should show by now
     starts_afresh: bool  # this reading has nothing to do with the last, or is to be taken as it is
     gap: PerJoint  # scratch
-    mistimed: PerJoint  # travel that a lag which is taken to be too short may take from `reckoned`
-    too_long: float  # of that, what one that is too long may add
+    mistimed: PerJoint  # the travel sent about one lag ago
+    too_short: float  # of that, what a lag that is taken to be too short may take from `reckoned`
+    too_long: float  # and what one that is too long may add
 
 
 @kernel
@@ -70,15 +71,13 @@ def reckon(observer: Observer, state: State, history: History, response: Respons
 @kernel
 def find_mistimed(observer: Observer, state: State, history: History, delay: float, sureness: float) -> None:
     travel, unknown = observer.mistimed, _UNKNOWN_LAG * (1.0 - sureness)
-    doubt, observer.too_long = (
-        _DOUBT * delay + SPACING + unknown,
-        1.0 - unknown / (unknown + _DOUBT * state.lag + SPACING),
-    )
+    doubt = _DOUBT * delay + SPACING + unknown
     sent_lately(travel, history, delay + doubt)
     sent_lately(observer.gap, history, max(delay - doubt, 0.0))
     add(travel, -1.0, observer.gap)
-    put(travel, 0.5, travel)
-    add(travel, _DOUBT, state.backlog)
+    add(travel, 2.0 * _DOUBT, state.backlog)
+    observer.too_short = 1.0 - 0.5 * sureness
+    observer.too_long = 0.5 - 0.5 * unknown / (unknown + _DOUBT * state.lag + SPACING)
 
 
 @kernel
@@ -105,7 +104,7 @@ def follow_readings(
         is_certain = observer.starts_afresh or (is_due and abs(gap[joint]) > steers * DEAD_BAND * encoders.step[joint])
         if is_certain or abs(gap[joint]) < 1e-12:
             gap[joint] = 0.0
-    explained = clamp(dot(gap, mistimed) / (dot(mistimed, mistimed) + 1e-300), -1.0, observer.too_long)
+    explained = clamp(dot(gap, mistimed) / (dot(mistimed, mistimed) + 1e-300), -observer.too_short, observer.too_long)
     for joint in range(len(gap)):
         band, wrong = steers * DEAD_BAND * encoders.step[joint], gap[joint] - explained * mistimed[joint]
         ignored = PLAY if band > 0.0 and intent.has_targets else band
