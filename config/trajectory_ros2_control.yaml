@@ -1,6 +1,6 @@
 # The joint trajectory controller, as `output: trajectory` needs it. Spawn the one that suits the arm's interface.
 # The joints are a UR's: replace them by your own.
-position_trajectory_controller:
+/**/position_trajectory_controller:
   ros__parameters:
     type: joint_trajectory_controller/JointTrajectoryController
     joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
@@ -8,7 +8,7 @@ position_trajectory_controller:
     state_interfaces: [position]
     interpolate_from_desired_state: true
 
-velocity_trajectory_controller:
+/**/velocity_trajectory_controller:
   ros__parameters:
     type: joint_trajectory_controller/JointTrajectoryController
     joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
@@ -24,7 +24,7 @@ velocity_trajectory_controller:
       wrist_2_joint: {p: 10.0, ff_velocity_scale: 1.0}
       wrist_3_joint: {p: 10.0, ff_velocity_scale: 1.0}
 
-dls_servo:
+/**/dls_servo:
   ros__parameters:
     output: trajectory
     rate: 500.0  # the controller manager's `update_rate`

@@ -1,6 +1,6 @@
 # A UR e-Series arm under its ROS 2 driver, which loads `forward_velocity_controller` and publishes the URDF.
 # Give this file to the servo as `params_file`. A CB3 arm runs at 125 Hz, not 500.
-dls_servo:
+/**/dls_servo:
   ros__parameters:
     base: base_link
     tip: tool0
@@ -8,13 +8,13 @@ dls_servo:
     joints: [shoulder_pan_joint, shoulder_lift_joint, elbow_joint, wrist_1_joint, wrist_2_joint, wrist_3_joint]
 
 # For a controller manager that lacks the controller: give this file to it, or to the spawner.
-controller_manager:
+/**/controller_manager:
   ros__parameters:
     update_rate: 500
     forward_velocity_controller:
       type: forward_command_controller/ForwardCommandController
 
-forward_velocity_controller:
+/**/forward_velocity_controller:
   ros__parameters:
     type: forward_command_controller/ForwardCommandController
     interface_name: velocity

@@ -21,7 +21,7 @@ SIDEWAYS = [0, 0.05, 0, 0, 0, 0]
 
 
 def shipped_controller(plant, interface, period, **changes):
-    values = SHIPPED[f"{interface}_trajectory_controller"]["ros__parameters"]
+    values = SHIPPED[f"/**/{interface}_trajectory_controller"]["ros__parameters"]
     gains = values.get("gains", {}).get(values["joints"][0], {"p": 0.0, "ff_velocity_scale": 0.0})
     tuning = {"from_desired": values["interpolate_from_desired_state"], "feed_forward": gains["ff_velocity_scale"]}
     return TrajectoryController(plant, *values["command_interfaces"], period, **tuning | {"gain": gains["p"]} | changes)

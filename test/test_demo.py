@@ -235,3 +235,14 @@ def test_home_is_where_the_demo_of_ones_own_arm_begins():
 def test_each_mapping_gets_the_driver_that_it_was_written_for(given, executable, topic):
     driver, teleop = teleop_stack("/", ParameterFile(), given)
     assert (driver.executable, teleop.remappings) == (executable, {"joy": topic})
+
+
+SHIPPED = [path for path in sorted(ROOT.glob("config/*.yaml")) if "ros__parameters" in path.read_text()]
+
+
+@pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
+def test_a_shipped_parameter_file_suits_every_namespace(path):
+    file = ParameterFile(path)
+    assert servo_stack("/cell/left", file, {})[0].parameters == servo_stack("/", file, {})[0].parameters != {}
+    # The one form that ROS, and ros2_control's spawner too, take in any namespace.
+    assert all(re.fullmatch(r"/\*\*/\w+", node) for node in yaml.safe_load(path.read_text()))

@@ -192,5 +192,5 @@ def test_the_shipped_files_start_the_servo_and_suit_the_spawner(ros, arm):
     sections = {name: section["ros__parameters"] for name, section in yaml.safe_load(file.read_text()).items()}
     controllers = [values for name, values in sections.items() if name.endswith("_controller")]
     assert controllers and all(
-        "/" in each["type"] and each["joints"] == sections["dls_servo"]["joints"] for each in controllers
+        "/" in each["type"] and each["joints"] == sections["/**/dls_servo"]["joints"] for each in controllers
     )
