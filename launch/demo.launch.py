@@ -1,12 +1,10 @@
 """The servo and its watchdog on a simulated robot. Unlike `dls_ik demo`, this runs in your own ROS domain."""
 
-from launch.actions import OpaqueFunction
-from launch.launch_description import LaunchDescription
-
 from ros_dls_ik.nodes.sim import SimParameters
 from ros_dls_ik.spec import Spec
 from ros_dls_ik.stack.demo import Demo
-from ros_dls_ik.stack.launching import PLACE, SERVO, actions, chosen, declare, given, log_folder, place
+from ros_dls_ik.stack.launching import SERVO, chosen, description, given, log_folder
+from ros_dls_ik.stack.programs import SERVO_NAMES
 
 ROBOT = SERVO | {"robot": Spec(str, "A preset, or a URDF or xacro file. Empty: `panda`.")}
 SIMULATOR = chosen(SimParameters, "delay", "lag", "noise")
@@ -16,15 +14,15 @@ EXTRAS = {
 }
 
 
-def start(context):
-    demo, extras = Demo(*place(context), given(context, ROBOT), given(context, SIMULATOR)), given(context, EXTRAS)
+def stack(context, namespace, file):
+    demo, extras = Demo(namespace, file, given(context, ROBOT), given(context, SIMULATOR)), given(context, EXTRAS)
     programs = demo.core()
     if extras.get("planner"):
         programs += demo.planners(log_folder())
     if extras.get("viewer"):
         programs.append(demo.viewer({}))
-    return actions(programs)
+    return programs
 
 
 def generate_launch_description():
-    return LaunchDescription([*declare(ROBOT, SIMULATOR, EXTRAS, PLACE), OpaqueFunction(function=start)])
+    return description(stack, SERVO_NAMES, ROBOT, SIMULATOR, EXTRAS)

@@ -1,11 +1,8 @@
 """A joystick driver and `dls_teleop`, for a servo that is already running."""
 
-from launch.actions import OpaqueFunction
-from launch.launch_description import LaunchDescription
-
 from ros_dls_ik.nodes.teleop import TeleopParameters
-from ros_dls_ik.spec import Spec
-from ros_dls_ik.stack.launching import CLOCK, PLACE, actions, chosen, declare, given, place
+from ros_dls_ik.spec import Spec, specs
+from ros_dls_ik.stack.launching import CLOCK, chosen, description, given
 from ros_dls_ik.stack.programs import DRIVERS, teleop_stack
 
 TELEOP = chosen(TeleopParameters, "mapping", "servo")
@@ -15,9 +12,9 @@ DRIVER = {
 }
 
 
-def start(context):
-    return actions(teleop_stack(*place(context), given(context, TELEOP, CLOCK), **given(context, DRIVER)))
+def stack(context, namespace, file):
+    return teleop_stack(namespace, file, given(context, TELEOP, CLOCK), **given(context, DRIVER))
 
 
 def generate_launch_description():
-    return LaunchDescription([*declare(TELEOP, DRIVER, CLOCK, PLACE), OpaqueFunction(function=start)])
+    return description(stack, specs(TeleopParameters), TELEOP, DRIVER, CLOCK)

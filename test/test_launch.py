@@ -12,10 +12,39 @@ pytest.importorskip("launch_ros", reason="launch_ros is not installed")
 from geometry_msgs.msg import Twist, TwistStamped
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState, Joy
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, String
+
+from ros_dls_ik.ros.configuration import Configuration
+from ros_dls_ik.ros.handles import LATCHED
 
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.live
 FILES = ("servo", "demo", "teleop")
+CELL = """<launch>
+  <arg name="output" default="log"/>
+  <arg name="robot" default="the cell's own"/>
+  <arg name="params_file" default="not_for_the_servo.yaml"/>
+  <set_parameter name="cell_name" value="hall"/>
+  <set_parameter name="gain" value="7.0"/>
+  <set_parameter name="rate" value="30.0"/>
+  <push_ros_namespace namespace="cell"/>
+  <set_remap from="/commands" to="/left_arm/commands"/>
+  <include file="$(find-pkg-share ros_dls_ik)/launch/servo.launch.py">
+    <arg name="namespace" value="left"/>
+    <arg name="robot" value="2r"/>
+    <arg name="rate" value="200"/>
+    <arg name="command_topic" value="/commands"/>
+  </include>
+  <include file="$(find-pkg-share ros_dls_ik)/launch/servo.launch.py">
+    <arg name="namespace" value="right"/>
+    <arg name="robot" value="panda"/>
+  </include>
+  <include file="$(find-pkg-share ros_dls_ik)/launch/teleop.launch.py">
+    <arg name="driver" value="none"/>
+  </include>
+  <arg name="tip" default="gripper"/>
+  <log message="the parent has $(var output), $(var params_file) and $(var tip)"/>
+</launch>"""
 
 
 @pytest.fixture
@@ -23,7 +52,8 @@ def launch(ros):
     started = []
 
     def start(name, *arguments):
-        command = ("ros2", "launch", "--noninteractive", "ros_dls_ik", f"{name}.launch.py", *arguments)
+        file = ("ros_dls_ik", f"{name}.launch.py") if name in FILES else (name,)
+        command = ("ros2", "launch", "--noninteractive", *file, *arguments)
         started.append(ros.run(*command, cwd=ros.folder, start_new_session=True))
         return started[-1]
 
@@ -104,6 +134,24 @@ def test_the_demo_drives_itself_in_a_namespace(ros, launch):
     await_ready(ros, launch("demo", "robot:=2r", "namespace:=sim", "output:=position", "planner:=true"), 4)
     states = ros.listen(JointState, "/sim/joint_states", 1)
     ros.until(lambda: states and abs(states[-1].position[1] - states[0].position[1]) > 0.1)
+
+
+def test_a_cell_includes_two_servos_and_a_pad(ros, launch):
+    (ros.folder / "cell.launch.xml").write_text(CELL)
+    child = launch("cell.launch.xml", "output:=screen")
+    ros.until(lambda: child.log.count("ready: guarding") == 2 or child.poll() is not None, timeout=180)
+    assert "the parent has screen, not_for_the_servo.yaml and gripper" in child.log
+    for side, topic, rate in (
+        ("left", "/left_arm/commands", 200),
+        ("right", "/cell/right/dls_servo/joint_velocities", 30),
+    ):
+        told = ros.listen(String, f"/cell/{side}/dls_servo/configuration", LATCHED)
+        assert Configuration.from_json(ros.until(told.copy)[0].data).command_topic == topic
+        assert f"ready: guarding {topic}" in child.log
+        values = ros.call(GetParameters, f"/cell/{side}/dls_servo/get_parameters", names=["gain", "rate"]).values
+        assert [value.double_value for value in values] == [7, rate]
+    ros.until(lambda: ("dls_teleop", "/cell") in ros.node.get_node_names_and_namespaces())
+    assert child.poll() is None
 
 
 def test_teleop_turns_joy_into_twists(ros, launch):

@@ -7,7 +7,7 @@ own section beat a launch argument, and hand `/**` to nodes that refuse its keys
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import yaml
@@ -86,6 +86,7 @@ class ParameterFile:
     def __init__(self, path: str | os.PathLike[str] = "") -> None:
         """Without a path it is empty."""
         self._name = brief(os.fspath(path))
+        self._inherited: list[tuple[str, Parameters]] = []
         self.sections: dict[str, Parameters] = {}
         for pattern, values in self._walk(read_yaml(path) or {}, "") if path else ():
             self.sections.setdefault(pattern, {}).update(values)
@@ -99,10 +100,25 @@ class ParameterFile:
             elif inner not in (None, []):
                 yield from self._walk(inner, f"{pattern}/{str(key).strip('/')}")
 
+    def inherit(self, entries: Iterable[tuple[str, Any] | str], known: Collection[str]) -> None:
+        """Put beneath the file what a parent launch file sets for all its nodes: names with values, and files.
+
+        That is meant for other packages too. So of what names no node, only the `known` names and groups are kept.
+        """
+        for entry in entries:
+            if isinstance(entry, tuple):
+                name, value = entry
+                sections = {"/**": {name: list(value) if isinstance(value, tuple) else value}}
+            else:
+                sections = ParameterFile(entry).sections
+            for pattern, section in sections.items():
+                names = [name for name in section if name.partition(".")[0] in known or not pattern.endswith("*")]
+                self._inherited.append((pattern, {name: section[name] for name in names}))
+
     def of(self, node: str, is_main: bool = False) -> Parameters:
         """For a node's full name. From sections that name no node, all but the main one take only the clock."""
         values: Parameters = {}
-        for pattern, section in self.sections.items():
+        for pattern, section in (*self._inherited, *self.sections.items()):
             if _matches(pattern, node):
                 takes_all = is_main or not pattern.endswith("*")
                 values |= {name: value for name, value in section.items() if takes_all or name == "use_sim_time"}

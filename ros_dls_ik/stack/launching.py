@@ -1,12 +1,15 @@
 """Between `launch` and the stacks: arguments in, actions out. Only launch files import this."""
 
+import inspect
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import launch.logging
-from launch.actions import DeclareLaunchArgument
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, OpaqueFunction
+from launch.launch_description import LaunchDescription
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
@@ -34,18 +37,50 @@ PLACE = {
     "params_file": Spec(str, "A ROS parameter file. An argument that is given beats it; an empty one does not."),
 }
 
+Stack = Callable[[Any, str, ParameterFile], Iterable[Program]]  # from the context, the namespace and the parameters
 
-def declare(*groups: dict[str, Spec]) -> list[Any]:
-    """Every default is empty, so that the parameter file, and then the node, decides."""
-    declared = []
-    for name, spec in (item for group in groups for item in group.items()):
-        choices = ("true", "false", "True", "False") if spec.kind is bool else spec.choices
-        text = spec.text + (f" In {spec.unit}." if spec.unit else "")
-        text += " Separate several by spaces or commas." if spec.kind in ([str], [float]) else ""
-        declared.append(
-            DeclareLaunchArgument(name, default_value="", description=text, choices=["", *choices] if choices else None)
-        )
-    return declared
+
+def description(stack: Stack, known: Collection[str], *groups: dict[str, Spec]) -> Any:
+    """A launch file with these arguments and those of `PLACE`. `known` are the parameters of the stack's main node.
+
+    It works in a scope of its own, so that it leaves its parent's arguments as they were.
+    """
+    arguments = {name: spec for group in (*groups, PLACE) for name, spec in group.items()}
+    steps = [
+        OpaqueFunction(function=_keep_passed, args=[arguments]),
+        *(_declared(name, spec) for name, spec in arguments.items()),
+        OpaqueFunction(function=_start, args=[stack, known]),
+    ]
+    return LaunchDescription([GroupAction(steps)])
+
+
+def _passed_names(context: Any) -> Collection[str]:
+    """The arguments of the include that is being run. `ros2 launch` makes one of its command line.
+
+    Launch pours the arguments of all files into one table, and has no call that tells them apart. But it visits an
+    included file from within its visit to the include, so that action is on the call stack.
+    """
+    for frame in inspect.stack(context=0):
+        for action in frame.frame.f_locals.values():
+            if isinstance(action, IncludeLaunchDescription):
+                names = (normalize_to_list_of_substitutions(name) for name, _ in action.launch_arguments)
+                return [perform_substitutions(context, name) for name in names]
+    return list(context.launch_configurations)  # a program runs the description itself, and has no parent
+
+
+def _keep_passed(context: Any, arguments: Collection[str]) -> None:
+    """A parent's own `output`, or an earlier include's `command_topic`, is not ours. All nodes share the clock."""
+    passed, values = _passed_names(context), context.launch_configurations
+    if others := [name for name in arguments if name not in (*passed, *CLOCK) and values.pop(name, "")]:
+        launch.logging.get_logger("ros_dls_ik").info(f"not passed to this include, so not used: {', '.join(others)}")
+
+
+def _declared(name: str, spec: Spec) -> Any:
+    """Its default is empty, so that the parameter file, and then the node, decides."""
+    choices = ("true", "false", "True", "False") if spec.kind is bool else spec.choices
+    text = spec.text + (f" In {spec.unit}." if spec.unit else "")
+    text += " Separate several by spaces or commas." if spec.kind in ([str], [float]) else ""
+    return DeclareLaunchArgument(name, default_value="", description=text, choices=["", *choices] if choices else None)
 
 
 def _value(name: str, kind: Any, text: str) -> Any:
@@ -69,13 +104,6 @@ def given(context: Any, *groups: dict[str, Spec]) -> Parameters:
     return values
 
 
-def place(context: Any) -> tuple[str, ParameterFile]:
-    """The absolute namespace, within any that an including launch file has pushed, and the parameter file."""
-    values = context.launch_configurations
-    namespace = prefix_namespace(values.get("ros_namespace"), values["namespace"] or None)
-    return make_namespace_absolute(namespace) or "/", ParameterFile(values["params_file"])
-
-
 def log_folder() -> str:
     """Parameters are kept beside the launch's log, as a record of what ran."""
     return launch.logging.launch_config.log_dir
@@ -87,7 +115,13 @@ def _end_if_refused(event: Any, context: Any) -> None:
         raise SettingError(f"{event.process_name} refused to start; its reason is above")
 
 
-def actions(programs: Iterable[Program]) -> Sequence[Any]:
+def _start(context: Any, stack: Stack, known: Collection[str]) -> list[Any]:
+    values = context.launch_configurations
+    pushed = prefix_namespace(values.get("ros_namespace"), values["namespace"] or None)
+    namespace, file = make_namespace_absolute(pushed) or "/", ParameterFile(values["params_file"])
+    # Taken out, or launch would hand every node the parent's parameters, and let them beat ours.
+    file.inherit(values.pop("global_params", ()), (*known, *CLOCK))
+    programs = [each.under(values.get("ros_remaps", ()), namespace) for each in stack(context, namespace, file)]
     return [
         Node(
             package=program.package,

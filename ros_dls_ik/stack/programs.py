@@ -2,13 +2,17 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..control.settings import Settings
 from ..nodes.servo.parameters import ServoParameters
 from ..ros.joint_output import TOPICS
 from ..ros.parameter_file import ParameterFile, Parameters, write_parameters
+from ..ros.robot_source import RobotParameters
+from ..spec import specs
 
+SERVO_NAMES = (*specs(RobotParameters), *specs(ServoParameters), *specs(Settings), "obstacles")
 _PATHS = ("robot", "limits", "srdf", "waypoints", "mapping")
 # What can publish Joy messages: its package, executable and topic.
 DRIVERS = {
@@ -30,6 +34,19 @@ class Program(NamedTuple):
     @property
     def node(self) -> str:
         return posixpath.join(self.namespace, self.executable)
+
+    def under(self, rules: Sequence[tuple[str, str]], namespace: str) -> "Program":
+        """With its remappings led on by a parent launch file's, which are for nodes in `namespace`.
+
+        ROS applies one rule to a name. Without this, a servo would command the topic that it was given, while its
+        watchdog and its controller went where the parent sends that topic.
+        """
+
+        def absolute(name: str) -> str:
+            return name if name.startswith("~") else posixpath.join(namespace, name)
+
+        moved = {absolute(old): absolute(new) for old, new in reversed(rules)}  # the first rule wins
+        return self._replace(remappings={old: moved.get(absolute(new), new) for old, new in self.remappings.items()})
 
     def ros_arguments(self, folder: str | os.PathLike[str]) -> list[str]:
         """Its parameters, written to a new file in `folder`, and its remappings."""
