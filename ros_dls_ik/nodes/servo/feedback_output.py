@@ -16,8 +16,9 @@ from ...model.poses import Matrix, quaternion_of
 from ...ros import wire
 from ...ros.handles import RELIABLE, sender
 from .clock import Clock
+from .marker_output import MarkerOutput
 
-_RECOUNT = 0.05  # s between looks at who subscribes
+_RECOUNT = 0.05  # s between looks at who subscribes, and between markers
 _PATH_INTERVAL, _PATH_POSES = 0.1, 32  # s, and poses in a message
 _ERRORS = int(Status.NOT_FOLLOWING | Status.STALE_STATE | Status.BAD_INPUT)
 _WARNINGS = int(
@@ -45,6 +46,7 @@ class FeedbackOutput:
         self._pose = node.create_publisher(PoseStamped, "~/tip_pose", RELIABLE)
         self._target = node.create_publisher(PoseStamped, "~/target_pose", RELIABLE)
         self._path = node.create_publisher(PoseArray, "~/target_path", RELIABLE)
+        self._markers = MarkerOutput(node, servo.robot.base)
         self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._send_residual, self._send_diagnostics = sender(self._residual), sender(self._diagnostics)
@@ -58,6 +60,8 @@ class FeedbackOutput:
             self._recount_at = now + _RECOUNT
             if now >= self._path_at and self._path.get_subscription_count():
                 self._publish_path(now)
+            if self._markers.publisher.get_subscription_count() and self._servo.core.has_joints:
+                self._markers.publish(self._out.pose, self._servo.core.target(), self._out.achieved)
         residual, achieved, sigma_min, pose, target, diagnostics = self._wanted
         out, stamp = self._out, self._clock.stamp()
         if self._servo.core.has_joints:
