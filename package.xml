@@ -8,8 +8,9 @@
 
   <build_depend>python3-venv</build_depend>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>coal</exec_depend>
-  <!-- Only to read the trajectory controller's setpoint. The servo runs without it. -->
+  <!-- For jogs, grippers' actions and the trajectory controller's setpoint. The servo runs without it. -->
   <exec_depend>control_msgs</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -33,6 +34,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
+  <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 

@@ -1,4 +1,4 @@
-"""Message types that have no wheel, built from `messages/<package>/msg/*.msg` and `srv/*.srv` by ROS's own generators.
+"""Message types that have no wheel, built from the files under `messages/<package>` by ROS's own generators.
 
 To add a type, add its file. A package is built once for each environment, and kept there until its files change.
 """
@@ -68,7 +68,10 @@ def _built(package: str) -> Path:
 
 
 def provide(name: str, monkeypatch: pytest.MonkeyPatch) -> type:
-    """A type such as "control_msgs/JointJog". Processes that this test starts from now on can import it too."""
+    """A type such as "control_msgs/JointJog". Processes that this test starts from now on can import it too.
+
+    Of an action and a message with one name, it is the action.
+    """
     package, message = name.split("/")
     if importlib.machinery.PathFinder.find_spec(package) is None:
         prefix = _built(package)
@@ -78,5 +81,5 @@ def provide(name: str, monkeypatch: pytest.MonkeyPatch) -> type:
         # ROS opens these by name, and this process read its search path when it started.
         for library in (prefix / "lib").glob("*__rosidl_typesupport_*.so"):
             ctypes.CDLL(str(library))
-    kind = "srv" if (SOURCES / package / "srv" / f"{message}.srv").exists() else "msg"
+    kind = min(file.parent.name for file in (SOURCES / package).glob(f"*/{message}.*"))
     return getattr(importlib.import_module(f"{package}.{kind}"), message)

@@ -10,6 +10,8 @@ import pytest
 pytest.importorskip("rclpy")
 
 import rclpy
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import TwistStamped
 from rclpy.executors import SingleThreadedExecutor
 from rig import FORWARD, UNTIL_STOPPED, Rig
@@ -17,9 +19,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 from test_ros2_control import panda_cell
+from trajectory_msgs.msg import JointTrajectory
 
 from benchmarks.robots import panda
 from ros_dls_ik import Status
+from ros_dls_ik.ros.handles import LATCHED
 
 JOINTS = panda().joint_names
 TOPIC = "/cell/arm/commands"
@@ -115,6 +119,74 @@ def test_a_pause_is_answered_once_the_arm_stands(ros):
     answered_at = ros.machine.time_ns()
     ros.until(lambda: cell.time() > 1e-9 * answered_at)
     assert not any(cell.states[-1].velocity)
+
+
+class GoalServer:
+    """What a trajectory controller shows of its action. It remembers goals that are over, as the real one does."""
+
+    def __init__(self, ros, controller):
+        action = f"{controller}/follow_joint_trajectory/_action"
+        self._publisher = ros.node.create_publisher(GoalStatusArray, f"{action}/status", LATCHED)
+        ros.node.create_service(CancelGoal, f"{action}/cancel_goal", self._cancel)
+        self.goals = []
+        self.begin()
+        self.tell(GoalStatus.STATUS_SUCCEEDED)
+
+    def begin(self):
+        self.goals.append(GoalStatus())
+        self.goals[-1].goal_info.goal_id.uuid = [*range(len(self.goals), len(self.goals) + 16)]
+        self.tell(GoalStatus.STATUS_EXECUTING)
+
+    def tell(self, status):
+        self.goals[-1].status = status
+        self._publisher.publish(GoalStatusArray(status_list=self.goals))
+
+    def _cancel(self, request, response):
+        if request.goal_info == self.goals[-1].goal_info:
+            self.tell(GoalStatus.STATUS_CANCELED)
+        return response
+
+
+def test_a_goal_that_is_running_is_not_taken_over_and_one_that_was_overwritten_is_cancelled(ros):
+    server = GoalServer(ros, "dls_sim_controller")
+    server.begin()
+    cell = panda_cell(ros, "trajectory")
+    sent = ros.listen(JointTrajectory, "dls_servo/joint_trajectory")
+    cell.push_for([0, 0.1], 0.6)
+    assert "someone else's goal" in cell.servo.log and server.goals[-1].status == GoalStatus.STATUS_EXECUTING
+    server.tell(GoalStatus.STATUS_SUCCEEDED)
+    assert not sent
+    ros.until(lambda: cell.report.status == Status.IDLE)
+    cell.push_for([0, 0.1], 0.3)
+
+    assert ros.call(SetBool, "dls_servo/pause_servo", data=True).success and sent
+    server.begin()
+    sent.clear()
+    ros.call(SetBool, "dls_servo/pause_servo", data=False)
+    cell.push_for([0, 0.1], 0.5)
+    assert server.goals[-1].status == GoalStatus.STATUS_EXECUTING
+    server.tell(GoalStatus.STATUS_SUCCEEDED)
+    cell.push_for([0, 0.1], 0.3)
+    assert not sent  # until the sender lets go
+
+    ros.until(lambda: cell.report.status == Status.IDLE)
+    cell.push_for([0, 0.1], 0.3)
+    server.begin()
+    cell.push([0, 0.1], lambda: server.goals[-1].status == GoalStatus.STATUS_CANCELED)
+    assert "came while the servo was sending" in cell.servo.log
+
+
+@pytest.mark.once
+def test_the_goal_of_a_controller_that_died_is_forgotten_when_it_is_back(ros):
+    server, simulator = GoalServer(ros, "dls_sim_controller"), {"robot": "panda", "rate": 200, "output": "trajectory"}
+    server.begin()
+    first = ros.start("dls_sim", **simulator)
+    cell = panda_cell(ros, "trajectory", simulator=None)
+    ros.await_log(cell.servo, "someone else's goal")
+    first.kill()
+    ros.node.destroy_publisher(server._publisher)
+    ros.start("dls_sim", **simulator)
+    ros.until(lambda: cell.report.status == Status.IDLE)
 
 
 def own_watchdogs(servo):

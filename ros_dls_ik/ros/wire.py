@@ -15,6 +15,7 @@ _PREAMBLE = b"\x00\x01\x00\x00"  # little-endian CDR; alignment counts from its 
 _COUNT = struct.Struct("<I")
 _STAMP = struct.Struct("<iI")
 _ZEROS = bytes(8)
+_GOAL_ID_SIZE = 16
 STAMP_END = len(_PREAMBLE) + _STAMP.size
 _TRANSFORM = {order: [struct.Struct(order + part).unpack_from for part in ("iII", "I", "7d")] for order in "<>"}
 
@@ -139,6 +140,16 @@ def read_controller_state(data: bytes) -> tuple[list[str], tuple[float, ...], tu
     if not len(set(names)) == len(names) == len(reference) == len(feedback):
         raise CommandError("a controller's state does not have one position for each joint")
     return names, reference, feedback
+
+
+def read_goal_states(data: bytes) -> dict[bytes, int]:
+    """The status of each goal in a GoalStatusArray, by its id."""
+    reader, states = Reader(data), {}
+    count, start = reader.count(), reader.offset
+    for _ in range(count):
+        status_at = start + _GOAL_ID_SIZE + -start % 4 + _STAMP.size
+        states[data[start : start + _GOAL_ID_SIZE]], start = data[status_at], status_at + 1
+    return states
 
 
 def _string(value: str) -> bytes:

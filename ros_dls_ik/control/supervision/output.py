@@ -1,5 +1,6 @@
 """What is sent to the controller on each tick, and the heartbeat that tells the watchdog about it."""
 
+import math
 from collections.abc import Callable
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from .gripper import Gripper
 HEARTBEAT = 0.02  # s
 _STOP_REPEATED = 0.2  # s
 _LEAST_REPEATS = 3
+_ROUND_TRIP = 0.02  # s for a message to reach the controller, and word of what it was doing then to come back
 
 
 def trajectory_span(period: float) -> float:
@@ -53,13 +55,17 @@ class Output:
         }[core.output]
         self._repeats, self._repeats_left = max(_LEAST_REPEATS, round(_STOP_REPEATED / core.period)), 0
         self._held: Matrix | None = None
-        self.beaten_at, self._said_moving = now, False
+        self.beaten_at, self._said_moving, self._sent_at = now, False, -math.inf
         self.stands_by = self.is_muted = False
 
     @property
     def is_silent(self) -> bool:
         """But for standing by."""
         return self._repeats_left == 0
+
+    def is_under_way(self, now: float) -> bool:
+        """Whether a message may yet replace what the controller is doing, or has just done so."""
+        return not self.is_silent or now - self._sent_at < _ROUND_TRIP + self._core.period
 
     def beat(self, now: float) -> None:
         is_moving = self._repeats_left > 0
@@ -111,6 +117,7 @@ class Output:
         if gripper:
             gripper.step()
         self._link.send(*self._points)
+        self._sent_at = now
 
     def send_stop(self) -> None:
         """While silent: zeros, or the positions that a motion would start from."""

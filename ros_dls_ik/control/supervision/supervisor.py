@@ -65,6 +65,7 @@ class Supervisor:
         self.link_fault = ""  # why the watchdog, or the lack of one, forbids motion
         self.is_cut_off = False  # from the watchdog, and so perhaps from senders too
         self.controller = Verdict()
+        self.others_goal = ""  # why the controller is not the servo's to command just now
         self.last_cause = ""  # of a stop; whoever reports it clears it
         self._q = around.states.positions[: len(servo.robot.home)]
         self._imposed, self._is_blind, self._is_deaf = 0, False, False
@@ -80,7 +81,8 @@ class Supervisor:
     def stands(self) -> bool:
         """Whether the arm has been told to stop and, as far as can be seen, has done so."""
         is_watched = not self._is_blind and self._core.settings.following_timeout < math.inf
-        return self.output.is_silent and not (is_watched and self._arm.estimator.following.is_settling)
+        is_sending = self.output.is_under_way(self._around.monotonic())
+        return not (is_sending or (is_watched and self._arm.estimator.following.is_settling))
 
     @property
     def doubts_controller(self) -> bool:
@@ -220,6 +222,8 @@ class Supervisor:
             hindrance = clock.fault or f"waiting for {', '.join(states.missing(since))} on {states.topic}"
         elif controller.state != READY:
             flags, hindrance = _CONTROLLER_FLAGS[controller.state], controller.reason
+        elif self.others_goal:
+            flags, hindrance = NOT_FOLLOWING, self.others_goal
         elif self.link_fault or now < self._draining_until:
             hindrance = self.link_fault or "dropping the commands that arrived during a stall or a cut"
         elif self._around.gripper and (hindrance := self._around.gripper.problem):

@@ -33,11 +33,20 @@ class _Silence(Exception):
 
 
 class ControllerInput:
-    """`tell` is given each verdict, with the controller's joints if they are to be used."""
+    """`tell` is given each verdict, with the controller's joints if they are to be used.
 
-    def __init__(self, process: Process, output: ArmOutput, tell: Callable[[Verdict, list[str] | None], None]) -> None:
+    `meet` is given the controller's name as soon as it can be guessed, and again if that was wrong or it restarts.
+    """
+
+    def __init__(
+        self,
+        process: Process,
+        output: ArmOutput,
+        tell: Callable[[Verdict, list[str] | None], None],
+        meet: Callable[[str], None],
+    ) -> None:
         self._process, self._node, self._output, self._tell = process, process.node, output, tell
-        self._machine = process.machine
+        self._machine, self._meet = process.machine, meet
         owner = posixpath.dirname(output.topic)  # a controller's topic is in its own name
         self._is_remapped = owner != self._node.get_fully_qualified_name()
         self._owners = [owner] if self._is_remapped and owner != "/" else []
@@ -53,6 +62,8 @@ class ControllerInput:
         self.verdict = Verdict(UNKNOWN, f"looking for the controller of {output.topic}")
         self.has_looked = self._is_doubted = False
         tell(self.verdict, None)
+        if self._owners:
+            meet(owner)
 
     def ask_again(self) -> None:
         self._is_doubted = True
@@ -117,6 +128,8 @@ class ControllerInput:
                     TransitionEvent, f"{name}/transition_event", self._on_event, RELIABLE
                 )
                 self._found_at = now
+                if name not in self._owners:
+                    self._meet(name)
                 break
             self._others.add(name)
         if self._is_remapped and not self._others & self._seen_at.keys():
@@ -130,6 +143,7 @@ class ControllerInput:
         name, was_ready = controller.name, self.verdict.state == READY
         if self._instances and instances - self._instances:
             self._is_active, self._is_doubted = self._is_active and self._changed_at > now - _PATIENCE, True
+            self._meet(name)
         self._instances, is_new = instances or self._instances, now - self._found_at < _PATIENCE
         if is_new or self._is_doubted or not was_ready:  # it may have been configured anew
             controller = self._controller = self._describe(name) or controller

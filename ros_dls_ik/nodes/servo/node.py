@@ -27,6 +27,7 @@ from .command_input import CommandInput
 from .controller_input import ControllerInput
 from .feedback_output import FeedbackOutput
 from .frame_input import FrameInput
+from .goal_input import GoalInput
 from .lifeline import PULSE, Lifeline
 from .obstacle_input import ObstacleInput
 from .own_watchdog import keep_guarded
@@ -79,7 +80,8 @@ class ServoNode:
         self._commands = CommandInput(node, robot, orders, monotonic)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
-        self._controller = ControllerInput(process, output, self._on_verdict)
+        self._goals = GoalInput(process, self._supervisor)
+        self._controller = ControllerInput(process, output, self._on_verdict, self._on_controller)
         self._pacer = Pacer(servo.period, monotonic)
         self._others_at = self._health_at = 0.0
         self._latencies: list[float] = []  # one for each tick since the last report of health
@@ -118,6 +120,10 @@ class ServoNode:
                 self._announce(self._servo.settings)
 
         self._supervisor.pending.append(take)
+
+    def _on_controller(self, name: str) -> None:
+        if self._output.kind == "trajectory":
+            self._supervisor.pending.append(functools.partial(self._goals.follow, name))
 
     def run(self) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
@@ -169,6 +175,7 @@ class ServoNode:
             states.forget()
         if supervisor.output.is_silent:
             self._output.listen(now)
+        self._goals.take(now)
         self._attend_to_watchdog(now)
         supervisor.is_stopping = self._process.stopping
         if supervisor.tick(now, self._commands.take, is_due):
