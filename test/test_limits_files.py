@@ -139,3 +139,66 @@ def test_the_table_for_other_nodes_gives_them_the_same_limits(caplog, source, ti
     twin = Robot.load(source, tip, limits=limits_table(robot.joint_names, robot.limits))
     assert np.array_equal(list(vars(twin.limits).values()), list(vars(robot.limits).values()))
     assert "limits" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "extra", [{"has_jerk": False}, {"has_force_limits": True, "max_force": 9}, {"home_position": 0}, {7: {"kp": 1}}]
+)
+def test_a_key_that_moveit_passes_over_gets_a_warning(caplog, extra):
+    entry = {"has_acceleration_limits": True, "max_acceleration": 7.0, **extra}
+    assert (Robot.load(ARM6, limits={f"j{i}": entry for i in range(1, 7)}).limits.acceleration == 7).all()
+    assert caplog.text.count(f"ignored unknown keys in the limits: {', '.join(map(repr, extra))}") == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"),
+    [
+        ("max_jrek", "max_jerk"),
+        ("has_velocity_limit", "has_velocity_limits"),
+        ("maxAcceleration", "max_acceleration"),
+        ("MAX-VELOCITY", "max_velocity"),
+        ("max_jerk:1000.0", "max_jerk"),
+        ("max_acc", "max_acceleration"),
+        ("velocity_limit", "max_velocity"),
+        ("max_speed", "max_velocity"),
+        ("lower", "min_position"),
+        ("pos_max", "max_position"),
+    ],
+)
+def test_a_near_miss_of_a_known_key_is_refused(key, meant):
+    with pytest.raises(DlsError, match=f"joint 'j': unknown key '{key}'; did you mean '{meant}'"):
+        Robot.load(one_joint(), limits={"j": {"max_effort": 1, key: 1}})
+
+
+def test_limits_under_an_unknown_key_are_refused():
+    with pytest.raises(DlsError, match="'j2' holds limits; check its indentation"):
+        Robot.load(ARM6, limits={"j1": {"max_velocity": 1, "j2": {"max_velocity": 1}}})
+
+
+def levelled(lower, upper, gear=-1, speed=1):
+    """A palletiser's arm, from -0.1 to 1.5 rad, and the follower that keeps its tool level."""
+    limit = '<limit lower="{}" upper="{}" velocity="{}" effort="1"/>'.format
+    follower = limit(lower, upper, speed) + f'<mimic joint="j" multiplier="{gear}"/>'
+    return urdf(joint("j", "a", "b", body=limit(-0.1, 1.5, 1)), joint("level", "b", "c", body=follower))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "said"),
+    [
+        (levelled(0, 6.2832), [-0.1, 1.5, 1], "ignored the range of mimic joint 'level'"),
+        (levelled(-6.28, 0, gear=1), [-0.1, 1.5, 1], "ignored the range of mimic joint 'level'"),
+        (levelled(-0.1, 1.5), [-0.1, 0.1, 1], "mimic joint 'level' take 88% of the range of its leader 'j'"),
+        (levelled(-3.2, 3.2, gear=10, speed=10), [-0.1, 0.32, 1], "'level' take 74% of the range"),
+        (levelled(-1.2, 5.2), [-0.1, 1.2, 1], "'level' take 19% of the range"),
+        (levelled(-2, 2, speed=0.05), [-0.1, 1.5, 0.05], "'level' take 95% of the velocity"),
+        (levelled(-1.45, 1), [-0.1, 1.45, 1], ""),
+    ],
+    ids=["placeholder", "negative placeholder", "copied", "geared", "a real turn", "slow", "slight"],
+)
+def test_a_mimic_joint_takes_nothing_from_its_leader_unnoticed(caplog, text, expected, said):
+    assert limits_of(text, tip="c")[:3] == pytest.approx(expected)
+    assert said in caplog.text and ("'level'" in caplog.text) == bool(said)
+
+
+def test_a_file_may_limit_a_mimic_joint_whose_own_range_is_a_placeholder():
+    assert limits_of(levelled(0, 6.2832), tip="c", limits={"level": {"min_position": -1}})[:2] == [-0.1, 1]

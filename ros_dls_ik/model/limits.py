@@ -21,6 +21,7 @@ _WELL_PAST = 1.5
 _UNLIMITED = 1e5  # what people write for "no limit" starts here
 _ROUNDING = 0.01  # the share by which a limit may differ when it is copied by hand
 _FULL_TURN = (1.0 - _ROUNDING) * math.tau
+_NOTABLE = 0.1  # share of a leader's range or rate; a mimic joint that takes more is named
 # The limits that a file can only tighten, and how the stricter of two values is chosen.
 _STRICTER = dict.fromkeys(("lower", "soft_lower_limit", "command_lower_limit", "velocity_offset"), max)
 _STRICTER |= dict.fromkeys(("upper", "soft_upper_limit", "command_upper_limit", "deceleration_limit"), min)
@@ -63,6 +64,24 @@ def _position_range(joint: Joint, given: Mapping[str, float]) -> tuple[float, fl
     return lower + 0.0, upper
 
 
+def _leaders_range(follower: Mapping[str, float], gear: float, offset: float) -> tuple[float, float]:
+    """Where a leader keeps its follower within the follower's own limits."""
+    ends = (follower.get("lower", -math.inf), follower.get("upper", math.inf))
+    low, high = sorted((end - offset) / gear for end in ends)
+    return low, high
+
+
+def _has_placeholder_range(description: Description, joint: Joint) -> bool:
+    """A mimic joint's full turn, such as 0 to 2 pi, that is wide enough for its travel but misses most of that."""
+    leader, gear, offset = description.couplings[joint.name]
+    lower, upper = (description.joints[leader].limits.get(end, 0.0) for end in ("lower", "upper"))
+    width = joint.limits.get("upper", 0.0) - joint.limits.get("lower", 0.0)
+    if joint.type != "revolute" or not gear or width < max(_FULL_TURN, abs(gear) * (upper - lower)):
+        return False
+    low, high = _leaders_range(joint.limits, gear, offset)
+    return min(high, upper) - max(low, lower) < 0.5 * (upper - lower) and lower < upper
+
+
 def _described(
     description: Description, name: str, doubts: list[str]
 ) -> tuple[dict[str, float], list[tuple[str, float]]]:
@@ -76,6 +95,9 @@ def _described(
             caps += [(interface, -low), (interface, high)]
     if limits.get("jerk", 0.0) < 0.0:
         raise DescriptionError(f"joint {brief(name)}: <limit jerk> must be positive, got {limits['jerk']:g}")
+    if _has_placeholder_range(description, joint):
+        doubts.append(f"ignored the range of mimic joint {brief(name)}, a full turn that its leader mostly leaves")
+        limits = {key: value for key, value in limits.items() if key not in ("lower", "upper")}
     if joint.type == "continuous":
         # By URDF's rules it has no range. One that a controller enforces counts, unless it holds every angle.
         if 0.0 < limits.pop("upper", 0.0) - limits.pop("lower", 0.0) < _FULL_TURN:
@@ -154,13 +176,19 @@ def _taper(rows: Mapping[str, Mapping[str, float]]) -> Taper:
 
 def _narrow_by_follower(limits: dict[str, float], follower: Mapping[str, float], gear: float, offset: float) -> None:
     """Keep a mimic joint's limits too, unless they contradict its leader's, as sloppy ones often do."""
-    if "lower" in follower and "upper" in follower:
-        low, high = sorted((follower[end] - offset) / gear for end in ("lower", "upper"))
-        if max(low, limits["lower"]) < min(high, limits["upper"]):
-            limits.update(lower=max(low, limits["lower"]), upper=min(high, limits["upper"]))
+    low, high = _leaders_range(follower, gear, offset)
+    if max(low, limits["lower"]) < min(high, limits["upper"]):
+        limits.update(lower=max(low, limits["lower"]), upper=min(high, limits["upper"]))
     for kind in RATES:
         if follower.get(kind, 0.0) > 0.0:
             limits[kind] = min(limits[kind], follower[kind] / abs(gear))
+
+
+def _losses(before: Mapping[str, float], after: Mapping[str, float]) -> Iterator[str]:
+    old, new = ({**row, "range": row["upper"] - row["lower"]} for row in (before, after))
+    for kind in ("range", *RATES):
+        if new[kind] < (1.0 - _NOTABLE) * old[kind] < math.inf:
+            yield f"{1.0 - new[kind] / old[kind]:.0%} of the {kind}"
 
 
 def _given(
@@ -220,7 +248,10 @@ def read_limits(
         leader, gear, offset = description.couplings[name]
         if gear != 0.0:
             _narrow_to_soft_limits(given[name])
+            before = dict(rows[leader])
             _narrow_by_follower(rows[leader], given[name], gear, offset)
+            if taken := " and ".join(_losses(before, rows[leader])):
+                doubts.append(f"the limits of mimic joint {brief(name)} take {taken} of its leader {brief(leader)}")
     for (kind, (turning, sliding)), per in zip(_DEFAULTS.items(), ("s", "s^2"), strict=True):
         if guessed[kind]:
             doubts.append(

@@ -26,6 +26,9 @@ _KEYS = (
     *(f"min_{kind}" for kind in RATES),
     *("max_effort", "angle_wraparound", "k_position", "k_velocity"),
 )
+# Other words for those of a limit's key. A word may also be cut short, as in `max_vel`.
+_SYNONYMS = {"speed": "velocity", "maximum": "max", "minimum": "min", "upper": "max", "lower": "min"}
+_FILLERS = ("joint", "limit", "limits")
 _DIGITS = re.compile(r"\d+")
 _GRIPPER = re.compile(r"finger|grip|hand|jaw|knuckle|thumb", re.IGNORECASE)
 
@@ -80,14 +83,35 @@ def _number(entry: Mapping[str, Any], key: str, owner: str) -> float:
     return float(value)
 
 
+def _key_meant(key: Any) -> str | None:
+    """The known key that this one misspells, or the limit that it names in fewer or other words."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(key)[:200])]
+    telling = [_SYNONYMS.get(word, word) for word in words if word not in _FILLERS]
+    for kind in ("position", *RATES, "deceleration"):
+        for end in ("max", "min") if kind == "position" else ("max",):
+            if telling and all(word == end or (len(word) > 2 and kind.startswith(word)) for word in telling):
+                return f"{end}_{kind}"
+    spelt = {known.replace("_", ""): known for known in _KEYS}
+    return next((spelt[close] for close in difflib.get_close_matches("".join(words), spelt, n=1, cutoff=0.85)), None)
+
+
+def _refuse_lost_limits(entry: Mapping[str, Any], owner: str) -> None:
+    """MoveIt passes over unknown keys, so makers ship some. But one that is meant as a limit must not be lost."""
+    for key, value in entry.items():
+        if key in _KEYS:
+            continue
+        if meant := _key_meant(key):
+            raise DescriptionError(f"{owner}: unknown key {brief(key)}; did you mean {meant!r}?")
+        if isinstance(value, Mapping) and any(map(_key_meant, value)):
+            raise DescriptionError(f"{owner}: unknown key {brief(key)} holds limits; check its indentation")
+
+
 def _read_entry(name: str, entry: Any) -> Entry:
     """MoveIt's set-up assistant writes 0 for "not known". Any other value counts, whatever its flag says."""
     owner = f"limits of joint {brief(name)}"
     if not isinstance(entry, Mapping):
         raise DescriptionError(f"{owner} must be a mapping, got {brief(entry)}")
-    for key in entry:
-        if key not in _KEYS:
-            raise DescriptionError(f"{owner}: {unknown('key', key, _KEYS)}")
+    _refuse_lost_limits(entry, owner)
     found = Entry({}, [(kind, -_number(entry, f"min_{kind}", owner)) for kind in RATES if entry.get(f"min_{kind}")])
     for kind, keys in _LIMIT_KEYS.items():
         flag, is_range = entry.get(f"has_{kind}_limits"), kind in ("position", "soft")
@@ -147,4 +171,6 @@ def read_entries(
             )
     entries = {name: _read_entry(name, entry) for name, entry in table.items() if name in description.couplings}
     doubts = [f"limits name joints that the robot lacks: {', '.join(map(brief, strangers))}"] if strangers else []
+    if ignored := list(dict.fromkeys(key for name in entries for key in table[name] if key not in _KEYS)):
+        doubts.append(f"ignored unknown keys in the limits: {', '.join(map(brief, ignored[:10]))}")
     return {name: entry for name, entry in entries.items() if name in used}, doubts
