@@ -1,6 +1,7 @@
 """Links that are built close together move freely, and those that can collide still do not."""
 
 import itertools
+import re
 from pathlib import Path
 
 import coal
@@ -14,7 +15,7 @@ from ros_dls_ik import Robot, Servo, Sphere, Status, solve_ik
 from ros_dls_ik.cli.main import main
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
 from ros_dls_ik.model.collision import collision_model
-from ros_dls_ik.model.self_pairs import ALWAYS_OVERLAP, CANNOT_TOUCH, IN_A_LINKAGE
+from ros_dls_ik.model.self_pairs import ALWAYS_OVERLAP, CANNOT_TOUCH, IN_A_LINKAGE, TELESCOPE
 
 ARM6 = Path(__file__).with_name("arm6.urdf")
 BOX_FACES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
@@ -170,3 +171,91 @@ def test_links_that_pass_by_cost_no_exact_distance_and_are_never_called_further_
             assert -1e-6 <= placed[first].measure(placed[second]).min_distance - out.distance <= 5e-4
         q = q + out.velocity * servo.period
     assert asked > 500 and exact < 0.1 * asked
+
+
+def box_at(size, xyz):
+    return f'<collision><origin xyz="{xyz}"/><geometry><box size="{size}"/></geometry></collision>'
+
+
+def telescope(stages=4, sign=1, mimic=False, on_base="", on_last=None):
+    """Tubes of 0.22 m. Each slide comes out by 0.13 m; with a negative `sign`, toward its lower limit."""
+    shapes = [box_at(f"0.22 {0.07 - 0.007 * i} {0.07 - 0.007 * i}", "-0.11 0 0") for i in range(stages + 1)]
+    shapes[0], shapes[-1] = shapes[0] + on_base, on_last or shapes[-1]
+    text = "".join(f'<link name="tube{i}">{shape}</link>' for i, shape in enumerate(shapes))
+    lower, upper = sorted((0, 0.13 * sign))
+    for i in range(stages):
+        follows = '<mimic joint="slide0"/>' * (mimic and i > 0)
+        text += (
+            f'<joint name="slide{i}" type="prismatic"><parent link="tube{i}"/><child link="tube{i + 1}"/>{follows}'
+            f'<origin xyz="0.013 0 0"/><axis xyz="{sign} 0 0"/><limit lower="{lower}" upper="{upper}" velocity="0.3"/>'
+            "</joint>"
+        )
+    return f'<robot name="telescope">{text}</robot>'
+
+
+def slide_out(text, start, goal, sign=1):
+    """Where the slides end, on their way from one share of their travel to another."""
+    robot = Robot.load(text, max(re.findall(r"tube\d", text)))
+    full = np.full(len(robot.home), 0.13 * sign)
+    run = Loop(lambda robot: Servo(robot, 0.004, self_collision=True), robot, start * full, period=0.004)
+    run.servo.command_joint_positions(goal * full)
+    run.run(4.0)
+    return run.plant.q / full
+
+
+TELESCOPES = {
+    "five tubes": {},
+    "three tubes": {"stages": 2},
+    "seven tubes": {"stages": 6},
+    "drawn in at the upper limit": {"sign": -1},
+    "one motor": {"mimic": True},
+    "a cuff for its last tube": {"on_last": box_at("0.06 0.1 0.06", "-0.03 0 0")},
+    "a flange that stops short of the outer tube": {"on_last": box_at("0.02 0.1 0.1", "0.002 0 0")},
+}
+
+
+@pytest.mark.parametrize("name", TELESCOPES)
+def test_a_telescope_is_drawn_in_all_the_way(name):
+    form = TELESCOPES[name]
+    assert slide_out(telescope(**form), 0.9, 0.02, form.get("sign", 1)) == pytest.approx(0.02, abs=2e-3)
+
+
+def test_a_ram_that_nests_in_its_sleeve_still_stops_before_the_table_on_the_same_link():
+    text = telescope(2, on_base=box_at("0.1 0.5 0.5", "0.25 0 0"))
+    assert 0.026 + 0.13 * slide_out(text, 0.05, 0.98).sum() == pytest.approx(0.2 - 0.02, abs=2e-3)
+
+
+def test_two_carriages_on_one_rail_are_no_telescope():
+    text = telescope(2, on_base=box_at("1 0.1 0.1", "0 0 -0.06")).replace('parent link="tube1"', 'parent link="tube0"')
+    robot = Robot.load(text.replace('upper="0.13"', 'upper="0.6"'), ["tube1", "tube2"])
+    assert [pair.why_unchecked for pair in collision_model(robot).surveyed] == [""]
+
+
+def test_a_wrist_that_passes_under_the_tubes_with_a_slight_overlap_does_not_stop_them():
+    def reasons(depth):
+        wrist = (
+            f'<link name="wrist">{box_at("0.1 0.02 0.02", f"-0.05 0 {depth - 0.045}")}</link>'
+            '<joint name="yaw" type="continuous"><parent link="tube2"/><child link="wrist"/><axis xyz="0 0 1"/></joint>'
+        )
+        surveyed = collision_model(Robot.load(telescope(2).replace("</robot>", f"{wrist}</robot>"))).surveyed
+        return {(pair.first.shape.link, pair.second.shape.link): pair.why_unchecked for pair in surveyed}
+
+    assert reasons(0.003)["wrist", "tube0"] == TELESCOPE and reasons(0.015)["wrist", "tube0"] == ""
+
+
+def test_a_pair_that_never_touches_may_use_its_narrowest_gap(tmp_path):
+    """A ball on the hand passes a stud by 0.8 mm, too near for a proof, and is usually 30 mm from it."""
+    stud = write_boxes(tmp_path / "stud.obj", [(-0.01, 0.01), (0.0238, 0.04), (-0.01, 0.01)])
+    robot = wrist(tmp_path, stud, '<sphere radius="0.003"/>', at="0 0.02 0")
+    assert jog(robot, [0, 0.5], 6.0, q=[0, -1.2], self_collision=True).plant.q[1] > 1.2
+
+
+def test_links_that_work_side_by_side_are_free_at_their_usual_distance_and_still_do_not_touch(tmp_path):
+    """A ball rolls 16 mm from one wall. It passes a post by 10 mm, and hits either when it is pitched."""
+    walls = box_at("0.02 0.3 0.3", "-0.031 0 0") + box_at("0.002 0.002 0.01", "0.016 0 0.05")
+    bare = wrist(tmp_path, '<sphere radius="0.001"/>', '<sphere radius="0.005"/>', at="0 0.05 0", pitch=0.6)
+    robot = Robot.load(bare.model.description.text.replace('"forearm">', f'"forearm">{walls}', 1), home=[0, 0])
+    rolled = jog(robot, [0, 0.5], 5.0, q=[0, 0.5], self_collision=True)
+    assert rolled.plant.q[1] > 2.5 and abs(rolled.plant.q[0]) < 1e-3
+    pitched = jog(robot, [-1.5, 0], q=[0, 1.57], self_collision=True)
+    assert pitched.out.status & Status.COLLISION and not any(map(SelfReferee(robot).touching, pitched.positions[::10]))

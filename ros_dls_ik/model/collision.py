@@ -60,7 +60,7 @@ class CollisionModel:
         self.moving = [index for index, driven in enumerate(self._driven) if driven]
         self.has_self_pairs = len(pieces) <= _MOST_SHAPES
         candidates = self._candidates() if self.has_self_pairs else []
-        self.surveyed = survey_pairs(robot, [(pieces[a], pieces[b]) for a, b in candidates])
+        self.surveyed = survey_pairs(robot, pieces, [(pieces[a], pieces[b]) for a, b in candidates])
         checked = [pair for pair in self.surveyed if not pair.why_unchecked]
         pieces = list(dict.fromkeys([*pieces, *(piece for pair in checked for piece in pair[:2])]))
         index = {piece: number for number, piece in enumerate(pieces)}
