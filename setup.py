@@ -37,6 +37,7 @@ setup(
         "ros-jazzy": ros_wheels("jazzy", "7.1.6"),
         "viewer": ["viser>=1.1.1,<1.2"],
         "joystick": ["pygame-ce>=2.5"],
+        "mujoco": ["mujoco>=3.3"],
         "study": ["matplotlib>=3.6", "tqdm>=4.60"],
         "test": ["pytest", "hypothesis"],  # without pytest here, `colcon test` runs nothing
     },

@@ -55,5 +55,9 @@ class Plant:
         self.q = self.q + travel
 
     def measure(self) -> Vector:
-        q = self.q + self._random.normal(0.0, self._noise, len(self.q)) if self._noise else self.q
+        return self.read(self.q)
+
+    def read(self, q: Vector) -> Vector:
+        """What its encoders make of true positions."""
+        q = q + self._random.normal(0.0, self._noise, len(q)) if self._noise else q
         return np.round(q / self._resolution) * self._resolution if self._resolution else q

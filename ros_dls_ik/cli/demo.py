@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--robot", help=f"{ROBOT_HELP}; default: panda")
     parser.add_argument("--pick", action="store_true", help="the Panda picks a cube and carries it up to a wall")
     parser.add_argument("--headless", action="store_true", help="no live view and no game pad")
+    parser.add_argument("--no-physics", action="store_true", help="run an MJCF with ideal joints, not in MuJoCo")
     parser.add_argument(
         "--duration", type=float, default=math.inf, metavar="SECONDS", help="counted from ready; default: until Ctrl-C"
     )

@@ -8,7 +8,7 @@ from ..errors import brief
 from ..model.robot import PRESETS, Robot
 from ..spec import specs
 
-ROBOT_HELP = f"a URDF or xacro file, or a preset: {', '.join(PRESETS)}"
+ROBOT_HELP = f"a URDF, xacro or MJCF file, or a preset: {', '.join(PRESETS)}"
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -143,7 +143,7 @@ def _extras(demo: Demo, file: ParameterFile, port: int, screen: Screen) -> list[
 def run_demo(given: argparse.Namespace) -> int:
     logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)  # the servo will voice the same doubts
     screen, file = Screen(), ParameterFile(given.params_file)
-    demo = Demo("/", file, robot_parameters(given), {}, given.pick)
+    demo = Demo("/", file, robot_parameters(given), {"physics": False} if given.no_physics else {}, given.pick)
     with tempfile.TemporaryDirectory(prefix="dls_ik_demo_") as folder:
         os.environ["ROS_LOG_DIR"] = folder
         screen.say(f"Starting on loopback, with ROS_DOMAIN_ID={isolate(given.domain)}")

@@ -14,6 +14,7 @@ _TIP_NAMES = (
     r"ee|eef|end_effector|flange|tool",
     r"tip|gripper|hand",
 )
+_SITE_NAMES = (r"pinch|grip|grasp", *_TIP_NAMES, r"attachment")  # an MJCF's, which come before its bodies
 
 
 def _is_moved(description: Description, base: str, link: str) -> bool:
@@ -22,9 +23,10 @@ def _is_moved(description: Description, base: str, link: str) -> bool:
 
 def likely_tips(description: Description, base: str) -> list[str]:
     """Links named like a tool; failing that, the last link of each movable branch."""
-    for pattern in _TIP_NAMES:
-        ending = re.compile(rf"(^|[_/.])({pattern})(_link)?$", re.IGNORECASE)
-        named = [link for link in description.links if ending.search(link) and _is_moved(description, base, link)]
+    searches = [(f"({pattern})(_site)?", description.notes.sites) for pattern in _SITE_NAMES]
+    for pattern, among in searches + [(f"({pattern})(_link)?", list(description.links)) for pattern in _TIP_NAMES]:
+        ending = re.compile(rf"(^|[_/.]){pattern}$", re.IGNORECASE)
+        named = [link for link in among if ending.search(link) and _is_moved(description, base, link)]
         if named:
             return named
     last_mover: dict[str, str | None] = {description.root: None}

@@ -128,12 +128,13 @@ class CollisionModel:
         return parent
 
     def _candidates(self) -> list[tuple[int, int]]:
-        """The pairs that the chain moves against each other, less the SRDF's or else the adjacent ones."""
+        """The pairs that the chain moves against each other, less an MJCF's, and the SRDF's or else adjacent ones."""
         solids, nodes, srdf = self.whole_solids, self.nodes, self._robot.model.srdf
+        excluded = set(map(frozenset, self._robot.model.description.notes.excluded))
         pairs = [
             (a, b) if nodes[a] > nodes[b] else (b, a)
             for a, b in itertools.combinations(range(len(solids)), 2)
-            if self._driven[a] != self._driven[b]
+            if self._driven[a] != self._driven[b] and {solids[a].name, solids[b].name} not in excluded
         ]
         if srdf is not None:
             return [(a, b) for a, b in pairs if srdf.wants_checked(solids[a].name, solids[b].name)]

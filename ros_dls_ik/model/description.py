@@ -13,6 +13,8 @@ from .control_tags import read_command_bounds
 from .elements import ZERO, misplaced, numbers, read_origin, refuse_any, unread_children, unread_content
 from .files import parse_xml, without_declaration
 from .macros import is_xacro, macro_tags, read_expanded
+from .mjcf.translation import translate
+from .notes import Unread, read_notes
 
 MAX_JOINTS = 1000
 _MOST_MOVABLE = 200  # Pinocchio takes 64 bytes times the cube of their number: 512 MB
@@ -125,15 +127,20 @@ class Description:
     """A checked tree of links and joints. `joints` is in depth-first order.
 
     `unread` has, by joint, something that may bear on its motion and that cannot be honoured.
+    `text` is always URDF. If it was made from an MJCF, `mjcf` is that.
     """
 
     def __init__(self, text: str, origin: str = "the description", folder: Path | None = None) -> None:
         self.text, self.folder = without_declaration(text).strip(), folder
-        self.element = parse_xml(text, origin)
-        if self.element.tag != "robot":
-            raise DescriptionError(f"{origin} is not a URDF: its root element is <{self.element.tag[:80]}>")
+        self.element, self.mjcf = parse_xml(text, origin), ""
+        if self.element.tag not in ("robot", "mujoco"):
+            raise DescriptionError(f"{origin} is not a URDF or MJCF: its root element is <{self.element.tag[:80]}>")
         if is_xacro(self.element):
             raise DescriptionError(f"{origin} is xacro, which runs code and is expanded only from a file")
+        if self.element.tag == "mujoco":
+            self.text, self.mjcf = translate(self.element, origin, folder)
+            self.element = parse_xml(self.text, origin)
+        self.notes = read_notes(self.element)
         self.doubts = [f"ignored the leftover tag {brief(tag)} in {origin}" for tag in macro_tags(self.element)[:10]]
         self._check_version(origin)
         self.name = self.element.get("name", "robot")
@@ -159,7 +166,7 @@ class Description:
         self.couplings = {name: self._couple(j) for name, j in self.joints.items() if j.type in MOVABLE}
         self.unread = {name: f"joint {brief(name)}: {fault}" for name, fault in self._find_unread(joint_elements)}
         self.command_bounds, doubts = read_command_bounds(self.element)
-        self.doubts += doubts
+        self.doubts += [*doubts, *self.notes.doubts]
 
     def _check_version(self, origin: str) -> None:
         version = self.element.get("version", "1.0").strip()
@@ -174,11 +181,15 @@ class Description:
         for entry in self.element.findall("ros2_control/joint/param[@name='mimic']/.."):
             if (name := entry.get("name", "")) in self.couplings and self.joints[name].mimics is None:
                 yield name, "it mimics another only in <ros2_control>; give the joint a <mimic> too"
+        unread = list(self.notes.unread)
         for loop in (element for element in self.element if element.tag in _LOOPS):
             named = (value for part in loop for key, value in part.attrib.items() if key in ("link", "name"))
             if len(ends := [link for link in named if link in self.links]) == 2:
                 fault = f"it is in a loop that <{loop.tag}> closes; describe the loop with <mimic> instead"
-                yield from ((joint.name, fault) for joint in self.path(*ends) if joint.type in MOVABLE)
+                unread.append(Unread(fault, between=(ends[0], ends[1])))
+        for fault, name, between in unread:
+            joints = [joint.name for joint in self.path(*between)] if self.links.keys() >= set(between) else [name]
+            yield from ((joint, fault) for joint in joints if joint in self.couplings)
 
     def _walk(self) -> tuple[str, dict[str, Joint]]:
         roots = [link for link in self.links if link not in self.joint_above]

@@ -23,7 +23,7 @@ _log = logging.getLogger("ros_dls_ik")
 def open_source(source: Any, xacro_args: Mapping[str, object]) -> tuple[Description, dict[str, Any]]:
     """The description, and the content of its preset if it is one."""
     if not isinstance(source, str | os.PathLike):
-        raise DescriptionError(f"a robot is a preset, a file or URDF text, got {brief(source)}")
+        raise DescriptionError(f"a robot is a preset, a file, or URDF or MJCF text, got {brief(source)}")
     if isinstance(source, str):
         if source in PRESETS:
             preset = read_yaml(share_folder() / "config" / f"{source}.preset.yaml")
@@ -31,7 +31,7 @@ def open_source(source: Any, xacro_args: Mapping[str, object]) -> tuple[Descript
         if source.lstrip("\ufeff \t\r\n").startswith("<"):
             return Description(source), {}
         if not os.path.exists(source) and not set(source) & set("./\\"):
-            raise DescriptionError(f"{unknown('preset', source, PRESETS)}, or the path of a URDF file")
+            raise DescriptionError(f"{unknown('preset', source, PRESETS)}, or the path of a URDF or MJCF file")
     return read_description(source, xacro_args), {}
 
 
@@ -59,9 +59,9 @@ class Robot:
         srdf: str | os.PathLike[str] | None = None,
         xacro_args: Mapping[str, object] | None = None,
     ) -> "Robot":
-        """Load a preset, a `.urdf` or `.xacro` file, or URDF text. Doubts are logged as warnings.
+        """Load a preset, a URDF, xacro or MJCF file, or URDF or MJCF text. Doubts are logged as warnings.
 
-        tip: a link or several; needed unless one is obvious. base: by default the root link.
+        tip: a link or an MJCF's site, or several; needed unless one is obvious. base: by default the root link.
         home: the rest posture, in joint order or by name. limits: MoveIt's `joint_limits.yaml` or its content.
         srdf: a file that says which links need no self-collision check. xacro_args: for it and the description.
         """

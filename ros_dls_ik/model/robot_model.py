@@ -54,8 +54,8 @@ class RobotModel:
         if self.srdf and self.srdf.links and self.srdf.links.isdisjoint(description.links):
             self.doubts.append(f"the SRDF names no link of this robot, but {brief(min(self.srdf.links))} and others")
         self.given_home = None if home is None else self._check_home(home)
-        if home is None and "home" in preset:
-            named = [preset["home"].get(name, 0.0) for name in self.joint_names]
+        if home is None and (own_home := preset.get("home", description.notes.home)):
+            named = [own_home.get(name, 0.0) for name in self.joint_names]
             self.given_home = np.clip(named, self.limits.lower, self.limits.upper)
         self.slides = np.array([description.joints[name].type == "prismatic" for name in self.joint_names])
         # The joints that turn without end, so that a full turn changes nothing.

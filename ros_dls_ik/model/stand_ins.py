@@ -77,7 +77,7 @@ class StandIns:
         for joint in description.joints.values():
             is_fixed = attachments[joint.parent][0] == attachments[joint.child][0]
             link = joint.child if is_fixed and joint.child not in shaped else joint.parent
-            length = math.hypot(*joint.xyz)
+            length = 0.0 if joint.parent in description.notes.pivots else math.hypot(*joint.xyz)
             if link in shaped or joint.name not in on_the_way or length <= _LINE or not self._drivers(link):
                 continue
             parent_in_link = np.linalg.inv(attachments[link][1]) @ attachments[joint.parent][1]

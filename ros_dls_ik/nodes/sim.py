@@ -1,13 +1,15 @@
 """`dls_sim`: a stand-in for a robot and its controllers."""
 
 import contextlib
+import importlib.util
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import rclpy
+from geometry_msgs.msg import WrenchStamped
 from lifecycle_msgs.msg import State, TransitionEvent
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -29,6 +31,9 @@ from ..ros.robot_source import RobotParameters, load_robot
 from ..spec import like, setting
 from .servo.parameters import ServoParameters
 
+if TYPE_CHECKING:
+    from ..apps.physics import Physics
+
 _LABELS = {True: "active", False: "inactive"}
 _LISTENING = 0.5  # s
 
@@ -40,6 +45,7 @@ class SimParameters(RobotParameters):
     joints: Sequence[str] = setting((), [str], "Its controller's, in that order. Empty: the chain's.")
     servos: Sequence[str] = setting(("dls_servo",), [str], "The servo that drives it, or one for each tip.")
     start: Sequence[float] = setting((), [float], "The chain's first posture. Empty: home.")
+    physics: bool = setting(True, bool, "Run an MJCF in MuJoCo, where that is installed.")
     delay: float = setting(0.0, float, "Until a command arrives.", "s", 0.0, 10.0)
     lag: float = setting(0.0, float, "Time constant of the joints' response.", "s", 0.0, 10.0)
     noise: float = setting(0.0, float, "Standard deviation of the reported positions.", "rad", 0.0, 1.0)
@@ -141,15 +147,33 @@ def _refuse_company(process: Process, joints: Sequence[str]) -> None:
         raise SettingError(f"something else reports joint {brief(taken[0])} on {states.topic}: {advice}")
 
 
+def _start_physics(
+    process: Process, parameters: SimParameters, robot: Robot, q: Matrix, driven: Sequence[str]
+) -> "Physics | None":
+    if not (parameters.physics and robot.model.description.mjcf):
+        return None
+    if not importlib.util.find_spec("mujoco"):
+        process.log.info("the joints are ideal: pip install 'ros_dls_ik[mujoco]' adds the MJCF's physics")
+        return None
+    from ..apps.physics import Physics
+
+    interface = parameters.interface if parameters.output == "trajectory" else parameters.output
+    physics = Physics(robot, q, driven, by_position=interface == "position")
+    process.log.info("MuJoCo runs the MJCF's physics")
+    return physics
+
+
 def simulate(process: Process) -> None:
     node, machine, parameters = process.node, process.machine, read_parameters(process.node, SimParameters)
     robot = load_robot(process, parameters)
     _refuse_company(process, robot.joint_names)
     names, q = list(robot.model.kinematics.sources), robot.model.kinematics.neutral.copy()
+    q[:] = [robot.model.description.notes.home.get(name, neutral) for name, neutral in zip(names, q, strict=True)]
     q[: len(robot.home)] = real_vector(parameters.start or robot.home, len(robot.home), "start", SettingError)
-    velocity = np.zeros_like(q)
+    velocity, groups = np.zeros_like(q), _joint_groups(robot, parameters)
+    physics = _start_physics(process, parameters, robot, q, [name for joints in groups for name in joints])
     drives: list[tuple[np.ndarray, _Drive]] = []
-    for servo, joints in zip(parameters.servos, _joint_groups(robot, parameters), strict=True):
+    for servo, joints in zip(parameters.servos, groups, strict=True):
         indices = np.array([names.index(name) for name in joints])
         controller = f"{node.get_name()}_controller{len(drives) or ''}"
         drives.append((indices, _Drive(process, parameters, controller, servo, joints, q[indices])))
@@ -157,6 +181,7 @@ def simulate(process: Process) -> None:
     node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot.model.description.text))
     publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
     before, between, after = wire.joint_state_envelope(names)
+    wrenches = node.create_publisher(WrenchStamped, "~/wrench", RELIABLE) if physics else None
     active = True
 
     def on_activate(request: Any, response: Any) -> Any:
@@ -175,10 +200,17 @@ def simulate(process: Process) -> None:
             now = machine.monotonic()
             for indices, drive in drives:
                 drive.update(now - last, active)
-                q[indices], velocity[indices] = drive.plant.measure(), drive.plant.velocity
-            publisher.publish(
-                wire.stamp(machine.time_ns()) + before + q.tobytes() + between + velocity.tobytes() + after
-            )
+                q[indices], velocity[indices] = drive.plant.q, drive.plant.velocity
+            if physics:  # the ideal joints are then the drives' setpoints
+                physics.advance(now - last, q, velocity)
+            measured, speeds = (physics.q.copy(), physics.velocity) if physics else (q.copy(), velocity)
+            for indices, drive in drives:
+                measured[indices] = drive.plant.read(measured[indices])
+            stamp = wire.stamp(machine.time_ns())
+            publisher.publish(stamp + before + measured.tobytes() + between + speeds.tobytes() + after)
+            if physics and wrenches:
+                for tip, wrench in zip(robot.tips, physics.wrenches(), strict=True):
+                    wrenches.publish(stamp + wire.frame(tip) + wrench.tobytes())
             last, due = now, due + period * (1 + int((now - due) / period))
             machine.sleep(max(due - machine.monotonic(), 0.0))
 

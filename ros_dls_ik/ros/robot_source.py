@@ -15,10 +15,10 @@ from .process import Process
 
 @dataclass(frozen=True, kw_only=True)
 class RobotParameters(Checked):
-    robot: str = setting("", str, "A preset, or a URDF or xacro file. Empty: `robot_description`.")
-    robot_description: str = setting("", str, "URDF text. Empty: the topic of that name.")
+    robot: str = setting("", str, "A preset, or a URDF, xacro or MJCF file. Empty: `robot_description`.")
+    robot_description: str = setting("", str, "URDF or MJCF text. Empty: the topic of that name.")
     xacro_args: Sequence[str] = setting((), [str], "Arguments for a xacro URDF or SRDF, each `name:=value`.")
-    tip: Sequence[str] = setting((), [str], "The link to servo, or several. Empty: the obvious one.")
+    tip: Sequence[str] = setting((), [str], "The link or MJCF site to servo, or several. Empty: the obvious one.")
     base: str = setting("", str, "The link that poses and twists refer to. Empty: the root.")
     home: Sequence[float] = setting((), [float], "The rest posture and the goal of `~/home`, in the chain's order.")
     limits: str = setting("", str, "MoveIt's `joint_limits.yaml`.")
