@@ -4,6 +4,7 @@ import importlib.util
 
 import numpy as np
 import pytest
+from test_mjcf import write_scene
 
 from benchmarks.robots import corpus_file
 from ros_dls_ik import DlsError, Robot
@@ -92,8 +93,10 @@ def test_what_cannot_be_simulated_is_refused_by_name(text, cause, tmp_path, monk
     assert not list(tmp_path.iterdir())
 
 
-def test_a_file_that_mujoco_itself_could_not_decode_runs(tmp_path):
-    (tmp_path / "gantry.xml").write_text(gantry(), encoding="utf-16")
+def test_a_file_that_mujoco_itself_could_not_decode_runs_with_its_meshes(tmp_path):
+    more = '<compiler strippath="true" meshdir="meshes"/><asset><mesh file="elsewhere/wedge.obj"/></asset>'
+    text = gantry(world='<geom type="mesh" mesh="wedge" pos="2 0 0"/>', more=more)
+    write_scene(tmp_path).with_name("gantry.xml").write_text(text, encoding="utf-16")
     assert move(tmp_path / "gantry.xml", [0.0, 0.1], [0.1, 0.1]).q == pytest.approx([0.1, 0.1], abs=1e-3)
 
 

@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from ..errors import DescriptionError, DlsError, brief
+from ..model.description import Description
 from ..model.robot import Robot
 from .plant import Vector
 
@@ -31,9 +32,10 @@ class _Actuator(NamedTuple):
     offset: float
 
 
-def _compile(text: str) -> mujoco.MjModel:
+def _compile(description: Description) -> mujoco.MjModel:
     try:
-        spec = mujoco.MjSpec.from_string(text)
+        spec = mujoco.MjSpec.from_string(description.mjcf)
+        spec.modelfiledir, spec.strippath = str(description.folder or ""), False  # the text has full paths
         spec.compiler.discardvisual, spec.compiler.fusestatic = True, False  # nothing is drawn; any body may be a tip
         return spec.compile()
     except ValueError as error:
@@ -51,7 +53,7 @@ class Physics:
     def __init__(self, robot: Robot, start: Vector, driven: Sequence[str], by_position: bool) -> None:
         mujoco.set_mju_user_warning(lambda text: _log.warning(f"MuJoCo: {text}"))  # or it writes a file where it runs
         self._robot, self._by_position = robot, by_position
-        self._model = model = _compile(robot.model.description.mjcf)
+        self._model = model = _compile(robot.model.description)
         self._data, self._timestep = mujoco.MjData(model), model.opt.timestep
         couplings, index = robot.model.description.couplings, robot.model.kinematics.source_index
         # By MuJoCo's number: a joint's source, and the gear and offset by which it follows that.
