@@ -6,6 +6,7 @@ linear_speed: 0.25
 angular_speed: 1.0
 speed_steps: [1.0]
 frame: base
+repeats_when_unplugged: true  # so only a change shows that it is still there
 motion:
   x: {axis: 0}
   y: {axis: 1}

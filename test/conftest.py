@@ -12,6 +12,7 @@ settings.load_profile("seeded")
 if importlib.util.find_spec("rclpy") is None:
     collect_ignore = [
         "test_docs.py",
+        "test_gripper_actions.py",
         "test_node.py",
         "test_node_faults.py",
         "test_node_jobs.py",

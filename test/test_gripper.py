@@ -158,6 +158,8 @@ def test_pressing_on_never_loosens_a_grip_and_letting_go_acts_at_once(tmp_path):
         ("opened: 0.04", "opened: 0", "must differ"),
         ("open: {button: 0}", "open: 0", "gripper: open: expected keys"),
         ("closed: 0.0", "closed: 0.0, topic: a b", "'a b' is not the name of a topic"),
+        ("closed: 0.0", "closed: 0.0, topic: a, action: b", "either `topic` or `action`"),
+        ("closed: 0.0", "closed: 0.0, effort: 5", "`effort` needs an `action`"),
     ],
 )
 def test_a_bad_gripper_is_refused_with_the_place(tmp_path, old, new, cause):

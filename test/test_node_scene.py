@@ -6,11 +6,11 @@ import struct
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Point, TransformStamped
+from geometry_msgs.msg import Point, PoseStamped, TransformStamped
 from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
-from rig import Rig, twist_message
+from rig import Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import ColorRGBA
 from test_node import box_marker
@@ -156,6 +156,54 @@ def test_a_latched_marker_holds_the_arm_until_its_frame_is_on_tf(ros, message_ty
     rig.await_flags(Status.IDLE, without=Status.UNPROTECTED)
     rig.await_flags(Status.COLLISION | Status.BLOCKED, twist_message(0, 0, -0.1))
     assert 0.41 < rig.pose[2, 3] < 0.435
+
+
+@pytest.mark.once
+def test_with_a_prefix_frames_are_read_and_written_as_tf_names_them(ros, message_type):
+    tf_message, mount = message_type("tf2_msgs/TFMessage"), TransformStamped(child_frame_id="arm/panda_link0")
+    mount.header.frame_id, mount.transform.translation.z = "panda_link0", 0.316
+    broken = TransformStamped(header=mount.header, child_frame_id=mount.child_frame_id)
+    broken.transform.rotation.w = 2.0
+    ros.node.create_publisher(tf_message, "/tf_static", LATCHED).publish(tf_message(transforms=[mount, broken]))
+    rig, known = Rig(ros, frame_prefix="arm/"), ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED)
+    poses, target = ros.listen(PoseStamped, "dls_servo/tip_pose", 1), moved(rig.pose, (0, 0.03, 0))
+    on_cart = pose_message(moved(target, (0, 0, 0.316)), "panda_link0")
+    rig.until(lambda: np.abs(rig.pose - target).max() < 1e-3, on_cart, "pose_target_cmds")
+    carried = named("part", 0.3, frame="arm/panda_hand")
+    carried.frame_locked = True
+    rig.until(lambda: heights(known), MarkerArray(markers=[carried]), "obstacles")
+    assert (poses[-1].header.frame_id, known[-1].markers[1].header.frame_id) == ("arm/panda_link0", "arm/panda_hand")
+    assert known_obstacles(known[-1])["part/0"].link == "panda_hand" and "ignored the transform" in rig.servo.log
+
+
+def test_an_open_finger_that_another_topic_reports_keeps_clear_of_a_wall(ros):
+    wall, finger = {"type": "box", "size": [0.3, 0.02, 0.08], "position": [0.3, 0.14, 0.45]}, "panda_finger_joint1"
+    stops = []
+    for name, topics in (("left/servo", {}), ("right/servo", {"more_state_topics": ["/hand"]})):
+        place = ("-r", f"__ns:=/{name.partition('/')[0]}", "-r", "__node:=servo")
+        rig, hand = (
+            Rig(ros, *place, name=name, obstacles={"wall": wall}, **topics),
+            ros.node.create_publisher(JointState, "hand", 1),
+        )
+        ros.every(1 / 15, lambda hand=hand: hand.publish(JointState(name=[finger], position=[0.04])))
+        rig.await_flags(Status.COLLISION | Status.BLOCKED, twist_message(0, 0.1))
+        stops.append(rig.pose[1, 3])
+        if not topics:
+            rig.await_log(f"{finger} not reported on /left/joint_states")
+            rig.servo.kill()
+    assert stops[0] - stops[1] == pytest.approx(0.04, abs=0.002)
+
+
+def test_the_chains_joints_may_be_spread_over_topics(ros):
+    rig = Rig(ros, states=False, more_state_topics=["lift", "wrist"])
+    names, (lift, wrist) = rig.robot.joint_names, (ros.publisher(JointState, topic) for topic in ("lift", "wrist"))
+    rig.report = lambda q: [
+        publisher.publish(JointState(name=names[part], position=q[part].tolist()))
+        for publisher, part in ((lift, slice(3)), (wrist, slice(3, 7)))
+    ]
+    rig.get_moving(distance=0.02)
+    rig.report = lambda q: lift.publish(JointState(name=names[:3], position=q[:3].tolist()))
+    rig.await_log("waiting for panda_joint4, panda_joint5, panda_joint6, panda_joint7 on /joint_states /lift /wrist")
 
 
 def test_self_collision_is_on_by_default_and_a_lost_mesh_names_the_way_out(ros, tmp_path):

@@ -190,13 +190,11 @@ def test_a_frame_is_traced_through_its_common_ancestor_at_the_stamp(frames, time
         ("part", 9.0, "frame 'panda_link0' is stale: its nearest transform is 1.00 s after"),
         ("moon", 10.2, "no transforms connect frame 'moon'"),
         ("egg", 10.2, "above frame 'egg' form a loop"),
-        ("broken", 10.2, "frame 'broken' is not finite"),
     ],
 )
 def test_an_unknown_or_stale_frame_is_refused_by_name(frames, frame, time, cause):
     for parent, child in (("earth", "moon"), ("hen", "egg"), ("egg", "hen")):
         frames.hear(parent, child, 0.0, values(CAMERA), True)
-    frames.hear("panda_hand", "broken", 0.0, [math.nan, 0, 0, 0, 0, 0, 1], True)
     with pytest.raises(DlsError, match=cause):
         frames.place(frame, time)
 
@@ -204,10 +202,12 @@ def test_an_unknown_or_stale_frame_is_refused_by_name(frames, frame, time, cause
 def test_a_flood_of_frames_or_a_clock_that_restarts_loses_no_static_one(frames):
     for number in range(1500):
         frames.hear("world", f"tag {number}", 10.0, values(CAMERA), False)
-    frames.hear("world", "panda_link0", 0.1, values(np.eye(4)), False)
-    assert_allclose(frames.place("part", 0.1).frame_in_link, CAMERA @ CAMERA, atol=1e-12)
     with pytest.raises(DlsError, match="unknown frame 'tag 0'"):
         frames.place("tag 0", 10.0)
+    for now in (10.5, 0.1):
+        frames.advance(now)
+    frames.hear("world", "panda_link0", 0.1, values(np.eye(4)), False)
+    assert_allclose(frames.place("part", 0.1).frame_in_link, CAMERA @ CAMERA, atol=1e-12)
 
 
 def test_the_dead_man_ends_commands_as_it_is_pressed_and_as_it_lapses():

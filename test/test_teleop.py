@@ -1,5 +1,6 @@
 """`dls_teleop` over ROS, driving a simulated arm."""
 
+import itertools
 import signal
 
 import numpy as np
@@ -16,7 +17,7 @@ TELEOP = "dls_teleop"
 class Rig:
     """A simulated arm, its servo, `dls_teleop`, and a pad's messages."""
 
-    def __init__(self, ros, mapping="game_controller", robot="panda", start=(), joy_timeout=5.0):
+    def __init__(self, ros, mapping="game_controller", robot="panda", start=(), joy_timeout=5.0, servo=(), **teleop):
         from geometry_msgs.msg import TwistStamped
         from rig import await_free
         from sensor_msgs.msg import JointState, Joy, JoyFeedback
@@ -33,8 +34,9 @@ class Rig:
             target_timeout=1000.0,
             acceleration_scale=1.0,
             diagnostics_rate=20.0,
+            **dict(servo),
         )
-        self.teleop = ros.start(TELEOP, mapping=mapping, joy_timeout=joy_timeout)
+        self.teleop = ros.start(TELEOP, mapping=mapping, joy_timeout=joy_timeout, **teleop)
         self.states = ros.listen(JointState, "joint_states", 1)
         self.twists = ros.listen(TwistStamped, "dls_servo/delta_twist_cmds")
         self.rumbles = ros.listen(JoyFeedback, "joy/set_feedback")
@@ -99,7 +101,7 @@ def test_each_control_moves_the_tip_its_way_until_release(ros, mapping):
 
 
 def test_tool_and_mixed_axes_and_home(ros):
-    rig = Rig(ros)  # at home the tool's z points down
+    rig = Rig(ros, servo={"frame_prefix": "arm/"})  # at home the tool's z points down
     for frame, rises in (("tool", -1), ("mixed", 1)):
         rig.hold(lambda frame=frame: f"axes: {frame}" in rig.teleop.log, held=False, b3=1)
         assert rises * rig.push(a5=-1)[2] > 0.9
@@ -134,6 +136,46 @@ def test_rumble_at_the_edge_and_the_stop_on_unplugging_and_on_a_signal(ros):
     rig.teleop.terminate()
     rig.hold(lambda: rig.teleop.poll() == 0 and rig.is_still(), a1=-1)
     assert rig.pose[0, 3] > 1.0
+
+
+@once
+@pytest.mark.parametrize("last", [{"a1": 0.5}, {"b1": 1}], ids=["pushed", "going home"])
+def test_a_six_axis_mouse_that_is_unplugged_stops_the_arm_though_its_driver_repeats(ros, last):
+    start = [2.5, *Robot.load("panda").home[1:].tolist()]
+    rig = Rig(ros, "spacemouse", start=start, joy_timeout=0.25, servo={"speed_scale": 0.1})
+    trembling = itertools.cycle([0.002, 0.004])
+    ros.run_for(2.0, lambda: rig.send(a0=next(trembling), **last))
+    assert not rig.is_still() and "fell silent" not in rig.teleop.log
+    ros.run_for(0.7 if "a1" in last else 1.7, lambda: rig.send(**last))
+    assert rig.is_still() and "fell silent" in rig.teleop.log
+    ros.run_for(0.3, lambda: rig.send(a0=0.5 + next(trembling)))  # plugged in again, with the button still down
+    assert rig.is_still()
+    rig.hold_for(10, held=False)
+    rig.hold(lambda: not rig.is_still(), a0=0.5)
+
+
+@once
+@pytest.mark.parametrize("then", ["unplugged", "paused"])
+def test_a_pad_whose_driver_repeats_by_a_slow_simulators_clock_is_not_silent(ros, then):
+    """ROS's drivers repeat each 0.05 s of ROS time, and here that takes 0.5 s."""
+    from geometry_msgs.msg import TwistStamped
+    from rclpy.time import Time
+    from rosgraph_msgs.msg import Clock
+    from sensor_msgs.msg import Joy
+
+    teleop, twists = ros.start(TELEOP, use_sim_time=True), ros.listen(TwistStamped, "dls_servo/delta_twist_cmds")
+    joy, clock, (axes, buttons) = ros.publisher(Joy, "joy"), ros.publisher(Clock, "/clock"), state(a1=1)
+    times = itertools.count(10**9, 2 * 10**6)
+    ticking = ros.every(0.02, lambda: clock.publish(Clock(clock=Time(nanoseconds=next(times)).to_msg())))
+    ros.run_for(0.1)
+    repeating = ros.every(0.5, lambda: joy.publish(Joy(axes=axes, buttons=buttons)))
+    ros.run_for(2.2)
+    assert "fell silent" not in teleop.log and all(message.twist.linear.x > 0 for message in twists)
+    repeating.cancel()
+    if then == "paused":
+        ticking.cancel()
+    ros.run_for(0.4 if then == "paused" else 2.5)
+    assert "fell silent" in teleop.log and twists[-1] == TwistStamped()
 
 
 @once

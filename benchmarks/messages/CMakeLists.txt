@@ -4,7 +4,7 @@ project(${PACKAGE} C CXX)
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_core_generators REQUIRED)
-foreach(dependency service_msgs ${DEPENDENCIES})
+foreach(dependency action_msgs service_msgs ${DEPENDENCIES})
   find_package(${dependency} REQUIRED)
 endforeach()
 

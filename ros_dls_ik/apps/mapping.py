@@ -29,6 +29,8 @@ _GRIPPER = {
     "closed": Spec(float, "Likewise.", "", -100.0, 100.0),
     "seconds": Spec(float, "For the whole stroke.", "s", 0.05, 100.0),
     "topic": Spec(str, "Of a forward position controller of its own."),
+    "action": Spec(str, "A GripperCommand or ParallelGripperCommand."),
+    "effort": Spec(float, "The most that the action may exert; 0 names no limit.", "N or N m", 0.0, 1e4),
 }
 _TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _LEAST_TRAVEL = 0.1
@@ -53,6 +55,7 @@ class Response(Checked):
     speed_steps: Sequence[float] = setting((0.1, 0.25, 0.5, 1.0), [float], "Shares of those speeds.", "", 1e-4, 1.0)
     first_speed: float = setting(0.5, float, "The step nearest to this is the first.", "", 0.0, 1.0)
     frame: str = setting("base", str, "The first frame.", choices=FRAMES)
+    repeats_when_unplugged: bool = setting(False, bool, "Its driver goes on sending the last state.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,6 +71,8 @@ class GripperMapping(NamedTuple):
     closed: float
     seconds: float = 1.0
     topic: str = ""
+    action: str = ""
+    effort: float = 0.0
 
 
 class PadMapping(NamedTuple):
@@ -106,8 +111,12 @@ def _gripper(value: Any) -> GripperMapping:
     gripper = GripperMapping(**fields)
     if gripper.opened == gripper.closed:
         raise SettingError("`opened` and `closed` must differ")
-    if gripper.topic and not _TOPIC.fullmatch(gripper.topic):
-        raise SettingError(f"{brief(gripper.topic)} is not the name of a topic")
+    if gripper.topic and gripper.action:
+        raise SettingError("give either `topic` or `action`")
+    if gripper.effort and not gripper.action:
+        raise SettingError("`effort` needs an `action`")
+    if (name := gripper.topic or gripper.action) and not _TOPIC.fullmatch(name):
+        raise SettingError(f"{brief(name)} is not the name of {'a topic' if gripper.topic else 'an action'}")
     return gripper
 
 

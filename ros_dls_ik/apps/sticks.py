@@ -11,6 +11,8 @@ from .mapping import FRAMES, MOTIONS, Control, PadMapping
 
 _PRESSED = 0.5  # of an axis's travel, where it serves as a button
 _NEAR_REST = 0.05
+# For how many s a device that is in use may report no change at all. A hand trembles, but it may let go of the cap.
+_STEADY_PUSH, _STEADY_REST = 0.25, 1.25
 
 
 class Sticks:
@@ -27,6 +29,8 @@ class Sticks:
         self._rested: set[Control] = set()
         self._down: set[str] = set()
         self._must_release = self._must_centre = False
+        self._state: list[float] = []
+        self._changed_at = -math.inf
 
     @property
     def speed(self) -> float:
@@ -60,6 +64,12 @@ class Sticks:
         self._must_centre &= self.is_held and bool(shares.any() or opening)
         self.twist, self.opening = (shares, opening) if self.is_held and not self._must_centre else (np.zeros(6), 0.0)
         return pressed
+
+    def shows_life(self, axes: Sequence[float], buttons: Sequence[int], now: float) -> bool:
+        """Whether a state that was just read shows that the pad is still there."""
+        if (state := [*axes, *buttons]) != self._state or not self._response.repeats_when_unplugged:
+            self._state, self._changed_at = state, now
+        return now - self._changed_at <= (_STEADY_PUSH if self.twist.any() or self.opening else _STEADY_REST)
 
     def interrupt(self) -> None:
         """Ask for nothing until the controls have been let go, or the dead-man has."""

@@ -7,9 +7,11 @@ from std_msgs.msg import Float64MultiArray
 
 from ..apps.jaws import Jaws
 from ..apps.mapping import GripperMapping
+from ..control.supervision.goal_joint import GoalJoint
 from ..errors import SettingError, brief, unknown
 from ..ros.client import STOPS
 from ..ros.configuration import Configuration
+from ..ros.gripper_client import GripperClient
 from ..ros.handles import RELIABLE
 from ..ros.joint_states import JointStates
 from ..ros.process import Process
@@ -23,7 +25,11 @@ class PadGripper:
         self._process, self._mapping, self._jaws, node = process, mapping, Jaws(mapping), process.node
         self._states: JointStates | None = None
         self._last, self._stops_left = -math.inf, 0
-        if mapping.topic:
+        self._client: GripperClient | None = None
+        if mapping.action:
+            joint = GoalJoint(mapping.joint, *sorted((mapping.opened, mapping.closed)))
+            self._client = GripperClient(process, mapping.action, joint, mapping.effort)
+        elif mapping.topic:
             self._publishers = [node.create_publisher(Float64MultiArray, mapping.topic, RELIABLE)]
         else:
             topics = (f"{servo}/operator_joint_cmds", f"{servo}/joint_cmds")
@@ -31,8 +37,8 @@ class PadGripper:
 
     def configure(self, configuration: Configuration) -> None:
         joint, others = self._mapping.joint, [name for name in configuration.joints if name not in configuration.limits]
-        if not self._mapping.topic and joint not in others:
-            remedy = "add it to the servo's `joints`, or give its controller's `topic`"
+        if not (self._mapping.topic or self._client) and joint not in others:
+            remedy = "add it to the servo's `joints`, or give its controller's `topic` or `action`"
             raise SettingError(f"the mapping's gripper: {unknown('joint', joint, others)}; {remedy}")
         if self._states is None:
             self._states = JointStates(self._process.node, configuration.state_topic, [joint], 1)
@@ -43,6 +49,9 @@ class PadGripper:
         if states is not None:
             states.take(now)
             measured = float(states.positions[0]) if now - states.oldest < _STATE_AGE else math.nan
+        if self._client:
+            self._work_action(self._client, opening, measured, now)
+            return
         if opening and not math.isfinite(measured):
             self._process.warn("gripper", f"waiting for the state of joint {brief(joint)}")
         position = self._jaws.advance(opening, measured, min(now - self._last, _LONGEST_STEP))
@@ -55,6 +64,22 @@ class PadGripper:
         elif self._stops_left:
             self._send(JointState(name=[joint], velocity=[0.0]))
             self._stops_left -= 1
+
+    def finish(self) -> None:
+        if self._client:
+            self._client.finish()
+
+    def _work_action(self, client: GripperClient, opening: float, measured: float, now: float) -> None:
+        mapping, joint = self._mapping, client.joint
+        if math.isfinite(measured):
+            joint.hear(measured, now)
+        if opening:
+            speed = abs(opening * (mapping.opened - mapping.closed)) / mapping.seconds
+            joint.head_for(mapping.opened if opening > 0.0 else mapping.closed, speed, now)
+        else:
+            joint.stop()
+        joint.update(now)
+        client.update()
 
     def _send(self, message: object) -> None:
         for publisher in self._publishers:

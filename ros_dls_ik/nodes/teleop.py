@@ -27,6 +27,7 @@ from ..ros.handles import LATCHED, RELIABLE, Inbox, best_effort
 from ..ros.handover import OPERATOR_ACTIVE
 from ..ros.parameters import read_parameters
 from ..ros.process import Process, run
+from ..ros.slower_clock import SlowerClock
 from ..spec import Checked, like, setting
 from .pad_gripper import PadGripper
 from .watchdog import WatchdogParameters
@@ -52,13 +53,14 @@ class _Axes:
         self._process, self._servo = process, servo
         self._poses: Inbox | None = None
         self.tip, self._tip_in_base, self._posed_at = "", np.eye(4), -math.inf
-        self.tool_in_tip = np.eye(4)
+        self.base, self._base_frame, self.tool_in_tip = "", "", np.eye(4)
 
     def update(self, frame: str, now: float) -> None:
-        if frame == "mixed" and self._poses is None:  # not before, as a subscriber costs the servo a message a tick
+        if frame != "base" and self._poses is None:  # not before, as a subscriber costs the servo a message a tick
             self._poses = Inbox(self._process.node, PoseStamped, f"{self._servo}/tip_pose", best_effort(1))
-        for data, _ in self._poses.take() if self._poses and frame == "mixed" else ():
-            turn = deserialize_message(data, PoseStamped).pose.orientation
+        for data, _ in self._poses.take() if self._poses and frame != "base" else ():
+            message = deserialize_message(data, PoseStamped)
+            turn, self._base_frame = message.pose.orientation, message.header.frame_id
             self._tip_in_base, self._posed_at = rigid((0, 0, 0), (turn.x, turn.y, turn.z, turn.w)), now
 
     def has_lost_pose(self, frame: str, now: float) -> bool:
@@ -66,11 +68,13 @@ class _Axes:
 
     def message(self, twist: Matrix, frame: str, now: float) -> Any:
         message, linear, angular = TwistStamped(), twist[:3], twist[3:]
-        if (frame == "tool" and not self.tip) or (frame == "mixed" and now - self._posed_at > _POSE_AGE):
+        if (frame == "tool" and not (self.tip and self._base_frame)) or (
+            frame == "mixed" and now - self._posed_at > _POSE_AGE
+        ):
             self._process.warn("axes", f"waiting for {self._servo} to tell the tool's axes")
             return message
         if frame == "tool":
-            message.header.frame_id = self.tip
+            message.header.frame_id = self._base_frame.removesuffix(self.base) + self.tip  # with the servo's prefix
             linear, angular = twist.reshape(2, 3) @ self.tool_in_tip[:3, :3].T
         elif frame == "mixed":
             angular = self._tip_in_base[:3, :3] @ angular
@@ -110,7 +114,7 @@ class TeleopNode:
         self._process, node = process, process.node
         self._parameters = read_parameters(node, TeleopParameters)
         mapping, servo = read_mapping(self._parameters.mapping), self._parameters.servo
-        self._sticks = Sticks(mapping)
+        self._sticks, self._clock = Sticks(mapping), SlowerClock(process)
         self._gripper = PadGripper(process, servo, mapping.gripper) if mapping.gripper else None
         self._axes, self._rumble = _Axes(process, servo), Rumble()
         self._active = node.create_publisher(Empty, OPERATOR_ACTIVE, RELIABLE)
@@ -136,32 +140,35 @@ class TeleopNode:
             while not process.stopping or self._sticks.is_held or self._stops_left or self._intensity:
                 self._tick(process.machine.monotonic())
                 process.machine.sleep(_PERIOD)
+            if self._gripper:
+                self._gripper.finish()
 
     def _tick(self, now: float) -> None:
-        sticks = self._sticks
+        sticks, paced = self._sticks, self._clock.read()
         for data, _ in self._configurations.take():
             self._configure(Configuration.from_json(deserialize_message(data, String).data))
         for data, _ in () if self._process.stopping else self._joy.take():
-            self._heard = now
-            self._read(deserialize_message(data, Joy))
-        if self._process.stopping or now - self._heard > self._parameters.joy_timeout:
+            self._read(joy := deserialize_message(data, Joy))
+            if sticks.shows_life(joy.axes, joy.buttons, now):
+                self._heard = paced
+        if self._process.stopping or paced - self._heard > self._parameters.joy_timeout:
             if sticks.is_held:
                 self._stop()
                 if not self._process.stopping:
                     self._process.log.warning("the pad fell silent: stopping; release the dead-man and press it again")
             sticks.lose()
-        self._axes.update(sticks.frame, now)
-        if sticks.twist.any() and self._axes.has_lost_pose(sticks.frame, now):
+        self._axes.update(sticks.frame, paced)
+        if sticks.twist.any() and self._axes.has_lost_pose(sticks.frame, paced):
             self._interrupt("the tool's pose no longer comes")
         self._review_home(now)
         self._line.hold(sticks.is_held)
         if self._gripper:
-            self._gripper.update(sticks.opening, now)
+            self._gripper.update(sticks.opening, paced)
 
         if self._client.is_stopping:
             self._client.update()
         elif sticks.twist.any():
-            self._line.send(self._axes.message(sticks.twist, sticks.frame, now))
+            self._line.send(self._axes.message(sticks.twist, sticks.frame, paced))
             self._stop()  # for when the sticks come back
         elif self._stops_left:
             self._line.send(TwistStamped())
@@ -177,6 +184,7 @@ class TeleopNode:
     def _configure(self, configuration: Configuration) -> None:
         offset = configuration.settings.get("tool_offset") or [0.0] * 6
         self._axes.tip, self._axes.tool_in_tip = configuration.tips[0], pose_from_rpy(offset[:3], offset[3:6])
+        self._axes.base, self._clock.paused_after = configuration.base, configuration.deadlines.clock_paused_after
         if self._gripper:
             self._gripper.configure(configuration)
         self._to_clear = list(configuration.limits) if len(configuration.tips) > 1 else []

@@ -5,7 +5,7 @@ An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import rclpy
@@ -57,6 +57,20 @@ class _HiddenFromExecutors(ReentrantCallbackGroup):
         return False
 
 
+class _Waiter:
+    def __init__(self, node: Node, handles: Sequence[Any]) -> None:
+        self._handles = handles
+        self._wait_set = rclpy_implementation.WaitSet(len(handles), 0, 0, 0, 0, 0, node.context.handle)
+
+    def wait(self, seconds: float) -> bool:
+        wait_set = self._wait_set
+        wait_set.clear_entities()
+        for handle in self._handles:
+            wait_set.add_subscription(handle)
+        wait_set.wait(max(int(seconds * 1e9), 0))
+        return bool(wait_set.get_ready_entities("subscription"))
+
+
 class Inbox:
     """A subscription that its owner polls.
 
@@ -71,11 +85,10 @@ class Inbox:
             message_type, topic, lambda _: None, qos, callback_group=self._group, raw=True
         )
         self.topic: str = self._subscription.topic_name
-        self._handle = self._subscription.handle
-        self._take = self._handle.take_message
-        self._wait_set: Any = None
-        self.stamps_arrivals = stamps_arrivals()
-        self._arrival = "received_timestamp" if self.stamps_arrivals else "source_timestamp"
+        self.handle = self._subscription.handle
+        self._take = self.handle.take_message
+        self._waiter: _Waiter | None = None
+        self._arrival = "received_timestamp" if stamps_arrivals() else "source_timestamp"
 
     def take(self) -> list[tuple[bytes, int]]:
         """What is queued, oldest first, each with its arrival. A flood cannot hold it."""
@@ -97,17 +110,32 @@ class Inbox:
 
     def wait(self, seconds: float) -> bool:
         """Whether a message is queued, or came in time."""
-        if self._wait_set is None:
-            self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, self._node.context.handle)
-        wait_set = self._wait_set
-        wait_set.clear_entities()
-        wait_set.add_subscription(self._handle)
-        wait_set.wait(max(int(seconds * 1e9), 0))
-        return wait_set.is_ready("subscription", 0)
+        self._waiter = self._waiter or _Waiter(self._node, [self.handle])
+        return self._waiter.wait(seconds)
 
     def close(self) -> None:
-        self._wait_set = None
+        self._waiter = None
         self._node.destroy_subscription(self._subscription)
+
+
+class MergedInbox:
+    """Several topics of one type, polled as one. The first is read last, so that it starves no other."""
+
+    def __init__(self, node: Node, message_type: Any, topics: Sequence[str], qos: QoSProfile) -> None:
+        self._inboxes = [Inbox(node, message_type, topic, qos) for topic in reversed(topics)]
+        self.topics = [inbox.topic for inbox in reversed(self._inboxes)]
+        self.stamps_arrivals = stamps_arrivals()
+        self.wait = _Waiter(node, [inbox.handle for inbox in self._inboxes]).wait
+
+    def take_one(self) -> tuple[bytes, int] | None:
+        for inbox in self._inboxes:
+            if message := inbox.take_one():
+                return message
+        return None
+
+    def close(self) -> None:
+        for inbox in self._inboxes:
+            inbox.close()
 
 
 class EitherInbox:

@@ -1,4 +1,4 @@
-"""Joint positions by name, from any number of publishers."""
+"""Joint positions by name, from any number of publishers and topics."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 
 from ..errors import CommandError
 from . import wire
-from .handles import Inbox, best_effort
+from .handles import MergedInbox, best_effort
 
 _MAX_LAYOUTS = 256
 _DEPTH = 32
@@ -33,11 +33,14 @@ class _Layout(NamedTuple):
 
 
 class JointStates:
-    """`positions` follows `names`, and is NaN until reported. Only the first `required` have an age."""
+    """`positions` follows `names`, and is NaN until reported. Only the first `required` have an age.
+
+    `topic` may be several, parted by spaces.
+    """
 
     def __init__(self, node: Node, topic: str, names: Sequence[str], required: int) -> None:
-        self.inbox = Inbox(node, JointState, topic, best_effort(_DEPTH))
-        self.topic = self.inbox.topic
+        self.inbox = MergedInbox(node, JointState, topic.split(), best_effort(_DEPTH))
+        self.topic = " ".join(self.inbox.topics)
         self.positions = np.full(len(names), math.nan)
         self.oldest = -math.inf  # when the required joint that was heard of longest ago was reported
         self.others: set[int] = set()  # optional joints reported since the owner last cleared this

@@ -103,17 +103,19 @@ class Markers:
         return np.frombuffer(mask, np.uint8)
 
 
-def write_markers(shapes: Mapping[str, Shape], base: str) -> bytes:
-    """A MarkerArray: DELETEALL, then each shape, named by its namespace. A capsule is the cylinder that holds it."""
+def write_markers(shapes: Mapping[str, Shape], base: str, prefix: str = "") -> bytes:
+    """A MarkerArray: DELETEALL, then each shape, named by its namespace. A capsule is the cylinder that holds it.
+
+    Each frame is a link behind the `prefix`. The id of DELETEALL, which means nothing to RViz, is that prefix's length.
+    """
     data = bytearray(wire.stamp(0)[: wire.STAMP_END - _STAMP_SIZE] + struct.pack("<I", 1 + len(shapes)))
 
-    def write(name: str, link: str, kind: int, action: int, numbers: list[float]) -> None:
-        data.extend(
-            bytes(_STAMP_SIZE) + wire.text(link or base) + wire.text(name) + struct.pack("<3i", 0, kind, action)
-        )
+    def write(name: str, link: str, kind: int, action: int, numbers: list[float], number: int = 0) -> None:
+        frame = wire.text(prefix + (link or base))
+        data.extend(bytes(_STAMP_SIZE) + frame + wire.text(name) + struct.pack("<3i", number, kind, action))
         data.extend(bytes((4 - len(data)) % 8) + _WRITTEN.pack(*numbers, *_COLOUR, bool(link), *_NOTHING))
 
-    write("", "", CUBE, DELETEALL, [0.0] * 6 + [1.0] * 4)
+    write("", "", CUBE, DELETEALL, [0.0] * 6 + [1.0] * 4, len(prefix))
     for name, shape in shapes.items():
         width, pose = 2.0 * shape.size[0], shape.shape_in_link
         height = {"sphere": width, "capsule": width + shape.size[-1]}.get(shape.kind, shape.size[-1])
@@ -126,10 +128,10 @@ def marker_of(name: str, obstacle: Obstacle, base: str) -> Any:
     return deserialize_message(write_markers({name: obstacle.shape}, base), MarkerArray).markers[-1]
 
 
-def _obstacle_of(marker: Any) -> Obstacle:
+def _obstacle_of(marker: Any, prefix_length: int) -> Obstacle:
     position, turn, scale = marker.pose.position, marker.pose.orientation, marker.scale
     pose = rigid((position.x, position.y, position.z), (turn.x, turn.y, turn.z, turn.w))
-    link = marker.header.frame_id if marker.frame_locked else None
+    link = marker.header.frame_id[prefix_length:] if marker.frame_locked else None
     if marker.type == SPHERE:
         return Sphere(0.5 * scale.x, pose, link=link)
     if marker.type == CYLINDER:
@@ -139,4 +141,6 @@ def _obstacle_of(marker: Any) -> Obstacle:
 
 def known_obstacles(message: Any) -> dict[str, Obstacle]:
     """From the servo's `~/known_obstacles`."""
-    return {marker.ns: _obstacle_of(marker) for marker in message.markers if marker.action == ADD}
+    return {
+        marker.ns: _obstacle_of(marker, message.markers[0].id) for marker in message.markers if marker.action == ADD
+    }

@@ -6,7 +6,10 @@ from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.exceptions import NameValidationException
+from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
+from rclpy.validate_full_topic_name import validate_full_topic_name
 
 from ..errors import SettingError, brief, unknown
 from ..spec import Checked, Spec, describe_values, specs
@@ -31,6 +34,15 @@ def check_names(node: Node, *classes: type[Checked], groups: Collection[str] = (
                 raise SettingError(f"parameter {brief(name)} cannot be empty; give it a value, or delete it")
         elif name not in known and not name.startswith((*_FOREIGN, *prefixes)):
             raise SettingError(unknown("parameter", name, known))
+
+
+def check_topic(node: Node, parameter: str, name: str) -> str:
+    """The name of a topic or an action, if ROS takes it."""
+    try:
+        validate_full_topic_name(expand_topic_name(name, node.get_name(), node.get_namespace()))
+    except (ValueError, NameValidationException):
+        raise SettingError(f"{parameter}: {brief(name)} is not a valid name in ROS") from None
+    return name
 
 
 def from_ros(spec: Spec, value: Any) -> Any:

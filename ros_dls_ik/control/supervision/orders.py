@@ -13,6 +13,7 @@ from ..timed_path import rigids
 from .dead_man import DeadMan
 from .expiry import Expiry
 from .frames import Frames, Place
+from .goal_grippers import GoalGrippers
 from .gripper import Gripper
 from .stamps import Clock, Stamps
 from .streams import Streams
@@ -41,10 +42,18 @@ class Orders:
     `arrived` is when the last good command came, by the clock's `now`.
     """
 
-    def __init__(self, servo: Servo, clock: Clock, timeouts: Timeouts, gripper: Gripper | None = None) -> None:
-        self._gripper = gripper
+    def __init__(
+        self,
+        servo: Servo,
+        clock: Clock,
+        timeouts: Timeouts,
+        gripper: Gripper | None = None,
+        frame_prefix: str = "",
+        goal_grippers: GoalGrippers | None = None,
+    ) -> None:
+        self.grippers = [each for each in (gripper, goal_grippers) if each and each.names]
         self._servo, self._clock, self._times = servo, clock, Stamps(servo, clock)
-        self.frames, self.dead_man, self._expiry = Frames(servo.robot), DeadMan(self.end_all), Expiry()
+        self.frames, self.dead_man, self._expiry = Frames(servo.robot, frame_prefix), DeadMan(self.end_all), Expiry()
         self._streams, self.timeouts = Streams(), timeouts
         self.expiring = self._expiry.standing  # twists by tip, or a jog
         self.arrived, self.stamp = -math.inf, 0
@@ -83,7 +92,8 @@ class Orders:
         """As `pose`, but held in a link of the robot as that moves."""
         self._times.check(self.stamp)
         _check(values[:3], "a position")
-        self._took(self._servo.command_pose(rigid(values[:3], values[3:]), tip, relative_to=link), tip, target=values)
+        pose = rigid(values[:3], values[3:])
+        self._took(self._servo.command_pose(pose, tip, relative_to=self.frames.link_of(link)), tip, target=values)
 
     def trajectory(self, tip: str, times: Matrix, values: Matrix, twists: Matrix | None, frame: str | None) -> None:
         """Times from the stamp, and for each what `pose` takes. A single point at the stamp is a pose."""
@@ -115,7 +125,7 @@ class Orders:
             raise CommandError(f"a joint command has {len(values)} values for {len(set(names))} different joints")
         _check(values, "a joint command")
         command, others = servo.core.estimate() if positions else np.zeros(len(chain)), {}
-        valid = chain + self._gripper.names if self._gripper else chain
+        valid = chain + [name for gripper in self.grippers for name in gripper.names]
         for name, value in zip(names, values, strict=True):
             if name not in valid:
                 raise CommandError(unknown("joint", name, valid))
@@ -123,12 +133,12 @@ class Orders:
                 command[chain.index(name)] = value
             else:
                 others[name] = value
-        if self._gripper and others:
-            self._gripper.command(others, bool(positions))
-            if len(others) == len(names):
-                if servo.core.arm.latch.is_refusing and (positions or any(values)):
-                    servo.core.overhear()  # a fault holds the gripper too
-                return
+        for gripper in self.grippers:
+            gripper.command({name: others[name] for name in gripper.names if name in others}, bool(positions))
+        if len(others) == len(names):
+            if servo.core.arm.latch.is_refusing and (positions or any(values)):
+                servo.core.overhear()  # a fault holds the gripper too
+            return
         number = (servo.command_joint_positions if positions else servo.command_joint_velocities)(command)
         self._took(number, _JOINTS, expires=not positions and bool(command.any()), target=positions)
 
@@ -139,8 +149,8 @@ class Orders:
     def end_all(self) -> None:
         self._servo.core.end()
         self.forget()
-        if self._gripper:
-            self._gripper.stop()
+        for gripper in self.grippers:
+            gripper.stop()
 
     def forget(self) -> None:
         """No command stands, so none can expire."""
@@ -181,7 +191,7 @@ class Orders:
         return is_abandoned or bool(expired)
 
     def _place(self, frame: str | None, stamp: int) -> Place:
-        return self.frames.place(frame, 1e-9 * (stamp or self._clock.stamp())) if frame else _BASE
+        return self.frames.place(frame, 1e-9 * stamp) if frame else _BASE
 
     def _place_as_seen(self, frame: str | None, stamp: int) -> tuple[str | None, Matrix | None]:
         """What a wrist camera last saw, such as a tag, goes with the wrist as it stood then."""

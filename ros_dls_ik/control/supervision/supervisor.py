@@ -15,6 +15,7 @@ from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED
 from ...model.poses import Matrix
 from ..servo import Servo
 from .controller import INACTIVE, MISMATCHED, READY, UNKNOWN, Verdict
+from .goal_grippers import GoalGrippers
 from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
@@ -47,6 +48,8 @@ class Surroundings:
     warn: Callable[[str, str], None]  # a subject, and a message about it
     gripper: Gripper | None = None  # if the controller has joints off the chain
     deadlines: Deadlines = field(default_factory=Deadlines)
+    frame_prefix: str = ""
+    goal_grippers: GoalGrippers | None = None  # those that have controllers of their own
 
 
 class Supervisor:
@@ -57,7 +60,7 @@ class Supervisor:
         self._stalled_after = around.deadlines.stall_timeout  # before the watchdog's stop, which is so never missed
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
-        self.orders = Orders(servo, around.clock, timeouts, around.gripper)
+        self.orders = Orders(servo, around.clock, timeouts, around.gripper, around.frame_prefix, around.goal_grippers)
         self.output = Output(servo.core, around.gripper, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
@@ -120,6 +123,7 @@ class Supervisor:
     def tick(self, now: float, take_commands: Callable[[], Iterable[Callable[[], None]]], is_due: bool = True) -> bool:
         """Take commands, step and send. Each command is a call that gives `orders`. False if nothing was stepped."""
         output, around = self.output, self._around
+        self.orders.frames.advance(1e-9 * around.clock.stamp())
         has_stalled = now - output.beaten_at > self._stalled_after
         if not (is_due or has_stalled or self.is_stopping):
             output.beat(now)
@@ -136,10 +140,11 @@ class Supervisor:
                 self._obey(command)
         if self.orders.expire():
             self.explain("commands stopped: braking")
-        if gripper and gripper.is_busy:
-            if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
-                gripper.stop()
-            gripper.review(self.orders.timeouts, self.explain)
+        for each in self.orders.grippers:
+            if each.is_busy:
+                if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
+                    each.stop()
+                each.review(self.orders.timeouts, self.explain)
         if output.is_silent and (self._arm.mode != STOP or (gripper and gripper.is_busy)):
             output.prepare()
 

@@ -36,10 +36,10 @@ def _pose_bytes(pose: Matrix) -> bytes:
 
 
 class FeedbackOutput:
-    def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int]) -> None:
+    def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int], base_frame: str) -> None:
         self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
         self._summary, self._out = Summary(servo, stamps), servo.core.live_result()
-        self._frame = wire.frame(servo.robot.base)
+        self._base, self._frame = base_frame, wire.frame(base_frame)
         self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
         self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)
         self._sigma_min = node.create_publisher(Float64, "~/sigma_min", RELIABLE)
@@ -85,11 +85,11 @@ class FeedbackOutput:
                 wire.Report(_level(flags), self._name, status_text(flags), tip, _KEYS, values)
                 for tip, flags, values in self._summary.take_reports()
             ]
-            self._send_diagnostics(wire.diagnostic_array(stamp, self._servo.robot.base, reports))
+            self._send_diagnostics(wire.diagnostic_array(stamp, self._base, reports))
 
     def _publish_path(self, now: float) -> None:
         if (path := self._servo.core.path(_PATH_POSES)) is not None:
-            start = wire.stamp(self._clock.stamp()) + wire.poses(self._servo.robot.base, len(path))
+            start = wire.stamp(self._clock.stamp()) + wire.poses(self._base, len(path))
             self._path.publish(start + b"".join(map(_pose_bytes, path)))
             self._path_at = now + _PATH_INTERVAL
 

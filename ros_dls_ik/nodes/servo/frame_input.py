@@ -20,6 +20,7 @@ class FrameInput:
     def __init__(self, process: Process, frames: Frames, period: float) -> None:
         self._frames, self._least, self._spare = frames, math.ceil(_LEAST * period), _SPARE * period
         node, self._monotonic, self._static_at = process.node, process.machine.monotonic, 0.0
+        self._warn = process.warn
         try:
             from tf2_msgs.msg import TFMessage
         except ImportError:
@@ -46,7 +47,10 @@ class FrameInput:
             if taken:
                 with contextlib.suppress(CommandError):  # the frames that it should have told will be refused by name
                     for transform in wire.read_transforms(taken[0]):
-                        self._frames.hear(*transform, is_static)
+                        try:
+                            self._frames.hear(*transform, is_static)
+                        except CommandError as error:
+                            self._warn("transform", str(error))
                         is_empty = False
                         yield True
             if is_empty:

@@ -10,15 +10,17 @@ from ...control.servo import Servo
 from ...control.settings import GENTLE_SETTINGS, Settings
 from ...control.setup import robot_defaults
 from ...control.supervision.controller import Verdict
+from ...control.supervision.goal_grippers import GoalGrippers
 from ...control.supervision.gripper import Gripper
 from ...control.supervision.supervisor import Supervisor, Surroundings
 from ...model.collision import collision_model
 from ...model.limits import limits_table
 from ...model.robot import PRESETS
 from ...ros.configuration import Configuration
+from ...ros.gripper_client import GripperClient
 from ...ros.handles import LATCHED, age_of
 from ...ros.joint_states import JointStates
-from ...ros.parameters import check_names, declare, read_given
+from ...ros.parameters import check_names, check_topic, declare, read_given
 from ...ros.process import Process, run
 from ...ros.robot_source import RobotParameters, load_robot
 from .arm_output import ArmOutput
@@ -28,6 +30,7 @@ from .controller_input import ControllerInput
 from .feedback_output import FeedbackOutput
 from .frame_input import FrameInput
 from .goal_input import GoalInput
+from .gripper_actions import read_gripper_actions
 from .lifeline import PULSE, Lifeline
 from .obstacle_input import ObstacleInput
 from .own_watchdog import keep_guarded
@@ -38,6 +41,7 @@ from .requests import Requests
 from .rivals import Rivals
 
 _HEALTH = 1.0  # s
+_UNREPORTED = 3.0  # s from being ready, after which a joint that has no state is named
 _WARN = 1  # a DiagnosticStatus's level
 _OTHERS = 0.009  # s between updates of the joints off the chain
 
@@ -57,7 +61,8 @@ class ServoNode:
         self._clock = Clock(process, servo.period, parameters)
         self._output = output = ArmOutput(process, robot, parameters)
         names = list(dict.fromkeys([*output.names, *output.others, *robot.model.kinematics.sources]))
-        self._states = JointStates(node, "joint_states", names, len(output.names))
+        more = [check_topic(node, "more_state_topics", topic) for topic in parameters.more_state_topics]
+        self._states = JointStates(node, " ".join(["joint_states", *more]), names, len(output.names))
         self._names = names
         self._sources = [robot.model.kinematics.source_index[name] for name in names]
         output.positions = self._states.positions
@@ -67,25 +72,40 @@ class ServoNode:
             states = self._states.positions[first : first + len(output.others)]
             self._gripper = Gripper(servo, output.others, parameters.output, self._clock, states)
             output.other_points = self._gripper.points
+        actions = read_gripper_actions(node, robot, parameters.gripper_actions, output.joints)
+        self._goal_grippers = GoalGrippers(servo, actions, self._clock)
+        self._gripper_clients = [
+            GripperClient(process, actions[name], joint, parameters.gripper_effort)
+            for name, joint in self._goal_grippers.joints.items()
+        ]
         self._lifeline = Lifeline(process, self._states, output, parameters)
         self._rivals = Rivals(node, self._lifeline.instance, output.topic)
         beat, monotonic = self._lifeline.beat, process.machine.monotonic
         around = Surroundings(
-            self._clock, self._states, output, beat, monotonic, process.warn, self._gripper, parameters
+            self._clock,
+            self._states,
+            output,
+            beat,
+            monotonic,
+            process.warn,
+            self._gripper,
+            parameters,
+            parameters.frame_prefix,
+            self._goal_grippers,
         )
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         orders = self._supervisor.orders
         self._frames = FrameInput(process, orders.frames, servo.period)
         self._obstacles = ObstacleInput(process, servo, orders, parameters.allowed_contacts, parameters)
         self._commands = CommandInput(node, robot, orders, monotonic)
-        self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps)
+        self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, orders.frames.prefix + robot.base)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
         self._goals = GoalInput(process, self._supervisor)
         self._controller = ControllerInput(process, output, self._on_verdict, self._on_controller)
         self._pacer = Pacer(servo.period, monotonic)
         self._others_at = self._health_at = 0.0
         self._latencies: list[float] = []  # one for each tick since the last report of health
-        self._preset, self._is_ready = preset, False
+        self._preset, self._ready_at, self._has_named_unreported = preset, math.inf, False
         self._announcer = node.create_publisher(String, "~/configuration", LATCHED)
         self._announce(servo.settings)
 
@@ -127,7 +147,8 @@ class ServoNode:
 
     def run(self) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
-        with process.spinning(self._controller.run, functools.partial(keep_guarded, process, self._lifeline)):
+        chores = [self._controller.run, functools.partial(keep_guarded, process, self._lifeline)]
+        with process.spinning(*chores, *(client.run for client in self._gripper_clients)):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,
@@ -146,6 +167,9 @@ class ServoNode:
                 process.log.error("error in the loop: braking, then exiting")
                 supervisor.brake_blind(self._machine.sleep)
                 raise
+            finally:
+                for client in self._gripper_clients:
+                    client.finish()
         process.log.info(
             "stopped on request, with the arm at rest" if supervisor.output.is_silent else "stopped on request"
         )
@@ -205,8 +229,8 @@ class ServoNode:
             self._requests.answer_pauses(now)
         if self._supervisor.doubts_controller:
             self._controller.ask_again()
-        if not self._is_ready and not self._supervisor.link_fault and self._controller.has_looked:
-            self._is_ready, rate = True, self._requests.parameters.rate
+        if now < self._ready_at and not self._supervisor.link_fault and self._controller.has_looked:
+            self._ready_at, rate = now, self._requests.parameters.rate
             self._process.log.info(f"ready: {self._servo.robot!r} at {rate:g} Hz, to {self._output.topic}")
 
     def _place_others(self) -> None:
@@ -216,6 +240,9 @@ class ServoNode:
         self._servo.core.links.place_others([self._sources[index] for index in reported], states.positions[reported])
         if self._gripper:
             self._gripper.hear({self._names[index] for index in reported})
+        for index in reported:
+            if joint := self._goal_grippers.joints.get(self._names[index]):
+                joint.hear(float(states.positions[index]), self._clock.now)
         states.others.clear()
 
     def _report_health(self, now: float, status: int) -> None:
@@ -227,6 +254,7 @@ class ServoNode:
             "state_age": clock.now - states.oldest,
             "command_age": clock.now - supervisor.orders.arrived,
         }
+        self._name_unreported(now)
         message = supervisor.last_cause
         if supervisor.orders.dead_man.is_held and not message:
             message = "the operator holds the dead-man: other commands are ignored"
@@ -236,6 +264,16 @@ class ServoNode:
             message = f"{rivalry}; {message}" if message else rivalry
         self._feedback.publish_health(status, message, figures, _WARN if rivals else 0)
         self._health_at, self._latencies, supervisor.last_cause = now, [], ""
+
+    def _name_unreported(self, now: float) -> None:
+        """Once. Their links are checked for collisions where they may not be."""
+        if self._ready_at + _UNREPORTED < now and not self._has_named_unreported:
+            states, self._has_named_unreported = self._states, True
+            if names := [name for name, at in zip(self._names, states.positions, strict=True) if math.isnan(at)]:
+                self._process.log.warning(
+                    f"{', '.join(names)} not reported on {states.topic}, and so taken to be at zero in collision "
+                    "checks: if another topic has them, add it to more_state_topics"
+                )
 
 
 def main() -> int:

@@ -156,7 +156,7 @@ class ObstacleInput:
     def _show(self) -> None:
         shown, self._shown = self._shown, self._scene.obstacles.shapes
         if shown is None or [*map(id, shown.values())] != [*map(id, self._shown.values())]:
-            self._publisher.publish(write_markers(self._shown, self._servo.robot.base))
+            self._publisher.publish(write_markers(self._shown, self._servo.robot.base, self._frames.prefix))
             self._show_at = self._now + _SHOW
 
     def read_contacts(self, entries: Sequence[str]) -> Allowed:

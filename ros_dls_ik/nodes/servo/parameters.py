@@ -17,6 +17,12 @@ class ServoParameters(Deadlines, Timeouts):
     joints: Sequence[str] = setting(
         (), [str], "The controller's, in its order if it cannot be asked. Empty: the chain's."
     )
+    more_state_topics: Sequence[str] = setting((), [str], "Topics of joint states beside `joint_states`.")
+    gripper_actions: Sequence[str] = setting((), [str], "Grippers that take an action, each `joint action`.")
+    gripper_effort: float = setting(
+        0.0, float, "The most that those may exert; 0 names no limit.", "N or N m", 0.0, 1e4
+    )
+    frame_prefix: str = setting("", str, "What `robot_state_publisher` puts before the links' names on TF.")
     allowed_contacts: Sequence[str] = setting((), [str], "Links or obstacles that may touch, each `name name`.")
     diagnostics_rate: float = setting(100.0, float, "Of `~/diagnostics`; 0 is off.", "Hz", 0.0, 20_000.0)
     realtime_priority: int = setting(0, int, "SCHED_FIFO priority of the tick; 0 is off.", "", 0, 99)

@@ -1,0 +1,57 @@
+"""Joint commands for the grippers that take only actions, as `gripper.py` has them for the arm's own controller."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+
+from ...errors import DescriptionError, SettingError, brief
+from ...model.robot import Robot
+from ..servo import Servo
+from .expiry import Expiry
+from .goal_joint import GoalJoint
+from .stamps import Clock
+from .timeouts import Timeouts
+
+
+class GoalGrippers:
+    def __init__(self, servo: Servo, names: Iterable[str], clock: Clock) -> None:
+        self.names, self._servo, self._clock, self._expiry = list(names), servo, clock, Expiry()
+        self.joints: dict[str, GoalJoint] = {}
+        self._top_speeds: dict[str, float] = {}
+        for name in self.names:
+            try:
+                limits = Robot(servo.robot.model.of_joint(name)).limits
+            except DescriptionError as error:
+                raise SettingError(f"joint {brief(name)} cannot be commanded: {error}") from None
+            if math.isinf(limits.upper[0] - limits.lower[0]):
+                raise SettingError(f"joint {brief(name)} has no position limits, which a gripper's action needs")
+            self.joints[name] = GoalJoint(name, float(limits.lower[0]), float(limits.upper[0]))
+            self._top_speeds[name] = float(limits.velocity[0])
+
+    @property
+    def is_busy(self) -> bool:
+        return any(joint.is_busy for joint in self.joints.values())
+
+    def command(self, values: Mapping[str, float], are_positions: bool) -> None:
+        """A jog heads for the end of the range, for as long as it is repeated."""
+        now = self._clock.now
+        for name, value in values.items():
+            joint, top_speed = self.joints[name], self._servo.settings.speed_scale * self._top_speeds[name]
+            self._expiry.standing.pop(name, None)
+            if are_positions:
+                joint.head_for(value, top_speed, now)
+            elif value:
+                joint.head_for(math.copysign(math.inf, value), min(abs(value), top_speed), now)
+                self._expiry.renew(name, now)
+            else:
+                joint.stop()
+
+    def stop(self) -> None:
+        for joint in self.joints.values():
+            joint.stop()
+
+    def review(self, timeouts: Timeouts, explain: Callable[[str], None]) -> None:
+        """On each tick while it is busy."""
+        for name in self._expiry.take_expired(self._clock.now, timeouts):
+            self.joints[name].stop()
+        for joint in self.joints.values():
+            joint.update(self._clock.now)
