@@ -3,25 +3,29 @@
 import functools
 import importlib
 import sys
-from collections.abc import Callable
 
-from .installation import InstallationError, require_numba, require_pinocchio
+from .ros.signals import exit_on_signals
 
 
-def _start(name: str, module: str, *requirements: Callable[[], object]) -> int:
+def _start(name: str, module: str, needs_pinocchio: bool = False, needs_numba: bool = False) -> int:
+    exit_on_signals()
+    from . import installation  # only now, as it imports NumPy
+
     try:
-        for require in requirements:
-            require()
-    except InstallationError as error:
+        if needs_pinocchio:
+            installation.require_pinocchio()
+        if needs_numba:
+            installation.require_numba()
+    except installation.InstallationError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
     return importlib.import_module(module, __package__).main()
 
 
-servo = functools.partial(_start, "dls_servo", ".nodes.servo", require_pinocchio, require_numba)
-planner = functools.partial(_start, "dls_planner", ".nodes.planner", require_pinocchio, require_numba)
-viewer = functools.partial(_start, "dls_viewer", ".viewer.node", require_pinocchio, require_numba)
-sim = functools.partial(_start, "dls_sim", ".nodes.sim", require_pinocchio)
-teleop = functools.partial(_start, "dls_teleop", ".nodes.teleop", require_pinocchio)
+servo = functools.partial(_start, "dls_servo", ".nodes.servo", needs_pinocchio=True, needs_numba=True)
+planner = functools.partial(_start, "dls_planner", ".nodes.planner", needs_pinocchio=True, needs_numba=True)
+viewer = functools.partial(_start, "dls_viewer", ".viewer.node", needs_pinocchio=True, needs_numba=True)
+sim = functools.partial(_start, "dls_sim", ".nodes.sim", needs_pinocchio=True)
+teleop = functools.partial(_start, "dls_teleop", ".nodes.teleop", needs_pinocchio=True)
 watchdog = functools.partial(_start, "dls_watchdog", ".nodes.watchdog")
 pad = functools.partial(_start, "dls_pad", ".nodes.pad")

@@ -153,7 +153,7 @@ class PlannerNode:
         states = self._states
         if now - states.oldest > _STATE_AGE or not np.isfinite(states.positions).all():
             planner.hear(feedback)
-            self._process.warn("states", f"waiting for joint positions on {states.inbox.topic}")
+            self._process.warn("states", f"waiting for joint positions on {states.topic}")
             return
         command = planner.step(stamp, states.positions.copy(), feedback)
         if command is not None:

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import math
-import signal
 import sys
 import tempfile
 import threading
@@ -17,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from ..errors import DlsError
 from .arguments import plain_arguments
 from .machine import Machine
+from .signals import exit_on_signals, ignore_signals
 from .transport import avoid_shared_memory
 
 _REPEAT_AFTER = 2.0  # s between warnings on one subject
@@ -107,14 +107,13 @@ class Process:
                 executor.remove_node(node)
             executor.shutdown()
 
-    def on_signal(self, *_: Any) -> None:
-        first, self.stopping = not self.stopping, True
-        if first and not self.ready:
-            raise KeyboardInterrupt
+    def on_signal(self) -> None:
+        self.stopping = True
 
 
 def run(name: str, work: Callable[[Process], int | None], arguments: list[str] | None = None) -> int:
     """Run `work` on a new node. Bad input ends it with one line and exit code 2."""
+    exit_on_signals()
     node, process, warning = None, None, avoid_shared_memory()
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -130,15 +129,13 @@ def run(name: str, work: Callable[[Process], int | None], arguments: list[str] |
         library_log.setLevel(logging.INFO)
         if warning:
             process.log.warning(warning)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, process.on_signal)
+        exit_on_signals(unless=lambda: process.ready, handler=process.on_signal)
         return work(process) or 0
     except DlsError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 0
     finally:
+        ignore_signals()
         for each in filter(None, [node, *(process.companions if process else ())]):
             each.destroy_node()
         rclpy.try_shutdown()

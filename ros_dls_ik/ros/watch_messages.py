@@ -1,6 +1,7 @@
 """`~/pulse` and `~/watchdog`: what a servo and its watchdog tell each other, as JSON in a String.
 
 Both are best effort. A reliable reader would hold back the newest message until a lost one had been sent again.
+`~/memory` and `~/last_memory` are latched: a servo's instance, and text that the watchdog only keeps.
 """
 
 import json
@@ -40,6 +41,15 @@ def read_pulse(data: bytes) -> Pulse | None:
         return None
 
 
+def write_memory(servo: str, text: str) -> bytes:
+    return serialize_message(String(data=f"{servo} {text}"))
+
+
+def read_memory(data: bytes) -> tuple[str, str]:
+    servo, _, text = wire.Reader(data).text().partition(" ")
+    return servo, text
+
+
 def write_answers(watchdog: str, answers: Mapping[str, Answer]) -> bytes:
     return _write([watchdog, answers])
 
@@ -48,8 +58,8 @@ def read_answer(data: bytes, servo: str) -> tuple[str, Answer] | None:
     """Which watchdog it is from, and what it tells this servo. None if nothing."""
     try:
         watchdog, answers = json.loads(wire.Reader(data).text())
-        silence, is_held, place, has_reader = answers[servo]
-        answer = Answer(float(silence), bool(is_held), _read_place(place), bool(has_reader))
+        silence, is_held, place, has_reader, predecessor = answers[servo]
+        answer = Answer(float(silence), bool(is_held), _read_place(place), bool(has_reader), str(predecessor))
     except (CommandError, ValueError, TypeError, LookupError, OverflowError):
         return None
     return (str(watchdog), answer) if math.isfinite(answer.silence) else None

@@ -19,6 +19,7 @@ class _Lease:
     def __init__(self, answer: Answer, now: float) -> None:
         self.fault, self.is_gone, self._is_held = "", False, answer.is_held
         self.has_reader, self._answered_at, self._outlived_at = answer.has_reader, now, math.inf
+        self.predecessor = answer.predecessor
         self._heard_at = now - answer.silence  # when the watchdog last heard the servo
 
     def judge(self, now: float, state_at: float, deadlines: Deadlines) -> None:
@@ -46,6 +47,7 @@ class Leases:
         self._leases: dict[str, _Lease] = {}  # by watchdog
         self.fault, self._is_interrupted = "", False
         self.place: list[float] | None = None
+        self.predecessor = ""  # as in an answer
         self.judged_at = self._woke_at = self._state_at = self._state = -math.inf
 
     @property
@@ -76,6 +78,7 @@ class Leases:
             if lease.is_gone:
                 del self._leases[watchdog]
                 self._on_gone()
+        self.predecessor = max((lease.predecessor for lease in self._leases.values()), default="")
         was_interrupted = self._is_interrupted
         self._is_interrupted = bool(self.fault) and (is_sending or was_interrupted)
         # What is read after a stall may have waited in a buffer while something else moved the arm.

@@ -5,12 +5,13 @@ A marker that cannot be placed stays in the scene as a refusal, until it is repl
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...errors import CommandError, DlsError, brief
 from ...model.collision import Carried, CollisionModel
 from ...model.obstacles import MAX_OBSTACLES, MAX_SIZE
-from ...model.poses import Matrix, rigid
+from ...model.poses import Matrix, quaternion_of, rigid
 from ...model.shapes import Shape
 from ...model.solids import Solid
 from .orders import Orders
@@ -56,6 +57,27 @@ class _Placed(NamedTuple):
     solid: Solid | Carried
 
 
+@dataclass(frozen=True, eq=False)
+class Record:
+    """All that a scene had heard at one moment, for any thread to read."""
+
+    heard: Mapping[str, tuple[int, Mark]]
+    deleted: Mapping[tuple[str, int | None], int]
+    placed: Mapping[str, _Placed]
+    loss: str
+
+    def marks(self) -> Iterator[tuple[int, Mark]]:
+        """With when each was sent. A scene that hears them as late ones is the same again."""
+        for (namespace, number), sent in self.deleted.items():
+            yield sent, Mark(namespace, number or 0, DELETEALL if number is None else DELETE, CUBE, "", 0, False, ())
+        for name, (sent, mark) in self.heard.items():
+            if name in self.placed and not mark.is_locked:  # its frame may no longer be where it was
+                pose = self.placed[name].shape.shape_in_link
+                numbers = (*pose[:3, 3].tolist(), *quaternion_of(pose), *mark.numbers[7:])
+                mark = mark._replace(frame="", stamp=0, numbers=numbers)
+            yield sent + 1, mark  # so that it beats its own message, if that is latched
+
+
 def _shape_of(mark: Mark, link: str | None, frame: Matrix) -> Shape:
     """An ellipsoid or an elliptic cylinder gets the round shape that holds it."""
     position, turn, (x, y, z) = mark.numbers[:3], mark.numbers[3:7], mark.numbers[7:]
@@ -75,6 +97,7 @@ class Scene:
     """`fixed` are the parameter file's obstacles, which no marker can change.
 
     `obstacles` is what `place` last found. `depends_on_frames` if a later `place` may differ with no new marker.
+    `record` is replaced when there is more to remember.
     """
 
     def __init__(self, fixed: Mapping[str, Shape], model: CollisionModel, orders: Orders) -> None:
@@ -85,6 +108,7 @@ class Scene:
         self._deleted: dict[tuple[str, int | None], int] = {}  # when; no id stands for a namespace, and "" for all
         self._placed: dict[str, _Placed] = {}
         self._loss, self.depends_on_frames = "", False
+        self.record, self._has_news = Record({}, {}, {}, ""), False
 
     def hear(self, marks: Iterable[Mark], sent: int, may_be_late: bool) -> None:
         """One message, sent at this time by its sender's clock. If it `may_be_late`, it yields to those sent after it.
@@ -92,6 +116,7 @@ class Scene:
         Any other is the newest, whatever that clock says.
         """
         known, order = self._marks, sent if may_be_late else math.inf
+        self._has_news = True
         for mark in marks:
             namespace, name = mark.namespace, f"{mark.namespace}/{mark.id}"
             if mark.action == DELETEALL:
@@ -111,6 +136,14 @@ class Scene:
     def note_loss(self, cause: str) -> None:
         """Markers are missing, and nothing tells which. Only a scene that is sent anew is whole again."""
         self._loss = f"{cause}. Send DELETEALL with no namespace, and then the whole scene"
+        self._has_news = True
+
+    def inherit(self, marks: Iterable[tuple[int, Mark]], loss: str) -> Iterator[None]:
+        """Another scene's record. Yields after each mark."""
+        for sent, mark in marks:
+            self.hear([mark], sent, True)
+            yield
+        self._loss = self._loss or loss
 
     def _is_deleted_after(self, mark: Mark, sent: int) -> bool:
         keys = (mark.namespace, mark.id), (mark.namespace, None), ("", None)
@@ -146,6 +179,11 @@ class Scene:
         shapes = self._fixed.shapes | {name: each.shape for name, each in self._placed.items()}
         solids = self._fixed.solids | {name: each.solid for name, each in self._placed.items()}
         self.obstacles = Obstacles(shapes, solids, self._explain(refusals))
+        if self._has_news or before.keys() != self._placed.keys():
+            self.record, self._has_news = (
+                Record(dict(self._marks), dict(self._deleted), self._placed, self._loss),
+                False,
+            )
 
     def _check(self, name: str, mark: Mark, doubt: str) -> None:
         if mark.action != ADD:

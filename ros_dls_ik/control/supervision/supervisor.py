@@ -53,7 +53,7 @@ class Surroundings:
 
 
 class Supervisor:
-    """`pause`, `go_home`, `pending` and `orders.timeouts` are for any thread, and take effect on the next tick."""
+    """`pause`, `go_home`, `expect_senders`, `pending` and `orders.timeouts` are for any thread."""
 
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
@@ -110,6 +110,10 @@ class Supervisor:
         if not refusal:
             self.pending.append(self.orders.home)
         return refusal
+
+    def expect_senders(self) -> None:
+        """For a servo that replaces another. A sender that is at work before it is ready has run into a fault."""
+        self._was_free = True
 
     def explain(self, cause: str) -> None:
         self.last_cause = cause

@@ -26,6 +26,7 @@ class Answer(NamedTuple):
     is_held: bool
     place: list[float] | None  # from a hold until the servo has seen its end: the positions to stay at, if any
     has_reader: bool  # of its stop. Each process finds the controller by itself, up to seconds apart
+    predecessor: str = ""  # the servo that ran before this one, if the watchdog has its memory
 
 
 @dataclass

@@ -45,6 +45,10 @@ class Lifeline:
         return self._leases.is_guarded
 
     @property
+    def predecessor(self) -> str:
+        return self._leases.predecessor
+
+    @property
     def has_listeners(self) -> bool:
         return self._publisher.get_subscription_count() > 0
 

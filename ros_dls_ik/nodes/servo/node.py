@@ -32,6 +32,7 @@ from .frame_input import FrameInput
 from .goal_input import GoalInput
 from .gripper_actions import read_gripper_actions
 from .lifeline import PULSE, Lifeline
+from .memory import Memory
 from .obstacle_input import ObstacleInput
 from .own_watchdog import keep_guarded
 from .pacing import Pacer
@@ -100,6 +101,9 @@ class ServoNode:
         self._commands = CommandInput(node, robot, orders, monotonic)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, orders.frames.prefix + robot.base)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
+        self._memory = Memory(
+            process, robot.model.description.text, self._lifeline, self._supervisor, self._obstacles, self._requests
+        )
         self._goals = GoalInput(process, self._supervisor)
         self._controller = ControllerInput(process, output, self._on_verdict, self._on_controller)
         self._pacer = Pacer(servo.period, monotonic)
@@ -147,8 +151,9 @@ class ServoNode:
 
     def run(self) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
-        chores = [self._controller.run, functools.partial(keep_guarded, process, self._lifeline)]
-        with process.spinning(*chores, *(client.run for client in self._gripper_clients)):
+        guard = functools.partial(keep_guarded, process, self._lifeline)
+        grippers = [client.run for client in self._gripper_clients]
+        with process.spinning(self._controller.run, guard, self._memory.run, *grippers):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,
@@ -186,6 +191,7 @@ class ServoNode:
 
     def _attend_to_watchdog(self, now: float) -> None:
         self._lifeline.attend(now, self._supervisor)
+        self._supervisor.link_fault = self._supervisor.link_fault or self._memory.hindrance
         if self._supervisor.link_fault or self._supervisor.hindrance:
             self._commands.drop_repairs()
 

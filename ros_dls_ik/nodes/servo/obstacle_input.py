@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from visualization_msgs.msg import MarkerArray
 
 from ...control.servo import Servo
 from ...control.supervision.orders import Orders
-from ...control.supervision.scene import Scene
+from ...control.supervision.scene import Mark, Record, Scene
 from ...control.supervision.timeouts import Deadlines
 from ...errors import CommandError, DlsError, SettingError, brief
 from ...model.allowed import Allowed, read_contacts
@@ -64,6 +64,7 @@ class ObstacleInput:
         self._guard = servo.core.guarded()
         self._scene = Scene({name: each.shape for name, each in fixed.items()}, self._guard.model, orders)
         self._publisher = node.create_publisher(MarkerArray, "~/known_obstacles", LATCHED)
+        self._legacies: deque[Iterator[None]] = deque()
         self._heard: OrderedDict[tuple[int, int], None] = OrderedDict()
         self._shown: dict[str, Shape] | None = None
         self._namesakes, self._is_behind = self._frames.namesakes, False
@@ -78,6 +79,14 @@ class ObstacleInput:
         self._inboxes = [Inbox(node, MarkerArray, "~/obstacles", qos) for qos in kinds]
         self._work = itertools.chain(self._await_latched(node), self._keep_up())
         self.take(self._now)
+
+    @property
+    def record(self) -> Record:
+        return self._scene.record
+
+    def inherit(self, marks: Sequence[tuple[int, Mark]], loss: str) -> None:
+        """From any thread."""
+        self._legacies.append(self._scene.inherit(marks, loss))
 
     def take(self, now: float) -> None:
         until = self._monotonic() + min(_SHARE * (now - self._now), _LONGEST)
@@ -108,9 +117,10 @@ class ObstacleInput:
             # No longer than since the last look: some middleware gives the sender's time for the arrival.
             self._waiting_since, self._looked_at = max(now - max(waited, 0.0), self._looked_at), now
             frames_may_differ = (scene.depends_on_frames and now >= self._follow_at) or namesakes is not self._namesakes
-            if messages or frames_may_differ or self._is_behind:
+            legacy = self._legacies.popleft() if self._legacies else ()
+            if messages or legacy or frames_may_differ or self._is_behind:
                 self._namesakes, self._follow_at, self._is_behind = namesakes, now + _FOLLOW, False
-                for _ in itertools.chain(self._read(messages), scene.place()):
+                for _ in itertools.chain(legacy, self._read(messages), scene.place()):
                     yield True
                 self._guard.place(scene.obstacles.solids)
                 if not self._is_behind:

@@ -11,13 +11,14 @@ from .lifeline import Lifeline
 
 _LOOK = 0.2  # s; if a running watchdog is discovered later than that, a second one starts, which does no harm
 _PATIENCE = 3.0  # s for a watchdog that is there to answer, and between two starts
+_TOPICS = ("pulse", "watchdog", "configuration", "memory", "last_memory")
 
 
 def _start(process: Process) -> subprocess.Popen[bytes]:
     node = process.node
     name, servo = f"{node.get_name()}_watchdog", node.get_fully_qualified_name()
     rules = [f"__node:={name}", f"__ns:={node.get_namespace()}"]
-    rules += [f"{servo}/{end}:={node.resolve_topic_name(f'~/{end}')}" for end in ("pulse", "watchdog", "configuration")]
+    rules += [f"{servo}/{end}:={node.resolve_topic_name(f'~/{end}')}" for end in _TOPICS]
     arguments = [word for rule in rules for word in ("-r", rule)]
     arguments += ["-p", f"servo:={servo}", "-p", f"ends_with:={os.getpid()}"]
     # With our search path, and not the working folder first.

@@ -41,6 +41,7 @@ class Requests:
         self.parameters, self._settings = parameters, servo.settings
         self._core, self._supervisor, self._obstacles = servo.core, supervisor, obstacles
         self._announce = announce
+        self.changed: dict[str, Any] = {}  # the parameters that were set while it ran; replaced, never changed in place
         self._uses_sim_time = node.get_parameter("use_sim_time").value
         declare(node, parameters, LIVE)
         declare(node, self._settings, specs(self._settings))
@@ -52,9 +53,19 @@ class Requests:
         node.create_service(SetBool, "~/pause_servo", self._on_pause, callback_group=ReentrantCallbackGroup())
         node.create_service(Trigger, "~/home", self._on_home)
 
+    def pause(self, paused: bool) -> None:
+        self._supervisor.pause(paused)
+        self._paused.publish(Bool(data=paused))
+
+    def change_again(self, changed: dict[str, Any]) -> str:
+        """What another servo had as `changed`. Returns why not all of it."""
+        rest = {name: Parameter(name, value=value) for name, value in changed.items() if name not in self.changed}
+        contacts = [rest.pop("allowed_contacts")] if "allowed_contacts" in rest else []  # their obstacle may be gone
+        groups = [*rest.values()], contacts
+        return "".join(self._node.set_parameters_atomically(group).reason for group in groups if group)
+
     async def _on_pause(self, request: Any, response: Any) -> Any:
-        self._supervisor.pause(request.data)
-        self._paused.publish(Bool(data=request.data))
+        self.pause(request.data)
         response.success, response.message = True, "running"
         if request.data:
             answer = Future(executor=self._node.executor)
@@ -106,6 +117,7 @@ class Requests:
             self._announce(settings)
         self._supervisor.orders.timeouts = parameters
         taken = vars(parameters) | vars(settings)
+        self.changed = self.changed | {change.name: taken[change.name] for change in changes if change.name in taken}
         # rclpy stores what this list holds afterwards, so a number that came as text reads back as a number.
         changes[:] = [
             Parameter(change.name, value=taken[change.name]) if isinstance(taken.get(change.name), float) else change

@@ -18,6 +18,7 @@ from ...ros.process import Process, run
 from ...ros.watch_messages import read_pulse, write_answers
 from ...spec import Checked, setting
 from .brake import Brake, wiring
+from .keeper import Keeper
 
 _POLL = 0.01  # s
 _OVERSLEPT = 0.05  # s between two rounds, at which the silence may be this process's own
@@ -39,6 +40,7 @@ class WatchdogNode:
         self._pulses = Inbox(node, String, f"{name}/pulse", best_effort(8 * _MOST_SERVOS))
         self._configurations = Inbox(node, String, f"{name}/configuration", latched(_MOST_SERVOS))
         self._send = sender(node.create_publisher(String, f"{name}/watchdog", best_effort(1)))
+        self._keeper = Keeper(node, name)
         self._instance, self._watch = uuid.uuid4().hex, Watch()
         self._brakes: dict[str, Brake] = {}  # by servo
         self._deadlines: dict[str, Deadlines] = {}  # likewise
@@ -58,6 +60,7 @@ class WatchdogNode:
                 leave_at = min(leave_at, now + _LINGER) if process.stopping else math.inf
                 self._listen(now)
                 self._act(now)
+                self._keeper.take()
                 for data, _ in self._configurations.take():
                     self._configure(data)
 
@@ -78,7 +81,8 @@ class WatchdogNode:
         answers = {}
         for name, servo in watch.servos.items():
             place = watch.places.get(servo.topic) if servo.needs_place else None
-            answers[name] = Answer(now - servo.heard_at, servo.is_held, place, self._brakes[name].has_reader)
+            has_reader, predecessor = self._brakes[name].has_reader, self._keeper.predecessor_of(name)
+            answers[name] = Answer(now - servo.heard_at, servo.is_held, place, has_reader, predecessor)
         if answers:
             self._send(write_answers(self._instance, answers))
 
@@ -90,6 +94,8 @@ class WatchdogNode:
             self._process.log.error(str(error))
             return
         brakes, servos = self._brakes, self._watch.servos
+        if configuration.instance not in brakes:
+            self._keeper.welcome(configuration.instance)
         before = set(brakes.values())
         # A new publisher would have to be discovered again.
         brake = next((each for each in before if each.wiring == wiring(configuration)), None)
