@@ -11,4 +11,10 @@
     base: fr3_link0
     tip: fr3_link8  # the flange; with Franka's hand, fr3_hand_tcp
     rate: 1000.0
+    more_state_topics: [franka_gripper/joint_states]  # the fingers, which the arm's states lack
+    # A command that is n cycles late is a jerk of (n + 1) * acceleration / 1 ms, and the arm faults above 5,000 rad/s^3.
+    acceleration_scale: 0.09  # for up to four
+    # With Franka's hand, for joint commands to work it:
+    # gripper_actions: [fr3_finger_joint1 franka_gripper/gripper_action]
+    # gripper_effort: 20.0
     joints: [fr3_joint1, fr3_joint2, fr3_joint3, fr3_joint4, fr3_joint5, fr3_joint6, fr3_joint7]

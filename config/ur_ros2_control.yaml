@@ -1,4 +1,5 @@
 # A UR e-Series arm under its ROS 2 driver, which loads `forward_velocity_controller` and publishes the URDF.
+# Start the driver with the arm's calibration; that URDF then has it, so give the servo no `robot` of its own.
 # Give this file to the servo as `params_file`. A CB3 arm runs at 125 Hz, not 500.
 /**/dls_servo:
   ros__parameters:

@@ -1,5 +1,6 @@
 """The servo's node, on a maker's files and under `dls_sim`'s controllers."""
 
+import re
 from pathlib import Path
 
 import coal
@@ -21,8 +22,10 @@ from test_makers_files import FR3_LIMITS, fr3_like
 
 from benchmarks.referee import Referee
 from benchmarks.robots import corpus_file, panda, snake, vendor_files, vendor_ur5e
-from ros_dls_ik import Box, Feedback, Status
+from benchmarks.supervised import Supervised
+from ros_dls_ik import Box, Feedback, Robot, Status
 from ros_dls_ik.ros.handles import LATCHED
+from ros_dls_ik.ros.parameter_file import ParameterFile
 
 CONFIG = Path(__file__).parents[1] / "config"
 
@@ -193,4 +196,39 @@ def test_the_shipped_files_start_the_servo_and_suit_the_spawner(ros, arm):
     controllers = [values for name, values in sections.items() if name.endswith("_controller")]
     assert controllers and all(
         "/" in each["type"] and each["joints"] == sections["/**/dls_servo"]["joints"] for each in controllers
+    )
+    assert arm != "fr3" or ros.node.count_subscribers("franka_gripper/joint_states") == 1
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("late", ["in the network", "from the servo"])
+def test_the_fr3s_recipe_keeps_its_jerk_limit_when_a_command_is_four_cycles_late(late):
+    scale = ParameterFile(str(CONFIG / "fr3_ros2_control.yaml")).of("/dls_servo")["acceleration_scale"]
+    bench = Supervised(Robot.load(fr3_like(), limits=FR3_LIMITS), rate=1000, acceleration_scale=scale)
+    seen = [np.zeros(7)]  # by the arm, in each cycle
+
+    def is_missed():
+        is_late = len(seen) % 37 < 4
+        seen.append(bench.sent[-1] if bench.sent and not (is_late and late == "in the network") else seen[-1])
+        return is_late and late == "from the servo"
+
+    bench.is_missed = is_missed
+    for speeds in np.random.default_rng(0).uniform(-3, 3, (3, 7)):
+        bench.run(0.5, lambda speeds=speeds: bench.orders.joints([], [], speeds.tolist()))
+    bench.run(0.5)
+    assert 1000 < 1e6 * np.abs(np.diff(seen, 2, axis=0)).max() < 5000
+
+
+@pytest.mark.once
+def test_each_recipe_swaps_its_controller_in_and_the_urs_leaves_the_description_to_the_calibrated_driver():
+    page = (CONFIG.parent / "docs" / "ros2-control.md").read_text(encoding="utf-8")
+    recipes = [block for block in re.findall(r"```bash\n(.*?)```", page, re.DOTALL) if "servo.launch.py" in block]
+    assert len(recipes) == len(list(CONFIG.glob("*_ros2_control.yaml")))
+    for recipe in recipes:
+        controller = re.search(r"command_topic:=/(\w+)/", recipe)[1]
+        assert re.search(rf"--deactivate \w+ --activate {controller}\n", recipe) and "robot:=" not in recipe
+        assert "spawner" not in recipe or f"spawner {controller} --inactive" in recipe
+    assert "kinematics_params_file:=" in page
+    assert (
+        not {"robot", "robot_description"} & ParameterFile(str(CONFIG / "ur_ros2_control.yaml")).of("/dls_servo").keys()
     )

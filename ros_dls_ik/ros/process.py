@@ -113,7 +113,6 @@ class Process:
 
 def run(name: str, work: Callable[[Process], int | None], arguments: list[str] | None = None) -> int:
     """Run `work` on a new node. Bad input ends it with one line and exit code 2."""
-    exit_on_signals()
     node, process, warning = None, None, avoid_shared_memory()
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -134,6 +133,8 @@ def run(name: str, work: Callable[[Process], int | None], arguments: list[str] |
     except DlsError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
+    except KeyboardInterrupt:  # not started as one of the executables
+        return 0
     finally:
         ignore_signals()
         for each in filter(None, [node, *(process.companions if process else ())]):

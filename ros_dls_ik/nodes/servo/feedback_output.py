@@ -46,7 +46,7 @@ class FeedbackOutput:
         self._pose = node.create_publisher(PoseStamped, "~/tip_pose", RELIABLE)
         self._target = node.create_publisher(PoseStamped, "~/target_pose", RELIABLE)
         self._path = node.create_publisher(PoseArray, "~/target_path", RELIABLE)
-        self._markers = MarkerOutput(node, servo.robot.base)
+        self._markers = MarkerOutput(node, base_frame)
         self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._send_residual, self._send_diagnostics = sender(self._residual), sender(self._diagnostics)
