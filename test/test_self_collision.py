@@ -151,6 +151,7 @@ def test_a_piston_that_a_mimic_joint_draws_out_of_its_seat_does_not_lock_the_arm
     (tmp_path / "piston.urdf").write_text(f'<robot name="piston">{"".join(parts)}</robot>')
     robot = Robot.load(tmp_path / "piston.urdf", "ball")
     assert [pair.why_unchecked for pair in collision_model(robot).surveyed] == [why]
+    assert why or (collision_model(robot).surveyed[0].most_clearance == 0.005) == is_mimic
     count = len(robot.home)
     lowered = jog(robot, [-0.9, -0.09][:count], 2.0, q=[0.95, 0.095][:count], self_collision=True)
     assert (robot.pose(lowered.plant.q)[2, 3] < top + 0.02) == bool(why)

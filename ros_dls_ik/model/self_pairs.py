@@ -36,11 +36,12 @@ _CUTS_A_PAIR, _CUTS_IN_ALL = 12, 60  # each adds a distance to the ticks in whic
 _LINGERING, _SAME_GAP = 0.1, 1.5
 _KEPT = 0.5  # share of a built-in gap that is kept clear; the rest is room to move in
 _LEAST_CLEARANCE = 5e-4  # m
-# Links whose usual distance is under this work side by side. They have room wherever they keep a share of it.
+# Links whose usual (median) distance is under this work side by side. They have room wherever they keep a share of it.
 _SIDE_BY_SIDE, _ROOMY = 0.05, 0.6  # m; share
-_USUAL, _USUAL_IN_A_LINKAGE = 0.5, 0.25  # quantiles; a linkage's bars fold together, and so bound its joints' travel
 _CRAMPED = 0.75  # share of a part's gap; if it gets nearer where the links have room, that distance is its gap
 _LEAST_USUAL = 0.015  # m, for links that are near only because they often touch
+# Bars of a linkage that touch in this share of the postures bound its joints' travel, so the arm works close to that.
+_FOLDING, _FOLDED_GAP = 0.25, 0.01  # share; m
 _PROVABLE_TURNS = 3
 _CELLS_A_PAIR, _CELLS_IN_ALL = 2000, 12_000  # about 0.1 ms each
 
@@ -158,9 +159,7 @@ def _are_nested(wholes: Sequence[_Measured], contacts: set[int]) -> bool:
     return len(contacts) >= _MOSTLY * _POSTURES and len(close) >= _ALWAYS * _POSTURES
 
 
-def _least_with_room(
-    postures: _Postures, wholes: Sequence[_Measured], parts: Sequence[_Measured], quantile: float
-) -> list[float]:
+def _least_with_room(postures: _Postures, wholes: Sequence[_Measured], parts: Sequence[_Measured]) -> list[float]:
     """For the parts of two links that work side by side: each one's least distance where the links have room.
 
     Links that are never seen to touch have room everywhere.
@@ -168,7 +167,7 @@ def _least_with_room(
     nearest = np.full(_POSTURES, math.inf)
     for part in parts:
         nearest[: len(part.distances)] = np.minimum(nearest[: len(part.distances)], part.distances)
-    usual, apart = np.sort(nearest)[int(quantile * _POSTURES)], nearest[nearest > 0.0]
+    usual, apart = np.median(nearest), nearest[nearest > 0.0]
     if usual >= _SIDE_BY_SIDE or not len(apart):
         return [math.inf] * len(parts)
     usual = max(usual, min(np.median(apart), _LEAST_USUAL))
@@ -236,10 +235,10 @@ def survey_pairs(robot: Robot, pieces: Sequence[Piece], candidates: Sequence[tup
                     pairs.append(SelfPair(*part.pieces, 0.0, ALWAYS_OVERLAP))
                 else:
                     checked.append(part)
-        quantile = _USUAL_IN_A_LINKAGE if _are_in_a_linkage(robot.model.description, links) else _USUAL
-        with_room = _least_with_room(postures, wholes, checked, quantile)
-        for part, least in zip(checked, with_room, strict=True):
-            kept.append((least if least < _CRAMPED * part.gap() else part.gap(), part))
+        folds = len(contacts) >= _FOLDING * _POSTURES and _are_in_a_linkage(robot.model.description, links)
+        for part, least in zip(checked, _least_with_room(postures, wholes, checked), strict=True):
+            gap = least if least < _CRAMPED * part.gap() else part.gap()
+            kept.append((min(gap, _FOLDED_GAP) if folds else gap, part))
 
     cells = _CELLS_IN_ALL
     for gap, part in sorted(kept, key=lambda entry: entry[0]):
