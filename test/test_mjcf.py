@@ -265,6 +265,22 @@ def test_inspect_reads_it(tmp_path, capsys):
     assert "Servoed: tcp in world" in capsys.readouterr().out and "scene.xml" in (tmp_path / "servo.yaml").read_text()
 
 
+@pytest.mark.once
+def test_the_viewer_is_sent_the_nodes_robot_and_finds_its_meshes(ros, tmp_path):
+    pytest.importorskip("viser")
+    from viewing import Reader
+
+    from ros_dls_ik.viewer.geometry import looks_of
+
+    file = write_scene(tmp_path)
+    ros.start("dls_sim", robot=str(file), physics=False, rate=50)
+    ros.start("dls_servo", robot=str(file), rate=50)
+    shown = Reader(ros).robot
+    looks, problems = looks_of(shown)
+    assert np.array_equal(summary(shown), summary(Robot.load(file))) and not problems
+    assert [shape.kind for shape, _ in looks["hand"]] == ["cylinder", "box", "mesh", "sphere"]
+
+
 @given(damaged_text(ROBOT))
 def test_a_damaged_file_is_refused_or_servos(text):
     servos_if_accepted(text)

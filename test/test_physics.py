@@ -131,3 +131,15 @@ def test_without_physics_the_joints_are_ideal(ros, tmp_path, monkeypatch, is_ins
     states = ros.listen(JointState, "joint_states")
     assert list(ros.until(lambda: states)[-1].position) == [0.1, 0.2]
     assert ("ros_dls_ik[mujoco]" in sim.log) != is_installed
+
+
+@pytest.mark.live
+def test_the_demo_runs_it(ros):
+    from geometry_msgs.msg import WrenchStamped
+    from test_demo import await_motion, start
+
+    (ros.folder / "gantry.xml").write_text(gantry())
+    start(ros, "--robot", "gantry.xml", "--headless")
+    wrenches = ros.listen(WrenchStamped, "dls_sim/wrench", 1)
+    await_motion(ros, ["x"], by=0.01)
+    assert ros.until(lambda: wrenches)[0].header.frame_id == "tip"
