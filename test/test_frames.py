@@ -39,14 +39,14 @@ def frames():
         (BASE, at(math.inf), "not finite"),
         (BASE, (5, 0, 0, 0, 0, math.nan, 1), "length nan"),
         (BASE, (5, 0, 0, 0, 0, 0, 0), "length 0"),
-        (BASE, (5, 0, 0, 0, 0, 0, 1.006), "length 1.01"),
+        (BASE, (5, 0, 0, 0, 0, 0, 1.1), "length 1.1,"),
         (BASE, (5, 0, 0, 0, 0, 0, 1e200), "length 1e"),
         ("/tag", at(5), "two frames that differ"),
         ("", at(5), "two frames that differ"),
     ],
 )
 def test_a_bad_transform_leaves_the_frame_as_it_was(frames, parent, sample, cause, is_static):
-    frames.hear(BASE, "tag", 99.9, (1, 0, 0, 0, 0, 0.707, 0.707), is_static)
+    frames.hear(BASE, "tag", 99.9, (1, 0, 0, 0, 0, 0.7, 0.7), is_static)
     with pytest.raises(DlsError, match=cause):
         frames.hear(parent, "tag", 100.0, sample, is_static)
     assert x_of(frames, "tag") == x_of(frames, "tag", 100.0) == 1

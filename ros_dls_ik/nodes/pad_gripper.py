@@ -71,8 +71,8 @@ class PadGripper:
 
     def _work_action(self, client: GripperClient, opening: float, measured: float, now: float) -> None:
         mapping, joint = self._mapping, client.joint
-        if math.isfinite(measured):
-            joint.hear(measured, now)
+        if self._states and math.isfinite(measured):
+            joint.hear(measured, self._states.oldest)
         if opening:
             speed = abs(opening * (mapping.opened - mapping.closed)) / mapping.seconds
             joint.head_for(mapping.opened if opening > 0.0 else mapping.closed, speed, now)

@@ -68,9 +68,8 @@ class _Axes:
 
     def message(self, twist: Matrix, frame: str, now: float) -> Any:
         message, linear, angular = TwistStamped(), twist[:3], twist[3:]
-        if (frame == "tool" and not (self.tip and self._base_frame)) or (
-            frame == "mixed" and now - self._posed_at > _POSE_AGE
-        ):
+        is_known = {"base": True, "tool": self.tip and self._base_frame, "mixed": now - self._posed_at <= _POSE_AGE}
+        if not is_known[frame]:
             self._process.warn("axes", f"waiting for {self._servo} to tell the tool's axes")
             return message
         if frame == "tool":

@@ -22,7 +22,7 @@ from ...model.robot import Robot
 from .track import Track
 
 _MOST_FRAMES = 1000
-_UNIT = 0.01  # by which a quaternion's squared length may differ from 1, as in tf2
+_UNIT = 0.05  # by which a quaternion's length may differ from 1: tf2 takes one that was typed with few digits
 _FURTHEST = 1e9  # m
 _STRAGGLING = 0.5  # s after a jump of the clock, for which transforms from before it may still come
 
@@ -35,14 +35,14 @@ class Place(NamedTuple):
 
 
 def _flaw(parent: str, frame: str, sample: Sequence[float]) -> str:
-    """Why tf2 would ignore a transform."""
+    """Why a transform is to be ignored."""
     x, y, z, *turn = sample
     if not (parent and frame) or parent == frame:
         return "it needs two frames that differ"
     if not math.hypot(x, y, z) < _FURTHEST:
         return "its position is not finite"
     length = math.hypot(*turn)
-    return "" if abs(length * length - 1.0) < _UNIT else f"its quaternion has length {length:.3g}, not 1"
+    return "" if abs(length - 1.0) < _UNIT else f"its quaternion has length {length:.3g}, not 1"
 
 
 class Frames:

@@ -18,8 +18,7 @@ from .lifeline import Lifeline
 from .obstacle_input import ObstacleInput
 from .requests import Requests
 
-_LOOK = 0.02  # s
-_SPACING = 0.1  # s between two messages
+_LOOK = 0.05  # s
 _HOLD = 1.0  # s in which a sender that has not noticed the respawn is found, and held
 
 
@@ -59,7 +58,7 @@ class Memory:
                     marks = ",".join(map(json.dumps, record.marks()))  # one by one, so that the tick can cut in
                     rest = json.dumps([self._setup, record.loss, changed, is_paused])
                     self._publisher.publish(write_memory(self._lifeline.instance, f"[[{marks}],{rest}]"))
-                    machine.wait(done.wait, _SPACING)
+                    machine.wait(done.wait, _LOOK)  # a stream of scenes must leave the tick its time
 
     def _await_last(self, done: threading.Event) -> None:
         for data, _ in self._inbox.take():
