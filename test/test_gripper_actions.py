@@ -13,7 +13,6 @@ from test_gripper import FINGER, MAPPING
 
 pytestmark = pytest.mark.once
 ACTION, STATES, SPEED = "hand/gripper_cmd", "hand/joint_states", 0.03
-kinds = pytest.mark.parametrize("kind", ["GripperCommand", "ParallelGripperCommand"])
 
 
 class Hand:
@@ -67,7 +66,7 @@ def jog(speed):
     return JointState(name=[FINGER], velocity=[speed])
 
 
-@kinds
+@pytest.mark.parametrize("kind", ["GripperCommand", "ParallelGripperCommand"])
 def test_joint_commands_become_goals_and_a_stop_cancels_all_but_a_grip(ros, message_type, kind):
     hand = Hand(ros, message_type(f"control_msgs/{kind}"))
     rig = rig_with_hand(ros, gripper_effort=20.0)
@@ -78,17 +77,17 @@ def test_joint_commands_become_goals_and_a_stop_cancels_all_but_a_grip(ros, mess
     else:
         assert (goal.name, *goal.position, *goal.velocity, *goal.effort) == ([FINGER], 0.04, 0.1, 20)
 
-    rig.until(lambda: hand.position < 0.035, jog(-0.02), "joint_cmds")
-    ros.run_for(0.5)
-    assert 0.029 < hand.setpoint == hand.position and len(hand.goals) == 2
+    ros.run_for(0.5, lambda: rig.send(jog(-0.01), "joint_cmds"))
+    ros.run_for(0.3)
+    assert hand.setpoint == hand.position == pytest.approx(0.035, abs=0.001) and len(hand.goals) <= 7
 
-    hand.least = 0.025
-    ros.run_for(0.9, lambda: rig.send(jog(-0.02), "joint_cmds"))
-    ros.run_for(0.5)
-    assert (hand.position, hand.setpoint) == (0.025, 0.0)
+    hand.least = 0.033
+    rig.until(lambda: hand.setpoint < 0.02, jog(-0.02), "joint_cmds")
+    ros.run_for(0.3)
+    assert hand.setpoint < 0.02 and hand.position == 0.033
     hand.least = 0.0  # the object is taken away
-    ros.run_for(0.5)
-    assert 0.021 < hand.setpoint == hand.position and not rig.commands
+    ros.run_for(0.3)
+    assert 0.029 < hand.setpoint == hand.position and not rig.commands
 
 
 @pytest.mark.parametrize("ending", ["pause", "signal", "stale states"])
@@ -111,6 +110,7 @@ def test_a_goal_for_a_gripper_that_is_not_there_is_not_kept_for_later(ros, messa
     rig = rig_with_hand(ros)
     rig.send(to(0.0), "joint_cmds")
     rig.await_log(f"/{ACTION} is not there")
+    rig.await_log("has no recent state to jog from", jog(0.01), "joint_cmds")
     hand = Hand(ros, action_type)
     ros.run_for(0.6)
     assert not hand.goals
@@ -118,9 +118,8 @@ def test_a_goal_for_a_gripper_that_is_not_there_is_not_kept_for_later(ros, messa
     rig.until(lambda: hand.goals)
 
 
-@kinds
-def test_the_pad_works_an_action_for_as_long_as_it_is_held(ros, message_type, kind):
-    hand, file = Hand(ros, message_type(f"control_msgs/{kind}")), ros.folder / "mine.yaml"
+def test_the_pad_works_an_action_for_as_long_as_it_is_held(ros, message_type):
+    hand, file = Hand(ros, message_type("control_msgs/GripperCommand")), ros.folder / "mine.yaml"
     file.write_text(MAPPING.replace("closed: 0.0", f"closed: 0.0, action: {ACTION}, effort: 5"))
     Rig(ros, rate=100, more_state_topics=[STATES])
     teleop, joy = ros.start("dls_teleop", mapping=str(file)), ros.publisher(Joy, "joy")
@@ -133,15 +132,15 @@ def test_the_pad_works_an_action_for_as_long_as_it_is_held(ros, message_type, ki
     assert not hand.goals
     hold(0.3, 4, 0)
     hold(0.3, 4)
-    assert 0.027 < hand.setpoint == hand.position < 0.032 and len(hand.goals) == 1
-    hand.least = 0.025
+    assert 0.025 < hand.setpoint == hand.position < 0.032
+    hand.least = 0.024
     hold(0.8, 4, 1)
     hold(0.3)
-    assert (hand.position, hand.setpoint) == (0.025, 0.0)
-    hold(0.1, 4, 0)
+    assert hand.setpoint < hand.position == 0.024
+    hold(0.05, 4, 0)
     teleop.end()
     ros.run_for(0.1)
-    assert 0.025 < hand.setpoint == hand.position < 0.033
+    assert 0.024 < hand.setpoint == hand.position < 0.027
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ class PadGripper:
         self._last, self._stops_left = -math.inf, 0
         self._client: GripperClient | None = None
         if mapping.action:
-            joint = GoalJoint(mapping.joint, *sorted((mapping.opened, mapping.closed)))
+            joint = GoalJoint(mapping.joint, *self._jaws.range)
             self._client = GripperClient(process, mapping.action, joint, mapping.effort)
         elif mapping.topic:
             self._publishers = [node.create_publisher(Float64MultiArray, mapping.topic, RELIABLE)]
@@ -49,11 +49,11 @@ class PadGripper:
         if states is not None:
             states.take(now)
             measured = float(states.positions[0]) if now - states.oldest < _STATE_AGE else math.nan
+        if opening and not math.isfinite(measured):
+            self._process.warn("gripper", f"waiting for the state of joint {brief(joint)}")
         if self._client:
             self._work_action(self._client, opening, measured, now)
             return
-        if opening and not math.isfinite(measured):
-            self._process.warn("gripper", f"waiting for the state of joint {brief(joint)}")
         position = self._jaws.advance(opening, measured, min(now - self._last, _LONGEST_STEP))
         self._last = now
         if position is not None and self._mapping.topic:
@@ -70,14 +70,10 @@ class PadGripper:
             self._client.finish()
 
     def _work_action(self, client: GripperClient, opening: float, measured: float, now: float) -> None:
-        mapping, joint = self._mapping, client.joint
+        joint = client.joint
         if self._states and math.isfinite(measured):
             joint.hear(measured, self._states.oldest)
-        if opening:
-            speed = abs(opening * (mapping.opened - mapping.closed)) / mapping.seconds
-            joint.head_for(mapping.opened if opening > 0.0 else mapping.closed, speed, now)
-        else:
-            joint.stop()
+        joint.jog(opening * self._jaws.opening_speed, now)
         joint.update(now)
         client.update()
 

@@ -41,9 +41,6 @@ class Goals:
             request = CancelGoal.Request(goal_info=GoalInfo(goal_id=UUID(uuid=list(goal))))
             self._cancels[goal] = self._canceller.call_async(request)
 
-    def goes_on(self, goal: bytes) -> bool:
-        return goal in self.running and goal not in self._cancels
-
     def close(self) -> None:
         self._inbox.close()
         self._node.destroy_client(self._canceller)

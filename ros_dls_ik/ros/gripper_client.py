@@ -24,7 +24,6 @@ _LAST_CANCEL = 0.5  # s for which the process outstays a goal
 class _Sent(NamedTuple):
     goal: Goal
     id: bytes
-    message: Any
     answer: Any  # a future
     at: float
 
@@ -86,15 +85,12 @@ class GripperClient:
         if self._client is None or not self._client.service_is_ready():
             self._give_up(goal, f"is not there, or is no {' or '.join(_KINDS)}")
             return
-        message, last = self._message(goal), self._last
-        if last and last.message == message and last.goal.speed != goal.speed and self._goals.goes_on(last.id):
-            self._last = last._replace(goal=goal)  # this action takes no speed
-        elif last is None or now >= last.at + _SPACING:
+        if (last := self._last) is None or now >= last.at + _SPACING:
             if last:
                 self._client.remove_pending_request(last.answer)
             id_ = uuid.uuid4().bytes
-            request = self._client.srv_type.Request(goal_id=UUID(uuid=list(id_)), goal=message)
-            self._last, self._ours[id_] = _Sent(goal, id_, message, self._client.call_async(request), now), now
+            request = self._client.srv_type.Request(goal_id=UUID(uuid=list(id_)), goal=self._message(goal))
+            self._last, self._ours[id_] = _Sent(goal, id_, self._client.call_async(request), now), now
 
     def _message(self, goal: Goal) -> Any:
         message = getattr(self._types, self._kind).Goal()

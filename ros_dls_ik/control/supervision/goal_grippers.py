@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 
-from ...errors import DescriptionError, SettingError, brief
+from ...errors import CommandError, DescriptionError, SettingError, brief
 from ...model.robot import Robot
 from ..servo import Servo
 from .expiry import Expiry
@@ -32,15 +32,18 @@ class GoalGrippers:
         return any(joint.is_busy for joint in self.joints.values())
 
     def command(self, values: Mapping[str, float], are_positions: bool) -> None:
-        """A jog heads for the end of the range, for as long as it is repeated."""
+        """Velocities stand for as long as they are repeated. A zero velocity is never refused."""
         now = self._clock.now
+        for name, value in values.items():
+            if value and not (are_positions or self.joints[name].is_known(now)):
+                raise CommandError(f"joint {brief(name)} has no recent state to jog from")
         for name, value in values.items():
             joint, top_speed = self.joints[name], self._servo.settings.speed_scale * self._top_speeds[name]
             self._expiry.standing.pop(name, None)
             if are_positions:
                 joint.head_for(value, top_speed, now)
             elif value:
-                joint.head_for(math.copysign(math.inf, value), min(abs(value), top_speed), now)
+                joint.jog(min(max(value, -top_speed), top_speed), now)
                 self._expiry.renew(name, now)
             else:
                 joint.stop()
