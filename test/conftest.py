@@ -54,6 +54,15 @@ def message_type(monkeypatch):
 
 
 @pytest.fixture
+def scene():
+    """The viewer's, with no browser on it."""
+    from ros_dls_ik.viewer.server import serving
+
+    with serving("127.0.0.1", 0, print) as (server, _):
+        yield server.scene
+
+
+@pytest.fixture
 def processes(warm_cache, tmp_path, request):
     """A ROS domain of this test's own, on loopback, with a node in it. Tests marked `both` run the executables."""
     pytest.importorskip("rclpy")

@@ -192,6 +192,50 @@ def test_an_arrow_that_points_at_the_camera_does_not_send_the_arm_away(tab, ros)
 
 
 @pytest.mark.live
+def test_a_ball_under_another_tips_arrow_takes_its_own_press_and_the_comparison_follows(tab, ros):
+    finger = """<link name="finger"/><joint name="beside" type="fixed">
+      <parent link="tip"/><child link="finger"/><origin xyz="0.4 0 0"/></joint></robot>"""
+    urdf = ros.folder / "two_tips.urdf"
+    urdf.write_text((Path(__file__).parents[1] / "urdf" / "2r.urdf").read_text().replace("</robot>", finger))
+    robot = {"tip": ["tip", "finger"], "home": [-0.7, 0.7]}  # the finger lies along the tip's x arrow
+    _, _, address = start_all(ros, str(urdf), True, robot, max_linear_speed=CRAWL, axes=["x", "y"])
+    arm = Arm(ros)
+    view = View(tab, address, arm.x, arm.y)
+    view.grab(ros, arm.x + 0.4, arm.active)
+    tab.mouse.up()
+    choice = tab.locator("input[value=finger]:visible")
+    choice.wait_for()
+
+    view.click("Compare methods")
+    view.shows("finger, damping 0.05 m")
+    box = tab.locator(".mantine-TextInput-input:visible")
+    box.select_text()
+    box.press_sequentially("0.02\n")
+    view.shows("finger, damping 0.02 m")
+    choice.dispatch_event("click")
+    tab.get_by_role("option", name="tip").dispatch_event("click")
+    view.shows("tip, damping 0.02 m")
+
+
+@pytest.mark.live
+def test_a_page_without_a_servo_is_calm_and_no_notice_covers_its_banner(tab, ros):
+    viewer = ros.start(VIEWER, port=0, commanding=True)
+    tab.goto(f"{address_of(ros, viewer)}/?fixedDpr=0.2")
+    banner = tab.locator(".dls-banner:not(.alarm)", has_text="Waiting for dls_servo, which is not running yet.")
+    tab.get_by_text("The robot and its controls appear").wait_for()
+    banner.wait_for()
+    assert "Drag" not in banner.inner_text() and not tab.locator("input:visible, .dls-legend:visible").count()
+
+    viewer.kill()  # for an alarm, which takes several lines
+    tab.locator(".dls-banner.alarm").wait_for()
+    tab.wait_for_function("""() => {
+      const [notices, banner] = [".mantine-Notifications-root:has([role=alert])", ".dls-banner"].map(
+        (each) => document.querySelector(each)?.getBoundingClientRect());
+      return !notices || notices.top > banner.bottom;  // with a GPU there is no notice
+    }""")
+
+
+@pytest.mark.live
 def test_a_cut_line_a_frozen_viewer_and_a_dead_servo_show_nothing_as_live(tab, ros):
     servo, viewer, address = start_all(ros, "2r", commanding=True, max_linear_speed=CRAWL)
     arm = Arm(ros)
@@ -292,7 +336,7 @@ def test_watching_changes_nothing_and_names_stay_text(tab, ros, tmp_path):
     assert "lost.stl" in viewer.log and "part.obj" not in viewer.log and tab.title().startswith(HOSTILE)
 
     view.click("Compare methods")
-    view.shows("Joint speed", METHODS[-1])
+    view.shows("Joint speed", "the pseudoinverse", METHODS[-1], f"{HOSTILE}link3, damping")
     assert tab.locator(".pair polyline").count() == 2 * len(METHODS)
     view.click("Close comparison")
     view.text("Joint speed").wait_for(state="detached")

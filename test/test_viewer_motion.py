@@ -1,6 +1,8 @@
 """A motion of the page's lasts only while the viewer repeats it. Against the servo's node, and without a browser."""
 
+import functools
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -13,11 +15,14 @@ from std_msgs.msg import Empty
 from viewing import BRISK, Reader
 
 from benchmarks.loop import moved
+from benchmarks.robots import corpus_file
 from ros_dls_ik import Status
 from ros_dls_ik.control.supervision.streams import Streams
 from ros_dls_ik.control.supervision.timeouts import Timeouts
+from ros_dls_ik.model.poses import pose_from_rpy
 from ros_dls_ik.viewer.commander import Commander
 from ros_dls_ik.viewer.motion import Motion
+from ros_dls_ik.viewer.targets import Targets
 
 pytestmark = pytest.mark.once
 FRAME = 1 / 30  # s
@@ -38,6 +43,15 @@ class Page:
         self.start, self.q = self.rig.pose, self.rig.plant.q.copy()
         goal = {self.servo.robot.tips[0]: moved(self.start, (0, way, 0))}
         self.output.move(goal if kind == "tip" else self.q + way * np.eye(7)[0], 1, False, self.rig.ros.machine.now)
+
+    def drag(self, scene, position, yaw=0.0):
+        """By the handle, and to the end of the move. Returns every flag that was shown meanwhile."""
+        targets = self._commander.targets[self.servo] = Targets(scene, "/s", self.servo, self.output, 1.0, print)
+        handle, seen = pose_from_rpy(position, (0, 0, yaw)), len(self.rig.reports)
+        for phase in ("start", "update", "end"):
+            targets.drag(0, phase, handle, 1, self.rig.ros.machine.now)
+        self.until_over()
+        return functools.reduce(operator.or_, (report.status for report in self.rig.reports[seen:]))
 
     def travel(self, kind):
         return (self.rig.pose - self.start)[1, 3] if kind == "tip" else self.rig.plant.q[0] - self.q[0]
@@ -131,3 +145,34 @@ def test_after_a_fault_only_a_new_action_moves_the_arm(ros):
     page.rig.assert_stays_at_rest()
     page.move("tip", 0.3)
     page.until(lambda: page.travel("tip") > 0.002)
+
+
+@pytest.mark.parametrize(
+    ("robot", "locked", "keeps"),
+    [
+        ("scara.urdf", [], "tilt"),
+        ("so101.urdf", [], None),
+        ("panda", [], "all"),
+        ("panda", ["panda_joint3", "panda_joint5", "panda_joint7"], "tilt"),
+    ],
+)
+def test_a_drag_asks_for_no_turn_that_the_arm_cannot_make(ros, scene, robot, locked, keeps):
+    settings = {"robot": robot if robot == "panda" else str(corpus_file(robot))} | (
+        {"locked_joints": locked} if locked else {}
+    )
+    page = Page(ros, self_collision=False, **settings)
+    rig, noise = page.rig, np.random.default_rng(0)
+    rig.report = lambda q: rig.report_all(q + noise.normal(0.0, 2e-5, len(q)))
+    start = rig.pose
+    goal = pose_from_rpy((0, 0, 0), (0, 0, 0.3))[:3, :3] @ start[:3, 3]
+    shown = page.drag(scene, goal)
+    assert Status.REACHED in shown and Status.BLOCKED not in shown and not page.complaints
+    assert rig.pose[:3, 3] == pytest.approx(goal, abs=1e-3)
+    kept = {"all": np.s_[:3, :3], "tilt": np.s_[:3, 2], None: np.s_[:0]}[keeps]
+    assert rig.pose[kept] == pytest.approx(start[kept], abs=5e-3)
+
+
+def test_a_turn_that_is_asked_for_and_cannot_be_made_is_blocked(ros, scene):
+    page = Page(ros, locked_joints=["panda_joint3", "panda_joint5", "panda_joint7"])
+    assert Status.BLOCKED in page.drag(scene, page.rig.pose[:3, 3], yaw=0.3)
+    assert page.complaints[0].startswith("Gave up")

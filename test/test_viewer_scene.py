@@ -1,5 +1,6 @@
 """What the viewer draws, and its comparison of the methods."""
 
+import itertools
 import math
 
 import numpy as np
@@ -26,17 +27,10 @@ from ros_dls_ik.ros.process import Process
 from ros_dls_ik.viewer import palette, stage, words
 from ros_dls_ik.viewer.geometry import box_edges, looks_of, manipulability, nearest_points, reach_of, size_of
 from ros_dls_ik.viewer.marks import Marks
-from ros_dls_ik.viewer.server import serving
 from ros_dls_ik.viewer.servo_input import ServoInput
 from ros_dls_ik.viewer.surroundings import Surroundings
 
 pytestmark = pytest.mark.once
-
-
-@pytest.fixture
-def scene():
-    with serving("127.0.0.1", 0, print) as (server, _):
-        yield server.scene
 
 
 def load(name):
@@ -72,13 +66,36 @@ def test_a_box_with_an_open_side_has_twelve_finite_edges():
     assert sorted(np.abs(edges[:, 1] - edges[:, 0]).tolist()) == [[0, 0, 5]] * 4 + [[0, 2, 0]] * 4 + [[1, 0, 0]] * 4
 
 
+def first_view(robot, q):
+    """The camera's place, its axes ahead and to the right, and the tips."""
+    positions, kinematics = np.r_[q, robot.model.kinematics.neutral[len(q) :]], robot.model.kinematics
+    links, tips = (
+        np.array(kinematics.poses(positions, [*each]))[:, :3, 3] for each in (kinematics.attachments, robot.tips)
+    )
+    camera, centre = stage.framing(links, tips, reach_of(robot, positions, Tools(robot, ())), size_of(robot))
+    ahead = (centre - camera) / np.linalg.norm(centre - camera)
+    return camera, ahead, np.cross(ahead, (0, 0, 1)) / math.hypot(*ahead[:2]), tips
+
+
+@pytest.mark.parametrize("name", ["ur5e", "panda"])
+def test_the_first_view_is_from_the_side_whichever_way_the_arm_points(name):
+    robot = load(name)
+    for turn in (0.0, *np.linspace(-1.6, 1.6, 6)):
+        _, ahead, right, (tip,) = first_view(robot, robot.home + turn * np.eye(len(robot.home))[0])
+        assert abs(tip @ right) > 0.55 * math.hypot(*tip[:2]) and np.abs(ahead).max() < 0.85
+
+
+def test_the_first_view_of_a_hand_hides_no_fingertip_behind_another():
+    robot = Robot.load("arm_hand")
+    _, ahead, _, tips = first_view(robot, robot.home)
+    gaps = np.array([a - b for a, b in itertools.combinations(tips, 2)])
+    assert np.linalg.norm(np.cross(gaps, ahead), axis=1).min() > 0.7 * np.linalg.norm(gaps, axis=1).min()
+
+
 @pytest.mark.parametrize("name", ["2r", "panda", "arm_hand"])
 def test_the_tip_stays_in_view_wherever_it_goes_in_a_wide_and_a_narrow_window(name):
     robot = Robot.load(name)
-    positions = np.r_[robot.home, robot.model.kinematics.neutral[len(robot.home) :]]
-    camera, centre = stage.framing(reach_of(robot, positions, Tools(robot, ())), size_of(robot))
-    ahead = (centre - camera) / np.linalg.norm(centre - camera)
-    right = np.cross(ahead, (0, 0, 1)) / math.hypot(*ahead[:2])
+    camera, ahead, right, _ = first_view(robot, robot.home)
     postures = np.random.default_rng(7).uniform(*robot.model.span, (500, len(robot.home)))
     rays = np.array([robot.pose(q, robot.tips[0])[:3, 3] for q in postures]) - camera
     for width, height in ((1600, 900), (280, 800), (400, 385)):

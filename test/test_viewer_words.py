@@ -7,13 +7,18 @@ import pytest
 pytest.importorskip("rclpy")
 pytest.importorskip("viser")
 
+import rclpy
 from rig import Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from viewing import BOX, BRISK, Reader, change, write_arm
 
 from benchmarks.loop import moved
 from ros_dls_ik import Status
+from ros_dls_ik.ros.handles import LATCHED
+from ros_dls_ik.ros.process import Process
 from ros_dls_ik.viewer import readout, words
+from ros_dls_ik.viewer.servo_input import ServoInput
 
 pytestmark = pytest.mark.once
 
@@ -91,3 +96,15 @@ def test_rare_reports_are_no_silence_and_a_silent_second_servo_is_named(ros):
     assert words.alarm([first, second]) == "other is silent." and not second.feedback
     rig.report = lambda q: None
     first.until(lambda: "the arm may not be where it is drawn" in words.alarm([first]))
+
+
+def test_a_servo_that_has_not_spoken_yet_is_no_alarm_and_the_page_says_how_far_it_is(ros):
+    servo = ServoInput(Process(ros.node, ros.machine), "/left/dls_servo")
+    assert "not running yet" in words.awaited(servo) and not words.alarm([servo])
+    starting = rclpy.create_node("dls_servo", namespace="left", context=ros.node.context)  # as while it compiles
+    ros.until(lambda: "compiles its kernel" in words.awaited(servo))
+    starting.create_subscription(String, "robot_description", print, LATCHED)
+    ros.until(lambda: "waiting for a URDF" in words.awaited(servo))
+    starting.create_publisher(String, "~/configuration", LATCHED).publish(String(data="of another version"))
+    ros.until(lambda: "cannot be shown" in words.alarm([servo]), lambda: servo.take(ros.machine.now))
+    starting.destroy_node()

@@ -61,11 +61,12 @@ def address_of(ros, viewer):
     return re.search(r"ready: (http://127\.0\.0\.1:\d+)", viewer.log)[1]
 
 
-def start_all(ros, robot, commanding, **settings):
-    """Returns the servo, the viewer and its address."""
+def start_all(ros, robot, commanding, shared=(), **settings):
+    """Returns the servo, the viewer and its address. The simulator gets the `shared` parameters too."""
     viewer = ros.start(VIEWER, port=0, commanding=commanding)
-    ros.start("dls_sim", robot=robot, rate=SLOW["rate"])
-    servo = ros.start("dls_servo", robot=robot, **SLOW | {"diagnostics_rate": 20.0} | settings)
+    shared = {"robot": robot, **dict(shared)}
+    ros.start("dls_sim", **shared, rate=SLOW["rate"])
+    servo = ros.start("dls_servo", **shared | SLOW | {"diagnostics_rate": 20.0} | settings)
     ros.await_log(viewer, "showing")
     return servo, viewer, address_of(ros, viewer)
 

@@ -34,7 +34,9 @@ class Run(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    tip: str
     speed: float  # m/s that the tip is asked for
+    damping: float
     threshold: float
     runs: dict[str, Run]  # by method
 
@@ -61,4 +63,4 @@ def compare_methods(robot: Robot, tip: str, settings: Settings) -> Comparison:
     start = [station for station in stations if station.sigma_min >= far][-1]
     speed = max(stations[-1].radius - start.radius, 1e-3 * reach.radius) / (_ARRIVAL * DURATION)
     runs = {method: _drive(reach, start, speed, method, settings) for method in METHODS}
-    return Comparison(speed, settings.threshold, runs)
+    return Comparison(tip, speed, settings.damping, settings.threshold, runs)

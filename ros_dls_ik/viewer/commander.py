@@ -12,8 +12,10 @@ from ..model.poses import Matrix
 from ..ros.handles import LATCHED, RELIABLE, Inbox
 from ..ros.handover import OPERATOR_ACTIVE, START_TOUR, TOUR_RUNNING
 from ..spec import specs
+from .handle import ARROWS_REACH
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
+from .stage import pixels_between
 from .targets import Targets
 
 _HANDOVER = 0.5  # s for a program that listens to `operator_active` to fall silent, as its commands would end ours
@@ -44,7 +46,7 @@ class Commander:
     def is_tuning(self) -> bool:
         return any(output.is_tuning(self._now) for output in self.outputs.values())
 
-    def update(self, now: float, selected: tuple[ServoInput, str] | None) -> None:
+    def update(self, now: float, selected: tuple[ServoInput, str] | None, cameras: Sequence[Any] = ()) -> None:
         self._now = now
         for data, _ in self._running.take():
             self._said_running = deserialize_message(data, Bool).data
@@ -54,10 +56,17 @@ class Commander:
             else:  # by a pad, or another viewer
                 for output in self.outputs.values():
                     output.give_way()
+        has_room = selected is None or self._has_room(selected, cameras)
         for servo, targets in self.targets.items():
-            targets.update(selected[1] if selected and selected[0] is servo else None)
+            targets.update(selected[1] if selected and selected[0] is servo else None, has_room)
         for output in self.outputs.values():
             output.update(now)
+
+    def _has_room(self, selected: tuple[ServoInput, str], cameras: Sequence[Any]) -> bool:
+        """Whether that tip's arrows keep clear of every other ball, in every tab."""
+        balls = {(servo, tip): at for servo, targets in self.targets.items() for tip, at in targets.balls().items()}
+        own = balls.pop(selected)
+        return all(pixels_between(camera, own, other) > ARROWS_REACH for camera in cameras for other in balls.values())
 
     def drag(self, servo: ServoInput, number: int, phase: str, pose: Matrix, tab: int) -> None:
         if self.targets[servo].are_usable:

@@ -12,16 +12,14 @@ from .scene import SHADOWLESS, place
 from .servo_input import ServoInput
 
 _AXES = 80.0  # pixels, however far the camera is
+ARROWS_REACH = 1.25 * _AXES  # pixels from the ball within which an arrow or an arc may take a press
 _END_ON = 0.25  # sine between an arrow and the line of sight, below which a slight drag would send the target far
 
 OnDrag = Callable[[str, Matrix, int], None]  # "start", "update", "end on" or "end"; the pose in the base; the tab
 
 
 class Handle:
-    """It has the base's axes while it rides on its tip. `controlled` has the six along which the tip can be sent.
-
-    `radii` are the ball's when its tip is the selected one, and when it is not.
-    """
+    """It has the base's axes while it rides on its tip. `controlled` has the six along which the tip can be sent."""
 
     def __init__(
         self,
@@ -29,12 +27,11 @@ class Handle:
         path: str,
         servo: ServoInput,
         controlled: np.ndarray,
-        radii: tuple[float, float],
+        radius: float,
         on_drag: OnDrag,
     ) -> None:
         self._servo, self._slides, self._on_drag = servo, controlled[:3], on_drag
-        radius, self._lesser = radii[0], radii[1] / radii[0]
-        self._pose, self._grip, self._start = np.eye(4), np.zeros(3), np.zeros(3)
+        self.pose, self._grip, self._start = np.eye(4), np.zeros(3), np.zeros(3)
         x, y, z = self._slides.tolist()
         slides = x or y or z
         self._axes = scene.add_transform_controls(
@@ -56,14 +53,13 @@ class Handle:
         self._axes.on_update(self._on_axes)
         self._ball.on_drag(self._on_ball)
 
-    def show(self, is_shown: bool, is_selected: bool, is_riding: bool) -> None:
-        """Only the selected tip gets arrows: those of five fingertips would hide each other."""
-        self._ball.visible, self._axes.visible = is_shown, is_shown and is_selected
-        self._ball.scale = 1.0 if is_selected else self._lesser
-        self._label.visible = is_selected and is_riding
+    def show(self, is_shown: bool, is_selected: bool, has_room: bool, is_riding: bool) -> None:
+        """Only the selected tip gets arrows and a label, and only where they would cover no other ball."""
+        self._ball.visible, self._axes.visible = is_shown, is_shown and is_selected and has_room
+        self._label.visible = is_selected and has_room and is_riding
 
     def move(self, pose: Matrix) -> None:
-        self._pose = pose
+        self.pose = pose
         self._ball.position = pose[:3, 3].round(5)
         place(self._axes, pose)
 
@@ -77,7 +73,7 @@ class Handle:
         way, ray = pose[:3, 3] - self._start, self._in_base(event.client.camera.position) - self._start
         is_end_on = np.linalg.norm(np.cross(way, ray)) < _END_ON * np.linalg.norm(ray) * (np.linalg.norm(way) - 1e-3)
         if not is_end_on:
-            self._pose, self._ball.position = pose, pose[:3, 3]
+            self.pose, self._ball.position = pose, pose[:3, 3]
         self._on_drag("end on" if is_end_on and event.phase == "update" else event.phase, pose, event.client.client_id)
 
     def _in_base(self, point: ArrayLike) -> Matrix:
@@ -87,7 +83,7 @@ class Handle:
         pressed, pointer = self._in_base(event.start_position), self._in_base(event.end_position)
         if not np.isfinite([pressed, pointer]).all():
             return
-        pose = self._pose.copy()
+        pose = self.pose.copy()
         if event.phase == "start":
             # The tab may have drawn the ball elsewhere than it now is, so the press is held to its surface.
             grip = pose[:3, 3] - pressed

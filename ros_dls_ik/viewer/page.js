@@ -25,6 +25,8 @@ function makeLegend() {
 function install() {
   add(document.head, "style", { textContent: STYLE });
   const banner = add(document.body, "div", { className: "dls-banner" });
+  const tellHeight = () => document.body.style.setProperty("--dls-banner-height", `${banner.offsetHeight}px`);
+  new ResizeObserver(tellHeight).observe(banner);
   const showLegend = makeLegend();
   let newest, offset;
 

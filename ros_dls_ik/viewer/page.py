@@ -11,7 +11,7 @@ import viser
 
 from ..model.poses import Matrix
 from ..ros.process import Process
-from . import stage, words
+from . import palette, readout, stage, words
 from .body import Body
 from .commander import Commander
 from .geometry import reach_of, size_of
@@ -24,7 +24,8 @@ from .surroundings import Surroundings
 from .tabs import Tabs, Word
 from .targets import Targets
 
-_SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor")  # settings whose change makes a new page
+# Settings whose change makes a new page.
+_SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor", "locked_joints")
 _COMPLAINT = 6.0  # s on show
 
 
@@ -43,17 +44,21 @@ class Page:
         self._drawings: dict[ServoInput, tuple[Marks, Surroundings]] = {}
         self._panel: Panel | None = None
         self._replay: Replay | None = None
+        self._reach, self._size = np.zeros((0, 3)), 0.0
+        self._aimed_with_states: bool | None = None  # None while the camera has not been aimed at these robots
 
     async def update(self) -> None:
         self._now = now = time.monotonic()
         for servo in self._servos:
             servo.take(now)
         self._build_if_needed()
+        self._aim_if_needed()
         for _ in range(len(self._events)):
             self._events.popleft()()
         self.tabs.update(now, self._word())
         if self._commander:  # the clock is read again, as no target may be sent after a hold-up in this frame
-            self._commander.update(time.monotonic(), self._panel.selected if self._panel else None)
+            cameras = [client.camera for client in self._server.get_clients().values()]
+            self._commander.update(time.monotonic(), self._panel.selected if self._panel else None, cameras)
         if self._panel:
             self._panel.record()
             if self._server.get_clients():
@@ -65,9 +70,12 @@ class Page:
 
     def _word(self) -> Word:
         commander, is_paused = self._commander, any(servo.is_paused for servo in self._servos)
-        hint = words.hint(bool(commander), is_paused, bool(commander and commander.is_touring))
+        hints = [words.awaited(servo) for servo in self._servos if not servo.has_spoken]
+        if self._panel:
+            hints.append(words.hint(bool(commander), is_paused, bool(commander and commander.is_touring)))
         title = f"{self._panel.name} · ros_dls_ik" if self._panel else "ros_dls_ik"
-        return Word(title, hint, words.alarm(self._servos), words.legend(list(self._drawings), bool(commander)))
+        legend = words.legend(list(self._drawings), bool(commander)) if self._panel else []
+        return Word(title, " ".join(hints), words.alarm(self._servos), legend)
 
     def _draw(self, panel: Panel) -> None:
         selected, tip = panel.selected
@@ -79,7 +87,7 @@ class Page:
                 marks.update(tip if servo is selected else None)
                 surroundings.update()
             if self._replay:
-                self._replay.update(self._now)
+                self._replay.update(self._now, selected, tip)
         panel.update(self._now, self._complaint if self._now - self._complained_at < _COMPLAINT else "", self._replay)
 
     def _build_if_needed(self) -> None:
@@ -97,18 +105,33 @@ class Page:
         scene.reset()
         gui.reset()
         gui.configure_theme(control_layout="fixed", show_logo=False, show_share_button=False)
-        if not known:
+        if not known:  # viser fills an empty panel with its own settings
+            gui.set_panel_label("ros_dls_ik")
+            gui.add_html(readout.note("The robot and its controls appear once the servo runs.", palette.QUIET))
             return
         paths, size = {f"/servo{n}": servo for n, servo in enumerate(known)}, max(size_of(s.robot) for s in known)
-        points = np.concatenate([self._add_servo(servo, path) for path, servo in paths.items()])
+        self._reach, self._size = np.concatenate([self._add_servo(servo, path) for path, servo in paths.items()]), size
+        points = np.r_[self._links(), self._reach]
         stage.add_ground(scene, {path: servo.settings.floor for path, servo in paths.items()}, points, size)
         self._panel = Panel(gui, known, self._commander, self._queued(self._on_request))
         if is_new_robot:
-            stage.aim_camera(self._server, points, size)
+            self._aimed_with_states = None
             self._process.log.info(f"showing {', '.join(repr(servo.robot) for servo in known)}")
 
+    def _aim_if_needed(self) -> None:
+        """At new robots, and once more when their joint states say how they stand."""
+        has_states = all(servo.has_states for servo in self._drawings)
+        if self._drawings and self._aimed_with_states not in (True, has_states):
+            self._aimed_with_states = has_states
+            tips = np.array([(servo.base @ pose)[:3, 3] for servo in self._drawings for pose in servo.tip_poses()])
+            stage.aim_camera(self._server, *stage.framing(self._links(), tips, self._reach, self._size))
+
+    def _links(self) -> Matrix:
+        """Their places in the scene."""
+        return np.array([pose[:3, 3] for body, servo in self._bodies.values() for pose in body.poses(servo.positions)])
+
     def _add_servo(self, servo: ServoInput, path: str) -> Matrix:
-        """Returns the points of the scene that its links are at and its tips can get to."""
+        """Returns the points of the scene that its tips can get to."""
         scene, robot, size = self._server.scene, servo.robot, size_of(servo.robot)
         if (urdf := robot.model.description.text) not in self._bodies:
             self._bodies[urdf] = Body(scene, f"/robot{len(self._bodies)}", robot, self._process.log.warning), servo
@@ -118,8 +141,7 @@ class Page:
             commander.targets[servo] = Targets(scene, path, servo, commander.outputs[servo], size, on_drag)
         reach = reach_of(robot, servo.positions, servo.tools)
         reach[:, 2] = np.maximum(reach[:, 2], servo.settings.floor)
-        links = np.array(self._bodies[urdf][0].poses(servo.positions))[:, :3, 3]
-        return np.r_[links, reach @ servo.base[:3, :3].T + servo.base[:3, 3]]
+        return reach @ servo.base[:3, :3].T + servo.base[:3, 3]
 
     def _queued(self, action: Callable[..., None]) -> Callable[..., None]:
         """An event's last argument is its tab. Of one that was held up on the way, only a pause is still wanted."""

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Mapping
+from html import escape
 
 import numpy as np
 
@@ -17,6 +18,13 @@ from .readout import live, row
 _SPAN = 10.0  # s of history
 _HEADROOM = 3.0  # times the fastest damped run; an undamped one leaves any scale
 _MOST_POINTS = 120  # of a run's line
+_MEANINGS = {
+    "adaptive": "damped only below the threshold",
+    "fixed": "damped everywhere",
+    "truncated": "drops directions below the threshold",
+    "pinv": "the pseudoinverse: no damping",
+    "jparse": "J-PARSE: fades out weak directions",
+}
 
 
 def _round_up(value: float) -> float:
@@ -98,9 +106,11 @@ def side_by_side(comparison: Comparison, played: Mapping[str, int]) -> str:
         run = comparison.runs[method]
         lost = np.diff(run.times[:steps]) @ run.residual[: steps - 1] / max(run.times[steps - 1], 1e-9)
         table.append(row(method, palette.METHODS[method], f"{run.joint_speed[:steps].max():.1f} rad/s", f"{lost:.0%}"))
+        table.append(f'<div class="meaning">{_MEANINGS[method]}</div>')
     return (
-        f'<div class="dls">A simulated copy is asked for {comparison.speed:.2f} m/s straight outward, under each '
-        "method alone, without limits. Less residual costs more joint speed."
+        f'<div class="dls comparison"><b>{escape(comparison.tip)}, damping {comparison.damping:g} m, threshold '
+        f"{comparison.threshold:g} m</b><br>A simulated copy is asked for {comparison.speed:.2f} m/s straight outward, "
+        "under each method alone, without limits. Less residual costs more joint speed."
         f'<div class="pair">{plot("Joint speed", "joint_speed", top, f"{top:g} rad/s")}'
         f"{plot('Residual', 'residual', 1.0, '100% of the request')}</div>{''.join(table)}</div>"
     )

@@ -16,13 +16,28 @@ from .servo_input import ServoInput
 _TURN = DURATION + 0.5  # s for each method, with a rest at its end
 
 
+def _subject(servo: ServoInput, tip: str) -> tuple:
+    """All that a comparison depends on."""
+    return servo, tip, servo.settings.damping, servo.settings.threshold, servo.settings.rotation_weight
+
+
 class Replay:
     def __init__(self, scene: viser.SceneApi, servo: ServoInput, tip: str) -> None:
-        self._servo, self._started_at, self._method = servo, 0.0, ""
-        self._ghost = Body(scene, "/ghost", servo.robot, lambda _: None, is_ghost=True)
+        self._scene, self._servo, self._method = scene, servo, ""
+        self._ghost = self._new_ghost()
+        self._begin(tip)
+
+    def _new_ghost(self) -> Body:
+        return Body(self._scene, "/ghost", self._servo.robot, lambda _: None, is_ghost=True)
+
+    def _begin(self, tip: str) -> None:
+        self._subject, self._started_at = _subject(self._servo, tip), 0.0
         self._result: Future[Comparison] = Future()
         self._played: dict[str, int] = {}
-        robot, settings = copy.deepcopy(servo.robot), servo.settings  # Pinocchio's data is not for two threads
+        robot, settings = (
+            copy.deepcopy(self._servo.robot),
+            self._servo.settings,
+        )  # Pinocchio's data is not for two threads
 
         def compute() -> None:
             try:
@@ -32,7 +47,14 @@ class Replay:
 
         threading.Thread(target=compute, name="comparison", daemon=True).start()
 
-    def update(self, now: float) -> None:
+    def update(self, now: float, servo: ServoInput, tip: str) -> None:
+        """It begins again for another tip or other settings, but works out one comparison at a time."""
+        if self._result.done() and self._subject != _subject(servo, tip):
+            if servo is not self._servo:
+                self._ghost.remove()
+                self._servo, self._method = servo, ""
+                self._ghost = self._new_ghost()
+            self._begin(tip)
         if not self._result.done() or self._result.exception():
             self._ghost.hide()
             return

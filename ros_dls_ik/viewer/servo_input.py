@@ -1,12 +1,14 @@
 """Everything that the viewer knows of one servo. Nothing here can change the servo."""
 
 import math
+import posixpath
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray
 from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import NodeNameNonExistentError
 from rclpy.serialization import deserialize_message
 from rclpy.time import Time
 from std_msgs.msg import Bool, String
@@ -66,7 +68,7 @@ class ServoInput:
         self._configuration: Configuration | None = None
         self._stamp, self._efforts = 0, dict[str, Feedback]()
         self._taken_at = self._beaten_at = self._path_at = self._warned_at = -math.inf
-        self.is_known = self.has_states = self.is_paused = self.has_ended = False
+        self.has_spoken = self.is_known = self.has_states = self.is_paused = self.has_ended = False
         self.is_silent = True
         self.reported_after = self.reported_at = -math.inf  # the newest feedback came between these
         self.diagnostics_rate, self.deadlines = 0.0, Deadlines()
@@ -86,6 +88,14 @@ class ServoInput:
     @property
     def reports_often(self) -> bool:
         return self.diagnostics_rate >= _OFTEN
+
+    def listens_to(self) -> list[str] | None:
+        """The topics that its node subscribes to. None if there is no such node."""
+        namespace, name = posixpath.split(posixpath.dirname(self._configurations.topic))
+        try:
+            return [topic for topic, _ in self._process.node.get_subscriber_names_and_types_by_node(name, namespace)]
+        except NodeNameNonExistentError:
+            return None
 
     def shows(self, flag: Status) -> bool:
         return any(flag in tip.status_now for tip in self.feedback.values())
@@ -120,6 +130,7 @@ class ServoInput:
     def _read_configuration(self, now: float) -> None:
         if (message := _newest(self._configurations, String)) is None:
             return
+        self.has_spoken = True
         configuration = Configuration.from_json(message.data)
         # A change of settings alone leaves the robot, and so the scene, as it is.
         fixed = configuration._replace(settings={}, allowed_contacts=(), diagnostics_rate=0.0)

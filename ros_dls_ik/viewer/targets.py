@@ -12,8 +12,10 @@ from ..model.poses import Matrix
 from .handle import Handle
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
+from .turning import Turning
 
-_BALL, _LEAST_SELECTED, _LEAST_BALL = 0.04, 0.025, 0.012  # radii, as shares of the robot's size
+_BALL, _LEAST_BALL = 0.04, 0.012  # radii, as shares of the robot's size
+_TURNED = 1e-4  # rad of a handle
 
 Drag = Callable[[int, str, Matrix, int], None]  # the tip's index, then as `OnDrag`
 
@@ -21,7 +23,7 @@ Drag = Callable[[int, str, Matrix, int], None]  # the tip's index, then as `OnDr
 class Targets:
     """Handles ride on their tips until one is grabbed; then the other tips are told to stay where they are.
 
-    A handle's rotation is added to its tip's.
+    A handle's rotation is added to its tip's. Until one is turned, the targets ask for no turn that cannot be had.
     """
 
     def __init__(
@@ -31,13 +33,14 @@ class Targets:
         self._grabbed = self._servo.tip_poses()
         self._targets: dict[str, Matrix] = {}  # empty while the handles ride
         self._holder: int | None = None
+        self._turning, self._is_turned, self._has_room = Turning(servo), False, True
         # Fingertips lie close together, and their balls must not hide each other.
         gaps = [0.5 * math.dist(a[:3, 3], b[:3, 3]) for a, b in itertools.combinations(self._grabbed, 2)]
         radius = max(min([_BALL * size, *gaps]), _LEAST_BALL * size)
-        radii = max(radius, _LEAST_SELECTED * size), radius
         movable = np.abs(servo.robot.model.samples[1]).max(axis=(0, 3)) > 1e-6  # by tip and axis
+        movable[:, 3:] &= self._turning.can_turn[:, None]
         self._handles = [
-            Handle(scene, f"{path}/target{number}", servo, controlled, radii, functools.partial(on_drag, number))
+            Handle(scene, f"{path}/target{number}", servo, controlled, radius, functools.partial(on_drag, number))
             for number, controlled in enumerate(servo.controlled & movable)
         ]
 
@@ -51,12 +54,13 @@ class Targets:
         if phase == "start":
             self._holder = tab
             if not self._targets or self._output.tab is None:
-                self._grabbed = self._servo.tip_poses()
-                self._targets = dict(zip(tips, self._grabbed, strict=True))
+                self._grabbed, self._is_turned = self._servo.tip_poses(), False
+                self._targets = dict(zip(tips, self._servo.tip_poses(), strict=True))
                 self._output.move(self._targets, tab, True, now)
         if tab != self._holder:
             return
         if phase == "update":
+            self._is_turned |= not np.allclose(handle_pose[:3, :3], np.eye(3), atol=_TURNED)
             target = handle_pose.copy()
             target[:3, :3] = handle_pose[:3, :3] @ self._grabbed[number][:3, :3]
             self._targets[tips[number]] = target
@@ -68,14 +72,26 @@ class Targets:
         """The handles ride again. One that is still held must be taken anew."""
         self._targets, self._holder = {}, None
 
-    def update(self, selected: str | None) -> None:
+    def balls(self) -> dict[str, Matrix]:
+        """Where each tip's is, in the scene."""
+        base = self._servo.base
+        return {tip: (base @ each.pose)[:3, 3] for tip, each in zip(self._servo.robot.tips, self._handles, strict=True)}
+
+    def update(self, selected: str | None, has_room: bool) -> None:
+        """`has_room` says that the selected tip's arrows would cover no other ball."""
         if not self.are_usable:
             self._output.stop()
         if self._output.tab is None:
             self.release()
+        if self._holder is None:  # an arrow must not vanish under the pointer
+            self._has_room = has_room
         for tip, handle in zip(self._servo.robot.tips, self._handles, strict=True):
-            handle.show(self.are_usable, tip == selected, not self._targets)
+            handle.show(self.are_usable, tip == selected, self._has_room, not self._targets)
         if not self._targets:
             for handle, pose in zip(self._handles, self._servo.tip_poses(), strict=True):
                 pose[:3, :3] = np.eye(3)
                 handle.move(pose)
+        elif not self._is_turned:
+            self._turning.follow_tips(self._grabbed)
+            for target, grabbed in zip(self._targets.values(), self._grabbed, strict=True):
+                target[:3, :3] = grabbed[:3, :3]

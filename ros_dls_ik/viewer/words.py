@@ -96,7 +96,7 @@ def alarm(servos: Sequence[ServoInput]) -> str:
     for servo in servos:
         name = servo.name if len(servos) > 1 else "The servo"
         if not servo.is_known:
-            lines.append(f"Waiting for {servo.name}.")
+            lines += [f"{name} cannot be shown; the viewer's log says why."] if servo.has_spoken else []
         elif servo.is_silent:
             lines.append(f"{name} {absence(servo)}.")
         elif servo.shows(Status.UNPROTECTED):
@@ -104,6 +104,16 @@ def alarm(servos: Sequence[ServoInput]) -> str:
     if any(servo.is_known and not servo.has_states for servo in servos):
         lines.append("No joint states: the arm may not be where it is drawn.")
     return " ".join(lines)
+
+
+def awaited(servo: ServoInput) -> str:
+    """Of one that has not spoken yet. That is usual at start-up, and so no alarm."""
+    topics = servo.listens_to()
+    if topics is None:
+        return f"Waiting for {servo.name}, which is not running yet."
+    if any(topic.endswith("/robot_description") for topic in topics):
+        return f"{servo.name} is waiting for a URDF on robot_description."
+    return f"{servo.name} is starting. The first time, it compiles its kernel, which can take two minutes."
 
 
 def hint(is_commanding: bool, is_paused: bool, is_touring: bool) -> str:
@@ -120,8 +130,10 @@ def legend(servos: Sequence[ServoInput], is_commanding: bool) -> list[Chip]:
     carried = [servo.is_carried(shape) for servo in servos for shape in servo.obstacles.values()]
     settings = [servo.settings for servo in servos]
     has_obstacles = not all(carried) or any(math.isfinite(each.floor) for each in settings)
+    has_several_tips = sum(len(servo.robot.tips) for servo in servos) > 1
     rows = (
         (is_commanding, "Target: arrows move it along an axis, arcs turn it", palette.HANDLE),
+        (is_commanding and has_several_tips, "Near another ball, zoom in to see the arrows", palette.HANDLE),
         (True, "Requested velocity, for one second", palette.REQUESTED),
         (True, "Achieved velocity", palette.ACHIEVED),
         (True, "How easily the tip moves: flat at a singularity", palette.ELLIPSOID),
