@@ -4,15 +4,16 @@ from ros_dls_ik.spec import Spec
 from ros_dls_ik.stack.launching import CLOCK, SERVO, description, given
 from ros_dls_ik.stack.programs import SERVO_NAMES, servo_stack
 
-TOPICS = {
+OPTIONS = {
     "command_topic": Spec(str, "Where the controller listens, such as `/forward_velocity_controller/commands`."),
     "state_topic": Spec(str, "Where the joint states are. Empty: `joint_states` in the namespace."),
+    "respawn": Spec(bool, "Start the servo again if it ends. Empty: false."),
 }
 
 
 def stack(context, namespace, file):
-    return servo_stack(namespace, file, given(context, SERVO, CLOCK), **given(context, TOPICS))
+    return servo_stack(namespace, file, given(context, SERVO, CLOCK), **given(context, OPTIONS))
 
 
 def generate_launch_description():
-    return description(stack, SERVO_NAMES, SERVO, TOPICS, CLOCK)
+    return description(stack, SERVO_NAMES, SERVO, OPTIONS, CLOCK)

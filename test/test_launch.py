@@ -33,6 +33,7 @@ CELL = """<launch>
     <arg name="namespace" value="left"/>
     <arg name="robot" value="2r"/>
     <arg name="rate" value="200"/>
+    <arg name="respawn" value="true"/>
     <arg name="command_topic" value="/commands"/>
   </include>
   <include file="$(find-pkg-share ros_dls_ik)/launch/servo.launch.py">
@@ -151,6 +152,9 @@ def test_a_cell_includes_two_servos_and_a_pad(ros, launch):
         values = ros.call(GetParameters, f"/cell/{side}/dls_servo/get_parameters", names=["gain", "rate"]).values
         assert [value.double_value for value in values] == [7, rate]
     ros.until(lambda: ("dls_teleop", "/cell") in ros.node.get_node_names_and_namespaces())
+
+    os.kill(pid_of(child, "dls_servo"), signal.SIGKILL)
+    ros.until(lambda: len(re.findall(r"\[dls_servo-1\]: process started", child.log)) == 2)
     assert child.poll() is None
 
 

@@ -21,6 +21,7 @@ from ..spec import Spec, specs
 from .programs import Program
 
 _REFUSED = 2  # a node's exit code for bad input
+_RESPAWN_DELAY = 1.0  # s, in which the watchdog stops the arm
 
 
 def chosen(cls: Any, *names: str) -> dict[str, Spec]:
@@ -131,6 +132,8 @@ def _start(context: Any, stack: Stack, known: Collection[str]) -> list[Any]:
             ros_arguments=program.ros_arguments(log_folder()),
             output="screen",
             on_exit=_end_if_refused,
+            respawn=program.respawns,
+            respawn_delay=_RESPAWN_DELAY,
         )
         for program in programs
     ]

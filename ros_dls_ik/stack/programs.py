@@ -30,6 +30,7 @@ class Program(NamedTuple):
     parameters: Parameters
     remappings: Mapping[str, str] = {}
     package: str = "ros_dls_ik"
+    respawns: bool = False  # under launch
 
     @property
     def node(self) -> str:
@@ -81,13 +82,19 @@ def guarded(servo: Program, file: ParameterFile) -> list[Program]:
 
 
 def servo_stack(
-    namespace: str, file: ParameterFile, given: Parameters, command_topic: str = "", state_topic: str = ""
+    namespace: str,
+    file: ParameterFile,
+    given: Parameters,
+    command_topic: str = "",
+    state_topic: str = "",
+    respawn: bool = False,
 ) -> list[Program]:
     servo = program("dls_servo", namespace, file, given, is_main=True)
     file.require(servo.node)
     output = ServoParameters(output=servo.parameters.get("output", ServoParameters.output)).output
     topics = {f"~/{TOPICS[output]}": command_topic, "joint_states": state_topic}
-    return guarded(servo._replace(remappings={name: topic for name, topic in topics.items() if topic}), file)
+    remappings = {name: topic for name, topic in topics.items() if topic}
+    return guarded(servo._replace(remappings=remappings, respawns=respawn), file)
 
 
 def teleop_stack(
