@@ -34,10 +34,8 @@ class Replay:
         self._subject, self._started_at = _subject(self._servo, tip), 0.0
         self._result: Future[Comparison] = Future()
         self._played: dict[str, int] = {}
-        robot, settings = (
-            copy.deepcopy(self._servo.robot),
-            self._servo.settings,
-        )  # Pinocchio's data is not for two threads
+        # Pinocchio's data is not for two threads.
+        robot, settings = copy.deepcopy(self._servo.robot), self._servo.settings
 
         def compute() -> None:
             try:

@@ -23,7 +23,8 @@ Drag = Callable[[int, str, Matrix, int], None]  # the tip's index, then as `OnDr
 class Targets:
     """Handles ride on their tips until one is grabbed; then the other tips are told to stay where they are.
 
-    A handle's rotation is added to its tip's. Until one is turned, the targets ask for no turn that cannot be had.
+    A handle's rotation is added to its tip's. Until a handle is turned, the targets follow the turns that the arm
+    cannot avoid.
     """
 
     def __init__(
