@@ -12,6 +12,7 @@ settings.load_profile("seeded")
 if importlib.util.find_spec("rclpy") is None:
     collect_ignore = [
         "test_docs.py",
+        "test_gripper_actions.py",
         "test_node.py",
         "test_node_faults.py",
         "test_node_jobs.py",
@@ -50,6 +51,15 @@ def message_type(monkeypatch):
     from benchmarks.message_types import provide
 
     return lambda name: provide(name, monkeypatch)
+
+
+@pytest.fixture
+def scene():
+    """The viewer's, with no browser on it."""
+    from ros_dls_ik.viewer.server import serving
+
+    with serving("127.0.0.1", 0, print) as (server, _):
+        yield server.scene
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from .guard.joint_limits import keep_joint_limits, leave_out_locked
 from .guard.leash import keep_on_leash
 from .guard.limiter import adopt_limits, advance
 from .guard.shapes.contacts import crowd_scale, keep_apart
-from .guard.stop import place_probes, predict_stop
+from .guard.stop import predict_stop
 from .joints import hold_locked
 from .maths.inequalities import clear
 from .maths.linear import add, all_finite, copy, fill, largest, put
@@ -116,9 +116,8 @@ def _aim(arm: Arm) -> None:
 def _constrain(arm: Arm) -> None:
     """Give every constraint its rows, and check the stop against it."""
     stop, joints, state, is_resting = arm.stop, arm.joints, arm.state, arm.estimator.intent.is_resting
-    predict_stop(stop, joints, state)
     if arm.guards_collisions or arm.bounds.any_is_set:
-        place_probes(stop, joints, state)
+        predict_stop(stop, joints, state)
     clear(stop.rows)
     if arm.mode != STOP:
         keep_joint_limits(stop.rows, joints, state.estimate, is_resting)

@@ -2,13 +2,17 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..control.settings import Settings
 from ..nodes.servo.parameters import ServoParameters
 from ..ros.joint_output import TOPICS
 from ..ros.parameter_file import ParameterFile, Parameters, write_parameters
+from ..ros.robot_source import RobotParameters
+from ..spec import specs
 
+SERVO_NAMES = (*specs(RobotParameters), *specs(ServoParameters), *specs(Settings), "obstacles")
 _PATHS = ("robot", "limits", "srdf", "waypoints", "mapping")
 # What can publish Joy messages: its package, executable and topic.
 DRIVERS = {
@@ -26,10 +30,24 @@ class Program(NamedTuple):
     parameters: Parameters
     remappings: Mapping[str, str] = {}
     package: str = "ros_dls_ik"
+    respawns: bool = False  # under launch
 
     @property
     def node(self) -> str:
         return posixpath.join(self.namespace, self.executable)
+
+    def under(self, rules: Sequence[tuple[str, str]], namespace: str) -> "Program":
+        """With its remappings led on by a parent launch file's, which are for nodes in `namespace`.
+
+        ROS applies one rule to a name. Without this, a servo would command the topic that it was given, while its
+        watchdog and its controller went where the parent sends that topic.
+        """
+
+        def absolute(name: str) -> str:
+            return name if name.startswith("~") else posixpath.join(namespace, name)
+
+        moved = {absolute(old): absolute(new) for old, new in reversed(rules)}  # the first rule wins
+        return self._replace(remappings={old: moved.get(absolute(new), new) for old, new in self.remappings.items()})
 
     def ros_arguments(self, folder: str | os.PathLike[str]) -> list[str]:
         """Its parameters, written to a new file in `folder`, and its remappings."""
@@ -64,13 +82,19 @@ def guarded(servo: Program, file: ParameterFile) -> list[Program]:
 
 
 def servo_stack(
-    namespace: str, file: ParameterFile, given: Parameters, command_topic: str = "", state_topic: str = ""
+    namespace: str,
+    file: ParameterFile,
+    given: Parameters,
+    command_topic: str = "",
+    state_topic: str = "",
+    respawn: bool = False,
 ) -> list[Program]:
     servo = program("dls_servo", namespace, file, given, is_main=True)
     file.require(servo.node)
     output = ServoParameters(output=servo.parameters.get("output", ServoParameters.output)).output
     topics = {f"~/{TOPICS[output]}": command_topic, "joint_states": state_topic}
-    return guarded(servo._replace(remappings={name: topic for name, topic in topics.items() if topic}), file)
+    remappings = {name: topic for name, topic in topics.items() if topic}
+    return guarded(servo._replace(remappings=remappings, respawns=respawn), file)
 
 
 def teleop_stack(

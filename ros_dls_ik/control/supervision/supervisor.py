@@ -15,6 +15,7 @@ from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED
 from ...model.poses import Matrix
 from ..servo import Servo
 from .controller import INACTIVE, MISMATCHED, READY, UNKNOWN, Verdict
+from .goal_grippers import GoalGrippers
 from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
@@ -47,17 +48,19 @@ class Surroundings:
     warn: Callable[[str, str], None]  # a subject, and a message about it
     gripper: Gripper | None = None  # if the controller has joints off the chain
     deadlines: Deadlines = field(default_factory=Deadlines)
+    frame_prefix: str = ""
+    goal_grippers: GoalGrippers | None = None  # those that have controllers of their own
 
 
 class Supervisor:
-    """`pause`, `go_home`, `pending` and `orders.timeouts` are for any thread, and take effect on the next tick."""
+    """`pause`, `go_home`, `expect_senders`, `pending` and `orders.timeouts` are for any thread."""
 
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
         self._stalled_after = around.deadlines.stall_timeout  # before the watchdog's stop, which is so never missed
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
-        self.orders = Orders(servo, around.clock, timeouts, around.gripper)
+        self.orders = Orders(servo, around.clock, timeouts, around.gripper, around.frame_prefix, around.goal_grippers)
         self.output = Output(servo.core, around.gripper, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
@@ -65,6 +68,7 @@ class Supervisor:
         self.link_fault = ""  # why the watchdog, or the lack of one, forbids motion
         self.is_cut_off = False  # from the watchdog, and so perhaps from senders too
         self.controller = Verdict()
+        self.others_goal = ""  # why the controller is not the servo's to command just now
         self.last_cause = ""  # of a stop; whoever reports it clears it
         self._q = around.states.positions[: len(servo.robot.home)]
         self._imposed, self._is_blind, self._is_deaf = 0, False, False
@@ -80,7 +84,8 @@ class Supervisor:
     def stands(self) -> bool:
         """Whether the arm has been told to stop and, as far as can be seen, has done so."""
         is_watched = not self._is_blind and self._core.settings.following_timeout < math.inf
-        return self.output.is_silent and not (is_watched and self._arm.estimator.following.is_settling)
+        is_sending = self.output.is_under_way(self._around.monotonic())
+        return not (is_sending or (is_watched and self._arm.estimator.following.is_settling))
 
     @property
     def doubts_controller(self) -> bool:
@@ -106,6 +111,10 @@ class Supervisor:
             self.pending.append(self.orders.home)
         return refusal
 
+    def expect_senders(self) -> None:
+        """For a servo that replaces another. A sender that is at work before it is ready has run into a fault."""
+        self._was_free = True
+
     def explain(self, cause: str) -> None:
         self.last_cause = cause
         self._around.warn("".join(filter(str.isalpha, cause[:60])), cause)  # figures make no new subject
@@ -118,6 +127,7 @@ class Supervisor:
     def tick(self, now: float, take_commands: Callable[[], Iterable[Callable[[], None]]], is_due: bool = True) -> bool:
         """Take commands, step and send. Each command is a call that gives `orders`. False if nothing was stepped."""
         output, around = self.output, self._around
+        self.orders.frames.advance(1e-9 * around.clock.stamp())
         has_stalled = now - output.beaten_at > self._stalled_after
         if not (is_due or has_stalled or self.is_stopping):
             output.beat(now)
@@ -134,10 +144,11 @@ class Supervisor:
                 self._obey(command)
         if self.orders.expire():
             self.explain("commands stopped: braking")
-        if gripper and gripper.is_busy:
-            if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
-                gripper.stop()
-            gripper.review(self.orders.timeouts, self.explain)
+        for each in self.orders.grippers:
+            if each.is_busy:
+                if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
+                    each.stop()
+                each.review(self.orders.timeouts, self.explain)
         if output.is_silent and (self._arm.mode != STOP or (gripper and gripper.is_busy)):
             output.prepare()
 
@@ -220,6 +231,8 @@ class Supervisor:
             hindrance = clock.fault or f"waiting for {', '.join(states.missing(since))} on {states.topic}"
         elif controller.state != READY:
             flags, hindrance = _CONTROLLER_FLAGS[controller.state], controller.reason
+        elif self.others_goal:
+            flags, hindrance = NOT_FOLLOWING, self.others_goal
         elif self.link_fault or now < self._draining_until:
             hindrance = self.link_fault or "dropping the commands that arrived during a stall or a cut"
         elif self._around.gripper and (hindrance := self._around.gripper.problem):

@@ -62,6 +62,16 @@ class Stop(Struct):
 
 
 @kernel
+def _place_probe(stop: Stop, index: int, joints: Joints, state: State) -> None:
+    probe = stop.probes[index]
+    for joint in range(len(stop.row)):  # one that nears its limit stops sooner than the others
+        here = state.estimate[joint] + state.overrun[joint] - 0.5 * (index == BEHIND) * state.backlog[joint]
+        low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
+        stop.row[joint] = clamp(here + probe.lead * stop.velocity[joint], min(low, here), max(high, here))
+    place(probe.tree, stop.row)
+
+
+@kernel
 def predict_stop(stop: Stop, joints: Joints, state: State) -> None:
     """A steady stop covers half of the speed times its duration."""
     stop.duration = time_to_stop(joints)
@@ -73,19 +83,9 @@ def predict_stop(stop: Stop, joints: Joints, state: State) -> None:
     stop.probes[HALFWAY].lead = 0.5 * stop.probes[END].lead
     stop.probes[HERE].is_used, stop.probes[BEHIND].is_used = True, largest(state.backlog) > _CUTTING
     stop.probes[HALFWAY].is_used = stop.probes[END].is_used = stop.duration > 0.0
-
-
-@kernel
-def place_probes(stop: Stop, joints: Joints, state: State) -> None:
     for index in range(PROBES):
-        probe = stop.probes[index]
-        if not probe.is_used:
-            continue
-        for joint in range(len(stop.row)):  # one that nears its limit stops sooner than the others
-            here = state.estimate[joint] + state.overrun[joint] - 0.5 * (index == BEHIND) * state.backlog[joint]
-            low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
-            stop.row[joint] = clamp(here + probe.lead * stop.velocity[joint], min(low, here), max(high, here))
-        place(probe.tree, stop.row)
+        if stop.probes[index].is_used:
+            _place_probe(stop, index, joints, state)
 
 
 @kernel

@@ -16,8 +16,9 @@ from ...model.poses import Matrix, quaternion_of
 from ...ros import wire
 from ...ros.handles import RELIABLE, sender
 from .clock import Clock
+from .marker_output import MarkerOutput
 
-_RECOUNT = 0.05  # s between looks at who subscribes
+_RECOUNT = 0.05  # s between looks at who subscribes, and between markers
 _PATH_INTERVAL, _PATH_POSES = 0.1, 32  # s, and poses in a message
 _ERRORS = int(Status.NOT_FOLLOWING | Status.STALE_STATE | Status.BAD_INPUT)
 _WARNINGS = int(
@@ -35,16 +36,17 @@ def _pose_bytes(pose: Matrix) -> bytes:
 
 
 class FeedbackOutput:
-    def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int]) -> None:
+    def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int], base_frame: str) -> None:
         self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
         self._summary, self._out = Summary(servo, stamps), servo.core.live_result()
-        self._frame = wire.frame(servo.robot.base)
+        self._base, self._frame = base_frame, wire.frame(base_frame)
         self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
         self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)
         self._sigma_min = node.create_publisher(Float64, "~/sigma_min", RELIABLE)
         self._pose = node.create_publisher(PoseStamped, "~/tip_pose", RELIABLE)
         self._target = node.create_publisher(PoseStamped, "~/target_pose", RELIABLE)
         self._path = node.create_publisher(PoseArray, "~/target_path", RELIABLE)
+        self._markers = MarkerOutput(node, base_frame)
         self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._send_residual, self._send_diagnostics = sender(self._residual), sender(self._diagnostics)
@@ -58,6 +60,8 @@ class FeedbackOutput:
             self._recount_at = now + _RECOUNT
             if now >= self._path_at and self._path.get_subscription_count():
                 self._publish_path(now)
+            if self._markers.publisher.get_subscription_count() and self._servo.core.has_joints:
+                self._markers.publish(self._out.pose, self._servo.core.target(), self._out.achieved)
         residual, achieved, sigma_min, pose, target, diagnostics = self._wanted
         out, stamp = self._out, self._clock.stamp()
         if self._servo.core.has_joints:
@@ -81,11 +85,11 @@ class FeedbackOutput:
                 wire.Report(_level(flags), self._name, status_text(flags), tip, _KEYS, values)
                 for tip, flags, values in self._summary.take_reports()
             ]
-            self._send_diagnostics(wire.diagnostic_array(stamp, self._servo.robot.base, reports))
+            self._send_diagnostics(wire.diagnostic_array(stamp, self._base, reports))
 
     def _publish_path(self, now: float) -> None:
         if (path := self._servo.core.path(_PATH_POSES)) is not None:
-            start = wire.stamp(self._clock.stamp()) + wire.poses(self._servo.robot.base, len(path))
+            start = wire.stamp(self._clock.stamp()) + wire.poses(self._base, len(path))
             self._path.publish(start + b"".join(map(_pose_bytes, path)))
             self._path_at = now + _PATH_INTERVAL
 
