@@ -168,6 +168,8 @@ class Guard:
 
     def _fill_slots(self, slots: Mapping[int, Solid | None]) -> None:
         """All in one go: one by one, a scene in which everything has moved would hold up several ticks."""
+        if not slots:
+            return
         table, named = self._table, {name for pair in self.allowed for name in pair}
         before = {slot: table.solids[table.first_slot + slot] for slot in slots}
         for slot, solid in slots.items():

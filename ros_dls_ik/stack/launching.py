@@ -73,7 +73,7 @@ def _keep_passed(context: Any, arguments: Collection[str]) -> None:
     """A parent's own `output`, or an earlier include's `command_topic`, is not ours. All nodes share the clock."""
     passed, values = _passed_names(context), context.launch_configurations
     if others := [name for name in arguments if name not in (*passed, *CLOCK) and values.pop(name, "")]:
-        launch.logging.get_logger("ros_dls_ik").info(f"not passed to this include, so not used: {', '.join(others)}")
+        launch.logging.get_logger("ros_dls_ik").warning(f"not passed to this include, so not used: {', '.join(others)}")
 
 
 def _declared(name: str, spec: Spec) -> Any:

@@ -1,14 +1,11 @@
 """Tells a stream of targets, which stands only while its sender lives, from a single one, which runs to its end."""
 
-import statistics
-from collections import deque
 from collections.abc import Sequence
 
-from .expiry import ALLOWANCE, INTERVALS
+from .cadence import SLOWEST, Cadence
 from .timeouts import Timeouts
 
-_SLOWEST_CHANGES = 0.3  # s between different targets: 4 Hz, with jitter
-_SLOWEST_REPEATS = 1.1  # s between equal ones: `ros2 topic pub` sends once a second
+_SLOWEST_REPEATS = 1.1  # s between equal targets: `ros2 topic pub` sends once a second
 _CHANGES = 2  # one change is a sender that has thought again
 _REPEATED_FOR = 0.5  # s; a shorter burst only makes sure that a single target arrives
 
@@ -17,26 +14,23 @@ class _Run:
     """Targets that follow each other closely."""
 
     def __init__(self, values: Sequence[float], now: float) -> None:
-        self.values, self.heard_at, self.changed_at = values, now, now
+        self.values, self.cadence, self.changed_at = values, Cadence(now), now
         self.changes, self.is_stream = 0, False
         self.is_alone = False  # the last target came after a silence, so it is a single one unless another follows
-        self.intervals: deque[float] = deque(maxlen=INTERVALS)
 
     def is_silent(self, now: float, timeouts: Timeouts) -> bool:
-        gap = now - self.heard_at
-        return gap > timeouts.command_timeout and gap > ALLOWANCE * statistics.median_low(self.intervals or [0.0])
+        gap = now - self.cadence.heard_at
+        return gap > timeouts.command_timeout and gap > self.cadence.allowance
 
     def take(self, values: Sequence[float], now: float, timeouts: Timeouts) -> bool:
         """False if this target comes too late to belong to the run."""
-        gap, is_repeat = now - self.heard_at, values == self.values
-        if not 0.0 <= gap <= (_SLOWEST_REPEATS if is_repeat else _SLOWEST_CHANGES):
+        gap, is_repeat = now - self.cadence.heard_at, values == self.values
+        if not 0.0 <= gap <= (_SLOWEST_REPEATS if is_repeat else SLOWEST):
             return False
         self.is_alone = not is_repeat and self.is_silent(now, timeouts)
-        if gap > 0.0:
-            self.intervals.append(gap)
+        self.cadence.hear(now)
         if not is_repeat:
             self.values, self.changed_at, self.changes = values, now, self.changes + 1
-        self.heard_at = now
         self.is_stream |= self.changes >= _CHANGES or now - self.changed_at > _REPEATED_FOR
         return True
 
