@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernel.guard.shapes.pairs import MOST_MEASURED, WITNESSES, Contacts
+from ..kernel.guard.shapes.contacts import CORNERS, FACING
+from ..kernel.guard.shapes.pairs import MOST_MEASURED, Contacts
 from ..kernel.guard.stop import PROBES
 from ..kernel.maths.convex import BOX, CYLINDER, HALF_SPACE, HULL
 from ..kernel.maths.inequalities import Inequalities
@@ -18,6 +19,7 @@ from ..model.solids import Solid
 from .setup import sizes_of
 
 _KINDS = {"box": BOX, "cylinder": CYLINDER, "hull": HULL, "half space": HALF_SPACE}
+_JITTER = 0.01  # m; a shape that is sent again so near keeps its claim to the clearance, or that would wear away
 _UNRELATED = 1e6  # m by which bounds widen when they no longer say anything
 
 
@@ -47,7 +49,7 @@ class PairTable:
             groups.setdefault((nodes[first], nodes[second]), []).append(pair)
         sizes = sizes_of(robot) | {"shapes": slots.stop, "pairs": len(self.pairs), "groups": len(groups)}
         sizes |= {name: sum(len(getattr(solid.form, name)) for solid in solids) for name in ("corners", "edges")}
-        sizes["inequalities"] += (WITNESSES + PROBES) * MOST_MEASURED
+        sizes["inequalities"] += PROBES * MOST_MEASURED + 2 * CORNERS * FACING
         self.rows, self.contacts = Inequalities(**sizes), Contacts(**sizes)
         self.contacts.pairs[:], self.contacts.node[:] = np.reshape(self.pairs, (-1, 2)), nodes
         self.contacts.most_clearance[: self.first_slot_pair] = list(most_clearance.values())
@@ -90,7 +92,7 @@ class PairTable:
         widened = travel[contacts.pairs[:, 0]] + travel[contacts.pairs[:, 1]]
         contacts.lower[:] -= widened
         contacts.upper[:] += widened
-        contacts.held[widened > 0.0] = 0.0
+        contacts.held[widened > _JITTER] = 0.0
 
     @property
     def is_checked(self) -> np.ndarray:
@@ -100,7 +102,7 @@ class PairTable:
         """What is known of these pairs' distances."""
         contacts = self.contacts
         contacts.lower[pairs], contacts.upper[pairs] = np.where(is_checked, -_UNRELATED, math.inf), math.inf
-        contacts.held[pairs] = contacts.normal[pairs] = contacts.expires[pairs] = 0.0
+        contacts.held[pairs] = contacts.normal[pairs] = 0.0
 
     def sum_up(self, slots: int) -> None:
         """After any change, and before the next step. The first so many slots are in use."""

@@ -108,7 +108,7 @@ def _try_stiff(sag: Sag, state: State, joints: Joints, shown: Floats, intent: In
     lacking = (_YIELDS if sag.share == _FIRST_SHARE else _STILL_YIELDS) - yielded
     if lacking > 0.0:
         is_swinging = intent.is_still and (norm(shown) - noise_speed(state)) * _RESTLESS > _STEADY * norm(sag.tried)
-        if not is_swinging:  # an arm that leans on something does not
+        if not (is_swinging and _has_stopped(sag, joints, intent)):  # an arm that leans on something would stand
             _give_up(sag, min(1.0 + lacking * sag.share, _ANOTHER))
         return
     fill(sag.pushed, 0.0)

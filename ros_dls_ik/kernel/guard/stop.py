@@ -46,6 +46,7 @@ class Stop(Struct):
     velocity: PerJoint  # that it starts from
     duration: float  # s of braking
     delay: float  # s in which a distance may be used up
+    leap: float  # rad or m that a joint covers if it speeds up for one tick, and then brakes
     swerve: float  # share of the velocity by which it may turn, before a row that comes now can hold it
 
     # The tip that a bound is asked about, at one probe.
@@ -76,7 +77,9 @@ def predict_stop(stop: Stop, joints: Joints, state: State) -> None:
     """A steady stop covers half of the speed times its duration."""
     stop.duration = time_to_stop(joints)
     stop.delay = stop.duration + reaction_time(joints) + joints.timing.period
-    stop.swerve = (_SWERVING + joints.timing.gap) / (stop.duration + joints.timing.gap)
+    gap = joints.timing.gap
+    stop.swerve = (_SWERVING + gap) / (stop.duration + gap)
+    stop.leap = 1.5 * gap * min(gap * largest(joints.max_acceleration), largest(joints.max_speed))
     for joint in range(len(stop.velocity)):
         stop.velocity[joint] = joints.velocity[joint] + state.leak[joint]
     stop.probes[END].lead = 0.5 * stop.duration + _USUAL_LAG * reaction_time(joints)

@@ -13,7 +13,9 @@ from ...maths.linear import dot, fill
 from ...maths.spatial import (
     Triple,
     column,
+    copy_pose,
     cross,
+    displace,
     inner,
     into,
     length,
@@ -29,14 +31,17 @@ from ...maths.tree import Tree, node_motion
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
 from ...status import COLLISION, OVERLOADED
-from ..stop import HERE, PROBES, Stop, check, speed_allowed
-from .pairs import WITNESSES, Contacts, Group, bounds_of, clearance_of, measure, note_distance
-from .survey import survey
+from ..stop import END, HERE, PROBES, Stop, check, speed_allowed
+from .pairs import Contacts, Group, bounds_of, clearance_of, measure, note_distance, renew
+from .survey import RISKED, survey
 
 _EXACT = 2e-6  # m between a pair's bounds, within which it was measured where it is now
-_SAME_POINT = 0.005  # m within which a witness replaces an older one
-_SAME_PLANE = 0.9999  # cosine between two normals, below which the older witness no longer holds
-_REMEMBERED = 0.02  # m of travel for which it holds at most
+FACING = 8  # of the most urgent pairs get rows for the corners of a face too
+CORNERS = 4
+_TOUCHING = 1.5  # of the clearance, within which they do
+_TIPPED = 0.01  # m by which a shape's edge is lowered, to find those corners
+_MOST_TIP = 0.2  # rad
+_SAME_POINT = 0.005  # m from the nearest point, within which one needs no row
 _AHEAD = 0.9  # of the clearance, along a stop: its path curves a little even when passing by
 _LAST_RESORT = 0.8  # of the clearance; a stop that would come nearer than this begins at once
 _CLOSING = 5e-4  # m of approach during that stop, below which the pair is only passing by
@@ -81,40 +86,46 @@ def _add_row(stop: Stop, group: Group, probe: int, point: Triple, normal: Triple
 
 
 @kernel
-def _remember(contacts: Contacts, pair: int, point: Triple, normal: Triple, odometer: float) -> None:
-    oldest, expires = 0, contacts.expires[pair]
-    for slot in range(WITNESSES):
-        known = contacts.witness[pair, slot]
-        if length(minus(triple(known, 0), point)) < _SAME_POINT or inner(triple(known, 3), normal) < _SAME_PLANE:
-            expires[slot] = 0.0
-        if expires[slot] < expires[oldest]:
-            oldest = slot
-    store(contacts.witness[pair, oldest], 0, point)
-    store(contacts.witness[pair, oldest], 3, normal)
-    expires[oldest] = odometer + _REMEMBERED
+def _keep_face(
+    stop: Stop, contacts: Contacts, pair: int, probe: int, nearest: Triple, normal: Triple, room: float
+) -> None:
+    """A face that lies on a face would rock about its one nearest point, and sink. Tipping it shows its corners."""
+    shape, group, tipped = contacts.pairs[pair, 0], contacts.groups[contacts.group_of[pair]], contacts.tipped
+    pose, size = group.pose[probe], contacts.radius[shape] - contacts.solids.padding[shape]
+    axis = cross(normal, rotate(pose, (0.81, 0.5, 0.31)))  # along no edge of a box
+    for _ in range(CORNERS if size > _SAME_POINT else 0):
+        axis = cross(normal, axis)
+        store(contacts.turn, 0, cross(axis, minus(column(pose, 3), nearest)))
+        store(contacts.turn, 3, axis)
+        copy_pose(tipped, pose)
+        displace(tipped, contacts.turn, min(_TIPPED / size, _MOST_TIP) / (length(axis) + 1e-9))
+        point = out_of(pose, into(tipped, minus(measure(contacts, pair, tipped, math.inf)[3], column(tipped, 3))))
+        if length(minus(point, nearest)) > _SAME_POINT:
+            _add_row(stop, group, probe, point, normal, room + max(0.0, inner(normal, minus(nearest, point))))
 
 
 @kernel
-def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float) -> bool:
-    """Give a pair rows: one for each witness here, and one at each other probe. True if it is inside its clearance."""
+def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_urgent: bool) -> bool:
+    """Give a pair a row at each probe. True if it is inside its clearance."""
     group, (here, at_most) = contacts.groups[contacts.group_of[pair]], bounds_of(contacts, pair)
     if at_most - here > _EXACT:
-        here = measure(contacts, pair, HERE, math.inf)[0]
+        here = renew(contacts, pair, math.inf)[0]
     note_distance(contacts, pair, clearance)
-    normal, nearest, pose = triple(contacts.normal[pair], 0), triple(contacts.point[pair], 0), group.pose[HERE]
-    kept, can_close = clearance_of(contacts, pair, clearance), False
+    normal, point = triple(contacts.normal[pair], 0), triple(contacts.point[pair], 0)
+    kept = clearance_of(contacts, pair, clearance)
     held = contacts.held[pair] = min(max(contacts.held[pair], here), kept)
-    _remember(contacts, pair, into(pose, minus(nearest, column(pose, 3))), normal, group.odometer)
-    for slot in range(WITNESSES):
-        if contacts.expires[pair, slot] > group.odometer:
-            point = out_of(pose, triple(contacts.witness[pair, slot], 0))
-            room = here + max(0.0, inner(normal, minus(nearest, point))) - kept
-            can_close |= _add_row(stop, group, HERE, point, normal, room)
+    can_close = _add_row(stop, group, HERE, point, normal, here - kept)
+    is_touching = is_urgent and here < _TOUCHING * kept
+    if is_touching:
+        _keep_face(stop, contacts, pair, HERE, point, normal, here - kept)
+    passing = _CLOSING if here > RISKED * held or held == 0.0 else _INSIDE  # or it could creep nearer without end
     for index in range(HERE + 1, PROBES):
         if stop.probes[index].is_used:
-            distance, _, normal, point = measure(contacts, pair, index, math.inf)
-            check(stop, distance, min(_LAST_RESORT * held, here - _CLOSING), COLLISION)
+            distance, _, normal, point = measure(contacts, pair, group.pose[index], math.inf)
+            check(stop, distance, min(_LAST_RESORT * held, here - passing), COLLISION)
             _add_row(stop, group, index, point, normal, distance - _AHEAD * held)
+            if is_touching and index == END:
+                _keep_face(stop, contacts, pair, END, point, normal, distance - _AHEAD * held)
     return can_close and here < kept - _INSIDE
 
 
@@ -124,7 +135,7 @@ def keep_apart(stop: Stop, contacts: Contacts, clearance: float) -> int:
     survey(contacts, stop, clearance)
     is_inside = False
     for place in range(contacts.near_count):
-        is_inside |= _keep_pair(stop, contacts, contacts.near[place], clearance)
+        is_inside |= _keep_pair(stop, contacts, contacts.near[place], clearance, place < FACING)
     for index in range(contacts.group_count if contacts.is_crowded else 0):
         check(stop, contacts.groups[index].spare, contacts.groups[index].swept, OVERLOADED)
     return COLLISION if is_inside else 0

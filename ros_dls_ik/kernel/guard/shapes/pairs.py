@@ -6,11 +6,10 @@ from typing import Annotated
 from ...maths.convex import Parting, Solids, separate
 from ...maths.spatial import column, compose, length, minus, store, triple
 from ...runtime.compiler import kernel
-from ...runtime.struct import Floats, Ints, Pose, Struct, struct
+from ...runtime.struct import Floats, Ints, Pose, Spatial, Struct, struct
 from ..stop import HERE, PROBES
 
 MOST_MEASURED = 48  # pairs that get rows on a tick, at about 2 us each
-WITNESSES = 4  # a face that rests on a face needs several points, and a search finds one
 
 
 @struct
@@ -51,9 +50,6 @@ class Contacts(Struct):
     # As last measured, in the second node.
     normal: Annotated[Floats, "pairs", 3]  # from the first shape toward the second; zero if that is not known
     point: Annotated[Floats, "pairs", 3]  # the first shape's nearest
-    # Points that were lately nearest, in the first node, each with the normal that it had; and until which odometer.
-    witness: Annotated[Floats, "pairs", WITNESSES, 6]
-    expires: Annotated[Floats, "pairs", WITNESSES]
 
     # On this tick.
     near: Annotated[Ints, MOST_MEASURED + 1]  # the pairs that get rows, the most urgent first
@@ -64,6 +60,8 @@ class Contacts(Struct):
     distance: float = math.inf  # of that pair
 
     pose: Pose  # scratch
+    tipped: Pose
+    turn: Spatial
 
 
 @kernel
@@ -72,21 +70,27 @@ def clearance_of(contacts: Contacts, pair: int, clearance: float) -> float:
 
 
 @kernel
-def measure(contacts: Contacts, pair: int, probe: int, enough: float) -> Parting:
-    """As `separate`, in the pair's second node. What is found at the arm's own place is kept."""
-    first, second, group = contacts.pairs[pair, 0], contacts.pairs[pair, 1], contacts.groups[contacts.group_of[pair]]
+def measure(contacts: Contacts, pair: int, node: Floats, enough: float) -> Parting:
+    """As `separate`, in the pair's second node, with its first node at this pose."""
+    first, second = contacts.pairs[pair, 0], contacts.pairs[pair, 1]
     a, b = contacts.pose, contacts.shape_in_node[second]
-    compose(a, group.pose[probe], contacts.shape_in_node[first])
-    normal, point, between = triple(contacts.normal[pair], 0), column(a, 3), minus(column(b, 3), column(a, 3))
-    at_least, at_most = length(between) - contacts.radius[first] - contacts.radius[second], math.inf
-    if at_least <= enough:
-        guess = normal if length(normal) > 0.0 else between
-        at_least, at_most, normal, point = separate(contacts.solids, first, a, second, b, guess, enough)
-    if probe == HERE:
-        contacts.lower[pair], contacts.upper[pair] = at_least + group.odometer, at_most - group.odometer
-        store(contacts.normal[pair], 0, normal)
-        store(contacts.point[pair], 0, point)
-    return at_least, at_most, normal, point
+    compose(a, node, contacts.shape_in_node[first])
+    normal, between = triple(contacts.normal[pair], 0), minus(column(b, 3), column(a, 3))
+    at_least = length(between) - contacts.radius[first] - contacts.radius[second]
+    if at_least > enough:
+        return at_least, math.inf, normal, column(a, 3)
+    return separate(contacts.solids, first, a, second, b, normal if length(normal) > 0.0 else between, enough)
+
+
+@kernel
+def renew(contacts: Contacts, pair: int, enough: float) -> tuple[float, float]:
+    """Measure a pair where the arm is. Returns its new bounds."""
+    group = contacts.groups[contacts.group_of[pair]]
+    at_least, at_most, normal, point = measure(contacts, pair, group.pose[HERE], enough)
+    contacts.lower[pair], contacts.upper[pair] = at_least + group.odometer, at_most - group.odometer
+    store(contacts.normal[pair], 0, normal)
+    store(contacts.point[pair], 0, point)
+    return at_least, at_most
 
 
 @kernel

@@ -9,13 +9,14 @@ import math
 from ...maths.spatial import apart, column, copy_pose, inner, out_of, relate, triple
 from ...runtime.compiler import kernel
 from ..stop import END, HERE, PROBES, Stop
-from .pairs import MOST_MEASURED, Contacts, Group, bounds_of, clearance_of, measure, note_distance
+from .pairs import MOST_MEASURED, Contacts, Group, bounds_of, clearance_of, note_distance, renew
 
 _WATCHED = 0.02  # m beyond the clearance within which a pair is near even at rest; less for a smaller clearance
+_LEVER = 2.5  # m, the sum of the joints' usual levers
 _PRECISION = 5e-4  # m by which the least distance may be understated
 _VAGUE = 0.2  # of its distance, by which the bounds of any other near pair may differ
 _AMPLE = 1.25  # times the distance at which it matters: a pair that is shown to be so far needs no exact one
-_RISKED = 0.5  # of its clearance, that a pair without rows may lose
+RISKED = 0.5  # of its clearance, that a pair without rows may lose
 _LEAST_SPARE = 5e-4  # m that it may always travel, so that the arm can crawl out of anything
 
 
@@ -53,8 +54,8 @@ def _approach(contacts: Contacts, pair: int, stop: Stop) -> float:
 
 
 @kernel
-def _watched(clearance: float) -> float:
-    return clearance + min(clearance, _WATCHED)
+def _watched(stop: Stop, clearance: float) -> float:
+    return clearance + max(min(clearance, _WATCHED), _LEVER * stop.leap)
 
 
 @kernel
@@ -70,7 +71,7 @@ def _enlist(contacts: Contacts, pair: int, share: float, clearance: float) -> No
         return
     left_out, contacts.is_crowded = contacts.near[MOST_MEASURED], True
     group = contacts.groups[contacts.group_of[left_out]]
-    spare = bounds_of(contacts, left_out)[0] - _RISKED * contacts.held[left_out]
+    spare = bounds_of(contacts, left_out)[0] - RISKED * contacts.held[left_out]
     group.spare = min(group.spare, max(spare, _LEAST_SPARE))
     note_distance(contacts, left_out, clearance)
 
@@ -79,15 +80,15 @@ def _enlist(contacts: Contacts, pair: int, share: float, clearance: float) -> No
 def _consider(contacts: Contacts, pair: int, stop: Stop, clearance: float, nearest: float) -> float:
     """`nearest` is a share of its clearance within which some pair is known to be. Returns it, with this pair."""
     kept, (at_least, at_most) = clearance_of(contacts, pair, clearance), bounds_of(contacts, pair)
-    near_within = _watched(kept) + _reach(stop, contacts.groups[contacts.group_of[pair]].swept)
+    near_within = _watched(stop, kept) + _reach(stop, contacts.groups[contacts.group_of[pair]].swept)
     nearest_within = nearest * kept
     if at_least > max(near_within, nearest_within):
         return nearest
     if at_most - at_least > _PRECISION + (0.0 if at_least <= nearest_within else _VAGUE * abs(at_least)):
-        at_least, at_most, _, _ = measure(contacts, pair, HERE, _AMPLE * max(near_within, nearest_within))
+        at_least, at_most = renew(contacts, pair, _AMPLE * max(near_within, nearest_within))
     contacts.held[pair] = min(max(contacts.held[pair], at_least), kept)
     reach = _reach(stop, _approach(contacts, pair, stop))
-    if at_least <= _watched(kept) + reach:
+    if at_least <= _watched(stop, kept) + reach:
         _enlist(contacts, pair, (at_least - reach + _LEAST_SPARE) / (contacts.held[pair] + _LEAST_SPARE), clearance)
     else:
         note_distance(contacts, pair, clearance)
@@ -108,7 +109,7 @@ def survey(contacts: Contacts, stop: Stop, clearance: float) -> None:
     contacts.near_count, contacts.is_crowded, contacts.nearest_pair, contacts.distance = 0, False, -1, math.inf
     for index in range(contacts.group_count):
         group = contacts.groups[index]
-        limit = group.odometer + max(_watched(clearance) + _reach(stop, group.swept), nearest * clearance)
+        limit = group.odometer + max(_watched(stop, clearance) + _reach(stop, group.swept), nearest * clearance)
         if not group.least < limit:
             continue
         least = math.inf
