@@ -43,7 +43,7 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            f"dls_ik = {PACKAGE}.cli.main:main",
+            f"dls_ik = {PACKAGE}.executables:cli",
             *(f"dls_{node} = {PACKAGE}.executables:{node}" for node in NODES),
         ]
     },

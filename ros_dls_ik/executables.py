@@ -1,7 +1,8 @@
-"""The nodes' entry points. Each checks what its node needs first, as importing the node would end in a traceback."""
+"""The entry points. Each checks what its node needs first, as importing the node would end in a traceback."""
 
 import functools
 import importlib
+import signal
 import sys
 
 from .ros.signals import exit_on_signals
@@ -20,6 +21,14 @@ def _start(name: str, module: str, needs_pinocchio: bool = False, needs_numba: b
         print(f"{name}: {error}", file=sys.stderr)
         return 2
     return importlib.import_module(module, __package__).main()
+
+
+def cli() -> int:
+    """Ctrl-C ends it at once and quietly, as it does any command, even in an import or in the compiler."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from .cli.main import main  # only now, as it imports NumPy
+
+    return main()
 
 
 servo = functools.partial(_start, "dls_servo", ".nodes.servo", needs_pinocchio=True, needs_numba=True)

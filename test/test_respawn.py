@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -97,6 +98,16 @@ def test_ctrl_c_is_quiet_while_a_node_starts(processes, tmp_path, node, module, 
     processes.await_log(child, "here")
     child.send_signal(signal.SIGINT)
     assert child.wait(30) == 0 and child.log == "here\n" and len(NODES) > 6
+
+
+@pytest.mark.parametrize(("module", "text"), [("numpy", IMPORTING), ("numba", COMPILING)], ids=["import", "compiling"])
+def test_ctrl_c_is_quiet_while_the_command_line_starts(processes, tmp_path, module, text):
+    (tmp_path / f"{module}.py").write_text(text)
+    code = f"import sys; sys.path[:0] = [{str(tmp_path)!r}]; from ros_dls_ik.executables import cli; cli()"
+    child = processes.run(sys.executable, "-c", code, "inspect", "2r")
+    processes.await_log(child, "here")
+    child.send_signal(signal.SIGINT)
+    assert child.wait(30) == -signal.SIGINT and child.log == "here\n"
 
 
 @pytest.mark.parametrize(("node", "moment"), [("dls_servo", "waiting for a URDF"), ("dls_teleop", "ready")])
