@@ -163,6 +163,10 @@ def test_a_key_that_moveit_passes_over_gets_a_warning(caplog, extra):
         ("max_speed", "max_velocity"),
         ("lower", "min_position"),
         ("pos_max", "max_position"),
+        ("min_angle", "min_position"),
+        ("soft_lower", "soft_lower_limit"),
+        ("max_angular_velocity", "max_velocity"),
+        ("max_velocity_rad_s", "max_velocity"),
     ],
 )
 def test_a_near_miss_of_a_known_key_is_refused(key, meant):

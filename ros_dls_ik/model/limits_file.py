@@ -28,7 +28,8 @@ _KEYS = (
 )
 # Other words for those of a limit's key. A word may also be cut short, as in `max_vel`.
 _SYNONYMS = {"speed": "velocity", "maximum": "max", "minimum": "min", "upper": "max", "lower": "min"}
-_FILLERS = ("joint", "limit", "limits")
+_SYNONYMS |= {"angle": "position", "velocities": "velocity"}
+_FILLERS = ("joint", "limit", "limits", "soft", "angular", "linear", "rad", "deg", "m", "s", "per", "sec")
 _DIGITS = re.compile(r"\d+")
 _GRIPPER = re.compile(r"finger|grip|hand|jaw|knuckle|thumb", re.IGNORECASE)
 
@@ -90,7 +91,8 @@ def _key_meant(key: Any) -> str | None:
     for kind in ("position", *RATES, "deceleration"):
         for end in ("max", "min") if kind == "position" else ("max",):
             if telling and all(word == end or (len(word) > 2 and kind.startswith(word)) for word in telling):
-                return f"{end}_{kind}"
+                is_soft = kind == "position" and "soft" in words
+                return f"soft_{'upper' if end == 'max' else 'lower'}_limit" if is_soft else f"{end}_{kind}"
     spelt = {known.replace("_", ""): known for known in _KEYS}
     return next((spelt[close] for close in difflib.get_close_matches("".join(words), spelt, n=1, cutoff=0.85)), None)
 
