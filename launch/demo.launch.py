@@ -6,7 +6,7 @@ from ros_dls_ik.stack.demo import Demo
 from ros_dls_ik.stack.launching import SERVO, chosen, description, given, log_folder
 from ros_dls_ik.stack.programs import SERVO_NAMES
 
-ROBOT = SERVO | {"robot": Spec(str, "A preset, or a URDF or xacro file. Empty: `panda`.")}
+ROBOT = SERVO | {"robot": Spec(str, "A preset, or a URDF, xacro or MJCF file. Empty: `panda`.")}
 SIMULATOR = chosen(SimParameters, "delay", "lag", "noise")
 EXTRAS = {
     "planner": Spec(bool, "Drive the arm through the edge of its workspace. Empty: false."),

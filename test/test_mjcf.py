@@ -36,7 +36,7 @@ ROBOT = """<mujoco model="bras à tout faire">
         <joint name="reach" type="slide" axis="1 0 1" range="0.1 0.4" ref="0.2"/>
         <frame zaxis="0 1 1" pos="0 0.02 0"><joint name="roll" pos="0 0 0.03" limited="false"/></frame>
         <geom class="turned" quat="0 1 0 0" size="0.03"/><geom type="mesh" mesh="wedge" pos="0.1 0 0"/>
-        <body name="hand" pos="0.3 0 0" zaxis="0 0 -1"><joint name="wrist" ref="10"/>
+        <body name="hand" pos="0.3 0 0" zaxis="4e-8 0 -1"><joint name="wrist" ref="10"/>
           <geom type="cylinder" fromto="0 0 0 0.02 0.03 0.1"/><geom type="box" size="0.01" fromto="0 0 0 0.1 0.02 0"/>
           <geom type="mesh" mesh="tall"/><geom type="sphere" size="0.3" contype="0" conaffinity="0"/>
           <site name="tcp" class="turned" euler="30 -90 10"/><site name="rod" type="capsule" fromto="0 0 0 .1 .2 0"/>
@@ -189,6 +189,23 @@ def test_the_arm_keeps_clear_of_fixed_scenery_unless_the_pair_is_excluded():
         assert (q[0] < 1.4) == is_held
 
 
+POST, PEDESTAL = '<geom size="0.05" pos="0 0.3 0"/>', '<geom size="0.06"/>'
+
+
+@pytest.mark.parametrize(
+    "world",
+    [POST, PEDESTAL + POST, f'<body>{POST}<body pos="0 0 1"><joint name="door"/><geom size="0.1"/></body></body>'],
+    ids=["post", "beside a pedestal", "cabinet"],
+)
+def test_the_first_link_keeps_clear_of_scenery_too(world):
+    robot = Robot.load(arm('<geom type="capsule" size="0.02" fromto="0 0 0 0.4 0 0"/>', world=world), "tip")
+    servo, q = Servo(robot, 0.01, self_collision=True), np.zeros(2)
+    servo.command_joint_positions([1.5, 0.0])
+    for _ in range(400):
+        q = q + servo.step(q).velocity * servo.period
+    assert 0.0 < 0.3 * np.cos(q[0]) - 0.07 < 0.03
+
+
 @pytest.mark.parametrize("size", ["0.3 0.1 0.2", "0.1 0.3 0.1", "0.2 0.1 0.3", "0.2 0.2 0.1"])
 def test_an_ellipsoid_lies_inside_its_capsule(size):
     *_, solid = collision_model(Robot.load(arm(second=f'<geom type="ellipsoid" size="{size}"/>'))).whole_solids
@@ -217,6 +234,9 @@ REFUSALS = {
     "joint 'j': the tendon 't' has a range": arm(more=TENDON.format('range="0 1"')),
     "'t' has a range or an equality": arm(more=TENDON.format("") + '<equality><tendon tendon1="t"/></equality>'),
     "unknown joint 'kk'": arm(more='<equality><joint joint1="kk"/></equality>'),
+    "unknown attribute 'polycoeff'": arm(more='<equality><joint joint1="j" joint2="k" polycoeff="0 2"/></equality>'),
+    "unknown equality 'jiont'": arm(more='<equality><jiont joint1="j" joint2="k"/></equality>'),
+    "unknown body 'bb'": arm(more='<equality><weld body1="a" body2="bb"/></equality>'),
     "<replicate> is not supported": arm('<replicate count="2"/>'),
     "<attach> is not supported": arm('<frame><attach model="hand" prefix="h"/></frame>'),
     'coordinate="global"': arm(more='<compiler coordinate="global"/>'),
@@ -253,6 +273,18 @@ def test_a_file_that_includes_itself_is_refused(tmp_path):
     (tmp_path / "arm.xml").write_text(arm(more='<include file="arm.xml"/>'))
     with pytest.raises(DlsError, match=r"includes 'arm\.xml' twice"):
         Robot.load(tmp_path / "arm.xml")
+
+
+def test_includes_are_bounded_in_all_as_one_file_is(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text("<mujoco/>" + " " * 9_000_000)
+    (tmp_path / "arm.xml").write_text(arm(more='<include file="a"/><include file="b"/>'))
+    with pytest.raises(DlsError, match="includes more than 16 MB"):
+        Robot.load(tmp_path / "arm.xml")
+
+
+def test_a_site_that_is_named_like_a_tool_is_the_tip_rather_than_such_a_body():
+    assert Robot.load(arm().replace('"b"', '"gripper"').replace('"tip"', '"gripperframe"')).tips == ("gripperframe",)
 
 
 def test_a_shape_that_cannot_be_read_holds_the_arm(caplog):

@@ -240,6 +240,29 @@ def test_a_wrist_that_passes_under_the_tubes_with_a_slight_overlap_does_not_stop
     assert reasons(0.003)["wrist", "tube0"] == TELESCOPE and reasons(0.015)["wrist", "tube0"] == ""
 
 
+def test_a_tool_that_grazes_the_table_when_drawn_in_is_not_driven_into_it():
+    tool = (
+        f'<link name="tool">{box_at("0.02 0.02 0.02", "0 0.1 0")}</link>'
+        '<joint name="roll" type="continuous"><parent link="tube2"/><child link="tool"/><axis xyz="1 0 0"/></joint>'
+    )
+    text = telescope(2, on_base=box_at("0.5 0.2 0.2", "0.283 0.15 0")).replace("</robot>", f"{tool}</robot>")
+    surveyed = collision_model(Robot.load(text)).surveyed
+    assert TELESCOPE not in [pair.why_unchecked for pair in surveyed if pair.first.shape.link == "tool"]
+
+
+@pytest.mark.parametrize(("travel", "why"), [(0.02, ""), (0.005, ALWAYS_OVERLAP)])
+def test_links_that_touch_in_two_thirds_of_the_postures_are_nested_only_if_they_just_graze(travel, why):
+    slide = (
+        '<joint name="{1}" type="prismatic"><parent link="{0}"/><child link="{1}"/><axis xyz="{2}"/>'
+        f'<limit lower="-{travel}" upper="{travel}" velocity="1"/></joint>'
+    ).format
+    table = box_at("0.2 0.2 0.1", f"0 0 {0.3 * travel - 0.055}")
+    shapes = table, box_at("0.01 0.01 0.01", "0 0 0.2"), box_at("0.01 0.01 0.01", "0 0 0")
+    links = "".join(f'<link name="{name}">{shape}</link>' for name, shape in zip("abc", shapes, strict=True))
+    robot = Robot.load(f'<robot name="stage">{links}{slide("a", "b", "1 0 0")}{slide("b", "c", "0 0 1")}</robot>')
+    assert [pair.why_unchecked for pair in collision_model(robot).surveyed] == [why]
+
+
 def test_a_pair_that_never_touches_may_use_its_narrowest_gap(tmp_path):
     """A ball on the hand passes a stud by 0.8 mm, too near for a proof, and is usually 30 mm from it."""
     stud = write_boxes(tmp_path / "stud.obj", [(-0.01, 0.01), (0.0238, 0.04), (-0.01, 0.01)])

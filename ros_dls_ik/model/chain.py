@@ -23,7 +23,7 @@ def _is_moved(description: Description, base: str, link: str) -> bool:
 
 def likely_tips(description: Description, base: str) -> list[str]:
     """Links named like a tool; failing that, the last link of each movable branch."""
-    searches = [(f"({pattern})(_site)?", description.notes.sites) for pattern in _SITE_NAMES]
+    searches = [(f"({pattern})(_site|_?frame)?", description.notes.sites) for pattern in _SITE_NAMES]
     for pattern, among in searches + [(f"({pattern})(_link)?", list(description.links)) for pattern in _TIP_NAMES]:
         ending = re.compile(rf"(^|[_/.]){pattern}$", re.IGNORECASE)
         named = [link for link in among if ending.search(link) and _is_moved(description, base, link)]

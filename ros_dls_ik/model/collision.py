@@ -130,7 +130,8 @@ class CollisionModel:
     def _candidates(self) -> list[tuple[int, int]]:
         """The pairs that the chain moves against each other, less an MJCF's, and the SRDF's or else adjacent ones."""
         solids, nodes, srdf = self.whole_solids, self.nodes, self._robot.model.srdf
-        excluded = set(map(frozenset, self._robot.model.description.notes.excluded))
+        description = self._robot.model.description
+        excluded = set(map(frozenset, description.notes.excluded))
         pairs = [
             (a, b) if nodes[a] > nodes[b] else (b, a)
             for a, b in itertools.combinations(range(len(solids)), 2)
@@ -138,7 +139,11 @@ class CollisionModel:
         ]
         if srdf is not None:
             return [(a, b) for a, b in pairs if srdf.wants_checked(solids[a].name, solids[b].name)]
-        return [(a, b) for a, b in pairs if self._carrier(nodes[a]) != nodes[b]]
+        return [
+            (a, b)
+            for a, b in pairs
+            if self._carrier(nodes[a]) != nodes[b] or description.are_separate(solids[a].name, solids[b].name)
+        ]
 
     def _place(self, q: Matrix, carried: Sequence[Carried] = ()) -> list[Placed]:
         """The `solids`, then the carried ones."""

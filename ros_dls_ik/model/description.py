@@ -14,7 +14,7 @@ from .elements import ZERO, misplaced, numbers, read_origin, refuse_any, unread_
 from .files import parse_xml, without_declaration
 from .macros import is_xacro, macro_tags, read_expanded
 from .mjcf.translation import translate
-from .notes import Unread, read_notes
+from .notes import Unread, is_translated, read_notes
 
 MAX_JOINTS = 1000
 _MOST_MOVABLE = 200  # Pinocchio takes 64 bytes times the cube of their number: 512 MB
@@ -231,6 +231,10 @@ class Description:
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
         return up + down[::-1]
+
+    def are_separate(self, first: str, second: str) -> bool:
+        """Whether only an MJCF's world joins two links, as it does an arm and the scenery."""
+        return is_translated(self.element) and any(joint.parent == self.root for joint in self.path(first, second))
 
 
 def read_description(file: str | os.PathLike[str], xacro_args: Mapping[str, object]) -> Description:

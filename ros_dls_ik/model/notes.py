@@ -38,6 +38,10 @@ class Notes(NamedTuple):
         notes.extend(Element("home", joint=joint, position=repr(position)) for joint, position in self.home.items())
 
 
+def is_translated(robot: Element) -> bool:
+    return robot.find(_TAG) is not None
+
+
 def read_notes(robot: Element) -> Notes:
     """Empty for any other URDF."""
 

@@ -28,6 +28,7 @@ _NEAR = 0.1  # m
 _EXACT_BELOW = 0.25  # m
 _MOSTLY, _ALWAYS = 0.6, 0.95  # shares of the postures; a parallelogram's bar can truly collide in half of them
 _PARTED = 0.02  # m
+_SEATED, _DEEP = 0.7, 0.01  # links that overlap by this many m must touch in this share of the postures to be nested
 _SLIGHT = 0.005  # m; simplified meshes overlap by so much where the true parts clear each other
 _FALSE_CONTACTS = 0.01  # share of the postures that hulls may spoil
 _CUTS_A_PAIR, _CUTS_IN_ALL = 12, 60  # each adds a distance to the ticks in which the two are near
@@ -122,6 +123,14 @@ class _Measured:
     def is_seen_to_touch(self) -> bool:
         return any(self._postures.touch(self.pieces, number) for number in range(_SEARCHED))
 
+    def least_later(self) -> float:
+        """The hulls' least distance in as many more postures, in which telescopes are drawn out too."""
+        placed = (
+            [self._postures.placed(piece, number) for piece in self.pieces]
+            for number in range(_POSTURES, 2 * _POSTURES)
+        )
+        return min(first.distance_to(second, _NEAR) for first, second in placed)
+
     def gap(self) -> float:
         """The least distance at which the pair lingers."""
         apart = np.sort(self.distances[self.distances > 0.0])
@@ -156,7 +165,8 @@ def _refine(whole: _Measured, most_cuts: int) -> list[_Measured]:
 def _are_nested(wholes: Sequence[_Measured], contacts: set[int]) -> bool:
     """Whether two links are drawn into each other, as a piston is: they touch mostly, and hardly ever part."""
     close = set().union(*(np.flatnonzero(whole.distances < _PARTED).tolist() for whole in wholes))
-    return len(contacts) >= _MOSTLY * _POSTURES and len(close) >= _ALWAYS * _POSTURES
+    share = _SEATED if any(whole.distances.min() < -_DEEP for whole in wholes) else _MOSTLY
+    return len(contacts) >= share * _POSTURES and len(close) >= _ALWAYS * _POSTURES
 
 
 def _least_with_room(postures: _Postures, wholes: Sequence[_Measured], parts: Sequence[_Measured]) -> list[float]:
@@ -193,7 +203,7 @@ def _are_in_a_linkage(description: Description, links: Sequence[str]) -> bool:
 def _are_tubes(whole: _Measured) -> bool:
     """Whether two shapes nest in a telescope that is drawn in, or slide past each other with a slight overlap."""
     is_slight = len(whole.contacts) >= _LINGERING * _POSTURES and whole.distances.min() > -_SLIGHT
-    return is_slight or _are_nested([whole], whole.contacts)
+    return _are_nested([whole], whole.contacts) or (is_slight and whole.least_later() > -_SLIGHT)
 
 
 def _by_design(
@@ -204,6 +214,8 @@ def _by_design(
     if not postures.drawn_in.keys().isdisjoint(first ^ second):
         # Shape by shape: a ram that rests in its sleeve may still hit a table on the sleeve's link.
         return dict.fromkeys(filter(_are_tubes, wholes), TELESCOPE)
+    if robot.model.description.are_separate(*links):  # a pedestal and a wall may both be the world's
+        return {whole: ALWAYS_OVERLAP for whole in wholes if _are_nested([whole], whole.contacts)}
     contacts = set().union(*(whole.contacts for whole in wholes))
     if _are_nested(wholes, contacts):
         return dict.fromkeys(wholes, ALWAYS_OVERLAP)

@@ -11,18 +11,28 @@ from .tree import Tree
 
 Tie = tuple[str, str, float, float]  # follower = gear * leader + offset
 
+_KINDS = ("connect", "weld", "joint", "tendon", "flex", "flexvert", "flexstrain")
+_KEYS = ["name", "class", "active", "solref", "solimp", "anchor", "relpose", "torquescale", "polycoef"]
+_KEYS += [kind + end for kind in ("body", "site", "joint", "tendon") for end in "12"]
+
 
 def _equalities(document: Document, *tags: str) -> Iterator[Element]:
     for source in document.root.iterfind("equality/*"):
+        if source.tag not in _KINDS:
+            raise DescriptionError(unknown("equality", source.tag, _KINDS))
         element = document.resolved(source, tag="equality")
         if source.tag in tags and keyword(element, "active", "true", "false") == "true":
+            for key in sorted(source.attrib.keys() - _KEYS):
+                raise DescriptionError(f"<equality> of {owner_of(element)}: {unknown('attribute', key, _KEYS)}")
             yield element
 
 
 def _link(tree: Tree, element: Element, end: str) -> str:
     """Empty for a body that was left out."""
     kind = "site" if f"site{end}" in element.attrib else "body"
-    return tree.links.get((kind, element.get(kind + end, "world")), "")
+    if (name := element.get(kind + end, "world")) not in tree.names[kind]:
+        raise DescriptionError(f"<equality> of {owner_of(element)}: {unknown(kind, name, tree.names[kind])}")
+    return tree.links.get((kind, name), "")
 
 
 def loops(document: Document, tree: Tree) -> Iterator[Unread]:

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from ...errors import DescriptionError, brief, unknown
 from ..elements import Vector, numbers
-from ..files import parse_xml, read_text
+from ..files import MAX_BYTES, parse_xml, read_text
 
 _DEEPEST = 250  # levels of elements
 _MOST_INCLUDES = 200
@@ -121,6 +121,8 @@ class Document:
         if len(self._included) == _MOST_INCLUDES:
             raise DescriptionError(f"{self._origin} includes more than {_MOST_INCLUDES} files")
         self._included.add(path)
+        if sum(map(os.path.getsize, filter(os.path.isfile, self._included))) > MAX_BYTES:
+            raise DescriptionError(f"{self._origin} includes more than 16 MB")
         return path
 
     def _read_compiler(self) -> None:

@@ -27,7 +27,9 @@ def quaternion(element: Element, key: str) -> Matrix:
 def _least_turn_onto(z: Matrix) -> Matrix:
     axis = np.cross((0.0, 0.0, 1.0), z)
     sine = float(np.linalg.norm(axis))
-    return pin.exp3(math.atan2(sine, z[2]) * (axis / sine if sine > 1e-10 else np.eye(3)[0]))
+    if sine < 1e-7:  # MuJoCo's threshold; the rounding of a float32 is under it
+        return np.eye(3) if z[2] > 0.0 else np.diag([1.0, -1.0, -1.0])
+    return pin.exp3(math.atan2(sine, z[2]) * axis / sine)
 
 
 def _rotation(document: Document, element: Element) -> Matrix:

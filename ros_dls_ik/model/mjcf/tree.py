@@ -80,6 +80,7 @@ class Tree:
 
     `links` has the link of each ("body" or "site", name). `references` has each hinge's and slide's `ref`, and
     `addresses` its place in qpos. `pivots` are links made up to hold a joint that is not at its body's origin.
+    `names` has those of all bodies and of all sites, even if they are left out.
     """
 
     def __init__(self, document: Document, robot: Element) -> None:
@@ -101,7 +102,8 @@ class Tree:
     def _name_all(self, world: Body) -> None:
         bodies = list(world.walk())
         sites, joints = ([part for body in bodies for part in getattr(body, kind)] for kind in ("sites", "joints"))
-        self._site_names = {site.element.get("name") for site in sites}
+        named = {"site": sites, "body": [body.part for body in bodies]}
+        self.names = {kind: {part.element.get("name", "") for part in parts} for kind, parts in named.items()}
         self._taken = {part.element.get("name") for part in (*sites, *joints, *(body.part for body in bodies))}
         for kind, parts in (("body", [body.part for body in bodies]), ("joint", joints)):
             for number, part in enumerate(parts):
@@ -160,7 +162,7 @@ class Tree:
     def _link_of(self, body: Body) -> str:
         """A site keeps a name that both have, as a tip is usually a site."""
         name = link = body.part.element.attrib["name"]
-        if name in self._site_names:
+        if name in self.names["site"]:
             link = self._unused(f"{name}_body")
             self.doubts.append(f"a site and a body are both named {brief(name)}; the body is called {brief(link)} here")
         self.links["body", name] = link
