@@ -292,3 +292,34 @@ def test_a_full_scene_is_replaced_by_another_in_one_call():
 def test_a_carried_box_that_turns_fast_keeps_half_the_clearance(make_robot, seed):
     figures = turning(make_robot(), seed, 10)
     assert figures["least distance mm"] > 10 and figures["within 25 mm"] > 0 and not figures["broken"]
+
+
+@pytest.mark.parametrize("period", [0.004, 0.02])
+@pytest.mark.parametrize("jitter", [0.0, 1e-5])
+@pytest.mark.parametrize("thickness", [0.001, 0.05])
+def test_a_carried_face_that_wipes_over_a_table_keeps_its_clearance_however_often_that_is_sent(
+    period, jitter, thickness
+):
+    robot, random, distances = panda(), np.random.default_rng(0), []
+    start, plate = robot.pose(READY), Box((0.2, 0.2, thickness), (0, 0, 0.1), link=robot.tips[0])
+    run = Loop(lambda robot: Servo(robot, period), robot, READY, period=period)
+
+    def wipe(time):
+        top = start[2, 3] - 0.175 + random.uniform(-jitter, jitter)
+        run.servo.set_obstacles({"plate": plate, "table": Box((0.6, 0.8, 0.2), (0.45, 0, top - 0.1))})
+        shift = 0.05 * np.sin(2 * time), 0.06 * np.sin(3 * time), -0.1, 0, 0, 0.5 * np.sin(time)
+        run.servo.command_pose(moved(start, shift))
+
+    for pose in run.poses(run.run(15.0, wipe, round(0.02 / period)), round(0.1 / period)):
+        corners = np.array(list(itertools.product((-0.1, 0.1), (-0.1, 0.1), [0.1 + 0.5 * thickness], [1])))
+        distances.append((corners @ pose[2]).min() - (start[2, 3] - 0.175))
+    assert 0.017 < min(distances) <= distances[-1] < 0.021
+
+
+@pytest.mark.parametrize("period", [0.05, 0.1])
+def test_at_a_slow_rate_the_first_tick_from_rest_does_not_leap_into_an_obstacle(period):
+    floor = panda().pose(READY)[2, 3] - 0.009 - 0.015  # 15 mm under the fingertips
+    run = Loop(lambda robot: Servo(robot, period, clearance=0.005), panda(), READY, period=period)
+    run.servo.set_obstacles({"table": Box((0.3, 0.3, 0.01), (0.35, 0, floor - 0.005))})
+    run.servo.command_twist([0, 0, -2, 0, 0, 0])
+    assert run.poses(run.run(1.0))[:, 2, 3].min() - 0.009 - floor == pytest.approx(0.005, abs=1e-3)

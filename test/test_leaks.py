@@ -16,8 +16,8 @@ ROBOTS = {"Panda": panda, "UR5e": vendor_ur5e}
 
 
 class Leaky(Plant):
-    def __init__(self, q, leak=0.0):
-        super().__init__(q, delay=0.01)
+    def __init__(self, q, leak=0.0, delay=0.01):
+        super().__init__(q, delay=delay)
         self.leak, self.glitch = leak * np.eye(len(q))[1], 0.0
 
     def advance(self, seconds):
@@ -132,3 +132,12 @@ def test_an_emergency_stop_leaves_a_leaking_arm_nothing_to_leap_by():
     run.plant.override = run.plant.leak[1] = 0.0
     run.run(3.0)
     assert run.flags & Status.NOT_FOLLOWING and not run.out.velocity.any()
+
+
+@pytest.mark.parametrize("delay", [0.12, 0.25])
+@pytest.mark.parametrize("way", [(0, 1, 0), (-1, 0, 0), (0, 0, 1)])
+def test_the_lateness_of_an_arm_that_leaks_is_not_taken_for_more_leak(delay, way):
+    run = Loop(lambda robot: Servo(robot, 0.004), panda(), panda().home, lambda q: Leaky(q, 0.01, delay), 0.004)
+    run.run(0.5)
+    run.servo.command_pose(target := moved(panda().pose(run.plant.q), 0.05 * np.array(way)))
+    assert ((run.poses(run.run(3.0), 5)[:, :3, 3] - target[:3, 3]) @ way).max() < 0.01 and not run.flags & FAULTS

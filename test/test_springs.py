@@ -153,3 +153,27 @@ def test_the_first_dip_is_made_good_under_any_command(stiffness, command):
         run.servo.command_joint_velocities([0.03, 0, 0, 0, 0, 0])
     heights = run.poses(run.run(8.0), 10)[:, 2, 3] - start[2, 3]
     assert heights.min() < -0.015 and abs(heights[-1]) < 0.003 and not run.flags & FAULTS
+
+
+def test_a_tool_that_is_stepped_to_and_fro_on_a_table_presses_no_harder_with_time():
+    (robot, q, _), plant, forces = ARMS["Panda"](), plant_of("Panda", table=GAP), []
+    servo = Servo(robot, 0.004, output="position")
+    for tick in range(6000):
+        if tick % 200 == 0:
+            servo.command_pose(moved(robot.pose(q), (0, 0.01 * (tick // 200 % 2), -GAP - 0.005)))
+        plant.command(servo.step(plant.measure()).position)
+        plant.advance(0.004)
+        forces.append(plant.force)
+    most = np.convolve(forces, np.ones(25) / 25, "same").reshape(6, -1).max(axis=1)
+    assert 0 < most.max() < 1.2 * most[0]
+
+
+@pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.parametrize("period", [0.001, 0.004])
+def test_a_first_target_straight_against_the_weight_is_reached_on_velocity_actuators(arm, period):
+    for offset in np.random.default_rng(0).uniform(-0.3, 0.3, (3, len(ARMS[arm]()[1]))):
+        robot, plant = ARMS[arm]()[0], plant_of(arm, offset, gravity=True, actuators="velocity")
+        run = Loop(lambda robot: Servo(robot, period), robot, plant.q, lambda _, plant=plant: plant, period)
+        run.servo.command_pose(target := moved(robot.pose(plant.q), (0, 0, 0.05)))
+        run.run(3.0)
+        assert run.error_to(target)[0] < 0.003 and not run.flags & FAULTS

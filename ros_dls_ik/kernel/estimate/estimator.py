@@ -15,7 +15,7 @@ from .fit import Fit, choose_lag, disturb, refit, sureness
 from .following import Following, disobeys, expect_standstill, is_standing, reset_following_check, watch_standstill
 from .history import History, record
 from .observer import Observer, coast, find_mistimed, follow_readings, reckon
-from .response import Response, compare, learn_leak, noise_speed, predict
+from .response import Response, compare, learn_leak, may_hide_answer, noise_speed, predict
 from .screen import ABSURD, JUMPED, NEW, Screen, judge
 from .state import Intent, State
 
@@ -68,7 +68,7 @@ def _observe(estimator: Estimator, joints: Joints, tuning: Tuning, is_new: bool)
     state.is_coarse = largest(encoders.step) > 0.0
     state.noise = encoders.noise + 0.25 * largest(encoders.step)  # rounding is off by a quarter step, on average
     delay, smoothing = choose_lag(estimator.fit, history, response.velocity, observer.moved, elapsed)
-    is_silence_telling = not (is_open_loop or response.self_motion > 0.0)
+    is_silence_telling = not (is_open_loop or may_hide_answer(response))
     if tuning.robot_lag >= 0.0 or not (estimator.fit.is_found or is_silence_telling):
         delay, smoothing = max(tuning.robot_lag, 0.0), 0.0
     state.lag = delay + smoothing

@@ -31,6 +31,7 @@ _CLEARLY = 0.9  # of the misfit of the present model at any g, which another mus
 _LEAP, _SURELY = 0.3, 0.3  # a change by this share of the lag may have to get under this share of that
 _EXPLAINED = 0.5  # of the motion, which the misfit must get under too
 _FAR_BETTER = 0.03  # of the misfit at full speed, which an override must get under
+_WELL = 0.01  # of a window's motion, that a model which explains it may miss
 _PROMPT = 1e-4  # share of a squared travel that may be missed by a model that is simply right
 
 Model = tuple[int, int]  # the indices of a smoothing and a delay
@@ -43,7 +44,7 @@ class Fit(Struct):
     is_found: bool
     unanswered_for: float  # s since the first motion was sent; with an answer, it stops at `_LONGEST`
     undisturbed_for: float = _MEMORY  # s
-    heard_for: float  # s of brisk motion that the sums have taken in
+    heard_for: float  # s of brisk motion that its models have explained
     last_entry: int  # of the history, at the last look
 
     # For each smoothing, s and s . s from `newest` back in time. Each ring is written twice, to read in one go.
@@ -133,12 +134,13 @@ def _gather(fit: Fit, count: int) -> None:
     for delay in range(_DELAYS):
         most = max(most, fit.squares[0, delay])
     weight = min(1.0, most / _BRISK**2) * count * SPACING / _MEMORY
-    fit.heard_for += weight * _MEMORY
     shown, along, sent = dot(fit.shown, fit.shown), 0.0, fit.squares[fit.smoothing, fit.newest + fit.delay]
     for joint in range(len(fit.shown)):
         along += fit.shown[joint] * fit.windows[fit.smoothing, joint, fit.newest + fit.delay]
     fit.shown_square += weight * (shown - fit.shown_square)
-    fit.excused += weight * (_least_misfit(shown, along, sent, 0.0) - fit.excused)
+    misfit = _least_misfit(shown, along, sent, 0.0)
+    fit.excused += weight * (misfit - fit.excused)
+    fit.heard_for += weight * _MEMORY * (misfit < _WELL * shown)
     for smoothing in range(len(_SMOOTHINGS)):
         product, square = fit.product[smoothing], fit.sent_square[smoothing]
         wide_add_from(square, -weight, square, 0)

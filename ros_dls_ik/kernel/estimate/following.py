@@ -16,7 +16,7 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .encoders import MOST_SLACK, PLAY
 from .fit import LEAST_OVERRIDE
-from .response import Response, noise_speed
+from .response import Response, lately_asked, noise_speed
 from .state import State
 
 _FLOOR = 0.02  # rad/s; a steady error below this is no fault
@@ -117,7 +117,7 @@ def is_standing(response: Response, state: State) -> bool:
 @kernel
 def _straying(response: Response, state: State, is_spring: bool) -> float:
     """The rate at which the time astray counts; 0 if the arm is not."""
-    excess, asked = 0.0, max(largest(response.least), largest(response.most))
+    excess, asked = 0.0, lately_asked(response)
     for joint in range(len(response.excess)):
         is_driven = abs(response.due_velocity[joint]) > max(_DRIVEN * asked, _FLOOR)
         if not is_spring or (is_driven and state.lead[joint] * response.excess[joint] < 0.0):

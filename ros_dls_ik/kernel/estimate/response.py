@@ -21,6 +21,7 @@ _MISJUDGED = 0.15  # of the lag, by which the timing may be wrong
 _MEMORY = 0.1  # s for which a command excuses a motion, on top of twice the lag
 _ALIKE = 0.05  # of the arm's speed; if no more is `unasked`, it moves just the way it is sent
 _LEAK_FACTOR = 10.0  # times the speed at which it was seen to: a target soon hides most of a leak
+_ANSWER = 0.3  # of the speed that was asked for
 _MOST_LEAK = 0.25  # rad/s or m/s; a joint that is wired wrongly gains no more than this before its fault
 _LEAK_TIME = 0.15  # s in which a leak is learnt, on top of twice the lag
 _NO_LEAK = 0.002  # rad/s or m/s, beyond the noise
@@ -121,6 +122,18 @@ def compare(response: Response, history: History, state: State, seconds: float) 
         state.share[joint] = _share(
             response.square[joint], response.missed[joint], response.swing[joint], common, state
         )
+
+
+@kernel
+def lately_asked(response: Response) -> float:
+    return max(largest(response.least), largest(response.most))
+
+
+@kernel
+def may_hide_answer(response: Response) -> bool:
+    """Whether an arm that leaks moves so fast, beside what was asked, that it need not be late to seem silent."""
+    seen = max(_LEAK_FACTOR * response.self_motion, largest(response.shown_velocity) / _ANSWER)
+    return response.self_motion > 0.0 and seen > lately_asked(response)
 
 
 @kernel

@@ -30,6 +30,8 @@ class _Part(JITCodeLibrary):
 
 
 class _Program(JITCodeLibrary):
+    _linking_libraries: list[Any]
+
     def finalize(self) -> None:
         module, libraries = self._final_module, list(dict.fromkeys(self._linking_libraries))
         own = {function.name for function in module.functions if not function.is_declaration}
