@@ -1,7 +1,7 @@
 """Makes one program of an entry point and all that it calls.
 
 Numba would optimise each function together with its callees, and make machine code of each, at every level of calls.
-Done once, for the whole, that takes half of the time. LLVM also knows every caller then, and makes the calls cheaper.
+Done once, for the whole, that takes far less time. LLVM also knows every caller then, and makes the calls cheaper.
 """
 
 from typing import Any
