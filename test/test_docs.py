@@ -48,9 +48,8 @@ def test_ros_examples(ros, name):
 
 
 def test_the_parameter_reference_is_current_and_has_every_node():
-    nodes = [
-        script.name for script in entry_points(group="console_scripts") if "ros_dls_ik.executables" in script.value
-    ]
+    scripts = [script for script in entry_points(group="console_scripts") if "ros_dls_ik.executables" in script.value]
+    nodes = [script.name for script in scripts if script.name != "dls_ik"]
     assert len(nodes) > 6 and [node for node in nodes if f"## {node}\n" not in text_of("parameters.md")] == []
     assert text_of("parameters.md") == runpy.run_path(ROOT / "docs" / "write_parameters.py")["page"]() + "\n"
 

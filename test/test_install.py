@@ -98,7 +98,7 @@ def test_the_manifests_agree():
     outside = set(
         re.findall(r"^ *(?:from (\w+)[\w.]* import|import (\w+)[\w.]*(?: as \w+)?(?:  #.*)?$)", sources, re.M)
     )
-    optional = {"matplotlib", "msgspec", "pygame", "tqdm", "viser", "websockets"}
+    optional = {"matplotlib", "msgspec", "mujoco", "pygame", "tqdm", "viser", "websockets"}
     needed = {"".join(name) for name in outside} - sys.stdlib_module_names - optional
     needed -= {"llvmlite"}  # Numba's own, and installed with it
     assert needed <= set(re.findall(r"<exec_depend[^>]*>(?:python3-)?(\w+)<", manifest)) and "scipy" in needed

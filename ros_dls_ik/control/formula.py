@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, real_array, real_vector
 from ..kernel.entries import entries
-from ..kernel.solve.damping import METHODS, Formula
+from ..kernel.solve.damping import Formula
+from ..kernel.solve.methods import METHODS
 from ..model.poses import Matrix
 from ..spec import Spec
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..angles import RADIAN
 from ..errors import SettingError, brief, unknown
-from ..kernel.solve.damping import METHODS
+from ..kernel.solve.methods import METHODS
 from ..spec import Checked, setting
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")

@@ -11,7 +11,7 @@ from ..kernel.arm import Arm
 from ..kernel.maths.tree import Tree
 from ..kernel.reference.points import LEAST_ROOM
 from ..kernel.runtime.compiler import kernel_file as kernel_file
-from ..kernel.solve.damping import METHODS
+from ..kernel.solve.methods import METHODS
 from ..kernel.tuning import Tuning
 from ..model.robot import Robot
 from ..model.robot_model import weakest_gains

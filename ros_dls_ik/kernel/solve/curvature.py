@@ -11,7 +11,8 @@ from ..maths.spatial import triple, turn_out
 from ..maths.tree import add_curvature
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Spatial, Struct, struct
-from .damping import ADAPTIVE, nearness
+from .damping import nearness
+from .methods import ADAPTIVE
 from .problem import Level, PerRow, Problem
 
 FLAT = 0.6  # thresholds that sigma_min may change over a radian of the weakest motion, where there is no edge

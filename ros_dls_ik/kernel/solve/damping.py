@@ -11,9 +11,7 @@ from ..maths.linear import add, fill
 from ..maths.svd import Svd, decompose
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
-
-METHODS = ("adaptive", "fixed", "truncated", "pinv", "jparse")
-ADAPTIVE, FIXED, TRUNCATED, PINV, JPARSE = range(len(METHODS))
+from .methods import ADAPTIVE, FIXED, JPARSE, TRUNCATED
 
 RANK_CUTOFF = 1e-12
 _JPARSE_RATIO = 0.1  # gamma of arXiv 2505.00306

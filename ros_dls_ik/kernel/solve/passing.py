@@ -10,7 +10,7 @@ from ..maths.linear import clamp, dot, norm, remove_span
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from .curvature import FLAT, CurvatureScratch, feed_along, write_hessian
-from .damping import ADAPTIVE
+from .methods import ADAPTIVE
 from .problem import Level, Problem
 
 PASSING_ZONE = 0.4  # of the threshold; a passable singularity is damped only this near
