@@ -55,7 +55,7 @@ def _compile(function: Callable[..., Any]) -> CompileResult:
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     signature = tuple(scalars.get(hint) or hint.numba_type for hint in hints)
     # Unrolling and vectorising loops of six or seven turns only adds set-up, to the compile and to every call.
-    overrides = {"LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(1)}  # noqa: SLF001
+    overrides = {"LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(2)}  # noqa: SLF001
     saved = {name: getattr(numba.config, name) for name in overrides}
     vars(numba.config).update(overrides)
     collects = gc.isenabled()

@@ -31,7 +31,7 @@ from ...maths.tree import Tree, node_motion
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
 from ...status import COLLISION, OVERLOADED
-from ..stop import END, HERE, PROBES, Stop, check, speed_allowed
+from ..stop import END, HALFWAY, HERE, PROBES, Stop, check, speed_allowed
 from .pairs import Contacts, Group, bounds_of, clearance_of, measure, note_distance, renew
 from .survey import RISKED, survey
 
@@ -42,6 +42,7 @@ _TOUCHING = 1.5  # of the clearance, within which they do
 _TIPPED = 0.01  # m by which a shape's edge is lowered, to find those corners
 _MOST_TIP = 0.2  # rad
 _SAME_POINT = 0.005  # m from the nearest point, within which one needs no row
+_SHORT_STOP = 0.05  # m; a stop that is no longer has nothing between its ends
 _AHEAD = 0.9  # of the clearance, along a stop: its path curves a little even when passing by
 _LAST_RESORT = 0.8  # of the clearance; a stop that would come nearer than this begins at once
 _CLOSING = 5e-4  # m of approach during that stop, below which the pair is only passing by
@@ -120,7 +121,7 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
         _keep_face(stop, contacts, pair, HERE, point, normal, here - kept)
     passing = _CLOSING if here > RISKED * held or held == 0.0 else _INSIDE  # or it could creep nearer without end
     for index in range(HERE + 1, PROBES):
-        if stop.probes[index].is_used:
+        if stop.probes[index].is_used and (index != HALFWAY or group.swept > _SHORT_STOP):
             distance, _, normal, point = measure(contacts, pair, group.pose[index], math.inf)
             check(stop, distance, min(_LAST_RESORT * held, here - passing), COLLISION)
             _add_row(stop, group, index, point, normal, distance - _AHEAD * held)
