@@ -16,8 +16,8 @@ from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.shapes import Shape, read_shapes
 from ..model.solids import Placed, Solid, floor_at, read_triangles, solid_of
+from ..model.surfaces import Triangles
 
-Triangles = tuple[Matrix, np.ndarray]  # vertices and faces
 Drawable = tuple[Shape, Triangles | None]
 
 _BONE = 0.025  # radius, as a share of the robot's size
@@ -48,19 +48,6 @@ def box_edges(box: Sequence[float], far: float) -> Matrix:
     """12 x 2 x 3. An open side is drawn `far` away."""
     corners = np.array(list(itertools.product(*np.clip(box, -far, far).reshape(2, 3).T)))
     return corners[[(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]]
-
-
-def capsule_mesh(radius: float, length: float) -> Triangles:
-    around, quarter = 28, np.linspace(0.0, 0.5 * math.pi, 8)
-    latitude = np.concatenate([quarter - 0.5 * math.pi, quarter])[:, None]
-    longitude = np.arange(around) * math.tau / around
-    height = radius * np.sin(latitude) + np.repeat([-0.5, 0.5], len(quarter))[:, None] * length
-    ring = radius * np.cos(latitude)
-    vertices = np.stack(np.broadcast_arrays(ring * np.cos(longitude), ring * np.sin(longitude), height), axis=-1)
-    here = np.arange((len(latitude) - 1) * around).reshape(-1, around)
-    beside = np.roll(here, -1, axis=1)
-    faces = np.stack([here, beside, beside + around, here, beside + around, here + around], axis=-1)
-    return vertices.reshape(-1, 3), faces.reshape(-1, 3)
 
 
 def _bones(robot: Robot, link: str, radius: float) -> list[Shape]:

@@ -7,7 +7,7 @@ import viser
 
 from ..model.poses import Matrix, quaternion_of
 from ..model.shapes import Shape
-from .geometry import Triangles, capsule_mesh
+from ..model.surfaces import Triangles, surface_of
 from .palette import Colour
 
 SHADOWLESS: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
@@ -28,7 +28,7 @@ def add_shape(scene: viser.SceneApi, path: str, shape: Shape, triangles: Triangl
     elif shape.kind == "cylinder":
         handle = scene.add_cylinder(path, radius=shape.size[0], height=shape.size[1], **style)
     elif triangles is None:
-        handle = scene.add_mesh_simple(path, *capsule_mesh(*shape.size), **style)
+        handle = scene.add_mesh_simple(path, *surface_of(shape), **style)
     else:  # a mirrored mesh has its faces inside out
         handle = scene.add_mesh_simple(path, *triangles, flat_shading=True, side="double", **style)
     place(handle, shape.shape_in_link)
