@@ -37,4 +37,5 @@ viewer = functools.partial(_start, "dls_viewer", ".viewer.node", needs_pinocchio
 sim = functools.partial(_start, "dls_sim", ".nodes.sim", needs_pinocchio=True)
 teleop = functools.partial(_start, "dls_teleop", ".nodes.teleop", needs_pinocchio=True)
 watchdog = functools.partial(_start, "dls_watchdog", ".nodes.watchdog")
+worker = functools.partial(_start, "dls_worker", ".nodes.worker.node")
 pad = functools.partial(_start, "dls_pad", ".nodes.pad")

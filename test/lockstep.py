@@ -8,6 +8,7 @@ import contextlib
 import dataclasses
 import logging
 import math
+import pickle
 import signal
 import threading
 import time
@@ -24,7 +25,9 @@ from benchmarks.graph import Graph
 from ros_dls_ik import DlsError
 from ros_dls_ik.nodes import pick, planner, sim, teleop
 from ros_dls_ik.nodes.servo import node as servo
+from ros_dls_ik.nodes.servo import worker
 from ros_dls_ik.nodes.watchdog import node as watchdog
+from ros_dls_ik.nodes.worker.node import WorkerNode
 from ros_dls_ik.ros.arguments import plain_arguments
 from ros_dls_ik.ros.machine import Machine
 from ros_dls_ik.ros.process import Process
@@ -165,7 +168,7 @@ class LockstepProcess(Process):
 class Member:
     """A node, with as much of `Popen` as the tests use. Its first thread to raise fails the test."""
 
-    def __init__(self, graph, name, arguments):
+    def __init__(self, graph, name, arguments, work=None):
         self.args, self.log, self.returncode = [name, *arguments], "", None
         self.is_frozen = self.is_killed = False
         self._graph = graph
@@ -173,7 +176,7 @@ class Member:
         self.node = node = rclpy.create_node(name, context=graph.node.context, cli_args=given, enable_rosout=False)
         self.callbacks = Callbacks(graph, node, SingleThreadedExecutor(context=node.context))
         self._process = LockstepProcess(node, graph.machine, self)
-        self.spawn(lambda: self._main(WORK[name]))
+        self.spawn(lambda: self._main(work or WORK[name]))
 
     def say(self, line):
         self.log += f"{line}\n"
@@ -225,6 +228,29 @@ class Member:
             node.destroy_node()
 
 
+class WorkerMember(Member):
+    """In place of a servo's `Child`. Its work takes no time, unless it is frozen. It is in the graph's `workers`."""
+
+    def __init__(self, graph, process, hear):
+        names = ["-r", f"__node:={process.node.get_name()}_worker", "-r", f"__ns:={process.node.get_namespace()}"]
+        super().__init__(graph, "dls_worker", names, lambda _: self._node.run(lambda word: hear(_copied(word))))
+        self._node = WorkerNode(self._process)
+        graph.workers.append(self)
+
+    def send(self, message):
+        self._node.hear(_copied(message))
+
+    def has_ended(self):
+        return self.returncode is not None
+
+    def end(self):
+        self.terminate()
+
+
+def _copied(message):
+    return pickle.loads(pickle.dumps(message))
+
+
 class _ToMember(logging.Handler):
     def __init__(self, machine):
         super().__init__()
@@ -252,10 +278,12 @@ class LockstepGraph(Graph):
     def __init__(self, folder, monkeypatch):
         super().__init__(folder)
         self.machine, self.crashes, self._timers, self._subscriptions = FakeMachine(), [], [], []
+        self.workers = []
         # These act on the whole process, or start another.
         monkeypatch.setattr(servo, "prepare_thread", lambda *_: None)
         monkeypatch.setattr(servo, "keep_guarded", lambda *_: None)
         monkeypatch.setattr(servo, "collect_garbage", lambda: None)
+        monkeypatch.setattr(worker, "Child", lambda process, hear: WorkerMember(self, process, hear))
         library_log = logging.getLogger("ros_dls_ik")
         monkeypatch.setattr(library_log, "handlers", [_ToMember(self.machine)])
         self._level = library_log.level
@@ -269,6 +297,8 @@ class LockstepGraph(Graph):
     def __exit__(self, *error):
         while self.children:
             self.children.pop().kill()
+        while self.workers:
+            self.workers.pop().kill()
         logging.getLogger("ros_dls_ik").setLevel(self._level)
         super().__exit__(*error)
 
@@ -294,7 +324,7 @@ class LockstepGraph(Graph):
         return any(client._pending_requests for node in self._nodes() for client in node.clients)
 
     def _nodes(self):
-        return [self.node, *(child.node for child in self.children if not child.is_killed)]
+        return [self.node, *(child.node for child in self.children + self.workers if not child.is_killed)]
 
     def _hand_over_what_is_latched(self):
         """The middleware does that in a thread of its own, and in real time."""
@@ -335,7 +365,7 @@ class LockstepGraph(Graph):
                 timer.callback()
         machine.run_until(machine.now + STEP)
         assert not self.crashes, self.crashes[0]
-        for child in self.children:
+        for child in self.children + self.workers:
             if child.returncode is not None:
                 child.kill()
         self._hand_over_what_is_latched()

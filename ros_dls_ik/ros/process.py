@@ -111,6 +111,12 @@ class Process:
         self.stopping = True
 
 
+def command_for(name: str) -> list[str]:
+    """To start one of the `executables`: with this Python and its search path, and not the working folder first."""
+    code = f"import sys; sys.path[:] = {sys.path!r}; from ros_dls_ik.executables import {name}; sys.exit({name}())"
+    return [sys.executable, "-c", code]
+
+
 def run(name: str, work: Callable[[Process], int | None], arguments: list[str] | None = None) -> int:
     """Run `work` on a new node. Bad input ends it with one line and exit code 2."""
     node, process, warning = None, None, avoid_shared_memory()

@@ -58,6 +58,11 @@ class Deadlines(Checked):
         return self.stall_timeout + 0.4
 
     @property
+    def worker_stuck_after(self) -> float:
+        """Without a word from the process that reads large messages."""
+        return self.stall_timeout + 0.9
+
+    @property
     def watchdog_gone_after(self) -> float:
         """For which joint states outlive a watchdog's answers."""
         return self.stall_timeout + 0.9

@@ -40,6 +40,7 @@ from .parameters import ServoParameters
 from .realtime import collect_garbage, prepare_thread
 from .requests import Requests
 from .rivals import Rivals
+from .worker import Worker
 
 _HEALTH = 1.0  # s
 _UNREPORTED = 3.0  # s from being ready, after which a joint that has no state is named
@@ -97,6 +98,7 @@ class ServoNode:
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         orders = self._supervisor.orders
         self._frames = FrameInput(process, orders.frames, servo.period)
+        self._worker = Worker(process, parameters)
         self._obstacles = ObstacleInput(process, servo, orders, parameters.allowed_contacts, parameters)
         self._commands = CommandInput(node, robot, orders, monotonic)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, orders.frames.prefix + robot.base)
@@ -153,7 +155,7 @@ class ServoNode:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
         guard = functools.partial(keep_guarded, process, self._lifeline)
         grippers = [client.run for client in self._gripper_clients]
-        with process.spinning(self._controller.run, guard, self._memory.run, *grippers):
+        with process.spinning(self._controller.run, guard, self._memory.run, self._worker.run, *grippers):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,

@@ -3,10 +3,9 @@
 import math
 import os
 import subprocess
-import sys
 import threading
 
-from ...ros.process import Process
+from ...ros.process import Process, command_for
 from .lifeline import Lifeline
 
 _LOOK = 0.2  # s; if a running watchdog is discovered later than that, a second one starts, which does no harm
@@ -21,11 +20,9 @@ def _start(process: Process) -> subprocess.Popen[bytes]:
     rules += [f"{servo}/{end}:={node.resolve_topic_name(f'~/{end}')}" for end in _TOPICS]
     arguments = [word for rule in rules for word in ("-r", rule)]
     arguments += ["-p", f"servo:={servo}", "-p", f"ends_with:={os.getpid()}"]
-    # With our search path, and not the working folder first.
-    code = f"import sys; sys.path[:] = {sys.path!r}; from ros_dls_ik.executables import watchdog; sys.exit(watchdog())"
     process.log.info(f"no watchdog answers: starting {name}")
     return subprocess.Popen(
-        [sys.executable, "-c", code, "--ros-args", *arguments],
+        [*command_for("watchdog"), "--ros-args", *arguments],
         stdin=subprocess.DEVNULL,
         start_new_session=True,  # a signal to our process group must not end both
     )
