@@ -23,6 +23,11 @@ def _start(name: str, module: str, needs_pinocchio: bool = False, needs_numba: b
     return importlib.import_module(module, __package__).main()
 
 
+def worker() -> int:
+    """Only a servo starts it, so it has no script."""
+    return _start("dls_worker", ".nodes.worker.node")
+
+
 def cli() -> int:
     """Ctrl-C ends it at once and quietly, as it does any command, even in an import or in the compiler."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -37,5 +42,4 @@ viewer = functools.partial(_start, "dls_viewer", ".viewer.node", needs_pinocchio
 sim = functools.partial(_start, "dls_sim", ".nodes.sim", needs_pinocchio=True)
 teleop = functools.partial(_start, "dls_teleop", ".nodes.teleop", needs_pinocchio=True)
 watchdog = functools.partial(_start, "dls_watchdog", ".nodes.watchdog")
-worker = functools.partial(_start, "dls_worker", ".nodes.worker.node")
 pad = functools.partial(_start, "dls_pad", ".nodes.pad")
