@@ -1,0 +1,2 @@
+string link_name
+float64 padding

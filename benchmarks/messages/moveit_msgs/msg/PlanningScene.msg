@@ -1,0 +1,10 @@
+string name
+RobotState robot_state
+string robot_model_name
+geometry_msgs/TransformStamped[] fixed_frame_transforms
+AllowedCollisionMatrix allowed_collision_matrix
+LinkPadding[] link_padding
+LinkScale[] link_scale
+ObjectColor[] object_colors
+PlanningSceneWorld world
+bool is_diff

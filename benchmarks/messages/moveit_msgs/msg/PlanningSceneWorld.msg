@@ -1,0 +1,2 @@
+CollisionObject[] collision_objects
+octomap_msgs/OctomapWithPose octomap
