@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .control.compounds import Mesh, Points
     from .control.feedback import Feedback
     from .control.formula import dls
     from .control.ik import solve_ik
@@ -11,14 +12,17 @@ if TYPE_CHECKING:
     from .control.settings import Settings
     from .control.status import Status
     from .errors import DlsError
-    from .model.obstacles import Box, Capsule, Sphere
+    from .model.obstacles import Box, Capsule, Cylinder, Sphere
     from .model.robot import Robot
 
 __all__ = [
     "Box",
     "Capsule",
+    "Cylinder",
     "DlsError",
     "Feedback",
+    "Mesh",
+    "Points",
     "Robot",
     "Servo",
     "Settings",
@@ -38,7 +42,8 @@ _MODULES = {
     "Status": "control.status",
     "DlsError": "errors",
     "Robot": "model.robot",
-    **dict.fromkeys(("Box", "Capsule", "Sphere"), "model.obstacles"),
+    **dict.fromkeys(("Mesh", "Points"), "control.compounds"),
+    **dict.fromkeys(("Box", "Capsule", "Cylinder", "Sphere"), "model.obstacles"),
 }
 
 

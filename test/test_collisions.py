@@ -243,8 +243,8 @@ def test_an_srdf_chooses_the_pairs(tmp_path):
         (lambda: {"a": Box((1, 1, -1))}, "size"),
         (lambda: {"a": Capsule(0.1, np.nan)}, "finite"),
         (lambda: {"a": Sphere(0.1, np.ones((4, 4)))}, "pose"),
-        (lambda: {"a": "box"}, "Box, Sphere or Capsule"),
-        (lambda: {str(i): Sphere(0.1, (5, i, 0)) for i in range(201)}, "200"),
+        (lambda: {"a": "box"}, "such as a Box"),
+        (lambda: {str(i): Sphere(0.1, (5, i, 0)) for i in range(2001)}, "2000"),
     ],
 )
 def test_bad_obstacles_are_refused_and_the_others_stay(make, cause):

@@ -10,19 +10,25 @@ from benchmarks.crowd import DOWN, floor_of_cubes, least_distance, lift, push
 from benchmarks.loop import Loop, broken_limits, ideal_plant, lagging_plant, moved, unit_vector
 from benchmarks.referee import CrowdReferee
 from benchmarks.robots import READY, panda, vendor_ur5e
-from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status
+from ros_dls_ik import Box, Capsule, Cylinder, Robot, Servo, Sphere, Status
 from ros_dls_ik.kernel.guard.shapes.pairs import MOST_MEASURED
 from ros_dls_ik.model.collision import collision_model
-from ros_dls_ik.model.obstacles import Cylinder
 from ros_dls_ik.model.solids import Placed, solid_of
 
 TIP = panda().pose(READY)[:3, 3]
 FINGERTIPS = TIP[2] - 0.009
 
 
+def reported(servo):
+    """With the joints off the chain where the referees take them to be."""
+    kinematics = servo.robot.model.kinematics
+    servo.set_other_joints(dict(zip(kinematics.sources, kinematics.neutral, strict=True)))
+    return servo
+
+
 def among(scene, robot=None, plant=ideal_plant, **settings):
     robot = robot or panda()
-    run = Loop(lambda robot: Servo(robot, **settings), robot, robot.home, plant)
+    run = Loop(lambda robot: reported(Servo(robot, **settings)), robot, robot.home, plant)
     run.servo.set_obstacles(scene)
     return run
 
@@ -58,7 +64,7 @@ def gantry(carriage, tool, base=""):
 def test_pushed_into_a_floor_of_cubes_it_keeps_its_clearance(load, side, is_shaken):
     robot, random = load(), np.random.default_rng(5)
     scene, costs = floor_of_cubes(robot, robot.home, side, random), itertools.count(step=0.002)
-    servo = Servo(robot, self_collision=True)
+    servo = reported(Servo(robot, self_collision=True))
     run = push(servo, robot.home, scene, random if is_shaken else None, clock=lambda: next(costs))
     assert len(scene) == 200
     assert 0.018 < least_distance(robot, run) < 0.021 and lift(robot, run) > 0.15
@@ -170,7 +176,7 @@ def test_coals_distance_is_always_within_the_bounds(load):
     """For every kind of solid, as the arm moves and jumps and the scene changes."""
     robot, random = load(), np.random.default_rng(3)
     model, q, scene = collision_model(robot), robot.home, {}
-    servo = Servo(robot, self_collision=True, floor=-0.1)
+    servo = reported(Servo(robot, self_collision=True, floor=-0.1))
     for _ in range(4):
         for index in range(0, 60, 3 if scene else 1):
             size, place = random.uniform(0.005, 0.1, 3), robot.pose(q)[:3, 3] + random.uniform(-0.4, 0.4, 3)
@@ -196,7 +202,7 @@ def test_coals_distance_is_always_within_the_bounds(load):
 @pytest.mark.parametrize("load", [panda, vendor_ur5e])
 def test_one_near_obstacle_is_measured_as_coal_measures_it_also_in_a_shallow_overlap(load):
     robot, random, errors = load(), np.random.default_rng(4), []
-    model, servo = collision_model(robot), Servo(robot)
+    model, servo = collision_model(robot), reported(Servo(robot))
     links = [Placed(solid, robot.pose(robot.home, solid.name) @ solid.placement) for solid in model.solids]
     while len(errors) < 400:
         size, link = random.uniform(0.005, 0.2, 3), links[random.choice(model.moving)]

@@ -77,9 +77,9 @@ def test_a_refused_marker_stops_the_arm_until_it_is_replaced_or_deleted(bad, cau
 
 def test_markers_beyond_the_most_are_refused_until_there_is_room():
     cell = Cell(post=Sphere(0.1, (3, 0, 0)))
-    assert "'cell/199': 200 obstacles are the most" in cell.show(*(mark(number=n) for n in range(200))).refusal
+    assert "'cell/1999': 2000 obstacles are the most" in cell.show(*(mark(number=n) for n in range(2000))).refusal
     obstacles = cell.show(mark(number=7, action=DELETE))
-    assert not obstacles.refusal and {"post", "cell/199"} <= obstacles.solids.keys()
+    assert not obstacles.refusal and {"post", "cell/1999"} <= obstacles.solids.keys()
     cell.show(*(mark("flood", n) for n in range(6000)))
     assert "DELETEALL with no namespace" in cell.show(mark("flood", action=DELETEALL)).refusal
     assert cell.show(mark("", action=DELETEALL))[1:] == (cell.guard.obstacles, "") and [*cell.guard.obstacles] == [

@@ -18,6 +18,7 @@ from ..model.robot import Robot
 from .guard import Guard
 from .layout import Layouts
 from .links import Links
+from .motion import Motion
 from .result import Names, StepResult
 from .settings import Settings
 from .setup import apply_settings, check_fit, new_arm
@@ -45,9 +46,10 @@ class Core:
         self.arm = arm = new_arm(robot, period)
         self.timing = arm.joints.timing
         self.guard: Guard | None = None
-        self.unprotected = ""  # why collisions cannot be checked as asked, and the way out
+        self._hindrance = ""
         self._imposed = (0, False, False)
-        self.links = Links(robot, arm)
+        self._motion = Motion(len(robot.model.kinematics.sources), self.timing)
+        self.links = Links(robot, arm, self._motion, self._on_reported)
         self._connect()
         self._check_against_pinocchio()
         self.apply(Layouts(robot, settings))
@@ -82,8 +84,12 @@ class Core:
         return StepResult(self.arm.record, self.names, None)
 
     def nearest_pair(self) -> tuple[str, str] | None:
-        pair = self.arm.contacts.nearest_pair
-        return self.guarded().name_pair(pair) if pair >= 0 else None
+        return self.guard.nearest_pair() if self.guard else None
+
+    @property
+    def unprotected(self) -> str:
+        """Why collisions cannot be checked as asked, and the way out."""
+        return self._hindrance or (self.guard.doubt_of_links() if self.guard else "")
 
     def _check_against_pinocchio(self) -> None:
         """The tick runs on a compiled copy of Pinocchio's tree. Compare the two on this very robot."""
@@ -149,11 +155,15 @@ class Core:
     def guarded(self) -> Guard:
         """The guard, built on first use: reading meshes is slow."""
         if self.guard is None:
-            self.guard = Guard(self.robot, self.arm, self.settings, self._hinder)
+            self.guard = Guard(self.robot, self.arm, self.settings, self._motion, self.links.unreported, self._hinder)
         return self.guard
 
+    def _on_reported(self) -> None:
+        if self.guard:
+            self.guard.set_unreported(self.links.unreported)
+
     def _hinder(self, why: str) -> None:
-        self.unprotected = why
+        self._hindrance = why
         self.impose(*self._imposed)
 
     def step(self, q: Matrix, elapsed: float) -> None:
@@ -183,6 +193,7 @@ class Core:
         self.arm.copy_from(self._pristine, _OUTLIVES_RESET)
         self.use_output(self.output)
         self.apply(self._layouts)
+        self._motion.forget()
         if self.guard:
             self.guard.forget_distances()
 
@@ -245,7 +256,7 @@ class Core:
         Meanwhile the steps' q may be no reading, and senders may be out of reach.
         """
         self._imposed, self.arm.estimator.is_blind = (flags, is_blind, is_deaf), is_blind
-        flags |= int(Status.UNPROTECTED) if self.unprotected else 0
+        flags |= int(Status.UNPROTECTED) if self._hindrance else 0
         self._intervene(self.arm, commands.IMPOSE_DEAF if is_deaf else commands.IMPOSE, flags)
 
     def overhear(self, may_start: bool = False) -> None:

@@ -3,48 +3,70 @@
 import heapq
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 
 import numpy as np
 
+from ..errors import brief
+from ..kernel import commands
 from ..kernel.arm import Arm
+from ..kernel.entries import entries
 from ..model.allowed import Allowed, may_touch
 from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES, Obstacle
 from ..model.robot import Robot
 from ..model.solids import Solid, floor_at
+from .motion import Motion
 from .pair_table import PairTable
 from .settings import Settings
 from .tools import shapes_with_tools
 
 _FLOOR = 0  # its slot
+_USUAL_SLOTS = 256  # a larger scene gets all at once
+_ALL_SLOTS = MAX_OBSTACLES + 100  # with some for cameras
 _NUDGE = 0.01  # m or rad
+_NAMED = 3  # joints in a message
 _UNPROTECTED = "not protected from collisions, so the arm does not move: "
 
 _log = logging.getLogger("ros_dls_ik")
 
 
 def _is_same(first: Obstacle, second: Obstacle) -> bool:
+    """One that has a velocity is news each time that it is made."""
     a, b = first.shape, second.shape
-    return a is b or (a[:3] == b[:3] and np.array_equal(a.shape_in_link, b.shape_in_link))
+    if a is b or a[:3] != b[:3] or a.index is not b.index or a.velocity != b.velocity or any(a.velocity or ()):
+        return a is b
+    return np.array_equal(a.shape_in_link, b.shape_in_link)
 
 
 class Guard:
-    """A fixed obstacle has a slot in the table of pairs. A change of tool, or in what is carried, makes a new table.
+    """A fixed obstacle has a slot in the table of pairs.
 
+    A change of tool, in what is carried, or in which joints are `unreported` makes a new table.
     `hinder` is told why what is in force cannot be kept, or "" once it can.
     """
 
-    def __init__(self, robot: Robot, arm: Arm, settings: Settings, hinder: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        robot: Robot,
+        arm: Arm,
+        settings: Settings,
+        motion: Motion,
+        unreported: Set[int],
+        hinder: Callable[[str], None],
+    ) -> None:
         self.model, self._robot, self._arm = shapes_with_tools(robot, tuple(settings.tool_offset)), robot, arm
-        self._hinder = hinder
+        self._motion, self._unreported, self._hinder = motion, unreported, hinder
         self.obstacles: Mapping[str, Solid | Carried] = {}
         self.allowed: Allowed = frozenset()
         self._given: dict[str, Obstacle] = {}
-        self._lacks_shapes = self._lacks_scene = ""
+        self._sources: dict[str, Mapping[str, Solid | Carried]] = {}
+        self._doubts: dict[str, str] = {}  # by source
+        self._lacks_shapes, self._said_pair = "", -1
         self._slots: dict[str, int] = {}
         self._carried: dict[str, Carried] = {}  # as they were laid out
-        self._free = list(range(_FLOOR + 1, MAX_OBSTACLES + 1))  # a heap: low slots keep the pair count low
+        self._free: list[int] = []  # a heap: low slots keep the pair count low
+        self._used, self._room = _FLOOR + 1, 0  # slots that ever were in use, and that the table has
         self._self_collision, self._floor = False, -math.inf
         self._lay_out()
 
@@ -67,6 +89,12 @@ class Guard:
             self._fill_slots({_FLOOR: floor_at(floor) if math.isfinite(floor) else None})
         self._sum_up()
 
+    def set_unreported(self, sources: Set[int]) -> None:
+        self._unreported = sources
+        if self._table.contacts.is_unplaced.any():
+            self._lay_out()
+            self._sum_up()
+
     def set_obstacles(self, obstacles: Mapping[str, Obstacle]) -> None:
         before, self._given = self._given, dict(obstacles)
         self.place(
@@ -78,29 +106,34 @@ class Guard:
             }
         )
 
-    def place(self, obstacles: Mapping[str, Solid | Carried]) -> None:
-        """The whole scene, at once. An object that was in the last one too costs nothing."""
-        before, self.obstacles = self.obstacles, obstacles
-        fixed = {name: each for name, each in obstacles.items() if isinstance(each, Solid)}
-        slots: dict[int, Solid | None] = {self._slots.pop(name): None for name in self._slots.keys() - fixed.keys()}
+    def place(self, obstacles: Mapping[str, Solid | Carried], source: str = "") -> None:
+        """All of one source's obstacles, at once. An object that was among its last ones too costs nothing."""
+        before, self._sources[source] = self._sources.get(source, {}), obstacles
+        changed = {name: each for name, each in obstacles.items() if each is not before.get(name)}
+        if not (gone := before.keys() - obstacles.keys()) and not changed:
+            return
+        self.obstacles = {name: each for part in self._sources.values() for name, each in part.items()}
+        fixed = {name: each for name, each in changed.items() if isinstance(each, Solid) and not each.is_empty}
+        freed = self._slots.keys() & (gone | changed.keys() - fixed.keys())
+        slots: dict[int, Solid | None] = {self._slots.pop(name): None for name in freed}
         for slot in slots:
             heapq.heappush(self._free, slot)
         for name, solid in fixed.items():
             if name not in self._slots:
-                self._slots[name] = heapq.heappop(self._free)
-            if solid is not before.get(name):
-                slots[self._slots[name]] = solid
-        self._fill_slots(slots)
-        carried = {name: each for name, each in obstacles.items() if isinstance(each, Carried)}
-        moved = (each for name, each in carried.items() if each is not before.get(name))
-        if carried.keys() != self._carried.keys() or not all(map(self._nudge, moved)):
+                self._slots[name] = heapq.heappop(self._free) if self._free else self._used
+                self._used = max(self._used, self._slots[name] + 1)
+            slots[self._slots[name]] = solid
+        moved = {name: each for name, each in changed.items() if isinstance(each, Carried) and not each.solid.is_empty}
+        is_put_down = self._carried.keys() & (gone | changed.keys() - moved.keys())
+        if self._used > self._room or is_put_down or not all(map(self._nudge, moved, moved.values())):
             self._lay_out()
+        self._fill_slots(slots)
         self._sum_up()
 
-    def doubt_scene(self, why: str) -> None:
-        """Hold the arm, as the obstacles are not all that is there; "" once they are."""
-        if why != self._lacks_scene:
-            self._lacks_scene = why
+    def doubt_scene(self, why: str, source: str = "") -> None:
+        """Hold the arm, as this source's obstacles are not all that is there; "" once they are."""
+        if why != self._doubts.get(source, ""):
+            self._doubts[source] = why
             self._review()
 
     def allow(self, allowed: Allowed) -> None:
@@ -112,49 +145,96 @@ class Guard:
         self._choose(np.r_[np.arange(table.first_slot_pair), table.pairs_of(slots)])
         self._sum_up()
 
-    def name_pair(self, pair: int) -> tuple[str, str]:
-        return self._table.names(pair)
+    def nearest_pair(self) -> tuple[str, str] | None:
+        """Of the last step."""
+        contacts = self._table.contacts
+        if contacts.doubtful_pair != self._said_pair:
+            if self._said_pair < 0:
+                _log.warning(self.doubt_of_links())
+            self._said_pair = contacts.doubtful_pair
+        return self._table.names(contacts.nearest_pair) if contacts.nearest_pair >= 0 else None
+
+    def holding(self, source: int, is_upward: bool) -> tuple[str, str] | None:
+        """The pair that set this end of a joint's free range on the last step."""
+        pair = self._motion.movers.held_by[source, int(is_upward)] if self._arm.guards_collisions else -1
+        return self._table.names(pair) if 0 <= pair < self._table.contacts.pair_count else None
+
+    def doubt_of_links(self) -> str:
+        """Why the last step held the arm for joints that were not reported, or "" if it did not."""
+        table, kinematics = self._table, self._robot.model.kinematics
+        if (pair := table.contacts.doubtful_pair) < 0:
+            return ""
+        sources = {
+            each for shape in table.contacts.pairs[pair] for each in kinematics.sources_moving(table.links[shape])
+        }
+        names = [brief(kinematics.sources[source]) for source in sorted(sources & self._unreported)]
+        joints = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+        links = " may be touching ".join(map(brief, table.names(pair)))
+        return f"{_UNPROTECTED}{links}, as the position of {joints} was never reported"
 
     def forget_distances(self) -> None:
         """For an arm that may now be anywhere."""
-        self._table.forget(self._table.is_checked, True)
+        pairs = np.arange(self._table.contacts.pair_count)
+        self._table.forget(pairs[self._table.is_checked(pairs)], True)
+        self._table.contacts.doubtful_pair = -1
         self._sum_up()
 
+    def measure(self) -> int:
+        """Measure what is near, where the arm is estimated to be. Returns the status flags of that."""
+        entries().intervene(self._arm, commands.MEASURE, 0)
+        return self._table.contacts.status
+
     def _sum_up(self) -> None:
-        self._table.sum_up(1 + max(self._slots.values(), default=_FLOOR))
+        """After any change, and before the next step."""
+        table, contacts = self._table, self._table.contacts
+        count = table.first_slot_pair + table.width * (1 + max(self._slots.values(), default=_FLOOR))
+        has_new_items, before, contacts.pair_count = contacts.is_rebuilt.any(), contacts.pair_count, count
+        entries().intervene(self._arm, commands.CHANGE_SHAPES, max(before, count))
         self._arm.guards_collisions = bool(self._self_collision or self.obstacles or math.isfinite(self._floor))
+        if has_new_items and self._arm.state.has_started:  # the first search of a tree is no work for a step
+            self.measure()
         self._review()
 
     def _review(self) -> None:
         why = self.model.why_unprotected(self._self_collision, self._floor, self.obstacles.values())
         if why and why != self._lacks_shapes:
             _log.warning(f"{_UNPROTECTED}{why}")
-        self._lacks_shapes, why = why, why or self._lacks_scene
+        self._lacks_shapes, why = why, why or next(filter(None, self._doubts.values()), "")
         self._hinder(why and f"{_UNPROTECTED}{why}")
 
-    def _nudge(self, moved: Carried) -> bool:
+    def _nudge(self, name: str, moved: Carried) -> bool:
         """A carried object that is sent again with a little noise keeps its place in the table. False for any other."""
-        name = moved.solid.name
-        laid = self._carried.get(name)
-        if laid is None or (laid.link, *laid.solid.form[:3]) != (moved.link, *moved.solid.form[:3]):
-            return False
-        if np.abs(laid.solid.placement - moved.solid.placement).max() > _NUDGE:
+        laid, form = self._carried.get(name), moved.solid.form
+        if laid is None or (laid.link, *laid.solid.form[:3]) != (moved.link, *form[:3]):
             return False
         shape = len(self.model.solids) + list(self._carried).index(name)
+        if (
+            np.abs(laid.solid.placement - moved.solid.placement).max() > _NUDGE
+            or self._table.contacts.is_unplaced[shape]
+        ):
+            return False
         link_in_node = self._robot.model.kinematics.attachments[moved.link][1]
         self._table.write_shapes(np.array([shape]), [moved.solid], (link_in_node @ moved.solid.placement)[None])
         return True
 
     def _lay_out(self) -> None:
-        self._carried = {name: each for name, each in self.obstacles.items() if isinstance(each, Carried)}
-        self._table = table = PairTable(self._robot, self.model, list(self._carried.values()))
+        carried = ((name, each) for name, each in self.obstacles.items() if isinstance(each, Carried))
+        self._carried = {name: each for name, each in carried if not each.solid.is_empty}
+        fixed = {slot: solid for name, slot in self._slots.items() if isinstance(solid := self.obstacles[name], Solid)}
+        if self._used > self._room:
+            self._room = _USUAL_SLOTS if self._used <= _USUAL_SLOTS else max(_ALL_SLOTS, self._used)
+            self._motion.make_room(self._room)
+        self._table = table = PairTable(
+            self._robot, self.model, [*self._carried.values()], self._unreported, self._room
+        )
         for probe in self._arm.stop.probes:
             probe.tree.placed = len(probe.tree.parent)
+        self._motion.movers.first_slot = table.first_slot
+        table.contacts.attach("movers", self._motion.movers)
         self._arm.problem.attach("rows", table.rows)
         self._arm.stop.attach("rows", table.rows)
         self._arm.attach("contacts", table.contacts)
         self._choose(np.arange(table.first_slot_pair))
-        fixed = {slot: solid for name, slot in self._slots.items() if isinstance(solid := self.obstacles[name], Solid)}
         self._fill_slots(fixed | {_FLOOR: floor_at(self._floor) if math.isfinite(self._floor) else None})
 
     def _choose(self, pairs: np.ndarray) -> None:
@@ -163,22 +243,22 @@ class Guard:
         wanted = (pairs >= table.own_pairs) | self._self_collision
         if self.allowed:
             wanted &= ~np.array([may_touch(self.allowed, *table.solids_of(pair)) for pair in pairs.tolist()], bool)
-        changed = wanted != table.is_checked[pairs]
+        changed = wanted != table.is_checked(pairs)
         table.forget(pairs[changed], wanted[changed])
 
     def _fill_slots(self, slots: Mapping[int, Solid | None]) -> None:
         """All in one go: one by one, a scene in which everything has moved would hold up several ticks."""
-        if not slots:
-            return
-        table, named = self._table, {name for pair in self.allowed for name in pair}
+        table = self._table
+        self._motion.note_obstacles(slots)
         before = {slot: table.solids[table.first_slot + slot] for slot in slots}
-        for slot, solid in slots.items():
-            table.solids[table.first_slot + slot] = solid
-        filled = {slot: solid for slot, solid in slots.items() if solid is not None}
-        new = [slot for slot, solid in filled.items() if (old := before[slot]) is None or old.name != solid.name]
-        table.forget(table.pairs_of([*slots.keys() - filled.keys()]), False)
-        table.forget(table.pairs_of(new), True)
-        self._choose(table.pairs_of([slot for slot in new if filled[slot].name in named]))
+        filled = {slot: solid for slot, solid in slots.items() if solid is not None and solid is not before[slot]}
+        if emptied := [slot for slot, solid in slots.items() if solid is None]:
+            table.set_solids({table.first_slot + slot: None for slot in emptied})
+            table.forget(table.pairs_of(emptied), False)
         if filled:
             placements = np.array([solid.placement for solid in filled.values()])
             table.write_shapes(table.first_slot + np.array(list(filled)), list(filled.values()), placements)
+        if new := [slot for slot, solid in filled.items() if (old := before[slot]) is None or old.name != solid.name]:
+            named = {name for pair in self.allowed for name in pair}
+            table.forget(table.pairs_of(new), True)
+            self._choose(table.pairs_of([slot for slot in new if filled[slot].name in named]))

@@ -19,13 +19,15 @@ from ..model.obstacles import Obstacle, check_obstacles
 from ..model.poses import Matrix, as_pose
 from ..model.robot import Robot
 from ..spec import Checked, like, setting
+from .clearance import clearance_for
 from .settings import AXES, Settings, split_axes
 from .setup import fill_tree, locked_mask, sizes_of
-from .tools import shapes_with_tools, tools_in_tips, write_axes
+from .tools import tools_in_tips, write_axes
 
 _PATIENCE = 4  # iterations, while restarts are to be had
 _POLISH = 100  # iterations kept back to settle the best effort
 _MAX_STEP = 1.0  # rad or m
+_OF_COLLISIONS = ("tool_offset", "floor", "self_collision", "clearance")
 _PARTIAL_RESTARTS = 3  # of the worst tip's own joints, between two of all joints
 
 
@@ -173,6 +175,26 @@ def _uniform(random_seed: int, block: int, joints: int) -> Matrix:
 _solver_for = functools.lru_cache(maxsize=16)(_Solver)
 
 
+def _solve(
+    robot: Robot,
+    targets: Mapping[Any, Any],
+    seed: Matrix,
+    options: IkOptions,
+    is_clear: Callable[[Matrix], bool] | None,
+) -> IkResult:
+    solver = _solver_for(robot)
+    with solver.lock:
+        solver.configure(options)
+        solver.aim(targets, trust_matrices=True)
+        result = solver.solve(seed, options, is_clear)
+        if result is None:
+            solver.aim(targets, trust_matrices=False)
+            result = solver.solve(seed, options, is_clear)
+    if result is None:
+        raise CommandError("the target is not a pose")
+    return result
+
+
 def solve_ik(
     robot: Robot,
     target: ArrayLike | Mapping[str, ArrayLike],
@@ -196,20 +218,10 @@ def solve_ik(
     if not targets:
         raise CommandError("the target names no tip")
     start = robot.home if seed is None else robot.model.joint_vector(seed, "the seed")
-    is_clear = None
-    if obstacles is not None or allowed_contacts or chosen.self_collision or chosen.floor > -math.inf:
-        check_obstacles({} if obstacles is None else obstacles, robot)
-        allowed = read_contacts(allowed_contacts, robot, obstacles or ())
-        avoided = (obstacles or {}, allowed, chosen.floor, chosen.self_collision, chosen.clearance)
-        is_clear = shapes_with_tools(robot, tuple(chosen.tool_offset)).clearance_test(*avoided)
-    solver = _solver_for(robot)
-    with solver.lock:
-        solver.configure(chosen)
-        solver.aim(targets, trust_matrices=True)
-        result = solver.solve(start, chosen, is_clear)
-        if result is None:
-            solver.aim(targets, trust_matrices=False)
-            result = solver.solve(start, chosen, is_clear)
-    if result is None:
-        raise CommandError("the target is not a pose")
-    return result
+    if obstacles is None and not (allowed_contacts or chosen.self_collision or chosen.floor > -math.inf):
+        return _solve(robot, targets, start, chosen, None)
+    check_obstacles({} if obstacles is None else obstacles, robot)
+    allowed, clearance = read_contacts(allowed_contacts, robot, obstacles or ()), clearance_for(robot)
+    with clearance.lock:
+        clearance.arrange(obstacles or {}, allowed, **{name: getattr(chosen, name) for name in _OF_COLLISIONS})
+        return _solve(robot, targets, start, chosen, clearance.is_clear)

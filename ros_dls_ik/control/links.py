@@ -1,8 +1,9 @@
 """Where the robot's links are and lately were, for commands and obstacles that are given in one of them."""
 
 import bisect
+import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from ..kernel.arm import Arm
 from ..kernel.estimate.history import ENTRIES, SPACING
 from ..model.poses import Matrix
 from ..model.robot import Robot
+from .motion import Motion
 
 _REMEMBERED = (ENTRIES - 2) * SPACING  # s
 _STEADY_REPORTS = 0.1  # s between two reports of other joints, within which they moved evenly
@@ -20,21 +22,42 @@ _STEADY_REPORTS = 0.1  # s between two reports of other joints, within which the
 class Links:
     """Times are on the servo's clock, where the joints of a step were measured one period before its `time`."""
 
-    def __init__(self, robot: Robot, arm: Arm) -> None:
+    def __init__(self, robot: Robot, arm: Arm, motion: Motion, on_reported: Callable[[], None]) -> None:
         self._kinematics, self._arm, self._count = robot.model.kinematics, arm, len(robot.joint_names)
-        self._reported = set(range(self._count))
+        self._motion, self._on_reported = motion, on_reported
+        self.unreported = frozenset(range(self._count, len(self._kinematics.sources)))
         self._others: deque[tuple[float, Matrix]] = deque(maxlen=4 * ENTRIES)  # when, and the joints off the chain
 
     def place_others(self, sources: Sequence[int], positions: ArrayLike) -> None:
         """Joints off the chain, by their index among the model's `sources`."""
-        self._reported.update(sources)
+        which, is_new = np.array(sources, int), not self.unreported.isdisjoint(sources)
+        changes = positions - self._arm.tree.position[which]
+        self._motion.note_joints(
+            which, changes * [each not in self.unreported for each in sources] if is_new else changes
+        )
         for owner in (self._arm, *self._arm.stop.probes):
-            owner.tree.position[sources] = positions
+            owner.tree.position[which] = positions
         self._others.append((self._arm.joints.timing.time, self._arm.tree.position[self._count :].copy()))
+        if is_new:
+            self.unreported = self.unreported.difference(sources)
+            self._on_reported()
+
+    def look_out(self, source: int, travel: float) -> None:
+        """From the next step on, find how much of this travel a joint off the chain has, either way. 0 ends that."""
+        self._motion.movers.lookout[source] = travel
+
+    def free_range(self, source: int) -> tuple[float, float]:
+        """The positions between which that joint keeps the clearances, as far as the nearest points tell."""
+        movers, position = self._motion.movers, float(self._arm.tree.position[source])
+        is_guarded = self._arm.guards_collisions and source not in self.unreported
+        down, up = movers.free[source] if is_guarded else [movers.lookout[source]] * 2
+        return position - float(down), position + float(up)
 
     def others(self) -> tuple[list[int], Matrix]:
         """Those that were reported, as `place_others` takes them."""
-        sources = [source for source in self._reported if source >= self._count]
+        sources = [
+            source for source in range(self._count, len(self._kinematics.sources)) if source not in self.unreported
+        ]
         return sources, self._arm.tree.position[sources]
 
     def attachment(self, frame: str) -> tuple[int, Matrix]:
@@ -42,7 +65,7 @@ class Links:
         kinematics = self._kinematics
         if not isinstance(frame, str) or frame not in kinematics.attachments:
             raise CommandError(unknown("frame", frame, kinematics.attachments))
-        missing = [kinematics.sources[source] for source in kinematics.sources_moving(frame) - self._reported]
+        missing = [kinematics.sources[source] for source in kinematics.sources_moving(frame) & self.unreported]
         missing += kinematics.unplaced.get(frame, [])
         if missing:
             raise CommandError(f"frame {brief(frame)} depends on joint {brief(missing[0])}, which was not reported")
@@ -56,17 +79,26 @@ class Links:
         node, frame_in_node = self.attachment(frame)
         if node == 0:
             return frame_in_node
+        return self._kinematics.poses(self._positions_at(stamp, f"frame {brief(frame)}"), [frame])[0]
+
+    def positions_at(self, stamp: float | None) -> Matrix:
+        """All the model's `sources`, likewise. NaN for those that were never reported."""
+        positions = self._positions_at(stamp, "the robot")
+        positions[list(self.unreported)] = math.nan
+        return positions
+
+    def _positions_at(self, stamp: float | None, what: str) -> Matrix:
         if not self._arm.state.has_started:
-            raise CommandError(f"frame {brief(frame)} moves with the joints, and no step has reported them yet")
+            raise CommandError(f"{what} moves with the joints, and no step has reported them yet")
         positions, timing = self._arm.tree.position.copy(), self._arm.joints.timing
         if stamp is not None:
             age = timing.time - timing.period - stamp
             if age > _REMEMBERED:
-                raise CommandError(f"frame {brief(frame)} moves, and where it stood {age:.1f} s ago is no longer known")
+                raise CommandError(f"{what} moves, and where it stood {age:.1f} s ago is no longer known")
             positions[: self._count] -= self._shown_lately(max(age, 0.0))
-            if max(self._kinematics.sources_moving(frame)) >= self._count:
+            if self._others:
                 positions[self._count :] = self._others_at(stamp)
-        return self._kinematics.poses(positions, [frame])[0]
+        return positions
 
     def _shown_lately(self, seconds: float) -> Matrix:
         """The travel that the joint states showed in the last so many s."""

@@ -120,7 +120,7 @@ class Servo:
             self.core.timing.given = self.period if elapsed is None else elapsed if is_number else math.nan
         core = self.core
         self._tick(self._arm)
-        return StepResult(self._copy_record(), core.names, core.nearest_pair() if core.guard else None)
+        return StepResult(self._copy_record(), core.names, core.guard.nearest_pair() if core.guard else None)
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
         """Move the tip's origin along a line: `[vx vy vz wx wy wz]` in m/s and rad/s.
@@ -247,7 +247,10 @@ class Servo:
         return Previewer(self)
 
     def set_other_joints(self, positions: Mapping[str, float]) -> None:
-        """Report joints off the chain by name, which place frames and shapes. The chain's own are ignored."""
+        """Report joints off the chain by name, which place frames and shapes. The chain's own are ignored.
+
+        Until it is reported, a joint may be anywhere in its range.
+        """
         if not isinstance(positions, Mapping):
             raise CommandError(f"other joints must map names to positions, got {brief(positions)}")
         sources, updates = self.robot.model.kinematics.source_index, {}

@@ -6,6 +6,10 @@ from . import latch
 from .arm import JOINTS, STOP, TIPS, Arm
 from .estimate.fit import disturb
 from .estimate.setpoint import release
+from .guard.shapes.contacts import keep_apart
+from .guard.shapes.parts import take_in_changes
+from .guard.stop import predict_stop
+from .maths.inequalities import clear
 from .maths.linear import copy, fill, norm
 from .maths.spatial import is_pose, set_identity
 from .maths.tree import place
@@ -20,6 +24,7 @@ from .tasks.tip import Tip, locate
 
 JOG, MOVE = range(2)  # the kinds of a joint command
 IMPOSE, IMPOSE_DEAF, OVERHEAR, END, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM, RELEASE = range(11)
+CHANGE_SHAPES, MEASURE = range(11, 13)
 
 _LARGEST = 1e12  # of any number in a command; the solve squares them
 _SAME_MOTION = 0.15  # s between two joint commands, within which the second inherits the first's progress
@@ -132,7 +137,7 @@ def accept(arm: Arm, index: int, kind: int) -> int:
 
 
 def intervene(arm: Arm, action: int, value: int) -> None:
-    """`value` is status flags, the index of a tip, or a truth. `control/core.py` explains each action."""
+    """`value` is status flags, the index of a tip, a count or a truth. `control/` explains each action."""
     if action <= IMPOSE_DEAF:
         latch.impose(arm.latch, value, action == IMPOSE_DEAF)
     elif action == OVERHEAR:
@@ -152,6 +157,12 @@ def intervene(arm: Arm, action: int, value: int) -> None:
         _number(arm, -1)
     elif action == LOCATE:
         locate_tips(arm, arm.state.measured)
+    elif action == CHANGE_SHAPES:
+        take_in_changes(arm.contacts, value)
+    elif action == MEASURE:
+        predict_stop(arm.stop, arm.joints, arm.state)
+        clear(arm.stop.rows)
+        keep_apart(arm.stop, arm.contacts, arm.tuning.clearance, arm.joints.timing.time)
     elif action == ASSUME_REST:
         abandon(arm)
         for sent in (arm.joints.velocity, arm.joints.acceleration, arm.state.leak):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .commands import accept, intervene
 from .descent import descend
+from .maths.indexing import build_tree
 from .runtime.compiler import compiled, kernel_file
 from .solve.damping import solve_formula
 from .tick import tick
@@ -17,8 +18,9 @@ class Entries(NamedTuple):
     intervene: Callable[..., Any]
     descend: Callable[..., Any]
     solve_formula: Callable[..., Any]
+    build_tree: Callable[..., Any]
 
 
 @functools.cache
 def entries() -> Entries:
-    return Entries(*compiled([tick, accept, intervene, descend, solve_formula], kernel_file()))
+    return Entries(*compiled([tick, accept, intervene, descend, solve_formula, build_tree], kernel_file()))

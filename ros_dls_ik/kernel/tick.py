@@ -33,6 +33,7 @@ from .status import (
     PAUSED,
     REACHED,
     SPEED_LIMIT,
+    UNPROTECTED,
 )
 from .tasks.joints import aim_joints
 from .tasks.kinds import aim
@@ -51,6 +52,7 @@ def _estimate(arm: Arm) -> None:
     if fault:
         latch.trip(arm.latch, fault, True)
     interruption = arm.latch.imposed | (BAD_INPUT if estimator.is_refused or estimator.screen.doubt > 0.0 else 0)
+    interruption |= UNPROTECTED if arm.contacts.doubtful_pair >= 0 else 0
     latch.interrupt(arm.latch, interruption & ~PAUSED, arm.joints.timing.elapsed)
     arm.context.status, arm.status = arm.status, fault | interruption
     if arm.status:
@@ -123,9 +125,9 @@ def _constrain(arm: Arm) -> None:
         keep_joint_limits(stop.rows, joints, state.estimate, is_resting)
         keep_on_leash(stop.rows, joints, state.lead)
     if arm.guards_collisions:
-        arm.status |= keep_apart(stop, arm.contacts, arm.tuning.clearance)
+        arm.status |= keep_apart(stop, arm.contacts, arm.tuning.clearance, joints.timing.time)
     else:
-        arm.contacts.distance, arm.contacts.nearest_pair = math.inf, -1
+        arm.contacts.distance, arm.contacts.nearest_pair, arm.contacts.doubtful_pair = math.inf, -1, -1
     if arm.bounds.any_is_set and state.has_started:
         arm.status |= keep_bounds(stop, arm.bounds, arm.tuning, is_resting)
     if joints.any_is_locked:

@@ -1,17 +1,15 @@
-"""A robot's collision shapes, the pairs of them that are checked, and a test of whole postures."""
+"""A robot's collision shapes, and the pairs of them that are checked."""
 
 import copy
 import functools
 import itertools
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import DescriptionError, SettingError
-from .allowed import Allowed, may_touch
-from .obstacles import Obstacle
 from .packages import HOW_TO_POINT
 from .pieces import Piece
 from .poses import Matrix
@@ -210,45 +208,16 @@ class CollisionModel:
         without = " and ".join(way_out for way_out, is_needed in checks.items() if is_needed)
         return f"{'; '.join(causes[:_NAMED])}{more}. Mend the description{mend}, or {without}"
 
-    def _only_spins_on(self, shape: Placed, other: Placed) -> bool:
-        """Whether a shape on the first joint stays as near to the other as it was mounted, as over a table."""
-        if len(self._driven_nodes(self._robot.model.kinematics.attachments[shape.solid.name][0])) > 1:
-            return False
-        axis = self._robot.jacobian(self._robot.home, shape.solid.name)[3:].sum(axis=1)
-        return np.linalg.norm(np.cross(axis, shape.measure(other).normal)) < _PARALLEL * np.linalg.norm(axis)
-
-    def clearance_test(
-        self, obstacles: Mapping[str, Obstacle], allowed: Allowed, floor: float, self_collision: bool, clearance: float
-    ) -> Callable[[Matrix], bool]:
-        """A function that says whether a posture keeps the clearance."""
-        if self_collision:
-            self.require_self_pairs()
-        given = [self.solid_for(name, obstacle.shape) for name, obstacle in obstacles.items()]
-        if why := self.why_unprotected(self_collision, floor, given):
-            raise DescriptionError(f"collisions cannot be checked: {why}")
-        carried = [each for each in given if isinstance(each, Carried)]
-        solids = [each for each in given if isinstance(each, Solid)] + ([floor_at(floor)] if floor > -math.inf else [])
-        start, first = self._place(self._robot.home, carried), len(self.solids)
-        moving = self.moving + [shape for shape, each in enumerate(carried, first) if self.is_driven(each.node)]
-        exposed = [
-            (shape, other, clearance)
-            for other in (Placed(solid, solid.placement) for solid in solids)
-            for shape in moving
-            if not may_touch(allowed, start[shape].solid, other.solid)
-            and (shape >= first or not self._only_spins_on(start[shape], other))
-        ]
-        own = [
-            (pair, most)
-            for pair, most in ((self.most_clearance if self_collision else {}) | self.carried_pairs(carried)).items()
-            if not may_touch(allowed, *(start[shape].solid for shape in pair))
-        ]
-
-        def is_clear(q: Matrix) -> bool:
-            placed = self._place(q, carried)
-            pairs = [(a, placed[b], min(clearance, most)) for (a, b), most in own]
-            return all(placed[shape].is_clear_of(other, least) for shape, other, least in exposed + pairs)
-
-        return is_clear
+    def stands_over_the_ground(self, gap: float) -> bool:
+        """Whether all is so far over the base's height at home, but for what only spins upright on the first joint."""
+        robot, ground = self._robot, Placed(floor_at(0.0), np.eye(4))
+        for shape in (each for number, each in enumerate(self._place(robot.home)) if number in self.moving):
+            axis = robot.jacobian(robot.home, shape.solid.name)[3:].sum(axis=1)
+            is_on_first = len(self._driven_nodes(robot.model.kinematics.attachments[shape.solid.name][0])) == 1
+            only_spins = is_on_first and math.hypot(*axis[:2]) < _PARALLEL * abs(axis[2])
+            if not only_spins and shape.measure(ground).min_distance < gap:
+                return False
+        return True
 
 
 collision_model = functools.lru_cache(maxsize=16)(CollisionModel)

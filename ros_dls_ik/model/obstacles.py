@@ -6,20 +6,23 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from ..errors import CommandError, brief, real_array, real_vector, unknown
-from .poses import as_pose, pose_from_rpy
+from ..errors import CommandError, brief, real_vector, unknown
+from .poses import as_pose
 from .robot import Robot
 from .shapes import Shape
 
-MAX_OBSTACLES = 200
+MAX_OBSTACLES = 2000
 MAX_SIZE = 1000.0  # m
+_FASTEST = 100.0  # m/s
 
 
+@dataclass(frozen=True, eq=False)
 class Obstacle:
-    """What `Box`, `Sphere` and `Capsule` share. `shape` is for the package's own use."""
+    """What all obstacles share. `shape` is for the package's own use."""
 
-    shape: Shape
-    link: str | None
+    link: str | None = field(default=None, kw_only=True)
+    velocity: ArrayLike | None = field(default=None, kw_only=True)
+    shape: Shape = field(init=False, repr=False)
     _kind: ClassVar[str]
 
     def _check(self, size: Any, count: int, what: str, pose: ArrayLike) -> None:
@@ -29,9 +32,19 @@ class Obstacle:
                 f"a {self._kind}'s {what} must be above 0 and at most {MAX_SIZE:g} m, got {brief(sides)}"
             )
         placement = as_pose(pose, f"a {self._kind}'s pose")[0]
+        self._set_shape(Shape("", self._kind, tuple(sides.tolist()), placement))
+
+    def _set_shape(self, shape: Shape) -> None:
         if not isinstance(self.link, str | None):
             raise CommandError(f"a {self._kind}'s link must be a name, got {brief(self.link)}")
-        object.__setattr__(self, "shape", Shape(self.link or "", self._kind, tuple(sides.tolist()), placement))
+        if self.velocity is not None:
+            velocity = real_vector(self.velocity, 3, f"a {self._kind}'s velocity")
+            if self.link and velocity.any():
+                raise CommandError(f"a {self._kind} on a link moves with that link, and takes no velocity")
+            if abs(velocity).max() > _FASTEST:
+                raise CommandError(f"a {self._kind}'s velocity must be at most {_FASTEST:g} m/s, got {brief(velocity)}")
+            shape = shape._replace(velocity=tuple(velocity.tolist()))
+        object.__setattr__(self, "shape", shape._replace(link=self.link) if self.link else shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +52,11 @@ class Box(Obstacle):
     """`size` is the full length of each side, in m. It is centred on `pose`: a position or a 4x4, in the base.
 
     With a `link`, the pose is in that link, which carries the box and keeps it clear of all else.
+    `velocity` is in m/s, in the base's axes. Left out, it is estimated from how the pose changes between calls.
     """
 
     size: ArrayLike
     pose: ArrayLike = (0.0, 0.0, 0.0)
-    link: str | None = field(default=None, kw_only=True)
     _kind = "box"
 
     def __post_init__(self) -> None:
@@ -52,11 +65,10 @@ class Box(Obstacle):
 
 @dataclass(frozen=True, eq=False)
 class Sphere(Obstacle):
-    """A ball of `radius` m, centred on `pose`: a position or a 4x4, in the base. `link` is as for a `Box`."""
+    """A ball of `radius` m, centred on `pose`: a position or a 4x4, in the base. The rest is as for a `Box`."""
 
     radius: float
     pose: ArrayLike = (0.0, 0.0, 0.0)
-    link: str | None = field(default=None, kw_only=True)
     _kind = "sphere"
 
     def __post_init__(self) -> None:
@@ -70,7 +82,6 @@ class Capsule(Obstacle):
     radius: float
     length: float
     pose: ArrayLike = (0.0, 0.0, 0.0)
-    link: str | None = field(default=None, kw_only=True)
     _kind = "capsule"
 
     def __post_init__(self) -> None:
@@ -78,7 +89,7 @@ class Capsule(Obstacle):
 
 
 class Cylinder(Capsule):
-    """As a capsule, with flat ends."""
+    """As a `Capsule`, with flat ends that are `length` apart."""
 
     _kind = "cylinder"
 
@@ -93,35 +104,15 @@ def check_carrier(robot: Robot, link: str) -> None:
 
 def check_obstacles(obstacles: Any, robot: Robot) -> None:
     if not isinstance(obstacles, Mapping):
-        raise CommandError(f"obstacles must map names to a Box, Sphere or Capsule, got {brief(obstacles)}")
+        raise CommandError(
+            f"obstacles must map names to shapes such as a Box, a Mesh or Points, got {brief(obstacles)}"
+        )
     if len(obstacles) > MAX_OBSTACLES:
         raise CommandError(f"{len(obstacles)} obstacles are too many; {MAX_OBSTACLES} is the most")
     for name, obstacle in obstacles.items():
         if not isinstance(name, str) or not isinstance(obstacle, Obstacle):
-            raise CommandError(f"obstacle {brief(name)} must be a Box, Sphere or Capsule, got {brief(obstacle)}")
+            raise CommandError(
+                f"obstacle {brief(name)} must be a shape such as a Box, a Mesh or Points, got {brief(obstacle)}"
+            )
         if obstacle.link:
             check_carrier(robot, obstacle.link)
-
-
-_TYPES = {
-    "box": (Box, ("size",)),
-    "sphere": (Sphere, ("radius",)),
-    "capsule": (Capsule, ("radius", "length")),
-    "cylinder": (Cylinder, ("radius", "length")),
-}
-
-
-def obstacle_from_entry(entry: Mapping[str, Any]) -> Obstacle:
-    """From a parameter file's entry: `type`, that type's sizes, `position` and optionally `rpy` and `link`."""
-    if not isinstance(entry.get("type"), str) or entry["type"] not in _TYPES:
-        raise CommandError(unknown("type", entry.get("type"), _TYPES))
-    build, sizes = _TYPES[entry["type"]]
-    keys = ("type", *sizes, "position", "rpy", "link")
-    for key in entry:
-        if key not in keys:
-            raise CommandError(unknown("key", key, keys))
-    for key in (*sizes, "position"):
-        if key not in entry:
-            raise CommandError(f"a {entry['type']} needs {key!r}")
-    position, rpy = (real_vector(entry.get(key, (0, 0, 0)), 3, key) for key in ("position", "rpy"))
-    return build(*(real_array(entry[key], key) for key in sizes), pose_from_rpy(position, rpy), link=entry.get("link"))

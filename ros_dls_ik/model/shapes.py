@@ -22,8 +22,28 @@ _ATTRIBUTES = {
 }
 
 
+class Index(NamedTuple):
+    """A compound's items, less its `centre`, in a tree of boxes; as the kernel's `Pieces`. It never changes."""
+
+    items: Matrix
+    boxes: Matrix
+    spans: np.ndarray
+    padding: float
+    extent: Matrix = np.zeros((3, 3))  # the lowest and the highest corner of the items as given, and their mean
+
+    @property
+    def centre(self) -> Matrix:
+        return 0.5 * (self.extent[0] + self.extent[1])
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Index":
+        return self
+
+
 class Shape(NamedTuple):
-    """`size` is a box's sides, a radius, a radius and a length along z, or a mesh's scale to metres."""
+    """`size` is a box's sides, a radius, a radius and a length along z, or a mesh's scale to metres.
+
+    A "mesh" counts as its hull. A "compound" is the items of its `index`, which are already scaled.
+    """
 
     link: str
     kind: str
@@ -31,6 +51,8 @@ class Shape(NamedTuple):
     shape_in_link: Matrix
     mesh: Path | None = None
     rgba: tuple[float, ...] | None = None
+    index: Index | None = None  # type: ignore[assignment]
+    velocity: tuple[float, ...] | None = None  # m/s in the base's axes; None if it is to be estimated
 
 
 def _colour(description: Description, element: Element, owner: str) -> tuple[float, ...] | None:

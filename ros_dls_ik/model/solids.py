@@ -9,31 +9,38 @@ import numpy as np
 
 from ..errors import DescriptionError, brief
 from .poses import Matrix
-from .shapes import Shape
+from .shapes import Index, Shape
 
 # Share of a mesh's size by which its points are shaken. Coal walks a hull's edges, and takes at most 255 at a
 # corner; unshaken, a flat round face becomes one fan of triangles, and a flat mesh has no hull at all.
 _SHAKE = 1e-7
+_FEW = 16  # points, among which every two may count as an edge
 _SIDES = 48  # of the prism that stands for a cylinder; it is 0.2% wider
 
 
 class Form(NamedTuple):
-    """A solid in plain numbers: a box, a cylinder, a hull or a half space, and all within `padding` of that."""
+    """In plain numbers: a box, a cylinder, a hull, a half space or a compound, and all within `padding` of that."""
 
     kind: str
     half_size: tuple[float, ...] = (0.0, 0.0, 0.0)
     padding: float = 0.0
     corners: Matrix = np.empty((0, 3))
     edges: np.ndarray = np.empty((0, 2), dtype=int)  # between a hull's corners, each both ways round, sorted
+    index: Index | None = None  # type: ignore[assignment]
 
 
 class Solid(NamedTuple):
     name: str
-    geometry: Any
+    geometry: Any  # for a compound, a box that holds it
     radius: float  # about its origin, which lies inside it
     placement: Matrix  # in its link, or for an obstacle in the base
     form: Form
     aliases: tuple[str, ...] = ()  # of a stand-in: links whose allowed contacts hold for it too
+    velocity: tuple[float, ...] | None = None  # as a shape's
+
+    @property
+    def is_empty(self) -> bool:
+        return self.form.index is not None and not len(self.form.index.items)
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Solid":
         return self
@@ -43,7 +50,8 @@ def _load(shape: Shape) -> Any:
     try:
         return coal.MeshLoader().load(str(shape.mesh), np.array(shape.size))
     except (ValueError, RuntimeError):
-        raise DescriptionError(f"link {brief(shape.link)}: mesh {brief(str(shape.mesh))} is unreadable") from None
+        owner = f"link {brief(shape.link)}: " if shape.link else ""
+        raise DescriptionError(f"{owner}mesh {brief(str(shape.mesh))} is unreadable") from None
 
 
 def read_triangles(shape: Shape) -> tuple[Matrix, np.ndarray]:
@@ -59,6 +67,18 @@ def convex_hull(points: Matrix) -> Any:
 
     points = np.resize(points, (max(len(points), 4), 3))
     return ConvexHull(points + _SHAKE * np.ptp(points) * np.random.default_rng(0).uniform(-1, 1, points.shape))
+
+
+def _edges_of(faces: np.ndarray) -> np.ndarray:
+    return np.unique(faces.reshape(-1, 3)[:, list(itertools.permutations(range(3), 2))].reshape(-1, 2), axis=0)
+
+
+def hull_form(points: Matrix) -> Form:
+    if len(points) <= _FEW:
+        return Form("hull", corners=points, edges=np.argwhere(~np.eye(len(points), dtype=bool)))
+    hull = convex_hull(points)
+    used, faces = np.unique(hull.simplices, return_inverse=True)
+    return Form("hull", corners=hull.points[used], edges=_edges_of(faces))
 
 
 def hull_of(shape: Shape, points: Matrix) -> Solid:
@@ -78,16 +98,19 @@ def hull_of(shape: Shape, points: Matrix) -> Solid:
         ) from None
     placement = shape.shape_in_link.copy()
     placement[:3, 3] += placement[:3, :3] @ centre
-    edges = faces.reshape(-1, 3)[:, list(itertools.permutations(range(3), 2))].reshape(-1, 2)
-    form = Form("hull", corners=hull.points[used] - centre, edges=np.unique(edges, axis=0))
+    form = Form("hull", corners=hull.points[used] - centre, edges=_edges_of(faces))
     return Solid(shape.link, geometry, float(np.linalg.norm(form.corners, axis=1).max()), placement, form)
 
 
 def solid_of(shape: Shape, name: str) -> Solid:
     if shape.kind == "mesh":
         return hull_of(shape, np.array(_load(shape).vertices()).reshape(-1, 3))
-    size = shape.size
-    if shape.kind == "box":
+    size, placement = shape.size, shape.shape_in_link
+    if index := shape.index:
+        sides, placement = index.extent[1] - index.extent[0] + 2.0 * index.padding + _SHAKE, placement.copy()
+        placement[:3, 3] += placement[:3, :3] @ index.centre
+        geometry, radius, form = coal.Box(*sides), 0.5 * math.hypot(*sides), Form("compound", index=index)
+    elif shape.kind == "box":
         geometry, radius = coal.Box(*size), 0.5 * math.hypot(*size)
         form = Form("box", tuple(0.5 * side for side in size))
     elif shape.kind == "sphere":
@@ -99,7 +122,7 @@ def solid_of(shape: Shape, name: str) -> Solid:
     else:
         geometry, radius = coal.Cylinder(*size), size[0] + 0.5 * size[1]
         form = Form("cylinder", (size[0], size[0], 0.5 * size[1]))
-    return Solid(name, geometry, radius, shape.shape_in_link, form)
+    return Solid(name, geometry, radius, placement, form, velocity=shape.velocity)
 
 
 def floor_at(height: float) -> Solid:

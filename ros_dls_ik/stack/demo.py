@@ -31,7 +31,7 @@ def _stands_on_the_ground(robot: Robot) -> bool:
     shapes = collision_model(robot)
     if shapes.lost or not shapes.has_shapes:
         return False
-    return shapes.clearance_test({}, frozenset(), 0.0, False, _HEADROOM)(robot.home)
+    return shapes.stands_over_the_ground(_HEADROOM)
 
 
 class Demo:

@@ -12,11 +12,13 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Ints, Struct, struct
 from .spatial import Triple, column, inner, into, length, minus, out_of, plus, scaled, store, triple
 
-BOX, CYLINDER, HULL, HALF_SPACE = range(4)  # a half space is all that lies below its own z = 0
+# A half space is all that lies below its own z = 0. A triangle lies in that plane, at (-a, 0), (a, 0) and (b, c).
+BOX, CYLINDER, HULL, HALF_SPACE, TRIANGLE = range(5)
 Parting = tuple[float, float, Triple, Triple]  # bounds on a distance, the n toward B, and A's nearest point
 _ROUNDS = 32  # boxes and hulls take about four; round sides take more
 _CLOSE_ENOUGH = 1e-6  # m between the two bounds
 _PARTED = 1e-4  # m by which solids that overlap are pulled apart, to find a shorter way out
+_SQUARE = 1.0 - 1e-9  # the cosine from which a normal is that of a face
 _PARTINGS = 8  # the most times that this is repeated
 
 
@@ -25,8 +27,9 @@ class Solids(Struct):
     """Each is a core, in its own frame, and all within `padding` of that: a capsule is a padded box with no width."""
 
     kind: Annotated[Ints, "shapes"]
-    half_size: Annotated[Floats, "shapes", 3]  # m; a cylinder's radius is the first
+    half_size: Annotated[Floats, "shapes", 3]  # m; a cylinder's radius is the first. A triangle's a, b and c
     padding: Annotated[Floats, "shapes"]  # m
+    radius: Annotated[Floats, "shapes"]  # m about its origin, which lies inside it
     last_corner: Annotated[Ints, "shapes"]  # of a hull: where its next search starts
     corner: Annotated[Floats, "corners", 3]
     edges: Annotated[Ints, "corners", 2]  # the range of `neighbour` that belongs to a corner
@@ -62,6 +65,9 @@ def _furthest(solids: Solids, shape: int, pose: Floats, direction: Triple) -> Tr
     if solids.kind[shape] == CYLINDER:
         outward = half[0] / (math.sqrt(way[0] ** 2 + way[1] ** 2) + 1e-100)
         x, y = outward * way[0], outward * way[1]
+    elif solids.kind[shape] == TRIANGLE:
+        is_apex = half[1] * way[0] + half[2] * way[1] > x * way[0]
+        return out_of(pose, (half[1], half[2], 0.0) if is_apex else (x, 0.0, 0.0))
     return out_of(pose, (x, y, math.copysign(half[2], way[2])))
 
 
@@ -159,3 +165,19 @@ def separate(solids: Solids, first: int, a: Floats, second: int, b: Floats, gues
             parting = _way_out(solids, first, a, second, b, parting)
         at_least, at_most, normal, witness = parting
     return at_least - padding, at_most - padding, normal, plus(witness, scaled(solids.padding[first], normal))
+
+
+@kernel
+def over_face(solids: Solids, first: int, a: Floats, second: int, b: Floats, normal: Triple, gap: float) -> Triple:
+    """The n toward the second's nearest face, if the first is this `gap` above its plane, or else the `normal`.
+
+    Either parts them. Along faces that lie in one plane, the true normals would make a step of every edge ahead.
+    """
+    way, half, kind = into(b, normal), triple(solids.half_size[second], 0), solids.kind[second]
+    axis = 2 if kind == TRIANGLE or abs(way[2]) >= max(abs(way[0]), abs(way[1])) else int(abs(way[1]) > abs(way[0]))
+    is_flat = kind == TRIANGLE or (kind == BOX and half[(axis + 1) % 3] * half[(axis + 2) % 3] > 0.0)
+    if not is_flat or abs(way[axis]) > _SQUARE or gap <= 0.0:
+        return normal
+    face = scaled(math.copysign(1.0, way[axis]), column(b, axis))
+    across = minus(_furthest(solids, second, b, scaled(-1.0, face)), _furthest(solids, first, a, face))
+    return face if inner(face, across) - solids.padding[first] - solids.padding[second] >= gap else normal

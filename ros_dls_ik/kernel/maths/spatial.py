@@ -41,6 +41,16 @@ def length(a: Triple) -> float:
 
 
 @kernel
+def unit_across(a: Triple, axis: Triple) -> Triple:
+    """The part of `a` that is square to a unit or zero axis, at length 1. If it has none, any such direction."""
+    across = minus(a, scaled(inner(a, axis), axis))
+    if not length(across) > 1e-6 * length(a) + 1e-100:
+        other = (1.0, 0.0, 0.0) if abs(axis[0]) < 0.5 else (0.0, 1.0, 0.0)
+        across = minus(other, scaled(inner(other, axis), axis))
+    return scaled(1.0 / length(across), across)
+
+
+@kernel
 def inner_by(metric: Floats, a: Floats, b: Floats) -> float:
     """Of two six-vectors, with each axis times its `metric`."""
     total = 0.0
@@ -117,6 +127,13 @@ def set_identity(out: Floats) -> None:
     for i in range(4):
         for j in range(4):
             out[i, j] = 1.0 * (i == j)
+
+
+@kernel
+def set_axes(out: Floats, x: Triple, z: Triple, origin: Triple) -> None:
+    """All of a pose but its last row."""
+    for index, values in enumerate((x, cross(z, x), z, origin)):
+        out[0, index], out[1, index], out[2, index] = values
 
 
 @kernel

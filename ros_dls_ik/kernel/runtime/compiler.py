@@ -22,6 +22,7 @@ _log = logging.getLogger("ros_dls_ik")
 _F = TypeVar("_F", bound=Callable[..., Any])
 _CONTEXT = registry.cpu_target.target_context
 _LOADED: list[CompileResult] = []  # they own the machine code
+_WITHOUT_LOCK: set[Callable[..., Any]] = set()
 
 _OPTIONS = {
     "_nrt": False,  # without Numba's runtime a kernel cannot allocate, and pays for no reference counts
@@ -43,6 +44,12 @@ def inlined(function: _F) -> _F:
     return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
+def frees_lock(function: _F) -> _F:
+    """Mark a slow entry point, during which Python's other threads run."""
+    _WITHOUT_LOCK.add(function)
+    return function
+
+
 def kernel_file() -> Path:
     """Where the compiled code for this source, Numba and processor is kept."""
     toolchain = numba.__version__, sys.version_info[:2], _CONTEXT.codegen().magic_tuple(), numba.config.BOUNDSCHECK
@@ -61,7 +68,7 @@ def _compile(function: Callable[..., Any]) -> CompileResult:
     collects = gc.isenabled()
     gc.disable()  # the compiler's many objects would be searched again and again
     try:
-        dispatcher = numba.njit(function, **_OPTIONS)
+        dispatcher = numba.njit(function, nogil=function in _WITHOUT_LOCK, **_OPTIONS)
         dispatcher.compile(signature)
     finally:
         vars(numba.config).update(saved)

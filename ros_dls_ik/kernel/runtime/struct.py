@@ -75,8 +75,7 @@ class Struct(ctypes.Structure):
         self._addresses: dict[str, Ints] = {}
         for name, value in values.items():
             if isinstance(value, np.ndarray):
-                array = _aligned(value)
-                self._bind(name, array, [array.ctypes.data, *array.shape])
+                self.point_at(name, _aligned(value))
             elif isinstance(value, Struct | tuple):
                 self.attach(name, value)
             else:
@@ -89,6 +88,10 @@ class Struct(ctypes.Structure):
         else:
             self._addresses[name] = np.array([len(value), *map(ctypes.addressof, value)], dtype=np.int64)
             self._bind(name, value, [self._addresses[name].ctypes.data])
+
+    def point_at(self, name: str, array: NDArray[Any]) -> None:
+        """Point a field at a contiguous array of its type, of any size, without a copy."""
+        self._bind(name, array, [array.ctypes.data, *array.shape])
 
     def copy_from(self, other: "Struct", keep: Collection[str]) -> None:
         """Take on the contents of a struct of the same sizes, but for the fields, at any depth, that are to `keep`."""

@@ -10,13 +10,14 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from visualization_msgs.msg import MarkerArray
 
+from ...control.compounds import obstacle_from_entry
 from ...control.servo import Servo
 from ...control.supervision.orders import Orders
 from ...control.supervision.scene import Mark, Record, Scene
 from ...control.supervision.timeouts import Deadlines
 from ...errors import CommandError, DlsError, SettingError, brief
 from ...model.allowed import Allowed, read_contacts
-from ...model.obstacles import check_carrier, check_obstacles, obstacle_from_entry
+from ...model.obstacles import check_carrier, check_obstacles
 from ...model.shapes import Shape
 from ...ros.handles import LATCHED, Inbox, age_of, best_effort, latched
 from ...ros.markers import Markers, write_markers

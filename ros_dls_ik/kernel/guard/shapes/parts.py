@@ -1,0 +1,145 @@
+"""Splits a pair with a compound into parts, as finely as its distance needs, and no further.
+
+A box of a compound's tree stands for all its items, as one convex solid, for as long as one of them is about as near as
+the box is. So a wall of any number of triangles or points is a few flat boxes, and the opening of a bin is no lid.
+"""
+
+import math
+
+from ...maths.linear import copy
+from ...maths.pieces import BUCKET, FIRST, INNER, LAST, distance_to_box, find_item
+from ...maths.spatial import Triple, column, compose, copy_pose, into, minus, out_of, plus, scaled, triple
+from ...runtime.compiler import kernel
+from ..stop import HERE
+from .pairs import SPARE_PAIRS, UNRELATED, Contacts, solid_of
+
+_JITTER = 0.01  # m; a shape that is sent again so near keeps its claim to the clearance, or that would wear away
+
+
+@kernel
+def is_box(contacts: Contacts, pair: int, side: int) -> bool:
+    """Whether this side of the pair is a box of a tree, and so only roughly what is there."""
+    return contacts.compound[contacts.pairs[pair, side]] >= 0 and contacts.piece[pair, side] >= 0
+
+
+@kernel
+def grain_of(contacts: Contacts, pair: int) -> float:
+    grain = 0.0
+    for side in range(2):
+        if contacts.compound[contacts.pairs[pair, side]] >= 0:
+            grain = max(grain, contacts.compounds[contacts.compound[contacts.pairs[pair, side]]].grain)
+    return grain
+
+
+@kernel
+def _into_compound(contacts: Contacts, pair: int, side: int, point: Triple) -> Triple:
+    """From the second node. The compound's pose is left in the contacts' `pose`."""
+    shape_in_node = contacts.shape_in_node[contacts.pairs[pair, side]]
+    if side:
+        copy_pose(contacts.pose, shape_in_node)
+    else:
+        compose(contacts.pose, contacts.groups[contacts.group_of[pair]].pose[HERE], shape_in_node)
+    return into(contacts.pose, minus(point, column(contacts.pose, 3)))
+
+
+@kernel
+def find_false_side(contacts: Contacts, pair: int, distance: float, tolerance: float) -> int:
+    """For a pair that was just measured: the side whose box is nearer than its items by over the tolerance, or -1."""
+    point, real = triple(contacts.point[pair], 0), math.inf
+    if not is_box(contacts, pair, 1):
+        point = plus(point, scaled(distance, triple(contacts.normal[pair], 0)))
+    elif distance <= 0.0 and is_box(contacts, pair, 0):
+        return int(
+            contacts.solids.radius[solid_of(contacts, pair, 1)] > contacts.solids.radius[solid_of(contacts, pair, 0)]
+        )
+    for side in range(1, -1, -1):  # from a point of one side to a real one of the other
+        if is_box(contacts, pair, side):
+            pieces = contacts.compounds[contacts.compound[contacts.pairs[pair, side]]]
+            if distance + pieces.padding <= 0.0:  # the way out of a box says nothing of its items
+                return side
+            start, within = _into_compound(contacts, pair, side, point), distance + tolerance + pieces.padding
+            real, found = find_item(pieces, contacts.piece[pair, side], start, within, contacts.searched)
+            if real == math.inf:
+                return side
+            point = out_of(contacts.pose, plus(found, scaled(pieces.padding / (real + 1e-12), minus(start, found))))
+            real -= pieces.padding
+    contacts.real[pair] = real - contacts.groups[contacts.group_of[pair]].odometer
+    return -1
+
+
+@kernel
+def _add_part(contacts: Contacts, pair: int, side: int, piece: int) -> None:
+    part = contacts.first_spare
+    contacts.first_spare, contacts.spare_count = contacts.next_part[part], contacts.spare_count - 1
+    contacts.next_part[part], contacts.first_part[pair] = contacts.first_part[pair], part
+    for each in range(2):
+        contacts.pairs[part, each] = contacts.pairs[pair, each]
+        contacts.piece[part, each] = piece if each == side else contacts.piece[pair, each]
+    contacts.group_of[part], contacts.whole[part] = contacts.group_of[pair], contacts.whole[pair]
+    contacts.most_clearance[part], contacts.held[part] = contacts.most_clearance[pair], contacts.held[pair]
+    contacts.lower[part], contacts.upper[part], contacts.real[part] = contacts.lower[pair], math.inf, math.inf
+    copy(contacts.normal[part], contacts.normal[pair])
+
+
+@kernel
+def split(contacts: Contacts, pair: int, side: int, reserve: int) -> bool:
+    """Into a part for each piece within this side's box. False if that would eat into the reserve of spare pairs."""
+    if contacts.spare_count < reserve + BUCKET:
+        return False
+    pieces = contacts.compounds[contacts.compound[contacts.pairs[pair, side]]]
+    span = pieces.spans[contacts.piece[pair, side]]
+    if span[INNER]:  # the nearer is looked at first, and so often spares the look into the other
+        point = _into_compound(contacts, pair, side, triple(contacts.point[pair], 0))
+        is_second = distance_to_box(pieces.boxes[span[INNER] + 1], point) < distance_to_box(
+            pieces.boxes[span[INNER]], point
+        )
+        _add_part(contacts, pair, side, span[INNER] + int(is_second))
+        _add_part(contacts, pair, side, span[INNER] + 1 - int(is_second))
+    else:
+        for item in range(span[FIRST], span[LAST]):
+            _add_part(contacts, pair, side, -1 - item)
+    return True
+
+
+@kernel
+def join(contacts: Contacts, pair: int) -> None:
+    """Make spare pairs of all its parts again."""
+    waiting, contacts.first_part[pair] = contacts.first_part[pair], 0
+    contacts.upper[pair] = math.inf  # so that it is measured before its normal is trusted
+    while waiting:
+        part, waiting = waiting, contacts.next_part[waiting]
+        while contacts.first_part[part]:
+            inner = contacts.first_part[part]
+            contacts.first_part[part], contacts.next_part[inner], waiting = contacts.next_part[inner], waiting, inner
+        contacts.lower[part] = contacts.upper[part] = contacts.real[part] = math.inf
+        contacts.next_part[part], contacts.first_spare = contacts.first_spare, part
+        contacts.spare_count += 1
+
+
+@kernel
+def _widen(contacts: Contacts, pair: int) -> None:
+    moved = contacts.moved[contacts.pairs[pair, 0]] + contacts.moved[contacts.pairs[pair, 1]]
+    contacts.lower[pair] -= moved
+    contacts.upper[pair] += moved
+    contacts.real[pair] += moved
+    contacts.held[pair] *= moved <= _JITTER
+
+
+@kernel
+def take_in_changes(contacts: Contacts, pairs: int) -> None:
+    """After shapes were moved or rebuilt, or some of the first so many pairs were forgotten."""
+    for pair in range(pairs):
+        _widen(contacts, pair)
+        if contacts.is_rebuilt[contacts.pairs[pair, 0]] or contacts.is_rebuilt[contacts.pairs[pair, 1]]:
+            contacts.lower[pair] -= UNRELATED
+            contacts.upper[pair] = math.inf
+        if not abs(contacts.lower[pair] - contacts.groups[contacts.group_of[pair]].odometer) < 0.5 * UNRELATED:
+            join(contacts, pair)
+            contacts.real[pair] = math.inf
+    for pair in range(len(contacts.lower) - SPARE_PAIRS, len(contacts.lower)):
+        if contacts.lower[pair] < math.inf:
+            _widen(contacts, pair)
+    for shape in range(len(contacts.moved)):
+        contacts.moved[shape], contacts.is_rebuilt[shape] = 0.0, 0
+    for index in range(contacts.group_count):
+        contacts.groups[index].least = -math.inf
