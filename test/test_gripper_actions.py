@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 import pytest
+from rcl_interfaces.srv import SetParameters
 from rclpy.action import ActionServer, CancelResponse
+from rclpy.parameter import Parameter
 from rclpy.task import Future
 from rig import Rig
 from sensor_msgs.msg import JointState, Joy
@@ -88,6 +90,18 @@ def test_joint_commands_become_goals_and_a_stop_cancels_all_but_a_grip(ros, mess
     hand.least = 0.0  # the object is taken away
     ros.run_for(0.3)
     assert 0.029 < hand.setpoint == hand.position and not rig.commands
+
+
+def test_a_goal_ends_short_of_a_shape_until_the_finger_may_touch_it(ros, message_type):
+    hand = Hand(ros, message_type("control_msgs/GripperCommand"))
+    pin = {"type": "sphere", "radius": 0.005, "position": [0.307, -0.075, 0.49]}  # beside the left finger
+    rig = rig_with_hand(ros, **{f"obstacles.pin.{key}": value for key, value in pin.items()})
+    rig.send(to(0.04), "joint_cmds")
+    rig.await_log(f"held back joint '{FINGER}', as panda_leftfinger would come too near pin")
+    assert 0.025 < hand.position < 0.036 and len(hand.goals) == 1
+    allowed = Parameter("allowed_contacts", value=["panda_leftfinger pin"]).to_parameter_msg()
+    ros.call(SetParameters, "dls_servo/set_parameters", parameters=[allowed])
+    rig.until(lambda: hand.position > 0.04 - 1e-9, to(0.04), "joint_cmds")
 
 
 @pytest.mark.parametrize("ending", ["pause", "signal", "stale states"])

@@ -31,6 +31,9 @@ class GoalJoint:
         self.name, self._lower, self._upper, self._near = name, lower, upper, _NEAR * (upper - lower)
         self.goal: Goal | None = None
         self._wanted: Goal | None = None
+        self._short: Goal | None = None  # sent in place of one that lies beyond its room
+        self._grip: list[float] = []  # the goal's position, if the joint has stood short of it since
+        self.held_way = 0.0  # 1 or -1 while it is held at that end of its room
         self._jog, self._is_stopped = Jog(lower, upper), False
         self._measured = self._stood_at = math.inf
         self._asked_at = self._heard_at = self._moved_at = -math.inf
@@ -42,7 +45,7 @@ class GoalJoint:
     def hear(self, position: float, now: float) -> None:
         self._measured, self._heard_at = position, now
         if abs(position - self._stood_at) > self._near:
-            self._stood_at, self._moved_at = position, now
+            self._stood_at, self._moved_at, self._grip = position, now, []
 
     def is_known(self, now: float) -> bool:
         return now - self._heard_at <= _STREAM
@@ -72,13 +75,41 @@ class GoalJoint:
     def stop(self) -> None:
         self._is_stopped = True
 
-    def update(self, now: float) -> None:
-        """Only here do commands take effect, so that one that is stopped on the same tick is never sent."""
+    def update(self, now: float, low: float = -math.inf, high: float = math.inf) -> None:
+        """Only here do commands take effect, so that one that is stopped on the same tick is never sent.
+
+        It has room between `low` and `high`. No lack of room loosens a grip.
+        """
         is_gripping = now - self._heard_at < _STALLED < self._heard_at - self._moved_at
         if self._is_stopped and not is_gripping:
-            self._wanted = None
+            self._wanted, self._grip = None, []
             self._jog.forget()
-        self.goal = None if self._wanted is None or self._wanted.is_over else self._wanted
+        if is_gripping and self.goal:
+            self._grip = [self.goal.position]
+        goal, self.held_way = self._wanted, 0.0
+        if goal and not goal.is_over:
+            goal = self._within(goal, min([low, *self._grip]), max([high, *self._grip]), now)
+        self.goal = None if goal is None or goal.is_over else goal
+
+    def _within(self, wanted: Goal, low: float, high: float, now: float) -> Goal | None:
+        """A finger that turns is told in stages, as its room is known the better the nearer it comes."""
+        end, short = min(max(wanted.position, low), high), self._short
+        if end == wanted.position:
+            self._short = None
+            return wanted
+        way = math.copysign(1.0, wanted.position - end)
+        if (
+            short is None
+            or abs(short.position - end) > self._near
+            or (short.is_over and short.made_at < wanted.made_at)
+        ):
+            has_room = way * (end - self._measured) > self._near
+            self._short = short = Goal(end, wanted.speed, now) if has_room else None
+        if short is None or short.is_over:
+            self.held_way = way
+            self._jog.forget()  # or it would leap to where the jog has got to, once the way is free
+            wanted.is_over = not self._goes_on(now)
+        return short
 
     def end(self) -> None:
         """For good: no later update will come."""

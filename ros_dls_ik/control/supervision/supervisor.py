@@ -144,17 +144,17 @@ class Supervisor:
                 self._obey(command)
         if self.orders.expire():
             self.explain("commands stopped: braking")
-        for each in self.orders.grippers:
-            if each.is_busy:
-                if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
-                    each.stop()
-                each.review(self.orders.timeouts, self.explain)
         if output.is_silent and (self._arm.mode != STOP or (gripper and gripper.is_busy)):
             output.prepare()
 
         is_fresh, self._heard = around.states.oldest != self._heard, around.states.oldest
         self._core.set_freshness(is_fresh)
         self._core.step(self._q, around.clock.elapsed)
+        for each in self.orders.grippers:  # after the step, which has measured their room
+            if each.is_busy:
+                if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
+                    each.stop()
+                each.review(self.orders.timeouts, self.explain)
         if gripper and is_fresh and self.has_good_reading:
             gripper.read_states()
         if now <= output.beaten_at + self._stalled_after < around.monotonic():
