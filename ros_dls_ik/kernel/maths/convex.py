@@ -168,16 +168,19 @@ def separate(solids: Solids, first: int, a: Floats, second: int, b: Floats, gues
 
 
 @kernel
-def over_face(solids: Solids, first: int, a: Floats, second: int, b: Floats, normal: Triple, gap: float) -> Triple:
-    """The n toward the second's nearest face, if the first is this `gap` above its plane, or else the `normal`.
+def over_face(
+    solids: Solids, first: int, a: Floats, second: int, b: Floats, normal: Triple, gap: float
+) -> tuple[bool, Triple]:
+    """Whether the first is this `gap` above the plane of the second's nearest face, and then the n toward that.
 
-    Either parts them. Along faces that lie in one plane, the true normals would make a step of every edge ahead.
+    It parts them as the `normal` does. But along faces that lie in one plane, true normals make a step of every seam.
     """
     way, half, kind = into(b, normal), triple(solids.half_size[second], 0), solids.kind[second]
     axis = 2 if kind == TRIANGLE or abs(way[2]) >= max(abs(way[0]), abs(way[1])) else int(abs(way[1]) > abs(way[0]))
     is_flat = kind == TRIANGLE or (kind == BOX and half[(axis + 1) % 3] * half[(axis + 2) % 3] > 0.0)
     if not is_flat or abs(way[axis]) > _SQUARE or gap <= 0.0:
-        return normal
+        return is_flat or kind == HALF_SPACE, normal
     face = scaled(math.copysign(1.0, way[axis]), column(b, axis))
     across = minus(_furthest(solids, second, b, scaled(-1.0, face)), _furthest(solids, first, a, face))
-    return face if inner(face, across) - solids.padding[first] - solids.padding[second] >= gap else normal
+    is_over = inner(face, across) - solids.padding[first] - solids.padding[second] >= gap
+    return is_over, face if is_over else normal

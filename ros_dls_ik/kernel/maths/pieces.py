@@ -38,7 +38,7 @@ class Pieces(Struct):
     """In the compound's own frame, in m. Nothing here changes once it is built."""
 
     items: Annotated[Floats, "items", "item_corners", 3]  # a point, a box's low and high corner, or a triangle
-    boxes: Annotated[Floats, "boxes", 4, 4]  # a pose, with z across the thinnest way; half the sides are the last row
+    boxes: Annotated[Floats, "boxes", 4, 4]  # a pose, with half the sides for its last row
     spans: Annotated[
         Ints, "boxes", 4
     ]  # its FIRST item, one past its LAST, the first of two INNER boxes or 0, its LEVEL

@@ -90,6 +90,16 @@ def _keep_face(
 
 
 @kernel
+def _smoothed(contacts: Contacts, pair: int, first: int, second: int, normal: Triple, gap: float) -> Triple:
+    """The normal that was just measured, or that of a face: of the second solid, or of a carried compound's piece."""
+    a, b = contacts.pose, contacts.shape_in_node[second]
+    is_over, normal = over_face(contacts.solids, first, a, second, b, normal, gap)
+    if is_over or first == contacts.pairs[pair, 0]:
+        return normal
+    return scaled(-1.0, over_face(contacts.solids, second, b, first, a, scaled(-1.0, normal), gap)[1])
+
+
+@kernel
 def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_urgent: bool) -> bool:
     """Give a pair a row at each probe. True if it is inside its clearance."""
     group, here = contacts.groups[contacts.group_of[pair]], renew(contacts, pair, math.inf)[0]
@@ -107,7 +117,7 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
             continue
         if probe != HERE:
             distance, _, normal, point = measure(contacts, pair, first, second, group.pose[probe], math.inf)
-        normal = over_face(contacts.solids, first, contacts.pose, second, contacts.shape_in_node[second], normal, level)
+        normal = _smoothed(contacts, pair, first, second, normal, level)
         least = kept if probe == HERE else _AHEAD * held
         can_close, gain = _add_row(stop, contacts, pair, probe, point, normal, distance, least)
         if probe == HERE:

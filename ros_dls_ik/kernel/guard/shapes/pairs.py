@@ -69,6 +69,7 @@ class Contacts(Struct):
     next_part: Annotated[Ints, "pairs"]
     first_spare: int
     spare_count: int
+    most_spares: int  # since all parts were last joined
 
     # Changes to the shapes that the pairs have yet to take in.
     moved: Annotated[Floats, "shapes"]  # the most that any point did

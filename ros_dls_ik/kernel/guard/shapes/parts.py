@@ -117,6 +117,17 @@ def join(contacts: Contacts, pair: int) -> None:
 
 
 @kernel
+def tidy_up(contacts: Contacts) -> None:
+    """Parts that are no longer needed pile up. Once they have taken half of the spare pairs, all begin anew."""
+    contacts.most_spares = max(contacts.most_spares, contacts.spare_count)
+    if 2 * contacts.spare_count < contacts.most_spares:
+        contacts.most_spares = 0
+        for pair in range(contacts.pair_count):
+            if contacts.first_part[pair]:
+                join(contacts, pair)
+
+
+@kernel
 def _widen(contacts: Contacts, pair: int) -> None:
     moved = contacts.moved[contacts.pairs[pair, 0]] + contacts.moved[contacts.pairs[pair, 1]]
     contacts.lower[pair] -= moved

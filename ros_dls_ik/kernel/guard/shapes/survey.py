@@ -11,7 +11,7 @@ from ...runtime.compiler import kernel
 from ..stop import END, HERE, PROBES, Stop
 from .movers import travel_of_shape
 from .pairs import MOST_MEASURED, SPARE_PAIRS, Contacts, Group, bounds_of, clearance_of, note_distance, renew, solid_of
-from .parts import find_false_side, grain_of, is_box, join, split
+from .parts import find_false_side, grain_of, is_box, join, split, tidy_up
 from .paths import drift_of
 
 _WATCHED = 0.02  # m beyond the clearance within which a pair is near even at rest; less for a smaller clearance
@@ -177,6 +177,7 @@ def survey(contacts: Contacts, stop: Stop, clearance: float) -> None:
     last, nearest = contacts.nearest_part, math.inf
     if last >= 0:
         nearest = (_at_most(contacts, last) + PRECISION) / clearance_of(contacts, last, clearance)
+    tidy_up(contacts)
     contacts.near_count, contacts.is_crowded, contacts.is_rough = 0, False, False
     contacts.nearest_part, contacts.nearest_pair, contacts.distance = -1, -1, math.inf
     for index in range(contacts.group_count):
