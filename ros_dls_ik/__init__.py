@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .control.camera.camera import Camera
     from .control.compounds import Mesh, Points
     from .control.feedback import Feedback
     from .control.formula import dls
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Box",
+    "Camera",
     "Capsule",
     "Cylinder",
     "DlsError",
@@ -34,6 +36,7 @@ __all__ = [
 
 # Imported on first use, so that light programs such as the watchdog load neither Numba nor Pinocchio.
 _MODULES = {
+    "Camera": "control.camera.camera",
     "Feedback": "control.feedback",
     "dls": "control.formula",
     "solve_ik": "control.ik",

@@ -35,7 +35,7 @@ def test_jobs_run_in_another_process_and_one_that_ends_it_is_refused(ros):
         thread.join()
     assert np.array_equal(negated.result(), -large) and negated.result().flags.writeable
     assert isinstance(fatal.exception(), DlsError) and "a place must be 3 numbers" in str(refused.exception())
-    assert niceness.result() == min(os.nice(0) + 10, 19)
+    assert niceness.result() == min(os.nice(0) + 5, 19)
     with pytest.raises(ProcessLookupError):
         os.kill(pid.result(), 0)
 

@@ -23,14 +23,14 @@ _COVERED = 1e-3  # m outside a hand's hull that count as inside
 _IN_GRASP = 0.03  # m outside it, within which a stand-in would be in the way of what the fingers may touch
 
 
-def _directions(count: int) -> Matrix:
+def directions(count: int) -> Matrix:
     """Unit vectors, spread evenly on a spiral; and the axes, along which most faces lie."""
     heights, turns = np.linspace(-1.0, 1.0, count), math.pi * (3.0 - math.sqrt(5.0)) * np.arange(count)
     radii = np.sqrt(1.0 - heights**2)
     return np.r_[np.c_[radii * np.cos(turns), radii * np.sin(turns), heights], np.eye(3), -np.eye(3)]
 
 
-_DIRECTIONS = _directions(1000)
+_DIRECTIONS = directions(1000)
 
 
 def _reach(solid: Solid, pose: Matrix) -> Matrix:

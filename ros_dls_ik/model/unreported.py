@@ -48,7 +48,7 @@ def _sweep(points: Matrix, nodes: Sequence[Node], low: float, high: float) -> tu
     return swept.reshape(-1, 3), lever * min((turn / steps) ** 2 / 8.0, 2.0)
 
 
-def _range_of(robot: Robot, source: int) -> tuple[float, float]:
+def range_of(robot: Robot, source: int) -> tuple[float, float]:
     joint = robot.model.description.joints[robot.model.kinematics.sources[source]]
     low, high = joint.limits.get("lower", -math.inf), joint.limits.get("upper", math.inf)
     widest = 10.0 if joint.type == "prismatic" else math.pi  # m or rad either way, for a joint without limits
@@ -74,7 +74,7 @@ def in_node(robot: Robot, solid: Solid, link: str, unreported: Set[int]) -> InNo
             points = points[convex_hull(points).vertices]
         if (number and len(points) > _MOST_POINTS) or (not number and len(runs) > _FINEST):
             points, padding = _as_ball(points, padding)
-        points, bulge = _sweep(points, run, *_range_of(robot, source))
+        points, bulge = _sweep(points, run, *range_of(robot, source))
         padding += bulge
     form, placement = hull_form(points), np.eye(4)
     placement[:3, 3] = centre = form.corners.mean(axis=0)

@@ -5,7 +5,7 @@ An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import rclpy
@@ -108,6 +108,13 @@ class Inbox:
             messages.append((taken[0], taken[1][self._arrival], taken[1]["source_timestamp"]))
         return messages
 
+    def take_numbered(self) -> Iterator[tuple[bytes, int, int]]:
+        """One by one, each with the time at which it was sent, and its number among its publisher's, or else 0."""
+        for _ in range(self._depth):
+            if not (taken := self._take(self._type, True)):
+                return
+            yield taken[0], taken[1]["source_timestamp"], taken[1].get("publication_sequence_number") or 0
+
     def wait(self, seconds: float) -> bool:
         """Whether a message is queued, or came in time."""
         self._waiter = self._waiter or _Waiter(self._node, [self.handle])
@@ -136,6 +143,40 @@ class MergedInbox:
     def close(self) -> None:
         for inbox in self._inboxes:
             inbox.close()
+
+
+class MatchingInbox:
+    """For large messages, from publishers of any kind. It subscribes once for each kind that it finds.
+
+    So what is latched arrives and lost parts are sent again, yet a message comes twice only if publishers differ.
+    """
+
+    _LOOK = 0.1  # s
+
+    def __init__(self, node: Node, message_type: Any, topic: str, depth: int) -> None:
+        self._node, self._type, self._topic, self._depth = node, message_type, topic, depth
+        self._inboxes: dict[Callable[[int], QoSProfile], Inbox] = {}
+        self._look_at = 0.0
+
+    def take(self, now: float) -> Iterator[tuple[bytes, int, int]]:
+        """As `Inbox.take_numbered`."""
+        if now >= self._look_at:
+            self._look_at = now + self._LOOK
+            for publisher in self._node.get_publishers_info_by_topic(self._topic):
+                if (kind := _kind_of(publisher.qos_profile)) not in self._inboxes:
+                    self._inboxes[kind] = Inbox(self._node, self._type, self._topic, kind(self._depth))
+        for inbox in self._inboxes.values():
+            yield from inbox.take_numbered()
+
+
+def _reliable(depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth)
+
+
+def _kind_of(qos: QoSProfile) -> Callable[[int], QoSProfile]:
+    if qos.reliability != ReliabilityPolicy.RELIABLE:
+        return best_effort
+    return latched if qos.durability == DurabilityPolicy.TRANSIENT_LOCAL else _reliable
 
 
 class EitherInbox:

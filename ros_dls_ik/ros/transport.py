@@ -1,6 +1,9 @@
-"""Keeps Fast DDS off shared memory, where a frozen process can hold a lock that blocks the tick or the stop."""
+"""The transport. Fast DDS is kept off shared memory, where a frozen process can block the tick or the stop."""
 
+import contextlib
 import os
+import socket
+import stat
 
 import rclpy
 
@@ -9,6 +12,7 @@ from ..model.files import share_folder
 _TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
 _PROFILES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 _PROFILES_HERE = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")  # read from the working folder
+_LARGE = 2**26  # bytes; Linux gives at most net.core.rmem_max
 _PEERS = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 
 
@@ -35,3 +39,16 @@ def avoid_shared_memory() -> str:
             return "the discovery range LOCALHOST turns on shared memory, where a frozen process can delay a stop"
         use_loopback_profile()
     return ""
+
+
+def widen_receive_buffers() -> None:
+    """Of the sockets that the middleware has opened, whichever it is and whatever profile it was given.
+
+    A large message comes in one burst, and what does not fit in the usual 200 kB is lost.
+    """
+    for number in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):  # the listing's own number is closed by now
+            if not stat.S_ISSOCK(os.fstat(number).st_mode):
+                continue
+            with socket.socket(fileno=os.dup(number)) as each:
+                each.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _LARGE)

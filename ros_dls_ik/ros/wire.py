@@ -32,10 +32,20 @@ class Reader:
         except struct.error:
             raise CommandError("a message is cut short") from None
 
-    def count(self) -> int:
+    def byte(self) -> int:
+        (value,) = self._unpack("B")
+        self.offset += 1
+        return value
+
+    def number(self) -> int:
+        """A uint32."""
         self.offset += -self.offset % 4
         (value,) = self._unpack("I")
         self.offset += 4
+        return value
+
+    def count(self) -> int:
+        value = self.number()
         if value > len(self._data):
             raise CommandError("a message is cut short")
         return value

@@ -8,6 +8,7 @@ import pinocchio as pin
 
 from ...errors import CommandError, brief, unknown
 from ...model.poses import Matrix, rigid, turned
+from ..camera.parts import Moment
 from ..servo import Servo
 from ..timed_path import rigids
 from .dead_man import DeadMan
@@ -164,6 +165,12 @@ class Orders:
     def frame_in_base(self, frame: str, stamp: int) -> Matrix:
         """As it stood at the stamp."""
         return self._in_base(*self._place_as_seen(frame, stamp), self._times.roughly(stamp))
+
+    def moment_at(self, frame: str, stamp: int) -> Moment:
+        """For a cloud. Its time is on the servo's clock, which is never set back."""
+        self._times.refuse_unrelated(stamp)
+        pose, time = self.frame_in_base(frame, stamp), self._times.roughly(stamp)
+        return Moment(self._servo.time if time is None else time, pose, self._servo.core.links.positions_at(time))
 
     def frame_in_link(self, frame: str) -> tuple[str | None, Matrix]:
         """The moving link that a frame is mounted on, and the frame in it; or None, and in the base."""

@@ -19,6 +19,7 @@ class Timeouts(Checked):
     )
     state_timeout: float = setting(0.1, float, "How old a joint's state may get.", "s", 1e-3, 10.0)
     target_timeout: float = setting(2.0, float, "How long a target may stay `BLOCKED`.", "s", 0.0)
+    cloud_timeout: float = setting(0.5, float, "How long a camera may be silent before the arm stops.", "s", 0.01)
     foreign_stamps: bool = setting(
         False, bool, "Obey a stream of poses that is stamped by another clock. A late stream looks the same."
     )

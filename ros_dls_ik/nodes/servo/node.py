@@ -25,6 +25,7 @@ from ...ros.process import Process, run
 from ...ros.robot_source import RobotParameters, load_robot
 from .arm_output import ArmOutput
 from .clock import Clock
+from .cloud_input import CloudInput
 from .command_input import CommandInput
 from .controller_input import ControllerInput
 from .feedback_output import FeedbackOutput
@@ -103,6 +104,9 @@ class ServoNode:
         self._commands = CommandInput(node, robot, orders, monotonic)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, orders.frames.prefix + robot.base)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
+        self._clouds = CloudInput(
+            process, servo, self._supervisor, self._clock, self._worker, lambda: self._requests.parameters
+        )
         self._memory = Memory(
             process, robot.model.description.text, self._lifeline, self._supervisor, self._obstacles, self._requests
         )
@@ -213,6 +217,7 @@ class ServoNode:
         if supervisor.tick(now, self._commands.take, is_due):
             self._report(now)
         self._frames.take(now)
+        self._clouds.take(now)
         self._obstacles.take(now)
 
     def _report(self, now: float) -> None:
@@ -237,7 +242,8 @@ class ServoNode:
             self._requests.answer_pauses(now)
         if self._supervisor.doubts_controller:
             self._controller.ask_again()
-        if now < self._ready_at and not self._supervisor.link_fault and self._controller.has_looked:
+        is_starting = self._supervisor.link_fault or self._clouds.is_starting
+        if now < self._ready_at and not is_starting and self._controller.has_looked:
             self._ready_at, rate = now, self._requests.parameters.rate
             self._process.log.info(f"ready: {self._servo.robot!r} at {rate:g} Hz, to {self._output.topic}")
 
@@ -261,6 +267,7 @@ class ServoNode:
             "overruns": self._pacer.overruns,
             "state_age": clock.now - states.oldest,
             "command_age": clock.now - supervisor.orders.arrived,
+            **self._clouds.health(now, now - self._health_at),
         }
         self._name_unreported(now)
         message = supervisor.last_cause

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...control.camera.settings import CloudSettings
 from ...control.supervision.timeouts import Deadlines, Timeouts
 from ...ros.joint_output import TOPICS
 from ...spec import setting, specs
 
-LIVE = (*specs(Timeouts), "diagnostics_rate", "allowed_contacts")
+LIVE = (*specs(Timeouts), *specs(CloudSettings), "diagnostics_rate", "allowed_contacts")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServoParameters(Deadlines, Timeouts):
+class ServoParameters(CloudSettings, Deadlines, Timeouts):
     rate: float = setting(1000.0, float, "Ticks a second.", "Hz", 20.0, 20_000.0)
     output: str = setting("velocity", str, "What the controller takes.", choices=tuple(TOPICS))
     joints: Sequence[str] = setting(
@@ -24,6 +25,7 @@ class ServoParameters(Deadlines, Timeouts):
     )
     frame_prefix: str = setting("", str, "What `robot_state_publisher` puts before the links' names on TF.")
     allowed_contacts: Sequence[str] = setting((), [str], "Links or obstacles that may touch, each `name name`.")
+    cameras: Sequence[str] = setting((), [str], "Frames from which a cloud must come before the arm moves.")
     diagnostics_rate: float = setting(100.0, float, "Of `~/diagnostics`; 0 is off.", "Hz", 0.0, 20_000.0)
     realtime_priority: int = setting(0, int, "SCHED_FIFO priority of the tick; 0 is off.", "", 0, 99)
     cpu_affinity: Sequence[int] = setting((), [int], "CPUs that the tick may run on.", "", 0, 4095)

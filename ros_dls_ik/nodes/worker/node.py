@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from ...errors import DlsError
 from ...ros.process import Process, run
+from ...ros.transport import widen_receive_buffers
 from .line import Line
 
 # A message is one of these, a key that tells jobs or readers apart, and a value.
@@ -19,7 +20,7 @@ Message = tuple[int, Any, Any]
 
 _LOOK = 0.002  # s between looks at the topics
 _PULSE = 0.1  # s
-_NICENESS = 10
+_NICENESS = 5
 
 
 class Desk(NamedTuple):
@@ -80,6 +81,7 @@ class WorkerNode:
 
 
 def _serve(process: Process) -> None:
+    widen_receive_buffers()
     worker = WorkerNode(process)
     line = Line(socket.socket(fileno=sys.stdin.fileno()), worker.hear, functools.partial(os._exit, 0))
     os.nice(_NICENESS)  # of this thread alone: the middleware's must keep up, or parts of large messages are lost

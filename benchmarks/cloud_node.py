@@ -1,0 +1,74 @@
+"""`dls_servo` as a process, beside a camera that sends 640 x 480 points at 30 Hz."""
+
+import itertools
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from sensor_msgs.msg import PointCloud2
+
+from benchmarks.cloud import INTERVAL, shelves
+from benchmarks.node import measure, servo_on_plant
+from benchmarks.outside_plant import cpu_seconds, resident_megabytes, swaying
+from benchmarks.table import print_table
+from ros_dls_ik import Box, Robot
+from ros_dls_ik.apps.depth_camera import DepthCamera, looking_at
+from ros_dls_ik.ros import wire
+from ros_dls_ik.ros.cloud_writer import write_cloud
+from ros_dls_ik.ros.handles import NEWEST, best_effort
+from ros_dls_ik.ros.process import Process, run
+
+_KINDS = {"reliable": NEWEST, "best effort": best_effort(1)}
+_SECONDS = 10.0
+
+
+def _send_clouds(process: Process) -> None:
+    """Shelves, a floor and the arm at home. The clouds are made beforehand, or the sender would need a core."""
+    robot = Robot.load("panda")
+    scene = shelves(robot) | {"floor": Box((6.0, 6.0, 0.1), (0.0, 0.0, -0.1))}
+    lens = DepthCamera(robot, scene, looking_at((-0.2, 0.9, 1.1), (0.5, 0.0, 0.3)))
+    images = [lens.capture(robot.home) @ lens.pose[:3, :3].T + lens.pose[:3, 3] for _ in range(8)]
+    bodies = itertools.cycle([write_cloud(0, robot.base, image)[wire.STAMP_END :] for image in images])
+    publisher = process.node.create_publisher(PointCloud2, "dls_servo/points", _KINDS[sys.argv[1]])
+    process.ready, due = True, time.monotonic()
+    while not process.stopping:
+        publisher.publish(wire.stamp(time.time_ns()) + next(bodies))
+        due = max(due + INTERVAL, time.monotonic())
+        time.sleep(max(due - time.monotonic(), 0.0))
+
+
+def worker_of(pid: int) -> int:
+    children = (
+        int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+    )
+    return next(child for child in children if b"_worker" in Path(f"/proc/{child}/cmdline").read_bytes())
+
+
+def beside(kind: str | None) -> dict[str, float]:
+    with servo_on_plant() as (graph, servo, plant):
+        if kind:
+            graph.run(sys.executable, "-m", __spec__.name, kind, cwd=Path(__file__).parents[1])
+            for _ in range(20):
+                plant.run(1.0)
+                if plant.reported("cloud_rate") > 0.0:
+                    break
+            plant.run(1.0)
+            worker = worker_of(servo.pid)
+            before = cpu_seconds(worker)
+        figures = measure(servo, plant, lambda time: plant.send_sideways(0.1 * swaying(time)), _SECONDS)
+        figures["longest period us"] = np.diff(plant.arrivals).max() / 1e3
+        if kind:
+            figures["clouds used a second"] = plant.reported("cloud_rate")
+            figures["said that it skips"] = "yes" if "skipped" in servo.log else "no"
+            figures["worker, % of a core"] = 100 * (cpu_seconds(worker) - before) / _SECONDS
+            figures["worker, resident MB"] = resident_megabytes(worker)
+        return figures
+
+
+def main() -> None:
+    print_table({"No camera": beside(None)} | {f"Camera, {kind}": beside(kind) for kind in _KINDS})
+
+
+if __name__ == "__main__":
+    run("camera", _send_clouds)

@@ -1,0 +1,95 @@
+"""`~/points`. The worker reads and filters the clouds; between two ticks, one of its messages is dealt with."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from std_srvs.srv import Trigger
+
+from ...control.servo import Servo
+from ...control.supervision.cameras import PREFIX, Cameras, Started
+from ...control.supervision.supervisor import Supervisor
+from ...ros.process import Process
+from ..worker.node import Desk, TopicReader
+from .clock import Clock
+from .parameters import ServoParameters
+from .worker import Worker
+
+_REVIEW = 0.01  # s
+_FIRST_CLOUD = 1.0  # s for which the arm waits for a new publisher, which may have nothing to say
+_COMPLAIN = 30.0  # s between two warnings of skipped clouds
+
+
+def _open_reader(desk: Desk, *arguments: Any) -> TopicReader:
+    from ..worker.clouds import CloudReader  # only the worker needs SciPy
+
+    return CloudReader(desk, *arguments)
+
+
+class CloudInput:
+    """`parameters` gives those that are in force."""
+
+    def __init__(
+        self,
+        process: Process,
+        servo: Servo,
+        supervisor: Supervisor,
+        clock: Clock,
+        worker: Worker,
+        parameters: Callable[[], ServoParameters],
+    ) -> None:
+        node, orders, needed = process.node, supervisor.orders, parameters().cameras
+        self._process, self._parameters, self._pending = process, parameters, supervisor.pending
+        base, known_topic = orders.frames.prefix + servo.robot.base, node.resolve_topic_name("~/known_points")
+        self._reader = worker.reader("~/points", _open_reader, servo.robot, base, known_topic)
+        self._reader.is_wanted |= bool(needed)
+        self._guard, self._cameras = servo.core.guarded(), Cameras(servo, orders, clock, needed, self._reader.send)
+        self._review_at = self._complain_at = self._awaited_until = -math.inf
+        self._counted, self._is_awaited, self.is_starting = (0, 0), False, False
+        node.create_service(Trigger, "~/forget_cameras", self._on_forget)
+        self.take(process.machine.monotonic())
+
+    def take(self, now: float) -> None:
+        reader = self._reader
+        if reader.messages:
+            message = reader.messages.popleft()
+            self._cameras.hear(message, self._parameters())
+            if isinstance(message, Started) and not self._cameras.used:
+                self._awaited_until, self._is_awaited = now + _FIRST_CLOUD, True
+        elif now >= self._review_at and reader.is_wanted:
+            self._review_at = now + _REVIEW
+            doubt = self._cameras.review()
+            self._await_first(now)
+            start = reader.doubt or (f"waiting for a cloud on {reader.topic}" if self._is_awaited else "")
+            self._guard.doubt_scene(reader.doubt or doubt or start, PREFIX)
+            self.is_starting = bool(start)
+
+    def _await_first(self, now: float) -> None:
+        """A sender that is already streaming must not move the arm before the first cloud is placed."""
+        if self._is_awaited and (self._cameras.used or now > self._awaited_until):
+            self._is_awaited = False
+            if not (self._cameras.used or self._cameras.doubted):
+                self._process.log.warning(
+                    f"{self._reader.topic} has a publisher, but no cloud has come, so the arm moves without one. "
+                    "To make it wait, name the camera's frame in the parameter `cameras`"
+                )
+
+    def health(self, now: float, seconds: float) -> dict[str, float]:
+        """Over so many s since the last call."""
+        before, self._counted = self._counted, (self._cameras.used, self._cameras.skipped)
+        used, skipped = self._counted[0] - before[0], self._counted[1] - before[1]
+        if skipped and now >= self._complain_at:
+            self._complain_at = now + _COMPLAIN
+            self._process.log.warning(
+                f"skipped {skipped} of the last {used + skipped} clouds on {self._reader.topic}, as they were lost "
+                "or came faster than they can be read. The newest counts; smaller clouds are read sooner"
+            )
+        return {"cloud_rate": used / seconds, "clouds_skipped": self._counted[1]} if self._reader.is_wanted else {}
+
+    def _on_forget(self, request: Any, response: Any) -> Any:
+        names = self._cameras.doubted
+        self._pending.append(functools.partial(self._cameras.forget, names))
+        response.success = True
+        response.message = f"forgot {', '.join(names)}" if names else "no camera is silent or refused"
+        return response
