@@ -16,6 +16,8 @@ if importlib.util.find_spec("rclpy") is None:
         "test_node.py",
         "test_node_faults.py",
         "test_node_jobs.py",
+        "test_node_meshes.py",
+        "test_node_moveit.py",
         "test_node_scene.py",
         "test_wire.py",
     ]

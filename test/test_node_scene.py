@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import ColorRGBA
 from test_node import box_marker
 from test_node_jobs import set_parameters
+from test_scene_meshes import outcome
 from test_unprotected import LOST, TOOL_DOWN, arm6_text
 from visualization_msgs.msg import Marker, MarkerArray, UVCoordinate
 
@@ -26,7 +27,8 @@ from ros_dls_ik.control.supervision.timeouts import Deadlines
 from ros_dls_ik.nodes.servo import obstacle_input
 from ros_dls_ik.nodes.servo.obstacle_input import ObstacleInput
 from ros_dls_ik.ros.handles import LATCHED, RELIABLE, best_effort, latched
-from ros_dls_ik.ros.markers import Markers, known_obstacles, write_markers
+from ros_dls_ik.ros.marker_reader import Markers
+from ros_dls_ik.ros.markers import known_obstacles, write_markers
 from ros_dls_ik.ros.parameter_file import ParameterFile
 from ros_dls_ik.ros.process import Process
 from ros_dls_ik.stack.demo import Demo
@@ -58,7 +60,7 @@ def markers(draw):
 @given(st.lists(markers(), max_size=3))
 def test_markers_are_read_as_rclpy_wrote_them(sent):
     marks = read(serialize_message(MarkerArray(markers=sent))).marks
-    assert [mark[:-1] for mark in marks] == [
+    assert [mark[:-2] for mark in marks] == [
         (each.ns, each.id, 2, each.type, each.header.frame_id, 3 * 10**9, each.frame_locked) for each in sent
     ]
     assert [mark.numbers for mark in marks] == [(0, 0.5, 0, 0, 0, 0, 1, 0, 0, each.scale.z) for each in sent]
@@ -69,7 +71,7 @@ def test_only_a_message_about_the_same_markers_is_replaced_and_a_cut_one_is_refu
         return serialize_message(MarkerArray(markers=[named(name, z), box_marker(1, z, height=z)]))
 
     newest = read(scene(0.1))
-    assert newest.replaces(scene(0.2)) and not newest.replaces(scene(0.1, "two"))
+    assert outcome(newest.replaces(scene(0.2))) and not outcome(newest.replaces(scene(0.1, "two")))
     assert "cut short" in read(scene(0.1)[:-40]).problem and not newest.problem
 
 
@@ -129,7 +131,7 @@ def test_the_arm_is_held_while_the_scene_is_far_behind(ros, monkeypatch):
     bench = Supervised()
     core, reader = (
         bench.servo.core,
-        ObstacleInput(Process(ros.node, ros.machine), bench.servo, bench.orders, [], Deadlines()),
+        ObstacleInput(Process(ros.node, ros.machine), bench.servo, bench.orders, [], Deadlines(), None),
     )
     publisher, ticks = ros.publisher(MarkerArray, "~/obstacles"), itertools.count(ros.machine.now, 0.01)
     publisher.publish(MarkerArray(markers=[box_marker(number, -5.0) for number in range(50)]))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from test_orders import CAMERA, values
 from test_unprotected import DOWN, arm6
 
 from benchmarks.loop import moved
-from ros_dls_ik import Sphere, Status
-from ros_dls_ik.control.supervision.scene import ADD, CUBE, DELETE, DELETEALL, TEXT, Mark, Scene
+from ros_dls_ik import DlsError, Sphere, Status
+from ros_dls_ik.control.scene.marks import ADD, CUBE, DELETE, DELETEALL, TEXT, Mark
+from ros_dls_ik.control.scene.scene import Scene
 
 
 def mark(namespace="cell", number=0, action=ADD, kind=CUBE, frame="", at=(2, 0, 0), size=(0.1,) * 3, **more):
@@ -20,24 +22,39 @@ def mark(namespace="cell", number=0, action=ADD, kind=CUBE, frame="", at=(2, 0, 
     return Mark(namespace, number, action, kind, frame, **fields)
 
 
-def placed(scene):
-    list(scene.place())
+def placed(scene, now=0.0):
+    list(scene.place(now))
     return scene.obstacles
 
 
 class Cell(Bench):
-    """Does with a scene what the node does."""
+    """Does with a scene what the node does. The worker's `jobs` wait for `work`."""
 
     def __init__(self, **fixed):
         super().__init__(arm6())
         self.guard, self._sent = self.servo.core.guarded(), itertools.count(1)
-        self.scene = Scene({name: each.shape for name, each in fixed.items()}, self.guard.model, self.orders)
+        self.scene = Scene({name: each.shape for name, each in fixed.items()}, self.servo, self.orders, self._submit)
+        self.jobs = []
         self.run(0.05)
 
+    def _submit(self, *job):
+        self.jobs.append((job, Future()))
+        return self.jobs[-1][1]
+
+    def work(self):
+        jobs, self.jobs = self.jobs, []
+        for (function, *arguments), future in jobs:
+            try:
+                future.set_result(function(*arguments))
+            except DlsError as error:
+                future.set_exception(error)
+        return self.show()
+
     def show(self, *marks):
-        self.scene.hear(marks, next(self._sent), False)
-        obstacles = placed(self.scene)
+        list(self.scene.marks.hear(marks, next(self._sent), False))
+        obstacles = placed(self.scene, self.now)
         self.guard.place(obstacles.solids)
+        self.guard.allow(self.scene.moveit.allowed)
         self.guard.doubt_scene(obstacles.refusal)
         return obstacles
 
@@ -52,7 +69,7 @@ class Cell(Bench):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (mark(kind=10), "type 10 is not a cube"),
+        (mark(kind=4), "type 4 is not a cube"),
         (mark(action=1), "action 1"),
         (mark(size=(1, 1, 0)), "size must be above 0"),
         (mark(size=(1, math.nan, 1)), "size must be above 0"),
@@ -105,11 +122,11 @@ def test_late_messages_give_the_scene_that_they_would_have_given_in_order():
         [mark("b", action=DELETEALL), mark("b", 2)],
     ]
     for order in itertools.permutations(range(4)):
-        scene = Scene({}, cell.guard.model, cell.orders)
+        scene = Scene({}, cell.servo, cell.orders, None)
         for sent in order:
-            scene.hear(messages[sent], sent, True)
+            list(scene.marks.hear(messages[sent], sent, True))
         assert {name: shape.shape_in_link[0, 3] for name, shape in placed(scene).shapes.items()} == {"a/0": 3, "b/2": 2}
-    scene.hear([mark("b", 3)], -1000, False)  # fresh, from a computer whose clock is behind
+    list(scene.marks.hear([mark("b", 3)], -1000, False))  # fresh, from a computer whose clock is behind
     assert "b/3" in placed(scene).shapes
 
 
@@ -127,12 +144,12 @@ def test_a_noisy_scene_is_in_force_at_once_and_what_is_unchanged_is_kept():
 @pytest.mark.parametrize("is_static", [True, False])
 def test_an_old_marker_is_placed_when_its_frame_comes(is_static):
     cell = Cell()
-    assert cell.show(mark(frame="camera", stamp=cell.stamp() - 60 * 10**9)).refusal and cell.scene.depends_on_frames
+    assert cell.show(mark(frame="camera", stamp=cell.stamp() - 60 * 10**9)).refusal and cell.scene.lookups.may_change
     for _ in range(2):
         cell.run(0.1)
         cell.tell("base", "camera", is_static=is_static)
     obstacles = cell.show()
-    assert not (obstacles.refusal or cell.scene.depends_on_frames)
+    assert not (obstacles.refusal or cell.scene.lookups.may_change)
     assert_allclose(obstacles.shapes["cell/0"].shape_in_link[:, 3], CAMERA @ (2, 0, 0, 1), atol=1e-12)
 
 
@@ -188,7 +205,7 @@ def test_a_locked_marker_stays_in_the_world_as_the_base_drives():
         cell.run(0.1)
         cell.tell("odom", "base", moved(np.eye(4), (x, 0, 0)), False)
         obstacles = cell.show(*[mark(frame="odom", is_locked=True)] * (x == 0))
-        assert obstacles.shapes["cell/0"].shape_in_link[0, 3] == pytest.approx(2 - x) and cell.scene.depends_on_frames
+        assert obstacles.shapes["cell/0"].shape_in_link[0, 3] == pytest.approx(2 - x) and cell.scene.lookups.may_change
 
 
 CART = [("odom", "base"), ("base", "ur/base")]

@@ -59,7 +59,7 @@ class PlannerNode:
         self._planner: Planner | None = None
         self._heard, self._longest_break = self._machine.monotonic(), math.inf  # of the feedback
         node.create_subscription(String, f"{servo}/configuration", self._configurations.append, LATCHED)
-        node.create_subscription(MarkerArray, f"{servo}/known_obstacles", self._on_obstacles, LATCHED)
+        node.create_subscription(MarkerArray, f"{servo}/known_obstacles", self._on_obstacles, LATCHED, raw=True)
 
     def run(self) -> int:
         process, node, handover = self._process, self._process.node, self._handover

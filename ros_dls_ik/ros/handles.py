@@ -3,11 +3,13 @@
 An rclpy executor costs most of a core at 1 kHz. Taking serialised messages from the handles costs a tenth.
 """
 
+import ctypes
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import rclpy
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -40,6 +42,27 @@ def given_parameters(node: Node) -> dict[str, Any]:
 def sender(publisher: Any) -> Callable[[bytes], None]:
     """A publisher's `publish`, for bytes alone and without its checks."""
     return publisher.handle.publish_raw
+
+
+class _Serialised(ctypes.Structure):
+    """An `rcl_serialized_message_t`. Publishing does not use its allocator."""
+
+    _fields_ = (
+        ("buffer", ctypes.c_void_p),
+        ("length", ctypes.c_size_t),
+        ("capacity", ctypes.c_size_t),
+        ("allocator", ctypes.c_void_p * 5),
+    )
+
+
+def publish_unlocked(publisher: Any, pieces: Sequence[bytes | np.ndarray]) -> None:
+    """A message in pieces of bytes. rclpy would hold Python's lock while it is sent, for some ms a megabyte."""
+    data = np.concatenate([np.frombuffer(piece, np.uint8) for piece in pieces])
+    message = ctypes.byref(_Serialised(data.ctypes.data, len(data), len(data)))
+    with publisher.handle:
+        address = ctypes.c_void_p(publisher.handle.pointer)
+        if code := ctypes.CDLL("librcl.so").rcl_publish_serialized_message(address, message, None):
+            raise RuntimeError(f"cannot publish on {publisher.topic_name}: error {code} of rcl")
 
 
 def stamps_arrivals() -> bool:
@@ -103,10 +126,14 @@ class Inbox:
 
     def take_stamped(self) -> list[tuple[bytes, int, int]]:
         """As `take`, and each with the time at which it was sent."""
-        messages: list[tuple[bytes, int, int]] = []
-        while len(messages) < self._depth and (taken := self._take(self._type, True)):
-            messages.append((taken[0], taken[1][self._arrival], taken[1]["source_timestamp"]))
-        return messages
+        return list(self.each_stamped())
+
+    def each_stamped(self) -> Iterator[tuple[bytes, int, int]]:
+        """Likewise, but each is taken only when it is asked for."""
+        for _ in range(self._depth):
+            if not (taken := self._take(self._type, True)):
+                return
+            yield taken[0], taken[1][self._arrival], taken[1]["source_timestamp"]
 
     def take_numbered(self) -> Iterator[tuple[bytes, int, int]]:
         """One by one, each with the time at which it was sent, and its number among its publisher's, or else 0."""

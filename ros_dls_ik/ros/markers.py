@@ -1,146 +1,177 @@
-"""Obstacles as markers, and back.
-
-The servo reads and writes their CDR bytes. For 200 markers rclpy would hold up the tick for tens of ms.
-"""
+"""Obstacles as markers, as on `~/known_obstacles`, and back. rclpy would take far longer over their bytes."""
 
 import functools
+import logging
 import struct
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from visualization_msgs.msg import MarkerArray
 
-from ..control.supervision.scene import ADD, CUBE, CYLINDER, DELETEALL, SPHERE, Mark
-from ..errors import CommandError
-from ..model.obstacles import Box, Cylinder, Obstacle, Sphere
-from ..model.poses import quaternion_of, rigid
-from ..model.shapes import Shape
+from ..control.scene import marks
+from ..control.scene.looks import lists_of, merged
+from ..control.scene.parts import ORIGIN, Frame, Numbers, Parts, numbers_of
+from ..control.scene.recipes import build
+from ..control.scene.scene import name_of
+from ..errors import DlsError, brief
+from ..model.obstacles import Obstacle
+from ..model.shapes import Index, Shape
 from . import wire
+from .marker_reader import Markers
 
-_TYPES = {"box": CUBE, "sphere": SPHERE, "cylinder": CYLINDER, "capsule": CYLINDER}
+_TYPES = {"box": marks.CUBE, "sphere": marks.SPHERE, "cylinder": marks.CYLINDER, "capsule": marks.CYLINDER}
+_TYPES |= {"triangles": marks.TRIANGLE_LIST, "balls": marks.SPHERE_LIST, "cubes": marks.CUBE_LIST}
 _COLOUR = (0.9, 0.6, 0.2, 0.6)
-# After the numbers come the colour and the lifetime, `frame_locked`, and the counts of what only other types use.
-_BODY = "10d24x?3x3I12xI4xI4x3I4xI4xI4xI"
-_NOTHING = (0, 0, 1, 1, 1, 0, 0, 1, 1, 1, 0)  # an empty string counts its terminator
-_PARTS = {order: [struct.Struct(order + part) for part in ("iII", "I", "3i", _BODY)] for order in "<>"}
-_STAMP_SIZE, _NUMBERS_SIZE, _COLOUR_SIZE = 8, 80, 16
-_COUNTED = struct.pack("<" + _BODY, *[0.0] * 10, True, *[2**32 - 1] * len(_NOTHING))  # zero in numbers and padding
-_WRITTEN = struct.Struct("<" + _BODY.replace("24x", "4f8x") + "4x")
+_BODY = struct.Struct("<10d4f8x?3xI")  # to the count of its points
+_EMPTY = wire.text("")
+_BEFORE_RESOURCE = bytes(4) + _EMPTY + bytes(8) + 2 * _EMPTY + bytes(8) + _EMPTY  # colours, texture and text
+_AFTER_RESOURCE = _EMPTY + bytes(8)
+_MOST_EACH, _MOST_IN_ALL = 20_000, 60_000  # items of lists
+
+_log = logging.getLogger("ros_dls_ik")
 
 
-def _skip_rest(reader: wire.Reader) -> None:
-    """From `points` to the last flag."""
-    reader.doubles(3 * reader.count())
-    # The size of an entry of each list or string; the texture's stamp is skipped with the string before it.
-    for size, then in ((_COLOUR_SIZE, 0), (1, _STAMP_SIZE), (1, 0), (1, 0), (1, 0), (8, 0), *[(1, 0)] * 4):
-        count = reader.count()
-        reader.offset += size * count + then
+class _Look(NamedTuple):
+    type: int
+    scale: Numbers
+    points: np.ndarray | None = None
+    resource: str = ""
 
 
-class Markers:
-    """A MarkerArray. Once it is `read` it has its `marks`, or as many as came before a `problem`."""
+class _Written(NamedTuple):
+    """One marker, but for its id. Its body is aligned to 8 bytes."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data, self.problem = data, ""
-        self.marks: list[Mark] = []
-        self._spans = [0, 8]  # where each stretch of names and kinds begins and ends
-        self._bodies: list[int] = []  # where each body begins
-
-    def read(self) -> Iterator[None]:
-        """Yields after each marker."""
-        try:
-            for mark in self._read(wire.Reader(self._data)):
-                self.marks.append(mark)
-                yield
-        except struct.error:
-            self.problem = "a message is cut short"
-        except CommandError as error:
-            self.problem = str(error)
-
-    def _read(self, reader: wire.Reader) -> Iterator[Mark]:
-        data, count, offset = self._data, reader.count(), reader.offset
-        head, size_of, kinds, body = _PARTS[reader.order]
-        for _ in range(count):  # in few calls, as a camera brings thousands a second
-            start = offset + -offset % 4
-            seconds, nanoseconds, size = head.unpack_from(data, start)
-            frame_end = start + head.size + size
-            name_at = frame_end + -size % 4
-            name_end = name_at + 4 + size_of.unpack_from(data, name_at)[0]
-            kinds_at = name_end + -name_end % 4
-            kinds_end = kinds_at + kinds.size
-            body_at = kinds_end + (4 - kinds_end) % 8
-            values, offset = body.unpack_from(data, body_at), body_at + body.size + 1
-            self._spans += start + _STAMP_SIZE, frame_end, name_at, name_end, kinds_at, kinds_end
-            self._bodies.append(body_at)
-            if values[11:] != _NOTHING:
-                reader.offset = rest_at = body_at + _NUMBERS_SIZE + _COLOUR_SIZE + _STAMP_SIZE + 1
-                _skip_rest(reader)
-                offset = reader.offset + 1
-                if offset > len(data):
-                    raise CommandError("a message is cut short")
-                self._spans += rest_at, offset
-            number, kind, action = kinds.unpack_from(data, kinds_at)
-            frame = data[start + head.size : frame_end - 1].decode(errors="replace")
-            namespace = data[name_at + 4 : name_end - 1].decode(errors="replace")
-            yield Mark(namespace, number, action, kind, frame, 10**9 * seconds + nanoseconds, values[10], values[:10])
-
-    def replaces(self, older: bytes) -> bool:
-        """Whether that message differs only in stamps, poses, sizes and colours, so that it need not be read."""
-        if self.problem or len(older) != len(self._data):
-            return False
-        return not ((np.frombuffer(older, np.uint8) ^ np.frombuffer(self._data, np.uint8)) & self._layout).any()
-
-    @functools.cached_property
-    def _layout(self) -> np.ndarray:
-        """A mask of the other bytes. It leaves out the padding, which may hold anything."""
-        mask = bytearray(len(self._data))
-        for start in self._bodies:
-            mask[start : start + len(_COUNTED)] = _COUNTED
-        for start, end in zip(self._spans[::2], self._spans[1::2], strict=True):
-            mask[start:end] = b"\xff" * (end - start)
-        return np.frombuffer(mask, np.uint8)
+    names: bytes
+    kinds: bytes
+    body: bytes
+    points: np.ndarray | None
+    end: bytes
 
 
-def write_markers(shapes: Mapping[str, Shape], base: str, prefix: str = "") -> bytes:
-    """A MarkerArray: DELETEALL, then each shape, named by its namespace. A capsule is the cylinder that holds it.
+def _plain_look(shape: Shape) -> _Look:
+    """A capsule is the cylinder that holds it."""
+    if shape.mesh:
+        return _Look(marks.MESH_RESOURCE, shape.size, resource=shape.mesh.as_uri())
+    width = 2.0 * shape.size[0]
+    height = {"sphere": width, "capsule": width + shape.size[-1]}.get(shape.kind, shape.size[-1])
+    return _Look(_TYPES[shape.kind], shape.size if shape.kind == "box" else (width, width, height))
+
+
+def _share_of_each(shapes: Mapping[str, Shape]) -> int:
+    counts = [len(shape.index.items) for shape in shapes.values() if shape.index and not shape.mesh]
+    most = _MOST_EACH
+    while most > 1 and sum(min(count, most) for count in counts) > _MOST_IN_ALL:
+        most //= 2
+    return most
+
+
+class MarkerWriter:
+    """Writes DELETEALL, then each shape, named by its namespace. What the last message had too costs little.
 
     Each frame is a link behind the `prefix`. The id of DELETEALL, which means nothing to RViz, is that prefix's length.
     """
-    data = bytearray(wire.stamp(0)[: wire.STAMP_END - _STAMP_SIZE] + struct.pack("<I", 1 + len(shapes)))
 
-    def write(name: str, link: str, kind: int, action: int, numbers: list[float], number: int = 0) -> None:
-        frame = wire.text(prefix + (link or base))
-        data.extend(bytes(_STAMP_SIZE) + frame + wire.text(name) + struct.pack("<3i", number, kind, action))
-        data.extend(bytes((4 - len(data)) % 8) + _WRITTEN.pack(*numbers, *_COLOUR, bool(link), *_NOTHING))
+    def __init__(self, base: str, prefix: str = "") -> None:
+        self._base, self._prefix = base, prefix
+        self._written: dict[str, tuple[Shape, int, list[_Written]]] = {}
+        self._lists: dict[tuple[int, int], tuple[Index, list[_Look]]] = {}  # by the index's id, and the most items
 
-    write("", "", CUBE, DELETEALL, [0.0] * 6 + [1.0] * 4, len(prefix))
-    for name, shape in shapes.items():
-        width, pose = 2.0 * shape.size[0], shape.shape_in_link
-        height = {"sphere": width, "capsule": width + shape.size[-1]}.get(shape.kind, shape.size[-1])
-        scale = shape.size if shape.kind == "box" else (width, width, height)
-        write(name, shape.link, _TYPES[shape.kind], ADD, [*pose[:3, 3].tolist(), *quaternion_of(pose), *scale])
-    return bytes(data)
+    def write(self, shapes: Mapping[str, Shape]) -> list[bytes | np.ndarray]:
+        """A MarkerArray, in pieces of bytes."""
+        most, before, self._written = _share_of_each(shapes), self._written, {}
+        in_use = {(id(shape.index), most) for shape in shapes.values()}
+        self._lists = {key: value for key, value in self._lists.items() if key in in_use}
+        clearing = self._marker("", "", ORIGIN, _Look(marks.CUBE, (1.0, 1.0, 1.0)), marks.DELETEALL)
+        numbered, counts = [(len(self._prefix), clearing)], dict.fromkeys(map(name_of, shapes), 0)
+        for key, shape in shapes.items():
+            name, entry = name_of(key), before.pop(key, None)
+            if entry is None or entry[0] is not shape or entry[1] != most:
+                pose = numbers_of(shape.shape_in_link)
+                entry = shape, most, [self._marker(name, shape.link, pose, look) for look in self._looks(shape, most)]
+            self._written[key] = entry
+            numbered += enumerate(entry[2], counts[name])
+            counts[name] += len(entry[2])
+        return list(_pieces(numbered))
+
+    def _looks(self, shape: Shape, most: int) -> list[_Look]:
+        if shape.mesh or not shape.index:
+            return [_plain_look(shape)]
+        if (key := (id(shape.index), most)) not in self._lists:
+            lists = lists_of(shape.index, most) if len(shape.index.items) else ()
+            looks = [_Look(_TYPES[form], scale, np.ascontiguousarray(points, "<f8")) for form, scale, points in lists]
+            self._lists[key] = shape.index, looks
+        return self._lists[key][1]
+
+    def _marker(self, name: str, link: str, pose: Numbers, look: _Look, action: int = marks.ADD) -> _Written:
+        count = 0 if look.points is None else look.points.size // 3
+        return _Written(
+            bytes(8) + wire.text(self._prefix + (link or self._base)) + wire.text(name),
+            struct.pack("<2i", look.type, action),
+            _BODY.pack(*pose, *look.scale, *_COLOUR, bool(link), count),
+            look.points,
+            _BEFORE_RESOURCE + wire.text(look.resource) + _AFTER_RESOURCE,
+        )
+
+
+def _pieces(numbered: list[tuple[int, _Written]]) -> Iterator[bytes | np.ndarray]:
+    """Points are a multiple of 8 bytes, and begin aligned, so they change no padding."""
+    data, passed = bytearray(wire.stamp(0)[:4] + struct.pack("<I", len(numbered))), 0
+    for number, (names, kinds, body, points, end) in numbered:
+        data += names + struct.pack("<i", number) + kinds
+        data += bytes((4 - passed - len(data)) % 8) + body
+        if points is not None:
+            yield from (bytes(data), points.ravel().view(np.uint8))
+            data, passed = bytearray(), passed + len(data)
+        data += end
+    yield bytes(data)
+
+
+def write_markers(shapes: Mapping[str, Shape], base: str, prefix: str = "") -> bytes:
+    return b"".join(MarkerWriter(base, prefix).write(shapes))  # type: ignore[arg-type]
 
 
 def marker_of(name: str, obstacle: Obstacle, base: str) -> Any:
     return deserialize_message(write_markers({name: obstacle.shape}, base), MarkerArray).markers[-1]
 
 
-def _obstacle_of(marker: Any, prefix_length: int) -> Obstacle:
-    position, turn, scale = marker.pose.position, marker.pose.orientation, marker.scale
-    pose = rigid((position.x, position.y, position.z), (turn.x, turn.y, turn.z, turn.w))
-    link = marker.header.frame_id[prefix_length:] if marker.frame_locked else None
-    if marker.type == SPHERE:
-        return Sphere(0.5 * scale.x, pose, link=link)
-    if marker.type == CYLINDER:
-        return Cylinder(0.5 * scale.x, scale.z, pose, link=link)
-    return Box((scale.x, scale.y, scale.z), pose, link=link)
+@dataclass(frozen=True, eq=False)
+class _Known(Obstacle):
+    given: Shape
+
+    def __post_init__(self) -> None:
+        self._set_shape(self.given)
+
+
+_built = functools.lru_cache(maxsize=64)(build)
+
+
+@functools.lru_cache(maxsize=64)
+def _merged(parts: Parts) -> Shape:
+    return merged([part.shape(_built) for part in parts])
 
 
 def known_obstacles(message: Any) -> dict[str, Obstacle]:
-    """From the servo's `~/known_obstacles`."""
-    return {
-        marker.ns: _obstacle_of(marker, message.markers[0].id) for marker in message.markers if marker.action == ADD
-    }
+    """From the servo's `~/known_obstacles`: the message, or its bytes. Several shapes of one name are one compound."""
+    markers = Markers(message if isinstance(message, bytes) else serialize_message(message))
+    list(markers.read())
+    grouped: dict[str, list[marks.Mark]] = {}
+    for mark in markers.marks:
+        if mark.action == marks.ADD:
+            grouped.setdefault(mark.namespace, []).append(mark)
+    obstacles: dict[str, Obstacle] = {}
+    for name, (first, *rest) in grouped.items():
+        frame = Frame(first.frame[markers.marks[0].id :] if first.is_locked else "", np.eye(4).tobytes())
+        try:
+            together = [first, *(mark for mark in rest if mark.is_locked == first.is_locked)]
+            parts = tuple(part for mark in together for part in marks.parts_of(mark, frame))
+            shape = _merged(parts) if len(parts) > 1 else parts[0].shape(_built)
+            obstacles[name] = _Known(shape, link=shape.link or None)
+        except DlsError as error:  # such as a file that only the servo's computer has
+            _say_once(f"obstacle {brief(name)} is left out: {error}")
+    return obstacles
+
+
+_say_once = functools.lru_cache(maxsize=64)(_log.warning)

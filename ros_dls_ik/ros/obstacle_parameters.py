@@ -5,8 +5,10 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
+from ..control.compounds import obstacle_from_entry
+from ..control.scene.recipes import in_package
 from ..errors import DlsError, SettingError, brief
-from ..model.obstacles import Obstacle, check_carrier, check_obstacles, obstacle_from_entry
+from ..model.obstacles import Obstacle, check_carrier, check_obstacles
 from ..model.robot import Robot
 from .parameters import group_of
 
@@ -22,6 +24,8 @@ def read_obstacles(node: Node, robot: Robot) -> dict[str, Obstacle]:
     obstacles = {}
     for name, entry in entries.items():
         try:
+            if isinstance(file := entry.get("file"), str):
+                entry["file"] = in_package(file, robot.model.description.folder)
             obstacles[name] = obstacle = obstacle_from_entry(entry)
             check_carrier(robot, obstacle.link or robot.base)
         except DlsError as error:

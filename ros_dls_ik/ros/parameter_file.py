@@ -16,6 +16,7 @@ from ..errors import SettingError, brief
 from ..model.yaml_files import read_yaml
 
 Parameters = dict[str, Any]
+_MESH = re.compile(r"obstacles\..+\.file")
 _KEY = "ros__parameters"
 # ROS can carry neither a blank value nor an empty list. Their names travel in these groups, for the node to judge.
 BLANK, EMPTY = "left_blank.", "left_empty."
@@ -76,6 +77,12 @@ def _flat(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{name}", [] if value == {} else value
 
 
+def _with_meshes_found(values: Parameters, folder: str) -> Parameters:
+    """A mesh that lies beside the file is that one, wherever the node is started."""
+    paths = {name: os.path.join(folder, str(value)) for name, value in values.items() if _MESH.fullmatch(name)}
+    return values | {name: path for name, path in paths.items() if os.path.isfile(path)}
+
+
 def _matches(pattern: str, node: str) -> bool:
     wildcards = {"**": r"(/\w+)*", "*": r"/\w+"}
     parts = [wildcards.get(part, f"/{re.escape(part)}") for part in pattern.split("/") if part]
@@ -89,7 +96,8 @@ class ParameterFile:
         self._inherited: list[tuple[str, Parameters]] = []
         self.sections: dict[str, Parameters] = {}
         for pattern, values in self._walk(read_yaml(path) or {}, "") if path else ():
-            self.sections.setdefault(pattern, {}).update(values)
+            folder = os.path.dirname(os.path.abspath(os.path.expanduser(path)))
+            self.sections.setdefault(pattern, {}).update(_with_meshes_found(values, folder))
 
     def _walk(self, content: Any, pattern: str) -> Iterator[tuple[str, Parameters]]:
         if not isinstance(content, Mapping) or (_KEY in content and not pattern):

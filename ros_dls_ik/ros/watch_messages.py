@@ -42,7 +42,7 @@ def read_pulse(data: bytes) -> Pulse | None:
 
 
 def write_memory(servo: str, text: str) -> bytes:
-    return serialize_message(String(data=f"{servo} {text}"))
+    return wire.string(f"{servo} {text}")
 
 
 def read_memory(data: bytes) -> tuple[str, str]:

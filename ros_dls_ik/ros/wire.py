@@ -66,8 +66,20 @@ class Reader:
         self.offset += 8 * count
         return values
 
+    def skip(self, size: int, alignment: int = 1) -> int:
+        """Pass so many bytes, and return where they begin."""
+        start = self.offset + ((len(_PREAMBLE) - self.offset) % alignment if size else 0)
+        self.offset = start + size
+        if self.offset > len(self._data):
+            raise CommandError("a message is cut short")
+        return start
+
+    def byte(self) -> int:
+        return self._data[self.skip(1)]
+
     def nanoseconds(self) -> int:
         """A time or a duration."""
+        self.offset += -self.offset % 4
         seconds, nanoseconds = self._unpack("iI")
         self.offset += _STAMP.size
         return 1_000_000_000 * seconds + nanoseconds
@@ -193,6 +205,10 @@ def frame(name: str) -> bytes:
 def poses(frame_id: str, count: int) -> bytes:
     """Likewise of a PoseArray."""
     return _before_doubles(text(frame_id) + _COUNT.pack(count))
+
+
+def string(value: str) -> bytes:
+    return _PREAMBLE + _string(value)
 
 
 def float64(value: float) -> bytes:

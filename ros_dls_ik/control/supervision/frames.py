@@ -134,6 +134,13 @@ class Frames:
     def is_link(self, frame: str) -> bool:
         return self._named(frame or self._base) in self._placed
 
+    def is_above(self, frame: str) -> bool:
+        """Whether the robot hangs from that frame, as from `odom`."""
+        with contextlib.suppress(CommandError):
+            roots = () if frame in self._links else self._roots & self._tracks.keys()
+            return any(frame in self._ancestors(root) for root in roots)
+        return False
+
     def doubt(self, frame: str) -> str:
         """Why what was placed by this frame may be in the wrong place: TF can show a namesake later. Or nothing."""
         with contextlib.suppress(CommandError):

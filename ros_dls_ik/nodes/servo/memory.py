@@ -1,23 +1,29 @@
-"""What a servo was told while it ran: markers, changed parameters and the pause. Its watchdog keeps that for the next.
+"""What a servo was told while it ran: scene, changed parameters and the pause. Its watchdog keeps that for the next.
 
 Only a servo with the same description and the same given parameters takes it over. Any other was meant to start anew.
 """
 
 import hashlib
 import json
+import operator
 import threading
 
 from std_msgs.msg import String
 
-from ...control.supervision.scene import Mark
+from ...control.scene.marks import Record
+from ...control.scene.moveit.world import World
+from ...control.scene.recipes import Blob
+from ...control.scene.saving import from_plain, to_plain
 from ...control.supervision.supervisor import Supervisor
-from ...ros.handles import LATCHED, Inbox, given_parameters
+from ...ros.handles import LATCHED, Inbox, given_parameters, publish_unlocked
 from ...ros.process import Process
 from ...ros.watch_messages import read_memory, write_memory
+from .blob_store import BlobStore
 from .lifeline import Lifeline
 from .obstacle_input import ObstacleInput
 from .requests import Requests
 
+_FORMAT = 2  # a watchdog may outlive an upgrade
 _LOOK = 0.05  # s
 _HOLD = 1.0  # s in which a sender that has not noticed the respawn is found, and held
 
@@ -36,7 +42,8 @@ class Memory:
     ) -> None:
         self._process, self._lifeline, self._supervisor = process, lifeline, supervisor
         self._obstacles, self._requests, node = obstacles, requests, process.node
-        self._setup = hashlib.sha256(ascii([description, sorted(given_parameters(node).items())]).encode()).hexdigest()
+        setup = [_FORMAT, description, sorted(given_parameters(node).items())]
+        self._setup, self._store = hashlib.sha256(ascii(setup).encode()).hexdigest(), BlobStore(process)
         self._publisher = node.create_publisher(String, "~/memory", LATCHED)
         self._inbox = Inbox(node, String, "~/last_memory", LATCHED)
         self._has_inherited = False
@@ -52,33 +59,44 @@ class Memory:
             if self.hindrance:
                 self._await_last(done)
             elif self._lifeline.is_guarded:
-                state = self._obstacles.record, self._requests.changed, self._supervisor.is_paused
-                if state != written:
-                    written = record, changed, is_paused = state
-                    marks = ",".join(map(json.dumps, record.marks()))  # one by one, so that the tick can cut in
-                    rest = json.dumps([self._setup, record.loss, changed, is_paused])
-                    self._publisher.publish(write_memory(self._lifeline.instance, f"[[{marks}],{rest}]"))
-                    machine.wait(done.wait, _LOOK)  # a stream of scenes must leave the tick its time
+                state = *self._obstacles.record, self._requests.changed, self._supervisor.is_paused
+                if written is None or not all(map(operator.is_, state, written)):
+                    began, written = machine.monotonic(), state
+                    blobs = self._write(*state)
+                    # A stream of scenes must leave the tick its time.
+                    machine.wait(done.wait, max(_LOOK, 4.0 * (machine.monotonic() - began)))
+                    self._store.keep_only(blobs)  # only now has the watchdog forgotten the others
+
+    def _write(self, record: Record, world: World, changed: dict, is_paused: bool) -> set[Blob]:
+        """One entry after another, so that the tick can cut in. Returns the blobs that it has named."""
+        blobs: set[Blob] = set()
+        things = [(is_held, *item) for is_held, group in enumerate(world[:2]) for item in group.items()]
+        groups = record.marks(), things, [world._replace(standing={}, attached={})]
+        scene = ",".join(f"[{','.join(json.dumps(to_plain(each, blobs)) for each in group)}]" for group in groups)
+        rest = json.dumps([self._setup, record.loss, changed, is_paused])
+        self._store.save(blobs)
+        publish_unlocked(self._publisher, [write_memory(self._lifeline.instance, f"[[{scene}],{rest}]")])
+        return blobs
 
     def _await_last(self, done: threading.Event) -> None:
         for data, _ in self._inbox.take():
             instance, text = read_memory(data)
             if instance == self._lifeline.predecessor:
-                marks, (setup, loss, changed, is_paused) = json.loads(text)
+                scene, (setup, loss, changed, is_paused) = json.loads(text)
                 if setup == self._setup:
-                    marks = [(sent, Mark._make([*mark[:-1], tuple(mark[-1])])) for sent, mark in marks]
-                    self._inherit(marks, loss, changed, is_paused, done)
+                    marks, things, (world,) = from_plain(scene, self._store.load)
+                    for is_held, name, thing in things:
+                        (world.attached if is_held else world.standing)[name] = thing
+                    self._supervisor.expect_senders()
+                    self._obstacles.inherit(marks, loss, world)
+                    self._inherit(changed, is_paused, done)
                 self._has_inherited = True
 
-    def _inherit(
-        self, marks: list[tuple[int, Mark]], loss: str, changed: dict, is_paused: bool, done: threading.Event
-    ) -> None:
-        self._supervisor.expect_senders()
-        self._obstacles.inherit(marks, loss)
+    def _inherit(self, changed: dict, is_paused: bool, done: threading.Event) -> None:
         if is_paused:
             self._requests.pause(True)
         self._process.machine.wait(done.wait, _HOLD)
         if refusal := self._requests.change_again(changed):  # only now, as contacts may name the markers
             self._process.log.warning(f"cannot take over a parameter: {refusal}")
-        taken = ["its markers", *changed, *["the pause"] * is_paused]
+        taken = ["its scene", *changed, *["the pause"] * is_paused]
         self._process.log.info(f"took over from the servo that ran before: {', '.join(taken)}")

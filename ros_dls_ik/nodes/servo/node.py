@@ -100,7 +100,9 @@ class ServoNode:
         orders = self._supervisor.orders
         self._frames = FrameInput(process, orders.frames, servo.period)
         self._worker = Worker(process, parameters)
-        self._obstacles = ObstacleInput(process, servo, orders, parameters.allowed_contacts, parameters)
+        self._obstacles = ObstacleInput(
+            process, servo, orders, parameters.allowed_contacts, parameters, self._worker.submit
+        )
         self._commands = CommandInput(node, robot, orders, monotonic)
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, orders.frames.prefix + robot.base)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
@@ -159,7 +161,9 @@ class ServoNode:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
         guard = functools.partial(keep_guarded, process, self._lifeline)
         grippers = [client.run for client in self._gripper_clients]
-        with process.spinning(self._controller.run, guard, self._memory.run, self._worker.run, *grippers):
+        with process.spinning(
+            self._controller.run, guard, self._memory.run, self._obstacles.output.run, self._worker.run, *grippers
+        ):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,

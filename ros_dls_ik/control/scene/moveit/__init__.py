@@ -1,0 +1,1 @@
+"""MoveIt's planning scene, with the meaning that its `planning_scene.cpp` gives to a message."""
