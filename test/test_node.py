@@ -237,9 +237,9 @@ def test_obstacles_from_the_file_and_the_topic(ros):
             down,
         )
         assert rig.reports[-1].nearest_pair[1] == name and 0.018 < rig.reports[-1].distance < 0.022
-        rig.send(MarkerArray(markers=[change] if change else [box_marker(i, -5.0) for i in range(200)]), "obstacles")
-    rig.await_log("200 obstacles are the most")
-    rig.until(lambda: len(known[-1].markers) == 201)
+        rig.send(MarkerArray(markers=[change] if change else [box_marker(i, -5.0) for i in range(2000)]), "obstacles")
+    rig.await_log("2000 obstacles are the most")
+    rig.until(lambda: len(known[-1].markers) == 2001)
 
 
 @pytest.mark.live

@@ -178,7 +178,7 @@ def test_with_a_prefix_frames_are_read_and_written_as_tf_names_them(ros, message
     assert known_obstacles(known[-1])["part/0"].link == "panda_hand" and "ignored the transform" in rig.servo.log
 
 
-def test_an_open_finger_that_another_topic_reports_keeps_clear_of_a_wall(ros):
+def test_a_finger_may_be_open_unless_another_topic_reports_it_shut(ros):
     wall, finger = {"type": "box", "size": [0.3, 0.02, 0.08], "position": [0.3, 0.14, 0.45]}, "panda_finger_joint1"
     stops = []
     for name, topics in (("left/servo", {}), ("right/servo", {"more_state_topics": ["/hand"]})):
@@ -187,13 +187,13 @@ def test_an_open_finger_that_another_topic_reports_keeps_clear_of_a_wall(ros):
             Rig(ros, *place, name=name, obstacles={"wall": wall}, **topics),
             ros.node.create_publisher(JointState, "hand", 1),
         )
-        ros.every(1 / 15, lambda hand=hand: hand.publish(JointState(name=[finger], position=[0.04])))
+        ros.every(1 / 15, lambda hand=hand: hand.publish(JointState(name=[finger], position=[0.0])))
         rig.await_flags(Status.COLLISION | Status.BLOCKED, twist_message(0, 0.1))
         stops.append(rig.pose[1, 3])
         if not topics:
             rig.await_log(f"{finger} not reported on /left/joint_states")
             rig.servo.kill()
-    assert stops[0] - stops[1] == pytest.approx(0.04, abs=0.002)
+    assert stops[1] - stops[0] == pytest.approx(0.04, abs=0.002)
 
 
 def test_the_chains_joints_may_be_spread_over_topics(ros):
