@@ -74,9 +74,6 @@ class Reader:
             raise CommandError("a message is cut short")
         return start
 
-    def byte(self) -> int:
-        return self._data[self.skip(1)]
-
     def nanoseconds(self) -> int:
         """A time or a duration."""
         self.offset += -self.offset % 4
