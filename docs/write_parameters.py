@@ -18,7 +18,7 @@ INTRODUCTION = """# Parameters
 
 A misspelt name or a value out of range ends the start-up, or is refused while running. Whole numbers may stand for
 real ones, and `inf` for no limit. The output of `ros2 param dump` is a parameter file that starts the same servo again.
-`dls_servo` also takes [`obstacles`](collisions.md#in-the-node) and ROS's `use_sim_time`."""
+`dls_servo` also takes [`obstacles`](scene.md#the-parameter-file) and ROS's `use_sim_time`."""
 IN_THE_NODE = GENTLE_SETTINGS | {"self_collision": "true if the robot has shapes"}
 
 

@@ -105,7 +105,8 @@ def test_a_mesh_marker_holds_the_arm_until_it_is_read_and_a_mended_file_is_read_
     assert rig.reports[-1].nearest_pair[1] == "tray/0" and 0.41 < rig.pose[2, 3] < 0.435
 
 
-def test_a_streamed_list_does_not_hold_the_arm_until_the_worker_falls_behind(ros):
+def test_a_streamed_list_does_not_hold_the_arm_until_the_worker_falls_behind(ros, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     rig, publisher, random = Rig(ros), ros.publisher(MarkerArray, TOPIC), np.random.default_rng(0)
     known = ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED)
 
@@ -127,7 +128,7 @@ def test_a_streamed_list_does_not_hold_the_arm_until_the_worker_falls_behind(ros
 
 @pytest.mark.once
 def test_a_list_outlives_a_respawn_and_is_refused_if_its_data_is_lost(ros, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     rig, known = Rig(ros), ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED)
     message = MarkerArray(markers=[listed(Marker.TRIANGLE_LIST, SQUARE, z=-1.0)])
     rig.send(message, "obstacles")

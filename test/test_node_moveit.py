@@ -108,7 +108,7 @@ def test_a_scene_is_read_as_rclpy_wrote_it(types, random, flag):
 def test_a_latched_scene_guards_the_arm_is_changed_by_differences_and_outlives_a_respawn(
     ros, types, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     scene, sheet = with_octomap(types.PlanningScene()), types.CollisionObject(id="sheet", pose=pose(z=-1.0))
     faces = [types.MeshTriangle(vertex_indices=[0, 1, 2])]
     sheet.meshes = [types.Mesh(triangles=faces, vertices=[Point(x=x, y=y) for x, y, _ in SQUARE[0].tolist()])]

@@ -18,6 +18,7 @@ from ros_dls_ik.control.scene.moveit.update import ADD, APPEND, MOVE, REMOVE, Ch
 from ros_dls_ik.control.scene.recipes import Recipe
 from ros_dls_ik.control.scene.saving import from_plain, to_plain
 from ros_dls_ik.control.scene.scene import name_of
+from ros_dls_ik.control.supervision.frames import Frames
 from ros_dls_ik.model.octomap import occupied_boxes
 
 QUARTER = (0.0, 0.0, 0.5**0.5, 0.5**0.5)  # about z
@@ -172,6 +173,14 @@ def test_objects_stay_in_the_planning_frame_as_the_base_drives():
     cell.tell("odom", "base", moved(np.eye(4), (0.5, 0, 0)), False)
     assert any(cell.scene.lookups.look_again()) and cell.places() == {"wall": [(1.5, 0, 0)], "seen": [(2.5, 0, 0)]}
     assert not any(cell.scene.lookups.look_again())
+
+
+def test_a_links_name_means_that_link_though_tf_has_it_for_a_cart():
+    cell = Planned()
+    cell.orders.frames = Frames(cell.robot, "arm/")
+    cell.tell("base", "arm/base", moved(np.eye(4), (0, 0, 1)))
+    cell.hear(box("wall", 2, frame="base"))
+    assert cell.places() == {"wall": [(2, 0, 0)]}
 
 
 def test_an_object_is_attached_by_its_name_carried_and_left_where_it_is_let_go():

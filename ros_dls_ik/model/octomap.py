@@ -28,6 +28,11 @@ def _read_records(data: np.ndarray, is_binary: bool) -> tuple[np.ndarray, np.nda
     return follows, (records["children"] == 0) & ~(records["log_odds"] < 0.0)
 
 
+def _count_each(flags: np.ndarray) -> np.ndarray:
+    """Of N x 8. The product sums a word's bytes in its last, many times faster than a sum along rows."""
+    return (flags.view(np.int64)[:, 0] * 0x0101010101010101) >> 56
+
+
 def _cubes(centres: Matrix, side: float) -> Matrix:
     return centres[:, None] + np.array([[-0.5 * side], [0.5 * side]])
 
@@ -36,7 +41,7 @@ def occupied_boxes(data: np.ndarray, resolution: float, is_binary: bool) -> Matr
     """N x 2 x 3: low and high corners. `data` is of bytes."""
     follows, is_occupied = _read_records(data, is_binary)
     count = len(follows)
-    owed = np.r_[1, 1 + np.cumsum(follows.sum(axis=1) - 1)]  # before each record: how many are known to follow
+    owed = np.r_[1, 1 + np.cumsum(_count_each(follows) - 1)]  # before each record: how many are known to follow
     if owed[-1] or not owed[:-1].all():
         raise CommandError(_DAMAGED)
     # A node's next child is the first later record before which one fewer is owed.

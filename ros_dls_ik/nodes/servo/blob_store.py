@@ -21,7 +21,8 @@ class BlobStore:
     def __init__(self, process: Process) -> None:
         node, self._warn = process.node, process.warn
         owner = f"{node.context.get_domain_id()} {node.get_fully_qualified_name()}"
-        cache = Path(os.path.expanduser(os.environ.get("XDG_CACHE_HOME") or "~/.cache"), "ros_dls_ik")
+        root = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"  # as the kernel's
+        cache = Path(os.path.expanduser(root), "ros_dls_ik")
         self._folder = cache / f"scene-{hashlib.sha256(owner.encode()).hexdigest()[:16]}"
         self._whole: set[str] = set()
 

@@ -107,9 +107,10 @@ class ObstacleInput:
         """A sender that is already streaming must not move the arm before the scene has come."""
         until = self._now + _LATCHED_WITHIN
         for inbox in filter(None, [self._markers, self._moveit]):
-            while self._now < until and inbox.awaits_latched():
+            if inbox.was_latched:
                 self._doubt = f"waiting for the latched scene on {inbox.topic}"
-                yield False
+                while self._now < until and not inbox.has_latched():
+                    yield False
         self._chores.append(iter(()))  # so that the doubt is settled
 
     def _keep_up(self) -> Iterator[bool]:

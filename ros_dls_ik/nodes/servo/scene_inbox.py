@@ -20,7 +20,7 @@ class Message(NamedTuple):
 
 
 class SceneInbox:
-    """`note_loss` is told why messages were lost."""
+    """`note_loss` is told why messages were lost. It `was_latched` if it had such a publisher at the start."""
 
     def __init__(self, node: Node, message_type: Any, topic: str, note_loss: Callable[[str], None]) -> None:
         # No one kind of subscription both connects to every publisher and gets what was latched.
@@ -28,12 +28,12 @@ class SceneInbox:
         self._inboxes = [Inbox(node, message_type, topic, qos) for qos in kinds]
         self.topic, self._note_loss = self._inboxes[0].topic, note_loss
         durabilities = {each.qos_profile.durability for each in node.get_publishers_info_by_topic(self.topic)}
-        self._was_latched = DurabilityPolicy.TRANSIENT_LOCAL in durabilities
+        self.was_latched = DurabilityPolicy.TRANSIENT_LOCAL in durabilities
         self._heard: OrderedDict[tuple[int, int], None] = OrderedDict()
 
-    def awaits_latched(self) -> bool:
-        """Whether it had a latched publisher at the start, and nothing of that waits."""
-        return self._was_latched and not self._inboxes[-1].wait(0.0)
+    def has_latched(self) -> bool:
+        """Whether a message waits that may have been latched."""
+        return self._inboxes[-1].wait(0.0)
 
     def take(self) -> Generator[None, None, list[Message]]:
         """Each message once, the first sent first. Yields after each that is taken, as a large one takes a while.

@@ -92,7 +92,7 @@ class Editor:
             self.world = with_loss(self.world, "MoveIt sends changes to a scene that never came")
 
     def _anchor_to(self, frame: str) -> None:
-        if frame != self.world.anchor and self._frames.is_above(frame):
+        if frame != self.world.anchor and not self._is_link(frame) and self._frames.is_above(frame):
             self.world = self.world._replace(anchor=frame)
 
     def _change_standing(self, change: Change) -> None:
