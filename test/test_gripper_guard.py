@@ -144,6 +144,17 @@ def test_a_shape_that_comes_into_its_way_stops_a_finger_that_is_under_way(drive)
     assert 0.75 * CLEARANCE < hand.gap(max(hand.track)) < 1.1 * CLEARANCE
 
 
+@drives
+def test_a_finger_that_could_not_stop_in_time_can_be_jogged_back_at_once(drive):
+    hand = Hand(drive, wall=WALL)
+    hand.jog(1.0, 1.0)
+    hand.finger += 0.015 * (drive in ("velocity", "action"))
+    hand.jog(1.0, 0.1)
+    deepest = hand.finger
+    hand.jog(-0.1, 0.5)
+    assert hand.finger < deepest - 0.01
+
+
 @pytest.mark.parametrize("drive", ["position", "trajectory", "action"])
 @pytest.mark.parametrize("cause", ["shape", "unprotected"])
 def test_nothing_in_the_scene_loosens_a_grip(drive, cause):

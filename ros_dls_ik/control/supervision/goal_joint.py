@@ -78,7 +78,7 @@ class GoalJoint:
     def update(self, now: float, low: float = -math.inf, high: float = math.inf) -> None:
         """Only here do commands take effect, so that one that is stopped on the same tick is never sent.
 
-        It has room between `low` and `high`. No lack of room loosens a grip.
+        It has room between `low` and `high`, and back from where it is. No lack of room loosens a grip.
         """
         is_gripping = now - self._heard_at < _STALLED < self._heard_at - self._moved_at
         if self._is_stopped and not is_gripping:
@@ -88,7 +88,8 @@ class GoalJoint:
             self._grip = [self.goal.position]
         goal, self.held_way = self._wanted, 0.0
         if goal and not goal.is_over:
-            goal = self._within(goal, min([low, *self._grip]), max([high, *self._grip]), now)
+            taken = [self._measured, *self._grip]
+            goal = self._within(goal, min(low, *taken), max(high, *taken), now)
         self.goal = None if goal is None or goal.is_over else goal
 
     def _within(self, wanted: Goal, low: float, high: float, now: float) -> Goal | None:
