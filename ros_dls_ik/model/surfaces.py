@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from .poses import Matrix
-from .shapes import Shape
+from .shapes import Index, Shape
 from .solids import read_triangles
 
 Triangles = tuple[Matrix, np.ndarray]  # vertices and faces
@@ -27,8 +27,19 @@ def _turned(radii: Matrix, heights: Matrix) -> Triangles:
     return vertices.reshape(-1, 3), faces.reshape(-1, 3)
 
 
+def _surface_of_items(index: Index) -> Triangles:
+    """A ball becomes the box that holds it."""
+    items = index.items + index.centre
+    if items.shape[1] == 3:
+        return items.reshape(-1, 3), np.arange(3 * len(items)).reshape(-1, 3)
+    corners = items.mean(axis=1)[:, None] + _BOX_CORNERS * (np.ptp(items, axis=1)[:, None] + 2.0 * index.padding)
+    return corners.reshape(-1, 3), (_BOX_FACES + 8 * np.arange(len(items))[:, None, None]).reshape(-1, 3)
+
+
 def surface_of(shape: Shape) -> Triangles:
     """In the shape's own frame."""
+    if index := shape.index:
+        return _surface_of_items(index)
     if shape.kind == "mesh":
         return read_triangles(shape)
     if shape.kind == "box":

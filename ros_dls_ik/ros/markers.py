@@ -3,7 +3,7 @@
 import functools
 import logging
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from visualization_msgs.msg import MarkerArray
 from ..control.scene import marks
 from ..control.scene.looks import lists_of, merged
 from ..control.scene.parts import ORIGIN, Frame, Numbers, Parts, numbers_of
-from ..control.scene.recipes import build
+from ..control.scene.recipes import Recipe, build
 from ..control.scene.scene import name_of
 from ..errors import DlsError, brief
 from ..model.obstacles import Obstacle
@@ -149,11 +149,11 @@ _built = functools.lru_cache(maxsize=64)(build)
 
 
 @functools.lru_cache(maxsize=64)
-def _merged(parts: Parts) -> Shape:
-    return merged([part.shape(_built) for part in parts])
+def _merged(parts: Parts, make: Callable[[Recipe], Shape]) -> Shape:
+    return merged([part.shape(make) for part in parts])
 
 
-def known_obstacles(message: Any) -> dict[str, Obstacle]:
+def known_obstacles(message: Any, make: Callable[[Recipe], Shape] = _built) -> dict[str, Obstacle]:
     """From the servo's `~/known_obstacles`: the message, or its bytes. Several shapes of one name are one compound."""
     markers = Markers(message if isinstance(message, bytes) else serialize_message(message))
     list(markers.read())
@@ -167,7 +167,7 @@ def known_obstacles(message: Any) -> dict[str, Obstacle]:
         try:
             together = [first, *(mark for mark in rest if mark.is_locked == first.is_locked)]
             parts = tuple(part for mark in together for part in marks.parts_of(mark, frame))
-            shape = _merged(parts) if len(parts) > 1 else parts[0].shape(_built)
+            shape = _merged(parts, make) if len(parts) > 1 else parts[0].shape(make)
             obstacles[name] = _Known(shape, link=shape.link or None)
         except DlsError as error:  # such as a file that only the servo's computer has
             _say_once(f"obstacle {brief(name)} is left out: {error}")

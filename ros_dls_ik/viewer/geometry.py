@@ -17,6 +17,7 @@ from ..model.robot import Robot
 from ..model.shapes import Shape, read_shapes
 from ..model.solids import Placed, Solid, floor_at, read_triangles, solid_of
 from ..model.surfaces import Triangles
+from .compounds import items_near
 
 Drawable = tuple[Shape, Triangles | None]
 
@@ -100,7 +101,10 @@ def manipulability(jacobian: Matrix, controlled: np.ndarray) -> tuple[Matrix, Ma
 def nearest_points(
     robot: Robot, positions: Matrix, pair: Sequence[str], obstacles: Mapping[str, Shape], floor: float
 ) -> Matrix | None:
-    """2 x 3, in the base: where two links or obstacles come nearest. The obstacles are placed in the base."""
+    """2 x 3, in the base: where two links or obstacles come nearest. The obstacles are placed in the base.
+
+    None if either is unknown, or if a compound's other is a compound too, or the floor.
+    """
 
     def of_link(link: str) -> list[Placed]:
         solids = [solid for solid in collision_model(robot).whole_solids if solid.name == link]
@@ -111,9 +115,14 @@ def nearest_points(
         return None
     outside: dict[str, Solid] = {"floor": floor_at(floor)} if math.isfinite(floor) else {}
     outside |= {name: solid_of(obstacles[name], name) for name in pair if name in obstacles}
-    sides = [[Placed(outside[name], outside[name].placement)] if name in outside else of_link(name) for name in pair]
+    first, second = sorted(pair, key=lambda name: name in obstacles and obstacles[name].index is not None)
+    sides = [[Placed(outside[n], outside[n].placement)] if n in outside else of_link(n) for n in (first, second)]
+    pairs = list(itertools.product(*sides))
+    if (shape := obstacles.get(second)) and (index := shape.index) and len(index.items):
+        solids = [solid for solid in sides[0] if solid.solid.form.kind not in ("compound", "half space")]
+        pairs = [(solid, item) for solid in solids for item in items_near(index, shape.shape_in_link, solid)]
     least, points = math.inf, None
-    for a, b in itertools.product(*sides):
+    for a, b in pairs:
         result = a.measure(b)
         if result.min_distance < least:
             least, points = result.min_distance, np.array([result.getNearestPoint1(), result.getNearestPoint2()])

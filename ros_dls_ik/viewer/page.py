@@ -9,16 +9,21 @@ from typing import Any
 import numpy as np
 import viser
 
+from ..errors import DlsError
 from ..model.poses import Matrix
+from ..ros.parameters import check_topic
 from ..ros.process import Process
 from . import palette, readout, stage, words
 from .body import Body
 from .commander import Commander
+from .exhibits import Exhibits
 from .geometry import reach_of, size_of
 from .marks import Marks
 from .panel import Panel
 from .parameters import ViewerParameters
 from .replay import Replay
+from .scene import SHADOWLESS
+from .scene_input import ShapeInput
 from .servo_input import ServoInput
 from .surroundings import Surroundings
 from .tabs import Tabs, Word
@@ -27,6 +32,7 @@ from .targets import Targets
 # Settings whose change makes a new page.
 _SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor", "locked_joints")
 _COMPLAINT = 6.0  # s on show
+_FAINT = SHADOWLESS | {"color": palette.BACKDROP, "opacity": 0.3}
 
 
 class Page:
@@ -36,6 +42,8 @@ class Page:
         self._process, self._server = process, server
         self._servos = [ServoInput(process, name) for name in parameters.servo]
         self._commander = Commander(process.node, self._servos, self._complain) if parameters.commanding else None
+        topic = parameters.backdrop and check_topic(process.node, "backdrop", parameters.backdrop)
+        self._backdrop = ShapeInput(process.node, topic) if topic else None
         self._events: deque[Callable[[], None]] = deque()
         self.tabs = Tabs(server, self._on_lost)
         self._now, self._complaint, self._complained_at = 0.0, "", 0.0
@@ -51,6 +59,11 @@ class Page:
         self._now = now = time.monotonic()
         for servo in self._servos:
             servo.take(now)
+        try:
+            if self._backdrop:
+                self._backdrop.take()
+        except DlsError as error:
+            self._process.warn("backdrop", f"backdrop: {error}")
         self._build_if_needed()
         self._aim_if_needed()
         for _ in range(len(self._events)):
@@ -74,7 +87,7 @@ class Page:
         if self._panel:
             hints.append(words.hint(bool(commander), is_paused, bool(commander and commander.is_touring)))
         title = f"{self._panel.name} · ros_dls_ik" if self._panel else "ros_dls_ik"
-        legend = words.legend(list(self._drawings), bool(commander)) if self._panel else []
+        legend = words.legend(list(self._drawings), bool(commander), bool(self._backdrop)) if self._panel else []
         return Word(title, " ".join(hints), words.alarm(self._servos), legend)
 
     def _draw(self, panel: Panel) -> None:
@@ -86,6 +99,8 @@ class Page:
             for servo, (marks, surroundings) in self._drawings.items():
                 marks.update(tip if servo is selected else None)
                 surroundings.update()
+            if self._backdrop:
+                self._faint.show(self._backdrop.shapes)
             if self._replay:
                 self._replay.update(self._now, selected, tip)
         panel.update(self._now, self._complaint if self._now - self._complained_at < _COMPLAINT else "", self._replay)
@@ -112,6 +127,7 @@ class Page:
         paths, size = {f"/servo{n}": servo for n, servo in enumerate(known)}, max(size_of(s.robot) for s in known)
         self._reach, self._size = np.concatenate([self._add_servo(servo, path) for path, servo in paths.items()]), size
         points = np.r_[self._links(), self._reach]
+        self._faint = Exhibits(scene, "/servo0/backdrop", lambda _: _FAINT)
         stage.add_ground(scene, {path: servo.settings.floor for path, servo in paths.items()}, points, size)
         self._panel = Panel(gui, known, self._commander, self._queued(self._on_request))
         if is_new_robot:

@@ -8,6 +8,7 @@ ACHIEVED: Colour = (10, 150, 75)
 ELLIPSOID: Colour = (40, 120, 235)
 DAMPING: Colour = (130, 80, 220)
 OBSTACLE: Colour = (205, 175, 130)
+CLOUD: Colour = (150, 95, 35)
 CARRIED: Colour = (20, 165, 175)
 NEAREST: Colour = (190, 60, 150)
 TOOL: Colour = (45, 50, 60)
@@ -15,7 +16,7 @@ WARNING: Colour = (215, 130, 0)
 FAULT: Colour = (220, 50, 50)
 QUIET: Colour = (110, 120, 135)
 SHELL: Colour = (225, 227, 232)
-BOX, PATH, LAG = QUIET, DAMPING, FAULT
+BOX, BACKDROP, PATH, LAG = QUIET, QUIET, DAMPING, FAULT
 
 METHODS = {"adaptive": ACHIEVED, "fixed": ELLIPSOID, "truncated": WARNING, "pinv": FAULT, "jparse": DAMPING}
 

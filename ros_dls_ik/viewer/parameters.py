@@ -15,6 +15,7 @@ class ViewerParameters(Checked):
         8080, int, "The port to serve on; 0 is any free one, which also replaces one that is taken.", "", 0, 65535
     )
     commanding: bool = setting(False, bool, "Let the page move the arm and change its method and damping.")
+    backdrop: str = setting("", str, "A topic of markers to draw faintly, such as `dls_sim_camera/scene`.")
     is_demo: bool = setting(False, bool, "When the viewer ends, the page says that the demo has.")
 
     def __post_init__(self) -> None:

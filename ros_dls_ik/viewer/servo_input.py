@@ -12,7 +12,6 @@ from rclpy.node import NodeNameNonExistentError
 from rclpy.serialization import deserialize_message
 from rclpy.time import Time
 from std_msgs.msg import Bool, String
-from visualization_msgs.msg import MarkerArray
 
 from ..control.feedback import Feedback
 from ..control.settings import Settings
@@ -27,9 +26,9 @@ from ..model.shapes import Shape
 from ..ros.configuration import Configuration
 from ..ros.handles import LATCHED, Inbox, best_effort
 from ..ros.joint_states import JointStates
-from ..ros.markers import known_obstacles
 from ..ros.process import Process
 from .geometry import base_axes, base_in_root
+from .scene_input import CloudInput, ShapeInput
 
 _SILENCE = 1.0  # s by which a heartbeat, a joint state or a report may be overdue
 _OFTEN = 5.0  # Hz; slower reports are visibly behind the arm
@@ -58,7 +57,8 @@ class ServoInput:
             self._configurations = Inbox(node, String, f"{name}/configuration", LATCHED)
         except InvalidTopicNameException:
             raise SettingError(f"servo: {brief(name)} is not the name of a node") from None
-        self._markers = Inbox(node, MarkerArray, f"{name}/known_obstacles", LATCHED)
+        self._markers = ShapeInput(node, f"{name}/known_obstacles")
+        self.cloud = CloudInput(node, f"{name}/known_points")
         self._diagnostics = Inbox(node, DiagnosticArray, f"{name}/diagnostics", best_effort(1))
         self._health = Inbox(node, DiagnosticArray, "/diagnostics", best_effort(32))
         self._heartbeats = Inbox(node, Bool, f"{name}/heartbeat", best_effort(1))
@@ -121,6 +121,10 @@ class ServoInput:
         attachment = self.robot.model.kinematics.attachments.get(shape.link)
         return attachment is not None and attachment[0] > 0
 
+    def obstacle_named(self, name: str) -> Shape | None:
+        """As the feedback names it."""
+        return self.obstacles.get(name, self.cloud.shape if name.startswith("points/") else None)
+
     def obstacle_pose(self, shape: Shape) -> Matrix:
         """In the base, also if a link carries it."""
         if shape.link not in self.robot.model.description.links:
@@ -149,8 +153,9 @@ class ServoInput:
         self.diagnostics_rate, self.deadlines = configuration.diagnostics_rate, configuration.deadlines
 
     def _read_obstacles(self, now: float) -> None:
-        if (message := _newest(self._markers, MarkerArray)) is not None:
-            self.obstacles = {name: obstacle.shape for name, obstacle in known_obstacles(message).items()}
+        self.cloud.take(now)
+        self._markers.take()
+        self.obstacles = self._markers.shapes
 
     def _read_life(self, now: float) -> None:
         if self._heartbeats.take():

@@ -125,11 +125,12 @@ def hint(is_commanding: bool, is_paused: bool, is_touring: bool) -> str:
     return f"Drag a yellow ball to {purpose}. Drag elsewhere to look around."
 
 
-def legend(servos: Sequence[ServoInput], is_commanding: bool) -> list[Chip]:
+def legend(servos: Sequence[ServoInput], is_commanding: bool, has_backdrop: bool = False) -> list[Chip]:
     """Of the marks that these servos can have just now."""
     carried = [servo.is_carried(shape) for servo in servos for shape in servo.obstacles.values()]
     settings = [servo.settings for servo in servos]
     has_obstacles = not all(carried) or any(math.isfinite(each.floor) for each in settings)
+    has_cloud = any(servo.cloud.shape for servo in servos)
     has_several_tips = sum(len(servo.robot.tips) for servo in servos) > 1
     rows = (
         (is_commanding, "Target: arrows move it along an axis, arcs turn it", palette.HANDLE),
@@ -139,11 +140,13 @@ def legend(servos: Sequence[ServoInput], is_commanding: bool) -> list[Chip]:
         (True, "How easily the tip moves: flat at a singularity", palette.ELLIPSOID),
         (True, "Where the tip will be after the robot's lag", palette.LAG),
         (
-            has_obstacles or any(each.self_collision for each in settings),
+            has_obstacles or has_cloud or any(each.self_collision for each in settings),
             "Gap between the nearest shapes",
             palette.NEAREST,
         ),
         (has_obstacles, "Floor and obstacles", palette.OBSTACLE),
+        (has_cloud, "What the cameras see, less the robot", palette.CLOUD),
+        (has_backdrop, "Backdrop, which the servo is not told of", palette.BACKDROP),
         (any(carried), "Carried object", palette.CARRIED),
         (any(any(each.tool_offset) for each in settings), "Tool point", palette.TOOL),
         (any(each.workspace for each in settings), "Box that holds the tips", palette.BOX),
