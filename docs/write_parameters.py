@@ -6,6 +6,7 @@ from ros_dls_ik.nodes.pad import PadParameters
 from ros_dls_ik.nodes.planner import AS_THE_SERVO, PlannerParameters
 from ros_dls_ik.nodes.servo.parameters import LIVE, ServoParameters
 from ros_dls_ik.nodes.sim import SimParameters
+from ros_dls_ik.nodes.sim_camera import SimCameraParameters
 from ros_dls_ik.nodes.teleop import TeleopParameters
 from ros_dls_ik.nodes.watchdog import WatchdogParameters
 from ros_dls_ik.ros.robot_source import RobotParameters
@@ -46,9 +47,10 @@ def page():
     )
     sections = [
         section("Settings", settings, Settings, in_the_node=IN_THE_NODE),
-        section("The robot", "For `dls_servo` and `dls_sim`.", RobotParameters),
+        section("The robot", "For `dls_servo`, `dls_sim` and `dls_sim_camera`.", RobotParameters),
         section("dls_servo", f"These may change while it runs: {live}.", ServoParameters),
         section("dls_sim", "Besides the robot's.", SimParameters, without=specs(RobotParameters)),
+        section("dls_sim_camera", "Besides the robot's and `obstacles`.", SimCameraParameters, specs(RobotParameters)),
         section("dls_watchdog", "It learns the rest from the servo.", WatchdogParameters),
         section("dls_teleop", "See [Teleoperation](teleoperation.md).", TeleopParameters),
         section("dls_pad", "See [A pad without ROS's joy](teleoperation.md#a-pad-without-joy).", PadParameters),

@@ -10,12 +10,14 @@ ROBOT = SERVO | {"robot": Spec(str, "A preset, or a URDF, xacro or MJCF file. Em
 SIMULATOR = chosen(SimParameters, "delay", "lag", "noise")
 EXTRAS = {
     "planner": Spec(bool, "Drive the arm through the edge of its workspace. Empty: false."),
+    "camera": Spec(bool, "Add a simulated depth camera, and a scene that only it sees. Empty: false."),
     "viewer": Spec(bool, "Serve the live view, with commanding on. Empty: false."),
 }
 
 
 def stack(context, namespace, file):
-    demo, extras = Demo(namespace, file, given(context, ROBOT), given(context, SIMULATOR)), given(context, EXTRAS)
+    extras = given(context, EXTRAS)
+    demo = Demo(namespace, file, given(context, ROBOT), given(context, SIMULATOR), films=extras.get("camera", False))
     programs = demo.core()
     if extras.get("planner"):
         programs += demo.planners(log_folder())

@@ -40,6 +40,7 @@ servo = functools.partial(_start, "dls_servo", ".nodes.servo", needs_pinocchio=T
 planner = functools.partial(_start, "dls_planner", ".nodes.planner", needs_pinocchio=True, needs_numba=True)
 viewer = functools.partial(_start, "dls_viewer", ".viewer.node", needs_pinocchio=True, needs_numba=True)
 sim = functools.partial(_start, "dls_sim", ".nodes.sim", needs_pinocchio=True)
+sim_camera = functools.partial(_start, "dls_sim_camera", ".nodes.sim_camera", needs_pinocchio=True, needs_numba=True)
 teleop = functools.partial(_start, "dls_teleop", ".nodes.teleop", needs_pinocchio=True)
 watchdog = functools.partial(_start, "dls_watchdog", ".nodes.watchdog")
 pad = functools.partial(_start, "dls_pad", ".nodes.pad")

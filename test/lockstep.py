@@ -23,7 +23,7 @@ from rclpy.qos import DurabilityPolicy
 
 from benchmarks.graph import Graph
 from ros_dls_ik import DlsError
-from ros_dls_ik.nodes import pick, planner, sim, teleop
+from ros_dls_ik.nodes import pick, planner, sim, sim_camera, teleop
 from ros_dls_ik.nodes.servo import node as servo
 from ros_dls_ik.nodes.servo import worker
 from ros_dls_ik.nodes.watchdog import node as watchdog
@@ -36,6 +36,7 @@ WORK = {
     "dls_servo": lambda process: servo.ServoNode(process).run(),
     "dls_watchdog": lambda process: watchdog.WatchdogNode(process).run(),
     "dls_sim": sim.simulate,
+    "dls_sim_camera": sim_camera.film,
     "dls_teleop": lambda process: teleop.TeleopNode(process).run(),
     "dls_planner": lambda process: planner.PlannerNode(process).run(),
     "dls_pick": lambda process: pick.Picker(process).run(),

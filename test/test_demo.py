@@ -238,6 +238,7 @@ def test_each_mapping_gets_the_driver_that_it_was_written_for(given, executable,
 
 
 SHIPPED = [path for path in sorted(ROOT.glob("config/*.yaml")) if "ros__parameters" in path.read_text()]
+SHIPPED = [path for path in SHIPPED if not path.name.startswith("camera_")]  # those are for no servo
 
 
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)

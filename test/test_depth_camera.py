@@ -3,19 +3,14 @@
 import numpy as np
 import pytest
 
-from ros_dls_ik import Box, Capsule, Robot, Sphere
+from ros_dls_ik import Box, Capsule, Cylinder, Robot, Sphere
 from ros_dls_ik.apps.depth_camera import DepthCamera, looking_at
 from ros_dls_ik.model.collision import collision_model
-from ros_dls_ik.model.obstacles import Cylinder
 from ros_dls_ik.model.poses import pose_from_rpy
 from ros_dls_ik.model.solids import Placed, solid_of
 
 PANDA = Robot.load("panda")
 WALL = Box((0.1, 20.0, 20.0), (-1.05, 0.0, 0.0))
-
-
-def in_base(camera, points):
-    return points @ camera.pose[:3, :3].T + camera.pose[:3, 3]
 
 
 def placed(name, obstacle):
@@ -39,7 +34,7 @@ def test_each_point_is_on_the_first_surface_that_its_ray_meets():
     camera.capture(PANDA.home)
     q, eye, seen = PANDA.home + 0.3, camera.pose[:3, 3], set()
     solids = [*(placed(*item) for item in scene.items()), *body_at(PANDA, q)]
-    points = in_base(camera, camera.capture(q)).reshape(-1, 3)
+    points = camera.in_base(camera.capture(q)).reshape(-1, 3)
     for point in points[np.isfinite(points[:, 0])]:
         ray = placed("", Capsule(1e-6, np.linalg.norm(point - eye), looking_at(0.5 * (eye + point), point)))
         before = placed("", Sphere(1e-6, 0.999 * point + 0.001 * eye))

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import SettingError
-from ..model.obstacles import Obstacle
-from ..model.poses import Matrix
+from ..model.obstacles import Box, Cylinder, Obstacle
+from ..model.poses import Matrix, pose_from_rpy
 from ..model.robot import Robot
 from ..model.shapes import Shape, read_shapes
 from ..model.surfaces import surface_of
@@ -127,4 +127,19 @@ class DepthCamera:
         is_lit = lit_by == np.minimum.accumulate(lit_by[:, ::-1], axis=1)[:, ::-1]
         depth = 1.0 / np.where(is_lit & (nearness > 0.0), nearness, np.float32(math.nan))
         depth += self._noise * self._random.standard_normal(depth.shape, np.float32)
-        return self._rays * depth[..., None]
+        return np.multiply(self._rays, depth[..., None], dtype=np.float32)
+
+    def in_base(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
+        return (points @ self.pose[:3, :3].T + self.pose[:3, 3]).astype(np.float32)
+
+    def housing(self) -> dict[str, Obstacle]:
+        """What it looks like, in the base."""
+        lens, projector, case = (
+            self.pose @ pose_from_rpy((share * _BASELINE, 0.0, z), (0.0, 0.0, 0.0))
+            for share, z in ((0.0, -0.01), (1.0, -0.01), (0.5, -0.04))
+        )
+        return {
+            "camera/lens": Cylinder(0.018, 0.02, lens),
+            "camera/projector": Cylinder(0.012, 0.02, projector),
+            "camera/case": Box((0.14, 0.05, 0.04), case),
+        }

@@ -34,7 +34,7 @@ _PAD = ("dls_teleop", "dls_pad")
 _DRIVERS = ("dls_planner", "dls_pick")
 _OPTIONAL = ("dls_viewer", *_PAD)
 # Whatever commands goes first; the servo then brakes on a simulator that is still there.
-_ENDING = ((*_DRIVERS, *_OPTIONAL), ("dls_servo",), ("dls_watchdog", "dls_sim"))
+_ENDING = ((*_DRIVERS, *_OPTIONAL), ("dls_servo",), ("dls_watchdog", "dls_sim", "dls_sim_camera"))
 
 
 class _Failure(Exception):
@@ -143,7 +143,8 @@ def _extras(demo: Demo, file: ParameterFile, port: int, screen: Screen) -> list[
 def run_demo(given: argparse.Namespace) -> int:
     logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)  # the servo will voice the same doubts
     screen, file = Screen(), ParameterFile(given.params_file)
-    demo = Demo("/", file, robot_parameters(given), {"physics": False} if given.no_physics else {}, given.pick)
+    simulator = {"physics": False} if given.no_physics else {}
+    demo = Demo("/", file, robot_parameters(given), simulator, given.pick, given.camera)
     with tempfile.TemporaryDirectory(prefix="dls_ik_demo_") as folder:
         os.environ["ROS_LOG_DIR"] = folder
         screen.say(f"Starting on loopback, with ROS_DOMAIN_ID={isolate(given.domain)}")

@@ -4,6 +4,7 @@ import os
 import posixpath
 from typing import Any
 
+from ..errors import SettingError
 from ..model.collision import collision_model
 from ..model.files import share_folder
 from ..model.robot import PRESETS, Robot
@@ -16,6 +17,8 @@ from .tour import shared_joints, tour
 
 _DUAL_ARM = {"left": "left_tool", "right": "right_tool"}
 _SIMULATED = (*specs(RobotParameters), "output", "joints", "rate")  # what the simulator and a servo must agree on
+_CAMERA = "dls_sim_camera"
+_SLIDING_GAIN = 3.0  # 1/s; with more, a target inside a shape leaves so much residual that the planner stands
 _HEADROOM = 0.02  # m that the arm must have over the ground at home: the servo's usual clearance
 _ARM_WEIGHT = 100.0  # or a fingertip is carried by the arm, whose levers are longer, and the finger hardly bends
 
@@ -35,15 +38,27 @@ def _stands_on_the_ground(robot: Robot) -> bool:
 
 
 class Demo:
-    """`given` is for the servo, and `simulator` for the simulator alone. A bad robot is refused here."""
+    """`given` is for the servo, and `simulator` for the simulator alone. A bad robot is refused here.
+
+    One that `films` has a simulated camera, through which alone the servos know the scene.
+    """
 
     def __init__(
-        self, namespace: str, file: ParameterFile, given: Parameters, simulator: Parameters, picks: bool = False
+        self,
+        namespace: str,
+        file: ParameterFile,
+        given: Parameters,
+        simulator: Parameters,
+        picks: bool = False,
+        films: bool = False,
     ) -> None:
         self._namespace, self._file = namespace, file
+        self._tour = ""  # the waypoints that go with the camera's scene
         defaults = ParameterFile(share_folder() / "config" / "demo.yaml").of("/dls_servo")
         if picks:
             defaults |= ParameterFile(share_folder() / "config" / "demo_pick.yaml").of("/dls_servo")
+        if films:
+            defaults["gain"] = _SLIDING_GAIN
         whole = program("dls_servo", namespace, file, given, defaults, is_main=True)
         if not whole.parameters.get("robot_description"):
             whole.parameters["robot"] = whole.parameters.get("robot") or "panda"
@@ -68,7 +83,26 @@ class Demo:
                 servo.parameters.setdefault("self_collision", False)  # a simulated arm can harm nothing
         self.servos = [servo.node for servo, _ in self._arms]
         self._sim = program("dls_sim", namespace, file, simulator | {"servos": self.servos}, shared)
-        file.require(*self.servos, whole.node, self._sim.node)
+        self._cameras = [self._camera(shared)] if films else []
+        file.require(*self.servos, whole.node, *(each.node for each in (self._sim, *self._cameras)))
+
+    def _camera(self, shared: Parameters) -> Program:
+        """The servos are made to listen to it. A scene in the parameter file replaces the preset's."""
+        source = {name: value for name, value in shared.items() if name in specs(RobotParameters)}
+        camera = program(_CAMERA, self._namespace, self._file, {}, source)
+        if not any(name.startswith("obstacles.") for name in camera.parameters):
+            if source.get("robot") not in PRESETS or {"tip", "base", "home"} & source.keys():
+                raise SettingError(
+                    f"the camera has a scene for each preset as it comes ({', '.join(PRESETS)}). "
+                    f"For another robot, give {_CAMERA} its `obstacles` in a parameter file"
+                )
+            scene = ParameterFile(share_folder() / "config" / f"camera_{source['robot']}.yaml").of(camera.node)
+            camera, self._tour = camera._replace(parameters=scene | camera.parameters), f"camera_{source['robot']}"
+        for servo, robot in self._arms:
+            servo.parameters.setdefault("cameras", [robot.base])
+        points = {"~/points": f"{camera.node}/points"}
+        self._arms = [(servo._replace(remappings={**servo.remappings, **points}), robot) for servo, robot in self._arms]
+        return camera
 
     def _one_of_two(self, side: str, both: Robot, given: Parameters, defaults: Parameters) -> tuple[Program, Robot]:
         own = {name: value for name, value in given.items() if name not in ("home", "joints")}
@@ -82,15 +116,16 @@ class Demo:
         return {topic: posixpath.join(self._namespace, topic) for topic in topics}
 
     def core(self) -> list[Program]:
-        return [self._sim, *(each for servo, _ in self._arms for each in guarded(servo, self._file))]
+        return [self._sim, *self._cameras, *(each for servo, _ in self._arms for each in guarded(servo, self._file))]
 
     def planners(self, folder: str | os.PathLike[str]) -> list[Program]:
         """Waypoints that have to be generated are written to `folder`."""
         planners = []
         for servo, robot in self._arms:
             preset = servo.parameters.get("robot")
-            path = str(share_folder() / "config" / f"waypoints_{preset}.yaml")
-            if preset not in PRESETS or {"tip", "base"} & servo.parameters.keys() or not os.path.exists(path):
+            path = str(share_folder() / "config" / f"waypoints_{self._tour or preset}.yaml")
+            is_as_it_comes = preset in PRESETS and not {"tip", "base"} & servo.parameters.keys()
+            if not (self._tour or (is_as_it_comes and os.path.exists(path))):
                 path = write_yaml(tour(robot), "waypoints_", folder)
             defaults = {"waypoints": path, "repeat": True, "resumable": True}
             planner = program("dls_planner", servo.namespace, self._file, {}, defaults)
@@ -102,4 +137,6 @@ class Demo:
 
     def viewer(self, given: Parameters) -> Program:
         defaults = {"servo": self.servos, "commanding": True, "is_demo": True}
+        if self._cameras:
+            defaults["backdrop"] = f"{self._cameras[0].node}/scene"
         return program("dls_viewer", self._namespace, self._file, given, defaults)
