@@ -87,7 +87,7 @@ class Watched:
     def __init__(self, servo: Servo, sensor: Sensor, q: np.ndarray | None = None) -> None:
         self.servo, self.plant, self._sensor = servo, ideal_plant(servo.robot.home if q is None else q), sensor
         self.ticks: list[Tick] = []
-        self.placing: list[float] = []  # s for each cloud
+        self.placing: dict[int, float] = {}  # s for each cloud, by the tick that follows it
         self._next, self._due = sensor(self.plant.q, -INTERVAL), 0.0
 
     @property
@@ -104,7 +104,7 @@ class Watched:
                 ready, self._next, self._due = self._next, self._sensor(self.plant.q, servo.time), self._due + INTERVAL
                 started = time.thread_time()
                 servo.set_obstacles(ready)
-                self.placing.append(time.thread_time() - started)
+                self.placing[len(self.ticks)] = time.thread_time() - started
             measured = self.plant.measure()
             started = time.thread_time()
             out = servo.step(measured)
@@ -138,14 +138,17 @@ def work(arm: Watched, targets: Sequence, pushes: Sequence) -> tuple[int, list[n
 
 def cloud(robot: Robot, sensor: Sensor, targets: Sequence = TARGETS, pushes: Sequence = PUSHES) -> dict[str, float]:
     arm, free = Watched(Servo(robot, DT), sensor), Watched(Servo(robot, DT), lambda *_: {})
+    cold = Watched(Servo(robot, DT), lambda q, now: sensor(q, now) and {})  # making a cloud empties the caches
     gc.disable()  # as in the node
     try:
         reached, stops, slid = work(arm, targets, pushes)
         work(free, targets, ())
+        cold.go_to(targets[0], 0.5)
     finally:
         gc.enable()
     positions, velocities, flags, costs = map(np.array, zip(*arm.ticks, strict=True))
     referee, usual = CrowdReferee(robot, shelves(robot)), np.median([tick.cost for tick in free.ticks])
+    firsts, placing = zip(*list(arm.placing.items())[1:], strict=True)
     return {
         "clouds": len(arm.placing),
         "least distance mm": 1e3 * referee.least_distance(positions),
@@ -158,8 +161,11 @@ def cloud(robot: Robot, sensor: Sensor, targets: Sequence = TARGETS, pushes: Seq
         "median us": 1e6 * np.median(costs),
         "p99 us": 1e6 * np.quantile(costs, 0.99),
         "p99 / free median": np.quantile(costs, 0.99) / usual,
-        "placing a cloud, median us": 1e6 * np.median(arm.placing[1:]),
-        "placing a cloud, p99 us": 1e6 * np.quantile(arm.placing[1:], 0.99),
+        "the same, without the first step after each cloud": np.quantile(np.delete(costs, firsts), 0.99) / usual,
+        "that first step, median us": 1e6 * np.median(costs[list(firsts)]),
+        "the same, if the cloud is made but not placed": 1e6 * np.median([cold.ticks[n].cost for n in cold.placing]),
+        "placing a cloud, median us": 1e6 * np.median(placing),
+        "placing a cloud, p99 us": 1e6 * np.quantile(placing, 0.99),
     }
 
 

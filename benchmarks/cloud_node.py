@@ -10,7 +10,7 @@ from sensor_msgs.msg import PointCloud2
 
 from benchmarks.cloud import INTERVAL, shelves
 from benchmarks.node import measure, servo_on_plant
-from benchmarks.outside_plant import cpu_seconds, resident_megabytes, swaying
+from benchmarks.outside_plant import cpu_seconds, resident_megabytes, swaying, worker_of
 from benchmarks.table import print_table
 from ros_dls_ik import Box, Robot
 from ros_dls_ik.apps.depth_camera import DepthCamera, looking_at
@@ -36,13 +36,6 @@ def _send_clouds(process: Process) -> None:
         publisher.publish(wire.stamp(time.time_ns()) + next(bodies))
         due = max(due + INTERVAL, time.monotonic())
         time.sleep(max(due - time.monotonic(), 0.0))
-
-
-def worker_of(pid: int) -> int:
-    children = (
-        int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
-    )
-    return next(child for child in children if b"_worker" in Path(f"/proc/{child}/cmdline").read_bytes())
 
 
 def beside(kind: str | None) -> dict[str, float]:

@@ -32,6 +32,13 @@ def resident_megabytes(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+def worker_of(pid: int) -> int:
+    children = (
+        int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+    )
+    return next(child for child in children if b"_worker" in Path(f"/proc/{child}/cmdline").read_bytes())
+
+
 def twist_bytes(*twist: float) -> bytes:
     return serialize_message(Twist())[:4] + struct.pack("<6d", *twist)
 

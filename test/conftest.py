@@ -14,6 +14,7 @@ if importlib.util.find_spec("rclpy") is None:
         "test_docs.py",
         "test_gripper_actions.py",
         "test_node.py",
+        "test_node_clouds.py",
         "test_node_faults.py",
         "test_node_jobs.py",
         "test_node_meshes.py",

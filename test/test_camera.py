@@ -9,7 +9,7 @@ from benchmarks.cloud import Surfaces, Watched, robot_surfaces
 from benchmarks.loop import moved
 from benchmarks.referee import CrowdReferee
 from benchmarks.robots import panda, snake, vendor_ur5e
-from ros_dls_ik import Box, Camera, Capsule, DlsError, Mesh, Robot, Servo, Sphere, Status
+from ros_dls_ik import Box, Camera, Capsule, DlsError, Mesh, Points, Robot, Servo, Sphere, Status
 from ros_dls_ik.apps.depth_camera import DepthCamera, looking_at
 from ros_dls_ik.model.surfaces import surface_of
 
@@ -187,7 +187,7 @@ def test_the_points_of_a_named_object_are_left_to_it():
     ball, table = Sphere(0.03, TIP - (0, 0, 0.15)), grid(TIP - (0, 0, 0.2))
     points, camera = np.r_[Surfaces(ROBOT, [ball.shape], 2000).at(HOME), table], Camera(ROBOT)
     assert count_near(camera.see(points, BASE, HOME, 0.0), ball.pose, 0.045) > 50
-    seen = camera.see(points, BASE, HOME + 0.001, 0.1, without={"ball": ball})
+    seen = camera.see(points, BASE, HOME + 0.001, 0.1, without={"ball": ball, "nothing": Points([])})
     assert count_near(seen, ball.pose, 0.045) == 0 and gaps(table, seen).max() < 0.01
 
 

@@ -2,7 +2,6 @@
 
 import os
 import select
-import signal
 
 import numpy as np
 import pytest
@@ -11,7 +10,9 @@ from geometry_msgs.msg import TransformStamped
 from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import serialize_message
+from rclpy.time import Time
 from rig import UNTIL_STOPPED, Rig, twist_message
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2, PointField
 from std_srvs.srv import Trigger
 from test_camera import TIP, grid, in_base
@@ -19,10 +20,11 @@ from test_node_jobs import set_parameters
 from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.cloud import robot_surfaces
-from benchmarks.cloud_node import worker_of
 from benchmarks.loop import moved
-from ros_dls_ik import DlsError, Status
+from benchmarks.outside_plant import worker_of
+from ros_dls_ik import DlsError, Sphere, Status
 from ros_dls_ik.model.poses import quaternion_of
+from ros_dls_ik.model.surfaces import surface_of
 from ros_dls_ik.ros.cloud_reader import Cloud
 from ros_dls_ik.ros.cloud_writer import write_cloud
 from ros_dls_ik.ros.handles import LATCHED, RELIABLE, best_effort
@@ -116,6 +118,7 @@ def assert_stops_above_the_table(rig):
     assert 0.02 < rig.pose[2, 3] - TABLE[0, 2] < 0.06 and Status.UNPROTECTED not in rig.reports[-1].status
 
 
+@pytest.mark.once
 def test_two_cameras_are_kept_apart_in_a_tf_frame_and_on_a_link_and_the_arm_stops(ros, message_type):
     transforms = ros.node.create_publisher(message_type("tf2_msgs/TFMessage"), "/tf_static", LATCHED)
     rig, pose, mount = (
@@ -137,11 +140,14 @@ def test_two_cameras_are_kept_apart_in_a_tf_frame_and_on_a_link_and_the_arm_stop
     assert rig.reports[-1].nearest_pair[1] == "points/eye" and "skipped" not in rig.servo.log
 
 
-def test_the_robot_and_its_load_are_taken_out_as_they_stood_at_the_stamp(ros):
-    entry = {"type": "sphere", "radius": 0.05, "position": [0.0, 0.0, 0.1], "link": "panda_hand_tcp"}
-    rig, past = Rig(ros, obstacles={"ball": entry}), []
-    body, ball = robot_surfaces(rig.robot, 3000), np.random.default_rng(0).normal(size=(500, 3))
-    ball = 0.05 * ball / np.linalg.norm(ball, axis=1, keepdims=True) + (0, 0, 0.1)
+def test_the_robot_and_its_load_are_taken_out_as_they_stood_at_the_stamp(ros, tmp_path):
+    ball, faces = surface_of(Sphere(0.05).shape)
+    lines = [f"v {x} {y} {z}" for x, y, z in ball] + [f"f {a} {b} {c}" for a, b, c in faces + 1]
+    (file := tmp_path / "ball.obj").write_text("\n".join(lines))
+    load = {"type": "mesh", "file": str(file), "position": [0.0, 0.0, 0.1], "link": "panda_hand_tcp"}
+    post = {"type": "sphere", "radius": 0.05, "position": [2.0, 0.0, 0.0]}
+    rig, past = Rig(ros, obstacles={"ball": load, "post": post}), []
+    body, ball = robot_surfaces(rig.robot, 3000), ball + load["position"]
 
     def late_cloud():
         past.append((ros.machine.time_ns(), rig.plant.q))
@@ -150,6 +156,7 @@ def test_the_robot_and_its_load_are_taken_out_as_they_stood_at_the_stamp(ros):
 
     Feed(rig, FAR).message = late_cloud
     await_known(rig, len)
+    assert set_parameters(ros, allowed_contacts=["ball post"]).successful  # the worker is told of the load again
     known, seen = ros.listen(PointCloud2, "dls_servo/known_points"), len(rig.reports)
     rig.get_moving(twist_message(0, -0.3), distance=0.25)
     assert len(known) > 4 and len({message.width for message in known}) == 1
@@ -177,6 +184,16 @@ def test_a_silent_camera_stops_the_arm_until_it_is_back_or_forgotten_but_an_empt
     rig.get_moving()
 
 
+def test_at_a_low_rate_busy_cameras_do_not_hide_a_silent_one(ros):
+    rig = Rig(ros, rate=20)
+    feeds = [Feed(rig, FAR, f"panda_link{number}") for number in range(6)]
+    await_known(rig, len)
+    feeds[5].stop()
+    ros.run_for(0.8)
+    assert Status.UNPROTECTED in rig.reports[-1].status
+    assert ros.call(Trigger, "dls_servo/forget_cameras").message == "forgot panda_link5"
+
+
 def test_a_cloud_that_cannot_be_used_holds_the_arm_with_its_cause(ros):
     rig, health = Rig(ros, rate=50), ros.listen(DiagnosticArray, "/diagnostics")
     feed, large, short = Feed(rig, FAR), PointCloud2(height=3000, width=3000), laid_out(np.ones((2, 3, 3)))
@@ -201,7 +218,7 @@ def test_a_cloud_that_cannot_be_used_holds_the_arm_with_its_cause(ros):
 
 
 def test_a_named_camera_is_waited_for_and_a_latched_scan_stands_without_a_timeout(ros):
-    rig = Rig(ros, cameras=["panda_link0"], cloud_timeout=float("inf"))
+    rig = Rig(ros, cameras=["panda_link0"], cloud_timeout=float("inf"), allowed_contacts=["panda_link1 points/later"])
     rig.await_log("waiting for the first cloud of 'panda_link0'")
     ros.node.create_publisher(PointCloud2, TOPIC, LATCHED).publish(write_cloud(0, "panda_link0", TABLE))
     await_known(rig, len)
@@ -209,15 +226,32 @@ def test_a_named_camera_is_waited_for_and_a_latched_scan_stands_without_a_timeou
 
 
 def test_a_publisher_that_sends_nothing_is_said_and_too_many_frames_are_refused(ros):
-    rig = Rig(ros)
+    rig, health = Rig(ros, rate=50), ros.listen(DiagnosticArray, "/diagnostics")
     publisher = ros.publisher(PointCloud2, TOPIC, 20)
     rig.await_flags(Status.UNPROTECTED)
     rig.await_log("has a publisher, but no cloud has come")
     rig.await_flags(Status.IDLE, without=Status.UNPROTECTED)
     for number in range(17):
         publisher.publish(write_cloud(0, f"camera{number}", FAR))
-        ros.run_for(0.02)
-    assert ros.call(Trigger, "dls_servo/forget_cameras").message.count(",") == 16
+        ros.run_for(0.01)
+    rig.until(lambda: health and "; and 14 more" in health[-1].status[0].message)
+
+
+def test_a_wrist_cameras_cloud_is_placed_by_its_stamp_on_a_simulators_clock(ros):
+    rig, clock = Rig(ros, use_sim_time=True), ros.node.create_publisher(Clock, "/clock", 1)
+    ros.every(0.005, lambda: clock.publish(Clock(clock=Time(seconds=ros.machine.now).to_msg())))
+    past = []
+
+    def late_cloud():
+        past.append((round(1e9 * ros.machine.now), rig.robot.pose(rig.plant.q, "panda_hand")))
+        stamp, pose = past[max(len(past) - 5, 0)]
+        return write_cloud(stamp, "panda_hand", in_base(FAR, np.linalg.inv(pose)))
+
+    Feed(rig, FAR).message = late_cloud
+    await_known(rig, len)
+    known = ros.listen(PointCloud2, "dls_servo/known_points")
+    rig.get_moving(DOWN, distance=0.1)
+    assert max(np.abs(Cloud(serialize_message(each)).points()[..., 2]).max() for each in known) < 0.005
 
 
 @pytest.mark.parametrize("touched", ["part/0", "points/panda_link0"])
@@ -241,9 +275,11 @@ def test_skipped_clouds_are_said_and_a_worker_that_ends_holds_the_arm_and_keeps_
     rig, health = Rig(ros), ros.listen(DiagnosticArray, "/diagnostics")
     feed = Feed(rig, TABLE)
     await_known(rig, len)
-    ros.workers[0].send_signal(signal.SIGSTOP)
-    ros.run_for(0.22)
-    ros.workers[0].send_signal(signal.SIGCONT)
+    feed.stop()
+    ros.run_for(0.05)
+    feed.show(TABLE)
+    for _ in range(4):
+        feed.publisher.publish(feed.message())
     rig.await_log("skipped 3 of the last")
     rig.until(lambda: any(pair.key == "clouds_skipped" and pair.value == "3" for pair in health[-1].status[0].values))
     ros.workers[0].kill()

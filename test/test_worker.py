@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import threading
 
 import numpy as np
@@ -17,6 +18,7 @@ from ros_dls_ik.errors import real_vector
 from ros_dls_ik.nodes.servo.worker import Worker
 from ros_dls_ik.ros.machine import Machine
 from ros_dls_ik.ros.process import Process
+from ros_dls_ik.ros.transport import widen_receive_buffers
 
 
 @pytest.mark.live
@@ -75,3 +77,10 @@ def test_a_reader_starts_with_its_publisher_and_is_doubted_while_it_cannot_read(
     ros.until(lambda: "has ended" in reader.doubt)
     ros.until(lambda: not reader.doubt)
     assert len(ros.workers) == 2 and len(reader.messages) == 3
+
+
+def test_the_buffers_of_open_sockets_are_widened():
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as end:
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        widen_receive_buffers()
+        assert end.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) > 100_000 and end.getblocking()

@@ -11,6 +11,7 @@ from ...model.poses import Matrix
 from ...model.robot import Robot
 from ...model.shapes import Index
 from ..compounds import Points
+from ..index import check_count
 from .body import Body, Group
 from .cells import FURTHEST, RADIUS, thin
 from .memory import Memory, View
@@ -26,6 +27,7 @@ _BEYOND_REACH = 0.5  # m, for the clearance and for what comes nearer
 _TIMING, _MOST_BLUR = 0.02, 0.08  # s by which a stamp and the joints may disagree; and m that this adds to the margin
 _OWN = 0.01  # m round a known obstacle, within which points are its own
 _SHIFTED = 0.01  # m and rad, from which a camera counts as one that moves
+_SET_BACK = 2.5  # s by which a cloud is older than the last, for its clock to have started again
 _STANDING = (0.0, 0.0, 0.0)
 
 
@@ -76,8 +78,8 @@ class Watcher:
     ) -> dict[str, Points]:
         """`points` are rows, or an image of them. `own` is the robot; `known` is its load, and obstacles to touch."""
         check_size(points.size // 3)
-        if self._last and moment.time < self._last.time - settings.cloud_memory:
-            self._begin()  # the clock was set back
+        if self._last and moment.time < self._last.time - _SET_BACK:
+            self._begin()
         if self._last and moment.time <= self._last.time:
             moment = moment._replace(time=math.nextafter(self._last.time, math.inf))
         view = self._view(points, moment, own, known, settings.cloud_margin)
@@ -92,6 +94,7 @@ class Watcher:
         self, points: np.ndarray, moment: Moment, own: Sequence[Part], known: Sequence[Part], margin: float
     ) -> View:
         body, positions = self._body, moment.positions
+        known = [part for part in known if part.form.index is None or len(part.form.index.items)]
         body.keep_only([*own, *known])
         loads = [part for part in known if body.can_move(part)]
         moving = [*filter(body.can_move, own), *loads]
@@ -104,6 +107,7 @@ class Watcher:
 
         eye, rays, (centre, reach) = eye_of(points, moment.pose), _in_base(points, moment.pose), body.reach(moving)
         measured = thin(_within(rays, centre, reach + _BEYOND_REACH))
+        check_count(len(measured.keys), False)
         is_thing = ~Group([*arm.members, *mount.members, *touched.members]).covers(measured.points)
         is_thing &= ~find_strays(measured, is_thing, functools.partial(arm.hides, eye))
         sight = None if eye is None else Sight(eye, measured.points, rays)

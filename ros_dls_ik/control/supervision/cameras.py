@@ -22,7 +22,12 @@ _WAY_OUT = "Send good clouds in that frame, or call the service ~/forget_cameras
 _NAMED = 3  # cameras in a message
 
 
-# From the reader of clouds. A camera is named by its frame.
+def name_of(frame: str, base: str) -> str:
+    """Of the camera whose clouds are in this frame."""
+    return frame.removeprefix("/") or base
+
+
+# From the reader of clouds.
 class Started(NamedTuple):
     """It knows nothing yet."""
 
@@ -88,7 +93,7 @@ class Cameras:
     ) -> None:
         self._base, self._guard, self._orders, self._clock = servo.robot.base, servo.core.guarded(), orders, clock
         self._send = send
-        self._cameras = {frame.removeprefix("/"): _Camera() for frame in needed}
+        self._cameras = {name: _Camera() for name in needed}
         self._model: CollisionModel | None = None  # as last sent, as is the next
         self._known: dict[str, Any] = {}
         self.doubted: list[str] = []
@@ -127,7 +132,9 @@ class Cameras:
             elif camera.heard_at == -math.inf:
                 doubts[name] = f"waiting for the first cloud of {brief(name)}"
             elif now - camera.heard_at > timeout:
-                doubts[name] = f"the camera {brief(name)} is silent for over {timeout:g} s"
+                doubts[name] = (
+                    f"the camera {brief(name)} is silent for over {timeout:g} s, or its clouds do not get through"
+                )
         self.doubted = list(doubts)
         more = f"; and {len(doubts) - _NAMED} more" if len(doubts) > _NAMED else ""
         return f"{'; '.join(list(doubts.values())[:_NAMED])}{more}. {_WAY_OUT}" if doubts else ""

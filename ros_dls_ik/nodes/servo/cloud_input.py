@@ -1,4 +1,4 @@
-"""`~/points`. The worker reads and filters the clouds; between two ticks, one of its messages is dealt with."""
+"""`~/points`. The worker reads and filters the clouds; its messages are dealt with between ticks."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from ...control.servo import Servo
-from ...control.supervision.cameras import PREFIX, Cameras, Started
+from ...control.supervision.cameras import PREFIX, Cameras, Started, name_of
 from ...control.supervision.supervisor import Supervisor
 from ...ros.process import Process
 from ..worker.node import Desk, TopicReader
@@ -16,6 +16,7 @@ from .clock import Clock
 from .parameters import ServoParameters
 from .worker import Worker
 
+_MESSAGES = 1000  # a second, at most
 _REVIEW = 0.01  # s
 _FIRST_CLOUD = 1.0  # s for which the arm waits for a new publisher, which may have nothing to say
 _COMPLAIN = 30.0  # s between two warnings of skipped clouds
@@ -39,12 +40,14 @@ class CloudInput:
         worker: Worker,
         parameters: Callable[[], ServoParameters],
     ) -> None:
-        node, orders, needed = process.node, supervisor.orders, parameters().cameras
+        node, orders = process.node, supervisor.orders
         self._process, self._parameters, self._pending = process, parameters, supervisor.pending
         base, known_topic = orders.frames.prefix + servo.robot.base, node.resolve_topic_name("~/known_points")
+        needed = [name_of(frame, base) for frame in parameters().cameras]
         self._reader = worker.reader("~/points", _open_reader, servo.robot, base, known_topic)
         self._reader.is_wanted |= bool(needed)
         self._guard, self._cameras = servo.core.guarded(), Cameras(servo, orders, clock, needed, self._reader.send)
+        self._most_messages = math.ceil(_MESSAGES * servo.period)
         self._review_at = self._complain_at = self._awaited_until = -math.inf
         self._counted, self._is_awaited, self.is_starting = (0, 0), False, False
         node.create_service(Trigger, "~/forget_cameras", self._on_forget)
@@ -52,12 +55,12 @@ class CloudInput:
 
     def take(self, now: float) -> None:
         reader = self._reader
-        if reader.messages:
+        for _ in range(min(len(reader.messages), self._most_messages)):
             message = reader.messages.popleft()
             self._cameras.hear(message, self._parameters())
             if isinstance(message, Started) and not self._cameras.used:
                 self._awaited_until, self._is_awaited = now + _FIRST_CLOUD, True
-        elif now >= self._review_at and reader.is_wanted:
+        if now >= self._review_at and reader.is_wanted:
             self._review_at = now + _REVIEW
             doubt = self._cameras.review()
             self._await_first(now)

@@ -9,7 +9,7 @@ from sensor_msgs.msg import PointCloud2
 from ...control.camera.parts import Part
 from ...control.camera.watcher import Watcher, check_size
 from ...control.compounds import Points
-from ...control.supervision.cameras import PREFIX, Answer, Known, Own, Question, Recall, Refused, Seen, Started
+from ...control.supervision.cameras import PREFIX, Answer, Known, Own, Question, Recall, Refused, Seen, Started, name_of
 from ...errors import DlsError
 from ...model.robot import Robot
 from ...ros.cloud_reader import Cloud
@@ -65,7 +65,7 @@ class CloudReader:
             cloud = Cloud(data)
         except DlsError as error:
             return self._post(Refused(self._base, str(error)))
-        name = cloud.frame.removeprefix("/") or self._base
+        name = name_of(cloud.frame, self._base)
         if name not in self._cameras and len(self._cameras) >= MAX_CAMERAS:
             return self._post(Refused(_TOO_MANY, f"clouds came in over {MAX_CAMERAS} frames, which is the most"))
         camera = self._camera(name)
