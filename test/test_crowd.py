@@ -88,7 +88,7 @@ def test_thrown_about_in_a_cloud_it_touches_nothing(plant):
 
 
 def test_it_passes_unmeasured_pairs_only_as_fast_as_it_could_stop_if_they_lay_ahead():
-    robot = gantry("", beads([(0, 0.01 * y, 0) for y in range(-4, 4)], 0.005))
+    robot = gantry("", beads([(0, 0.003 * y, 0) for y in range(-16, 16)], 0.005))
     rails = {str(y): Box((2, 0.005, 0.01), (0, 0.005 * y, -0.04)) for y in range(-20, 20)}  # 30 mm under the beads
     run = among(rails, robot)
     run.servo.command_joint_velocities([1, 0])

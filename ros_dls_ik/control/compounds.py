@@ -19,7 +19,7 @@ from ..model.shapes import Index, Shape
 from ..model.solids import read_triangles
 from .index import check_count, index_of
 
-_LARGEST_FILE = 200 * 2**20  # bytes
+_LARGEST_FILE = 100 * 2**20  # bytes; a binary STL of the most triangles
 
 
 @functools.lru_cache(maxsize=16)

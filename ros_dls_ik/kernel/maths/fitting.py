@@ -64,7 +64,7 @@ def _principal_axes(points: Floats, count: int) -> tuple[Triple, Triple]:
 
 @kernel
 def fit_axes(box: Floats, points: Floats, count: int, is_thorough: bool) -> bool:
-    """Try the points' principal axes and, to be thorough, small turns. True if the box, which has a size, was turned."""
+    """Try the points' principal axes and, to be thorough, small turns. True if the box was turned. It has a size."""
     margin, x, z = 2e-3 * length(triple(box[3], 0)), column(box, 0), column(box, 2)
     best = first = _volume_along(points, count, x, z, margin)
     longest, thinnest = _principal_axes(points, count)

@@ -36,7 +36,8 @@ from .movers import gain_on, leave_free, look_ahead
 from .pairs import Contacts, clearance_of, measure, note_distance, renew, solid_of
 from .parts import grain_of
 from .paths import approach_row, speed_of
-from .survey import PRECISION, RISKED, survey
+from .survey import PRECISION, RISKED, leap_of, survey
+from .travel import room_needed, straight_reach
 
 FACING = 8  # of the most urgent pairs get rows for the corners of a face too
 CORNERS = 4
@@ -44,6 +45,7 @@ _TOUCHING = 1.5  # of the clearance, within which they do
 _TIPPED = 0.01  # m by which a shape's edge is lowered, to find those corners
 _MOST_TIP = 0.2  # rad
 _SAME_POINT = 0.005  # m from the nearest point, within which one needs no row
+_AMPLE = 0.25  # of the clearance; a pair that is sure to keep so much more needs no look along the stop
 _SHORT_STOP = 0.05  # m; a stop that is no longer has nothing between its ends
 _AHEAD = 0.9  # of the clearance, along a stop: its path curves a little even when passing by
 _LAST_RESORT = 0.8  # of the clearance; a stop that would come nearer than this begins at once
@@ -112,7 +114,8 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
     passing = _CLOSING if here > RISKED * held or held == 0.0 else _INSIDE  # or it could creep nearer without end
     is_inside, is_touching = False, is_urgent and here < _TOUCHING * kept
     distance, normal, point = here, triple(contacts.normal[pair], 0), triple(contacts.point[pair], 0)
-    for probe in range(PROBES):
+    room = here - kept - room_needed(contacts, pair, group, stop, straight_reach(contacts, pair, group))
+    for probe in range(1 if room > max(_AMPLE * kept, leap_of(stop)) else PROBES):
         if not stop.probes[probe].is_used or (probe == HALFWAY and group.swept <= _SHORT_STOP):
             continue
         if probe != HERE:

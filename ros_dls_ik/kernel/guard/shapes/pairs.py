@@ -11,7 +11,7 @@ from ...runtime.struct import Floats, Ints, Pose, Spatial, Struct, struct
 from ..stop import HERE, PROBES
 from .movers import Movers
 
-MOST_MEASURED = 96  # pairs that get rows on a tick
+MOST_MEASURED = 160  # pairs that get rows on a tick
 SPARE_PAIRS = 4096  # for the pieces of compounds
 SPARE_SOLIDS = 2  # the last ones, which stand for the pieces of the pair at hand
 UNRELATED = 1e6  # by which bounds widen when they no longer say anything
@@ -29,10 +29,15 @@ class Group(Struct):
 
     pose: Annotated[Floats, PROBES, 4, 4]  # of the first node in the second
     odometer: float  # no point of those shapes has ever travelled further, seen from the second node
+    drift: float  # nor will by the joints off the chain, until the arm could stand
     swept: float  # nor would in the predicted stop
-    turned: float  # rad, likewise
-    drift: float  # nor would by the joints off the chain
-    least: float  # of its pairs' `lower`; infinite if none is checked
+    reach: Annotated[Floats, PROBES, 3, 4]  # times a point of the first node, its reach by each probe, as a vector
+    turning_reach: float  # for each m of a shape's own radius
+    most_reach: float
+    unrest: float  # the odometer, and all that any reach has ever grown
+    least: float  # of its pairs' `slack`; infinite if none is checked
+    due: float  # the `slack` below which a pair is looked at on this tick
+    far: float  # the `lower` above which a pair needs no parts
     spare: float  # that the shapes may travel before a near pair that has no rows is at risk
 
 
@@ -57,6 +62,7 @@ class Contacts(Struct):
     # lower - odometer <= distance <= upper + odometer. Both are infinite for a pair that is not checked.
     lower: Annotated[Floats, "pairs", math.inf]
     upper: Annotated[Floats, "pairs", math.inf]
+    slack: Annotated[Floats, "pairs", math.inf]  # slack - unrest <= distance - its straight reach
     # As last measured, in the second node.
     normal: Annotated[Floats, "pairs", 3]  # from the first shape toward the second; zero if that is not known
     point: Annotated[Floats, "pairs", 3]  # the first shape's nearest

@@ -6,7 +6,7 @@ the box is. So a wall of any number of triangles or points is a few flat boxes, 
 
 import math
 
-from ...maths.linear import copy
+from ...maths.linear import copy, fill
 from ...maths.pieces import BUCKET, FIRST, INNER, LAST, distance_to_box, find_item
 from ...maths.spatial import Triple, column, compose, copy_pose, into, minus, out_of, plus, scaled, triple
 from ...runtime.compiler import kernel
@@ -78,6 +78,7 @@ def _add_part(contacts: Contacts, pair: int, side: int, piece: int) -> None:
     contacts.group_of[part], contacts.whole[part] = contacts.group_of[pair], contacts.whole[pair]
     contacts.most_clearance[part], contacts.held[part] = contacts.most_clearance[pair], contacts.held[pair]
     contacts.lower[part], contacts.upper[part], contacts.real[part] = contacts.lower[pair], math.inf, math.inf
+    contacts.slack[part] = -math.inf
     copy(contacts.normal[part], contacts.normal[pair])
 
 
@@ -105,7 +106,8 @@ def split(contacts: Contacts, pair: int, side: int, reserve: int) -> bool:
 def join(contacts: Contacts, pair: int) -> None:
     """Make spare pairs of all its parts again."""
     waiting, contacts.first_part[pair] = contacts.first_part[pair], 0
-    contacts.upper[pair] = math.inf  # so that it is measured before its normal is trusted
+    contacts.upper[pair], contacts.slack[pair] = math.inf, min(contacts.slack[pair], contacts.lower[pair] - UNRELATED)
+    fill(contacts.normal[pair], 0.0)  # its `lower` came from the parts, and holds for no one plane
     while waiting:
         part, waiting = waiting, contacts.next_part[waiting]
         while contacts.first_part[part]:
@@ -125,6 +127,7 @@ def tidy_up(contacts: Contacts) -> None:
         for pair in range(contacts.pair_count):
             if contacts.first_part[pair]:
                 join(contacts, pair)
+                contacts.groups[contacts.group_of[pair]].least = -math.inf
 
 
 @kernel
@@ -133,6 +136,7 @@ def _widen(contacts: Contacts, pair: int) -> None:
     contacts.lower[pair] -= moved
     contacts.upper[pair] += moved
     contacts.real[pair] += moved
+    contacts.slack[pair] -= moved
     contacts.held[pair] *= moved <= _JITTER
 
 
@@ -145,8 +149,8 @@ def take_in_changes(contacts: Contacts, pairs: int) -> None:
             contacts.lower[pair] -= UNRELATED
             contacts.upper[pair] = math.inf
         if not abs(contacts.lower[pair] - contacts.groups[contacts.group_of[pair]].odometer) < 0.5 * UNRELATED:
+            contacts.real[pair] = contacts.slack[pair] = math.inf
             join(contacts, pair)
-            contacts.real[pair] = math.inf
     for pair in range(len(contacts.lower) - SPARE_PAIRS, len(contacts.lower)):
         if contacts.lower[pair] < math.inf:
             _widen(contacts, pair)

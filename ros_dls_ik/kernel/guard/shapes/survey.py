@@ -6,13 +6,11 @@ measured again once they are too wide. So the work follows the motion, and is co
 
 import math
 
-from ...maths.spatial import apart, column, copy_pose, inner, out_of, relate, triple
 from ...runtime.compiler import kernel
-from ..stop import END, HERE, PROBES, Stop
-from .movers import travel_of_shape
-from .pairs import MOST_MEASURED, SPARE_PAIRS, Contacts, Group, bounds_of, clearance_of, note_distance, renew, solid_of
+from ..stop import Stop
+from .pairs import MOST_MEASURED, SPARE_PAIRS, Contacts, Group, bounds_of, clearance_of, note_distance, renew
 from .parts import find_false_side, grain_of, is_box, join, split, tidy_up
-from .paths import drift_of
+from .travel import place_group, room_needed, straight_reach, threat_to
 
 _WATCHED = 0.02  # m beyond the clearance within which a pair is near even at rest; less for a smaller clearance
 _LEVER = 2.5  # m, the sum of the joints' usual levers
@@ -26,48 +24,14 @@ _LEAST_SPARE = 5e-4  # m that it may always travel, so that the arm can crawl ou
 
 
 @kernel
-def _place(contacts: Contacts, group: Group, stop: Stop) -> None:
-    copy_pose(contacts.pose, group.pose[HERE])
-    group.swept = group.turned = 0.0
-    for index in range(PROBES):
-        if stop.probes[index].is_used:
-            nodes = stop.probes[index].tree.node_in_base
-            relate(group.pose[index], nodes[group.second_node], nodes[group.first_node])
-            shift, turn = apart(group.pose[index], group.pose[HERE])
-            group.swept, group.turned = max(group.swept, shift + turn * group.radius), max(group.turned, turn)
-    shift, turn = apart(group.pose[HERE], contacts.pose)
-    group.odometer += shift + turn * group.radius
-    group.drift = drift_of(group, stop.probes[HERE].tree, contacts.movers) if contacts.movers.has_joints else 0.0
-
-
-@kernel
-def _reach(stop: Stop, travel: float) -> float:
-    """The distance from which a row holds back a motion that travels so far in its stop."""
-    return travel * stop.delay / stop.probes[END].lead
-
-
-@kernel
-def _approach(contacts: Contacts, pair: int, stop: Stop) -> float:
-    """How much nearer the stop may bring a pair, by the plane that parts it. One that passes by gets little nearer."""
-    shape, group, closing = solid_of(contacts, pair, 0), contacts.groups[contacts.group_of[pair]], 0.0
-    centre, normal = column(contacts.shape_in_node[shape], 3), triple(contacts.normal[pair], 0)
-    here = inner(normal, out_of(group.pose[HERE], centre))
-    for index in range(HERE + 1, PROBES):
-        if stop.probes[index].is_used:
-            closing = max(closing, inner(normal, out_of(group.pose[index], centre)) - here)
-    closing += group.turned * (contacts.solids.radius[shape] - contacts.solids.padding[shape])
-    return min(closing + group.swept * stop.swerve, group.swept)
+def leap_of(stop: Stop) -> float:
+    """The m that a shape may go from rest, before a row can hold it."""
+    return _LEVER * stop.leap
 
 
 @kernel
 def _watched(stop: Stop, clearance: float) -> float:
-    return clearance + max(min(clearance, _WATCHED), _LEVER * stop.leap)
-
-
-@kernel
-def _threat(contacts: Contacts, pair: int) -> float:
-    """How much nearer a pair may get without the arm."""
-    return contacts.groups[contacts.group_of[pair]].drift + travel_of_shape(contacts.movers, contacts.pairs[pair, 1])
+    return clearance + max(min(clearance, _WATCHED), leap_of(stop))
 
 
 @kernel
@@ -83,7 +47,7 @@ def _enlist(contacts: Contacts, pair: int, share: float, clearance: float) -> No
         return
     left_out, contacts.is_crowded = contacts.near[MOST_MEASURED], True
     group = contacts.groups[contacts.group_of[left_out]]
-    spare = bounds_of(contacts, left_out)[0] - RISKED * contacts.held[left_out] - _threat(contacts, left_out)
+    spare = bounds_of(contacts, left_out)[0] - RISKED * contacts.held[left_out] - threat_to(contacts, left_out, group)
     group.spare = min(group.spare, max(spare, _LEAST_SPARE))
     note_distance(contacts, left_out, clearance)
 
@@ -115,54 +79,78 @@ def _split_if_false(contacts: Contacts, pair: int, vagueness: float, is_near: bo
 
 
 @kernel
-def _consider(contacts: Contacts, pair: int, stop: Stop, clearance: float, nearest: float) -> float:
+def _consider(contacts: Contacts, pair: int, group: Group, stop: Stop, clearance: float, nearest: float) -> float:
     """`nearest` is a share of its clearance within which some pair is known to be. Returns it, with this pair."""
     kept, (at_least, at_most) = clearance_of(contacts, pair, clearance), bounds_of(contacts, pair)
-    threat = _threat(contacts, pair)
-    near_within = _watched(stop, kept) + _reach(stop, contacts.groups[contacts.group_of[pair]].swept) + threat
-    nearest_within = nearest * kept
-    if at_least > max(near_within, nearest_within):
-        return nearest
-    if at_most - at_least > PRECISION + (0.0 if at_least <= nearest_within else _VAGUE * abs(at_least)):
-        at_least = renew(contacts, pair, _AMPLE * max(near_within, nearest_within))[0]
+    straight, watched, nearest_within = straight_reach(contacts, pair, group), _watched(stop, kept), nearest * kept
+    needed = room_needed(contacts, pair, group, stop, straight)
+    is_vague = at_most - at_least > PRECISION + (0.0 if at_least <= nearest_within else _VAGUE * abs(at_least))
+    if is_vague and at_least <= max(watched + needed, nearest_within):
+        enough = max(watched + group.most_reach + threat_to(contacts, pair, group), nearest_within)
+        at_least, straight = renew(contacts, pair, _AMPLE * enough)[0], straight_reach(contacts, pair, group)
+        needed = room_needed(contacts, pair, group, stop, straight)
+    contacts.slack[pair] = at_least - straight + group.unrest
     contacts.held[pair] = min(max(contacts.held[pair], at_least), kept)
-    reach = _reach(stop, _approach(contacts, pair, stop)) + threat
-    is_near, may_be_nearest = at_least <= _watched(stop, kept) + reach, at_least <= nearest_within
+    is_near, may_be_nearest = at_least <= watched + needed, at_least <= nearest_within
+    if not (is_near or may_be_nearest):
+        return nearest
     vagueness = 0.0 if may_be_nearest else _VAGUE * max(at_least - kept, 0.0)
-    if (
-        (is_near or may_be_nearest)
-        and _is_rough(contacts, pair)
-        and _split_if_false(contacts, pair, vagueness, is_near)
-    ):
+    if _is_rough(contacts, pair) and _split_if_false(contacts, pair, vagueness, is_near):
         return nearest
     if is_near:
-        _enlist(contacts, pair, (at_least - reach + _LEAST_SPARE) / (contacts.held[pair] + _LEAST_SPARE), clearance)
+        _enlist(contacts, pair, (at_least - needed + _LEAST_SPARE) / (contacts.held[pair] + _LEAST_SPARE), clearance)
     else:
         note_distance(contacts, pair, clearance)
     return min(nearest, _at_most(contacts, pair) / kept)
 
 
 @kernel
-def _visit(contacts: Contacts, whole: int, stop: Stop, clearance: float, nearest: float, limit: float) -> float:
-    """Consider a pair, or else those of its parts whose `lower` is under the limit. Returns the new `nearest`."""
+def _queue_parts(contacts: Contacts, pair: int, group: Group, count: int) -> int:
+    """Add those that are due to so many that are `waiting`, and give the pair its parts' bounds."""
+    part, lower, slack = contacts.first_part[pair], math.inf, math.inf
+    while part > 0:
+        contacts.waiting[count] = part
+        count += int(contacts.slack[part] < group.due)
+        lower, slack = min(lower, contacts.lower[part]), min(slack, contacts.slack[part])
+        part = contacts.next_part[part]
+    contacts.lower[pair], contacts.slack[pair] = max(contacts.lower[pair], lower), slack
+    return count
+
+
+@kernel
+def _visit(contacts: Contacts, whole: int, group: Group, stop: Stop, clearance: float, nearest: float) -> float:
+    """Consider a pair, or else those of its parts that are due. Returns the new `nearest`."""
     contacts.waiting[0], count = whole, 1
     while count:
         count -= 1
         pair = contacts.waiting[count]
+        if contacts.first_part[pair] and contacts.lower[pair] > group.far:
+            join(contacts, pair)
         if not contacts.first_part[pair]:
-            nearest = _consider(contacts, pair, stop, clearance, nearest)
-        part, least = contacts.first_part[pair], math.inf
-        if part:
-            while part:
-                if contacts.lower[part] < limit:
-                    contacts.waiting[count] = part
-                    count += 1
-                elif contacts.first_part[part] and contacts.lower[part] > limit + _REJOINED:
-                    join(contacts, part)
-                part, least = contacts.next_part[part], min(least, contacts.lower[part])
-            contacts.lower[pair] = max(contacts.lower[pair], least)
+            nearest = _consider(contacts, pair, group, stop, clearance, nearest)
+        if contacts.first_part[pair]:
+            count = _queue_parts(contacts, pair, group, count)
     at_least, kept = bounds_of(contacts, whole)[0], clearance_of(contacts, whole, clearance)
     contacts.held[whole] = min(max(contacts.held[whole], at_least), kept)
+    return nearest
+
+
+@kernel
+def _scan(contacts: Contacts, group: Group, stop: Stop, clearance: float, nearest: float) -> float:
+    """Visit the pairs that are due. Returns the new `nearest`."""
+    watched = _watched(stop, clearance) + group.drift + contacts.movers.furthest * (group.second_node == 0)
+    group.due = group.unrest + max(watched + group.most_reach * stop.swerve, nearest * clearance)
+    group.far = group.odometer + max(watched + group.most_reach, nearest * clearance) + _REJOINED
+    if group.least < group.due:
+        least, due = math.inf, group.due
+        for member in range(group.start, group.start + group.size):
+            pair = contacts.member[member]
+            if pair >= contacts.pair_count:
+                break
+            if contacts.slack[pair] < due:
+                nearest = _visit(contacts, pair, group, stop, clearance, nearest)
+            least = min(least, contacts.slack[pair])
+        group.least = least
     return nearest
 
 
@@ -173,7 +161,7 @@ def survey(contacts: Contacts, stop: Stop, clearance: float) -> None:
         group = contacts.groups[index]
         group.spare = math.inf
         if group.least < math.inf:
-            _place(contacts, group, stop)
+            place_group(contacts, group, stop)
     last, nearest = contacts.nearest_part, math.inf
     if last >= 0:
         nearest = (_at_most(contacts, last) + PRECISION) / clearance_of(contacts, last, clearance)
@@ -181,21 +169,4 @@ def survey(contacts: Contacts, stop: Stop, clearance: float) -> None:
     contacts.near_count, contacts.is_crowded, contacts.is_rough = 0, False, False
     contacts.nearest_part, contacts.nearest_pair, contacts.distance = -1, -1, math.inf
     for index in range(contacts.group_count):
-        group = contacts.groups[index]
-        threat = group.drift + contacts.movers.furthest * (group.second_node == 0)
-        limit = group.odometer + max(
-            _watched(stop, clearance) + _reach(stop, group.swept) + threat, nearest * clearance
-        )
-        if not group.least < limit:
-            continue
-        least = math.inf
-        for member in range(group.start, group.start + group.size):
-            pair = contacts.member[member]
-            if pair >= contacts.pair_count:
-                break
-            if contacts.lower[pair] < limit:
-                nearest = _visit(contacts, pair, stop, clearance, nearest, limit)
-            elif contacts.first_part[pair] and contacts.lower[pair] > limit + _REJOINED:
-                join(contacts, pair)
-            least = min(least, contacts.lower[pair])
-        group.least = least
+        nearest = _scan(contacts, contacts.groups[contacts.group_count - 1 - index], stop, clearance, nearest)
