@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial import cKDTree
 from test_scene import Cell, mark
 from test_unprotected import DOWN
+from test_urdf_content import COLLADA
 
 from ros_dls_ik import Status
 from ros_dls_ik.control.index import index_of
@@ -75,6 +76,13 @@ def test_the_arm_holds_for_a_new_mesh_and_then_keeps_clear_of_it_and_it_is_read_
     write_stl(tmp_path / "a sheet.stl", SQUARE[:1])
     cell.show(mesh(uri, (0.1, 0.1, 0.1)))
     assert len(cell.work().shapes["cell/0"].index.items) == 1
+
+
+def test_a_collada_mesh_has_its_unit_times_the_markers_scale(tmp_path):
+    (tmp_path / "part.dae").write_text(COLLADA.format(asset='<unit meter="0.001"/><up_axis>Y_UP</up_axis>'))
+    cell = Cell()
+    cell.show(mesh((tmp_path / "part.dae").as_uri(), (1.0, 1.0, 2.0)))
+    assert_allclose(np.ptp(items_of(cell.work().shapes["cell/0"]), axis=(0, 1)), (0.1, 0.2, 0.6), rtol=1e-6)
 
 
 def test_a_locked_mesh_is_carried(tmp_path):
