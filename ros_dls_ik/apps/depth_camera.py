@@ -21,6 +21,7 @@ from ..model.shapes import Shape, read_shapes
 from ..model.surfaces import surface_of
 
 _BASELINE = 0.075  # m from the lens to the projector, which is on its right
+_RAYS = 0.25  # m of depth to which the edges of its view are drawn
 _EDGE_ON = 1e-6  # square pixels of a triangle 1 m away, below which rounding could decide its depth
 _SEAM = 1e-6  # of a pixel by which runs are widened, so that no ray slips between two triangles
 
@@ -133,7 +134,10 @@ class DepthCamera:
         return (points @ self.pose[:3, :3].T + self.pose[:3, 3]).astype(np.float32)
 
     def housing(self) -> dict[str, Obstacle]:
-        """What it looks like, in the base."""
+        """What it looks like, in the base, with a stretch of the ray through each corner of its image."""
+        ends = self.in_base(_RAYS * self._rays[[0, 0, -1, -1], [0, -1, 0, -1]]).astype(float)
+        eye = self.pose[:3, 3]
+        rays = [Cylinder(0.002, math.dist(eye, end), looking_at(0.5 * (eye + end), end)) for end in ends]
         lens, projector, case = (
             self.pose @ pose_from_rpy((share * _BASELINE, 0.0, z), (0.0, 0.0, 0.0))
             for share, z in ((0.0, -0.01), (1.0, -0.01), (0.5, -0.04))
@@ -142,4 +146,4 @@ class DepthCamera:
             "camera/lens": Cylinder(0.018, 0.02, lens),
             "camera/projector": Cylinder(0.012, 0.02, projector),
             "camera/case": Box((0.14, 0.05, 0.04), case),
-        }
+        } | {f"camera/ray{number}": ray for number, ray in enumerate(rays)}

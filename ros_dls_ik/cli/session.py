@@ -30,6 +30,7 @@ from .text import printable
 _POLL = 0.1  # s
 _MOVED = 1e-3  # rad or m
 _PATIENCE = 30.0  # s for the arm to start moving, once every process has loaded
+_USUAL = ("waiting for", "loaded", "ready", "showing", "not protected")  # at the start; the last awaits a first cloud
 _PAD = ("dls_teleop", "dls_pad")
 _DRIVERS = ("dls_planner", "dls_pick")
 _OPTIONAL = ("dls_viewer", *_PAD)
@@ -109,7 +110,7 @@ class _Session:
         """While they start, the nodes wait for each other and repeat each other's doubts."""
         if self._ready_at is not None:
             return True
-        is_new = line not in self._said and not line.startswith(("waiting for", "loaded", "ready", "showing"))
+        is_new = line not in self._said and not line.startswith(_USUAL)
         self._said.add(line)
         return is_new
 

@@ -32,7 +32,7 @@ from .targets import Targets
 # Settings whose change makes a new page.
 _SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor", "locked_joints")
 _COMPLAINT = 6.0  # s on show
-_FAINT = SHADOWLESS | {"color": palette.BACKDROP, "opacity": 0.3}
+_FAINT = SHADOWLESS | {"color": palette.BACKDROP, "opacity": 0.45}
 
 
 class Page:

@@ -37,7 +37,8 @@ def _add_items(scene: viser.SceneApi, path: str, index: Index, color: Colour, **
         return add_points(scene, path, items[:, 0], color, max(2.0 * index.padding, _LEAST_DOT))
     unit = Shape("", "box", (1.0, 1.0, 1.0), np.eye(4)) if corners == 2 else Shape("", "sphere", (0.5,), np.eye(4))
     upright, sizes = np.tile((1.0, 0.0, 0.0, 0.0), (count, 1)), np.ptp(items, axis=1) + 2.0 * index.padding
-    style |= {"batched_scales": sizes, "batched_colors": color, "flat_shading": corners == 2, "lod": "off"}
+    linear = (255 * np.divide(color, 255) ** 2.2).astype(np.uint8)  # viser takes other shapes' colours as sRGB
+    style |= {"batched_scales": sizes, "batched_colors": linear, "flat_shading": corners == 2, "lod": "off"}
     return scene.add_batched_meshes_simple(path, *surface_of(unit), upright, items.mean(axis=1), **style)
 
 

@@ -14,7 +14,14 @@ from .scene import SHADOWLESS, add_lines, add_points, place, show_lines
 from .servo_input import ServoInput
 
 _FAR = 3.0  # times the robot's size, where a box's open side is drawn
+_FLAT = 0.1  # m; the noise of a cloud that is lower gets less than the full range of colours
 _DOT = 0.007  # of the robot's size
+
+
+def _by_height(points: np.ndarray) -> np.ndarray:
+    """Dots of one colour would show no relief."""
+    shares = (points[:, 2:] - points[:, 2].min()) / max(np.ptp(points[:, 2]), _FLAT)
+    return (palette.CLOUD + shares * np.subtract(palette.CLOUD_TOP, palette.CLOUD)).astype(np.uint8)
 
 
 class Surroundings:
@@ -58,7 +65,8 @@ class Surroundings:
         if (cloud := self._servo.cloud.shape) is not self._shown_cloud:
             self._shown_cloud, self._cloud.visible = cloud, cloud is not None
             if cloud and cloud.index:
-                self._cloud.points = cloud.index.items[:, 0]
+                self._cloud.points = points = cloud.index.items[:, 0]
+                self._cloud.colors = _by_height(points)
 
     def _style(self, shape: Shape) -> dict[str, Any]:
         return {"color": palette.CARRIED if self._servo.is_carried(shape) else palette.OBSTACLE, "opacity": 0.85}
