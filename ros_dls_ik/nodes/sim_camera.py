@@ -28,7 +28,7 @@ _STATES = 8  # the newest so many are read, as each publisher may have only some
 class SimCameraParameters(RobotParameters):
     position: Sequence[float] = setting((1.5, 0.0, 1.0), [float], "Where it stands, in the base.", "m")
     looks_at: Sequence[float] = setting((0.0, 0.0, 0.3), [float], "The point in the middle of its image.", "m")
-    rate: float = setting(15.0, float, "Clouds a second.", "Hz", 0.1, 100.0)
+    rate: float = setting(10.0, float, "Clouds a second.", "Hz", 0.1, 100.0)
     width: int = setting(160, int, "Pixels in a row.", "", 1, 2000)
     height: int = setting(120, int, "Rows of pixels.", "", 1, 2000)
     field_of_view: float = setting(1.0, float, "From left to right.", "rad", 0.01, 3.0)

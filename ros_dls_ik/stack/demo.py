@@ -18,7 +18,9 @@ from .tour import shared_joints, tour
 _DUAL_ARM = {"left": "left_tool", "right": "right_tool"}
 _SIMULATED = (*specs(RobotParameters), "output", "joints", "rate")  # what the simulator and a servo must agree on
 _CAMERA = "dls_sim_camera"
-_SLIDING_GAIN = 3.0  # 1/s; with more, a target inside a shape leaves so much residual that the planner stands
+# With more gain, a target inside a shape leaves so much residual that the planner stands. A hand's small clearance is
+# no match for a camera's noise and blind spots.
+_WITH_A_CAMERA = {"gain": 3.0, "clearance": 0.02}
 _HEADROOM = 0.02  # m that the arm must have over the ground at home: the servo's usual clearance
 _ARM_WEIGHT = 100.0  # or a fingertip is carried by the arm, whose levers are longer, and the finger hardly bends
 
@@ -58,7 +60,7 @@ class Demo:
         if picks:
             defaults |= ParameterFile(share_folder() / "config" / "demo_pick.yaml").of("/dls_servo")
         if films:
-            defaults["gain"] = _SLIDING_GAIN
+            defaults |= _WITH_A_CAMERA
         whole = program("dls_servo", namespace, file, given, defaults, is_main=True)
         if not whole.parameters.get("robot_description"):
             whole.parameters["robot"] = whole.parameters.get("robot") or "panda"
