@@ -67,6 +67,26 @@ class Referee(_Shapes):
         return self._results.distanceResults[nearest].min_distance
 
 
+class PairReferee(_Shapes):
+    """Between the links that the chain moves, and a ball or else the links that only other joints move."""
+
+    def __init__(self, robot: Robot, ball: Any = None) -> None:
+        super().__init__(robot)
+        sources = [robot.model.kinematics.sources_moving(link) for link in self._links]
+        ours = [index for index, each in enumerate(sources) if each and min(each) < len(robot.home)]
+        theirs = [index for index, each in enumerate(sources) if each and index not in ours]
+        for pair in itertools.product(ours, theirs if ball is None else [self._shapes.addGeometryObject(ball)]):
+            self._shapes.addCollisionPair(pin.CollisionPair(*pair))
+        self._results = self._shapes.createData()
+
+    def gap(self, positions: np.ndarray, centre: np.ndarray | None = None) -> float:
+        if centre is not None:
+            self._shapes.geometryObjects[-1].placement.translation = centre
+        q = self._configuration(positions)
+        nearest = pin.computeDistances(self._model, self._data, self._shapes, self._results, q)
+        return self._results.distanceResults[nearest].min_distance
+
+
 class SelfReferee(_Shapes):
     """Watches all links that are not neighbours, not in the SRDF, and not in contact in 70% of all postures."""
 

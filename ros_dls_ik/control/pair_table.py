@@ -51,7 +51,7 @@ class PairTable:
         sizes = sizes_of(robot) | {"shapes": len(self.solids) + SPARE_SOLIDS, "groups": len(keys)}
         sizes |= {name: sum(len(getattr(solid.form, name)) for solid in solids) for name in ("corners", "edges")}
         sizes["pairs"] = len(pairs) + 1 + SPARE_PAIRS  # a spare one is never number 0
-        sizes["inequalities"] += PROBES * MOST_MEASURED + 2 * CORNERS * FACING
+        sizes["inequalities"] += PROBES * MOST_MEASURED + 3 * CORNERS * FACING
         self.rows, self.contacts = Inequalities(**sizes), Contacts(**sizes)
         self.contacts.most_clearance[: self.first_slot_pair] = list(most_clearance.values())
         self.contacts.is_unplaced[: self.first_slot] = [each.is_swept for each in placed]

@@ -48,7 +48,7 @@ class Solid(NamedTuple):
 
 def _load(shape: Shape) -> Any:
     try:
-        return coal.MeshLoader().load(str(shape.mesh), np.array(shape.size))
+        return coal.MeshLoader(coal.NODE_TYPE.BV_AABB).load(str(shape.mesh), np.array(shape.size))  # the quickest tree
     except (ValueError, RuntimeError):
         owner = f"link {brief(shape.link)}: " if shape.link else ""
         raise DescriptionError(f"{owner}mesh {brief(str(shape.mesh))} is unreadable") from None

@@ -4,9 +4,9 @@ import math
 
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
-from .spatial import Triple, column, cross, inner, length, minus, plus, scaled, set_axes, triple, unit_across
+from .spatial import ZERO, Triple, column, cross, inner, length, minus, plus, scaled, set_axes, triple, unit_across
 
-ZERO, ENDLESS = (0.0, 0.0, 0.0), (math.inf, math.inf, math.inf)
+ENDLESS = (math.inf, math.inf, math.inf)
 _WORTH_TURNING = 0.8  # of its volume; axes that are kept stay square to the walls and edges that set them
 _WORTH_NUDGING = 0.98
 _NUDGES = 7  # of half the angle each, from a sixteenth of a turn

@@ -8,9 +8,10 @@ from typing import Annotated
 
 from ..runtime.compiler import frees_lock, kernel
 from ..runtime.struct import Floats, Struct, struct
-from .fitting import ENDLESS, ZERO, fit_axes, highest, lowest, volume_of
+from .fitting import ENDLESS, fit_axes, highest, lowest, volume_of
 from .pieces import BUCKET, DEEPEST, FIRST, INNER, LAST, LEVEL, Pieces
 from .spatial import (
+    ZERO,
     Triple,
     column,
     copy_pose,

@@ -11,6 +11,7 @@ from ..runtime.struct import Floats, Ints, Struct, struct
 from .convex import BOX, TRIANGLE, Solids
 from .linear import clamp
 from .spatial import (
+    ZERO,
     Triple,
     column,
     copy_pose,
@@ -58,7 +59,7 @@ def place_piece(out: Floats, solids: Solids, solid: int, pieces: Pieces, piece: 
         start, end, x, z = triple(item[0], 0), triple(item[min(1, len(item) - 1)], 0), (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)
         centre, half = scaled(0.5, plus(start, end)), scaled(0.5, minus(end, start))
         if len(item) == 3:
-            apex, x = minus(triple(item[2], 0), centre), unit_across(half, (0.0, 0.0, 0.0))
+            apex, x = minus(triple(item[2], 0), centre), unit_across(half, ZERO)
             z = unit_across(cross(x, apex), x)
             kind, half = TRIANGLE, (length(half), inner(apex, x), inner(apex, cross(z, x)))
         set_axes(out, x, z, centre)

@@ -7,6 +7,7 @@ from ..runtime.quads import read, spread, times, times_plus, write
 from ..runtime.struct import Floats
 
 Triple = tuple[float, float, float]
+ZERO = (0.0, 0.0, 0.0)
 _ROTATION_TOLERANCE = 1e-3  # admits matrices typed to four decimals
 
 

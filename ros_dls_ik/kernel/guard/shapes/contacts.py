@@ -12,6 +12,7 @@ from ...maths.convex import over_face
 from ...maths.inequalities import add_row
 from ...maths.linear import dot
 from ...maths.spatial import (
+    ZERO,
     Triple,
     column,
     copy_pose,
@@ -27,6 +28,7 @@ from ...maths.spatial import (
     scaled,
     store,
     triple,
+    unit_across,
 )
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats
@@ -50,6 +52,8 @@ _SHORT_STOP = 0.05  # m; a stop that is no longer has nothing between its ends
 _AHEAD = 0.9  # of the clearance, along a stop: its path curves a little even when passing by
 _LAST_RESORT = 0.8  # of the clearance; a stop that would come nearer than this begins at once
 _ROUGHEST = 0.3  # of the clearance, that sliding over the grain of a cloud may cost
+_COMING = 0.5  # of its distance, that something must gain on the arm to hold back motion alongside too
+_CONE = 0.4  # the tangent of the least angle at which the arm may then leave
 _CLOSING = 5e-4  # m of approach during that stop, below which the pair is only passing by
 _INSIDE = 1e-5  # m within the clearance from which that is reported; an arm that stops there comes this close
 
@@ -92,6 +96,17 @@ def _keep_face(
 
 
 @kernel
+def _give_way(stop: Stop, contacts: Contacts, pair: int, point: Triple, normal: Triple, distance: float) -> None:
+    """The normal of something that comes will turn. So by the time it is here, the arm may only stand or leave."""
+    across = unit_across(ZERO, normal)
+    for _ in range(CORNERS):
+        across = cross(normal, across)
+        _add_row(
+            stop, contacts, pair, HERE, point, unit_across(plus(normal, scaled(_CONE, across)), ZERO), distance, 0.0
+        )
+
+
+@kernel
 def _smoothed(contacts: Contacts, pair: int, first: int, second: int, normal: Triple, gap: float) -> Triple:
     """The normal that was just measured, or that of a face: of the second solid, or of a carried compound's piece."""
     a, b = contacts.pose, contacts.shape_in_node[second]
@@ -125,6 +140,8 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
         can_close, gain = _add_row(stop, contacts, pair, probe, point, normal, distance, least)
         if probe == HERE:
             is_inside = can_close and here < kept - _INSIDE
+            if is_urgent and gain > _COMING * max(here, kept):
+                _give_way(stop, contacts, pair, point, normal, here)
         else:
             check(stop, distance, min(_LAST_RESORT * held - rough + gain, here - passing), COLLISION)
         if is_touching and probe in (HERE, END):
