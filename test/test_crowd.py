@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from benchmarks import clutter
 from benchmarks.crowd import DOWN, floor_of_cubes, least_distance, lift, push
 from benchmarks.loop import Loop, broken_limits, ideal_plant, lagging_plant, moved, unit_vector
 from benchmarks.referee import CrowdReferee
@@ -13,6 +14,7 @@ from benchmarks.robots import READY, panda, vendor_ur5e
 from ros_dls_ik import Box, Capsule, Cylinder, Robot, Servo, Sphere, Status
 from ros_dls_ik.kernel.guard.shapes.pairs import MOST_MEASURED
 from ros_dls_ik.model.collision import collision_model
+from ros_dls_ik.model.obstacles import MAX_OBSTACLES
 from ros_dls_ik.model.solids import Placed, solid_of
 
 TIP = panda().pose(READY)[:3, 3]
@@ -215,3 +217,19 @@ def test_one_near_obstacle_is_measured_as_coal_measures_it_also_in_a_shallow_ove
             servo.set_obstacles({"it": obstacle})
             errors.append(servo.step(robot.home).distance - exact)
     assert min(errors) > -1e-4 and max(errors) < 1e-5
+
+
+def test_a_shelf_overloads_no_arm_of_59_spheres():
+    for problem in clutter.problems()[1][31:45:3]:  # the thin shelves, which have most obstacles
+        _, flags, least = clutter.go(problem, {})
+        assert not flags & Status.OVERLOADED and least > 0.5 * clutter.CLEARANCE
+
+
+def test_the_most_obstacles_are_all_kept_and_the_table_grows_for_them_on_the_way():
+    run = among({"first": Sphere(0.01, (5, 0, 0))}, gantry("", beads([(0, 0, 0)], 0.01)))
+    run.servo.command_joint_velocities([0.5, 0])
+    run.run(0.1)
+    far = {str(number): Sphere(0.01, (0, 1 + 0.01 * number, 0)) for number in range(MAX_OBSTACLES - 1)}
+    run.servo.set_obstacles(far | {"last": Sphere(0.01, (0.3, 0, 0))})
+    run.run(1.5)
+    assert run.plant.q[0] == pytest.approx(0.26, abs=1e-3) and run.out.nearest_pair == ("tool0", "last")

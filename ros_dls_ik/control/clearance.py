@@ -13,7 +13,7 @@ from ..model.obstacles import Obstacle
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from .guard import Guard
-from .motion import Motion
+from .motion import new_movers
 from .settings import Settings
 from .setup import new_arm
 
@@ -25,8 +25,8 @@ class Clearance:
         self.lock, self._robot, self._arm, self._settings = threading.Lock(), robot, new_arm(robot, 1e-3), Settings()
         joints = self._arm.joints
         joints.max_acceleration[:] = joints.max_jerk[:] = joints.timing.reaction = 1.0  # any will do at rest
-        motion = Motion(len(robot.model.kinematics.sources), self._arm.joints.timing)
-        self._guard = Guard(robot, self._arm, self._settings, motion, frozenset(), lambda _: None)
+        movers = new_movers(len(robot.model.kinematics.sources))
+        self._guard = Guard(robot, self._arm, self._settings, movers, frozenset(), lambda _: None)
 
     def arrange(self, obstacles: Mapping[str, Obstacle], allowed: Allowed, **fields: Any) -> None:
         """`fields` are those of `Settings` that bear on collisions."""

@@ -18,7 +18,7 @@ from ..model.robot import Robot
 from .guard import Guard
 from .layout import Layouts
 from .links import Links
-from .motion import Motion
+from .motion import forget_estimates, new_movers
 from .result import Names, StepResult
 from .settings import Settings
 from .setup import apply_settings, check_fit, new_arm
@@ -48,8 +48,8 @@ class Core:
         self.guard: Guard | None = None
         self._hindrance = ""
         self._imposed = (0, False, False)
-        self._motion = Motion(len(robot.model.kinematics.sources), self.timing)
-        self.links = Links(robot, arm, self._motion, self._on_reported)
+        self._movers = new_movers(len(robot.model.kinematics.sources))
+        self.links = Links(robot, arm, self._movers, self._on_reported)
         self._connect()
         self._check_against_pinocchio()
         self.apply(Layouts(robot, settings))
@@ -155,7 +155,7 @@ class Core:
     def guarded(self) -> Guard:
         """The guard, built on first use: reading meshes is slow."""
         if self.guard is None:
-            self.guard = Guard(self.robot, self.arm, self.settings, self._motion, self.links.unreported, self._hinder)
+            self.guard = Guard(self.robot, self.arm, self.settings, self._movers, self.links.unreported, self._hinder)
         return self.guard
 
     def _on_reported(self) -> None:
@@ -193,7 +193,7 @@ class Core:
         self.arm.copy_from(self._pristine, _OUTLIVES_RESET)
         self.use_output(self.output)
         self.apply(self._layouts)
-        self._motion.forget()
+        forget_estimates(self._movers, self.timing.time)
         if self.guard:
             self.guard.forget_distances()
 

@@ -11,12 +11,13 @@ from ..errors import brief
 from ..kernel import commands
 from ..kernel.arm import Arm
 from ..kernel.entries import entries
-from ..model.allowed import Allowed, may_touch
+from ..kernel.guard.shapes.movers import Movers
+from ..model.allowed import Allowed, may_touch, partners_of
 from ..model.collision import Carried, CollisionModel
 from ..model.obstacles import MAX_OBSTACLES, Obstacle
 from ..model.robot import Robot
 from ..model.solids import Solid, floor_at
-from .motion import Motion
+from .motion import make_room
 from .pair_table import PairTable
 from .settings import Settings
 from .tools import shapes_with_tools
@@ -39,6 +40,16 @@ def _is_same(first: Obstacle, second: Obstacle) -> bool:
     return np.array_equal(a.shape_in_link, b.shape_in_link)
 
 
+def _followed(before: Mapping[int, Solid], after: Mapping[int, Solid]) -> list[int]:
+    """The slots whose speed is to be estimated. One that takes the very place of another was renamed, as voxels are."""
+    slots = [slot for slot, solid in after.items() if solid.velocity is None and before[slot].velocity is None]
+    slots = [slot for slot in slots if after[slot].form.kind == before[slot].form.kind]
+    if len(before) < 2:
+        return slots
+    places = {solid.placement.tobytes(): slot for slot, solid in before.items()}
+    return [slot for slot in slots if places.get(after[slot].placement.tobytes(), slot) == slot]
+
+
 class Guard:
     """A fixed obstacle has a slot in the table of pairs.
 
@@ -51,14 +62,15 @@ class Guard:
         robot: Robot,
         arm: Arm,
         settings: Settings,
-        motion: Motion,
+        movers: Movers,
         unreported: Set[int],
         hinder: Callable[[str], None],
     ) -> None:
         self.model, self._robot, self._arm = shapes_with_tools(robot, tuple(settings.tool_offset)), robot, arm
-        self._motion, self._unreported, self._hinder = motion, unreported, hinder
+        self._movers, self._unreported, self._hinder = movers, unreported, hinder
         self.obstacles: Mapping[str, Solid | Carried] = {}
         self.allowed: Allowed = frozenset()
+        self._partners: dict[str, frozenset[str]] = {}  # the same, by each name
         self._given: dict[str, Obstacle] = {}
         self._sources: dict[str, Mapping[str, Solid | Carried]] = {}
         self._doubts: dict[str, str] = {}  # by source
@@ -83,7 +95,7 @@ class Guard:
             self._lay_out()
         if settings.self_collision != self._self_collision:
             self._self_collision = settings.self_collision
-            self._choose(np.arange(self._table.own_pairs))
+            self._choose_own()
         if (floor := settings.floor) != self._floor:
             self._floor = floor
             self._fill_slots({_FLOOR: floor_at(floor) if math.isfinite(floor) else None})
@@ -140,9 +152,11 @@ class Guard:
         if allowed is self.allowed or allowed == self.allowed:
             return
         names, table = {name for pair in allowed ^ self.allowed for name in pair}, self._table
-        self.allowed = allowed
-        slots = [slot for slot, solid in enumerate(table.solids[table.first_slot :]) if solid and solid.name in names]
-        self._choose(np.r_[np.arange(table.first_slot_pair), table.pairs_of(slots)])
+        self.allowed, self._partners = allowed, partners_of(allowed)
+        self._choose_own()
+        self._choose(
+            {slot: each for slot, each in enumerate(table.solids[table.first_slot :]) if each and each.name in names}
+        )
         self._sum_up()
 
     def nearest_pair(self) -> tuple[str, str] | None:
@@ -156,7 +170,7 @@ class Guard:
 
     def holding(self, source: int, is_upward: bool) -> tuple[str, str] | None:
         """The pair that set this end of a joint's free range on the last step."""
-        pair = self._motion.movers.held_by[source, int(is_upward)] if self._arm.guards_collisions else -1
+        pair = self._movers.held_by[source, int(is_upward)] if self._arm.guards_collisions else -1
         return self._table.names(pair) if 0 <= pair < self._table.contacts.pair_count else None
 
     def doubt_of_links(self) -> str:
@@ -188,11 +202,12 @@ class Guard:
         """After any change, and before the next step."""
         table, contacts = self._table, self._table.contacts
         count = table.first_slot_pair + table.width * (1 + max(self._slots.values(), default=_FLOOR))
-        has_new_items, before, contacts.pair_count = contacts.is_rebuilt.any(), contacts.pair_count, count
+        before, contacts.pair_count = contacts.pair_count, count
         entries().intervene(self._arm, commands.CHANGE_SHAPES, max(before, count))
         self._arm.guards_collisions = bool(self._self_collision or self.obstacles or math.isfinite(self._floor))
-        if has_new_items and self._arm.state.has_started:  # the first search of a tree is no work for a step
+        if table.has_new_items and self._arm.state.has_started:  # the first search of a tree is no work for a step
             self.measure()
+        table.has_new_items = False
         self._review()
 
     def _review(self) -> None:
@@ -214,7 +229,7 @@ class Guard:
         ):
             return False
         link_in_node = self._robot.model.kinematics.attachments[moved.link][1]
-        self._table.write_shapes(np.array([shape]), [moved.solid], (link_in_node @ moved.solid.placement)[None])
+        self._table.write_shapes({shape: moved.solid._replace(placement=link_in_node @ moved.solid.placement)})
         return True
 
     def _lay_out(self) -> None:
@@ -223,42 +238,45 @@ class Guard:
         fixed = {slot: solid for name, slot in self._slots.items() if isinstance(solid := self.obstacles[name], Solid)}
         if self._used > self._room:
             self._room = _USUAL_SLOTS if self._used <= _USUAL_SLOTS else max(_ALL_SLOTS, self._used)
-            self._motion.make_room(self._room)
+            make_room(self._movers, self._room)
         self._table = table = PairTable(
             self._robot, self.model, [*self._carried.values()], self._unreported, self._room
         )
         for probe in self._arm.stop.probes:
             probe.tree.placed = len(probe.tree.parent)
-        self._motion.movers.first_slot = table.first_slot
-        table.contacts.attach("movers", self._motion.movers)
+        self._movers.first_slot = table.first_slot
+        table.contacts.attach("movers", self._movers)
         self._arm.problem.attach("rows", table.rows)
         self._arm.stop.attach("rows", table.rows)
         self._arm.attach("contacts", table.contacts)
-        self._choose(np.arange(table.first_slot_pair))
+        self._choose_own()
         self._fill_slots(fixed | {_FLOOR: floor_at(self._floor) if math.isfinite(self._floor) else None})
 
-    def _choose(self, pairs: np.ndarray) -> None:
-        """Which of these pairs are checked. All their shapes are present."""
+    def _choose_own(self) -> None:
+        """Which pairs of the robot and what it carries are checked."""
         table = self._table
+        pairs = np.arange(table.first_slot_pair)
         wanted = (pairs >= table.own_pairs) | self._self_collision
         if self.allowed:
             wanted &= ~np.array([may_touch(self.allowed, *table.solids_of(pair)) for pair in pairs.tolist()], bool)
-        changed = wanted != table.is_checked(pairs)
-        table.forget(pairs[changed], wanted[changed])
+        table.choose(pairs, wanted)
+
+    def _choose(self, slots: Mapping[int, Solid]) -> None:
+        """Likewise, of these slots' pairs."""
+        table = self._table
+        partners = [self._partners.get(solid.name, frozenset()) for solid in slots.values()]
+        rows = {names: [names.isdisjoint((own.name, *own.aliases)) for own in table.moving] for names in set(partners)}
+        table.choose(table.pairs_of(list(slots)), np.array([rows[names] for names in partners], bool).ravel())
 
     def _fill_slots(self, slots: Mapping[int, Solid | None]) -> None:
         """All in one go: one by one, a scene in which everything has moved would hold up several ticks."""
-        table = self._table
-        self._motion.note_obstacles(slots)
-        before = {slot: table.solids[table.first_slot + slot] for slot in slots}
-        filled = {slot: solid for slot, solid in slots.items() if solid is not None and solid is not before[slot]}
-        if emptied := [slot for slot, solid in slots.items() if solid is None]:
-            table.set_solids({table.first_slot + slot: None for slot in emptied})
-            table.forget(table.pairs_of(emptied), False)
-        if filled:
-            placements = np.array([solid.placement for solid in filled.values()])
-            table.write_shapes(table.first_slot + np.array(list(filled)), list(filled.values()), placements)
-        if new := [slot for slot, solid in filled.items() if (old := before[slot]) is None or old.name != solid.name]:
-            named = {name for pair in self.allowed for name in pair}
-            table.forget(table.pairs_of(new), True)
-            self._choose(table.pairs_of([slot for slot in new if filled[slot].name in named]))
+        table, first = self._table, self._table.first_slot
+        changed = {slot: solid for slot, solid in slots.items() if solid is not table.solids[first + slot]}
+        before = {slot: old for slot in changed if (old := table.solids[first + slot])}
+        kept = {slot: solid for slot, old in before.items() if (solid := changed[slot]) and solid.name == old.name}
+        table.write_shapes(
+            {first + slot: solid for slot, solid in changed.items()}, {first + slot for slot in _followed(before, kept)}
+        )
+        if len(kept) < len(changed):
+            table.forget(table.pairs_of([*changed.keys() - kept.keys()]), False)
+            self._choose({slot: solid for slot, solid in changed.items() if solid and slot not in kept})

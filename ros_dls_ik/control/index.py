@@ -22,13 +22,15 @@ def check_count(count: int, are_triangles: bool) -> None:
         raise CommandError(f"{count:,} {what} are too many for one obstacle; {most:,} is the most")
 
 
-def pieces_of(index: Index) -> Pieces:
-    """It shares the index's memory."""
-    pieces = Pieces(**_NO_SIZES)
+def new_pieces() -> Pieces:
+    return Pieces(**_NO_SIZES)
+
+
+def point_at_index(pieces: Pieces, index: Index) -> None:
+    """They share its memory."""
     for name in ("items", "boxes", "spans"):
         pieces.point_at(name, getattr(index, name))
-    pieces.padding, pieces.grain = index.padding, min(index.padding, _COARSEST)
-    return pieces
+    pieces.extent[:], pieces.padding, pieces.grain = index.extent, index.padding, min(index.padding, _COARSEST)
 
 
 def index_of(items: ArrayLike, padding: float = 0.0) -> Index:
@@ -48,7 +50,7 @@ def index_of(items: ArrayLike, padding: float = 0.0) -> Index:
     room = 2 * len(own)  # few are used, and the rest never take memory
     index, indexing = Index(own, np.empty((room, 4, 4)), np.empty((room, 4), np.int64), padding), Indexing(**_NO_SIZES)
     if len(own):
-        indexing.attach("pieces", pieces_of(index))
+        point_at_index(indexing.pieces, index)
         entries().build_tree(indexing)
     count = indexing.box_count
-    return index._replace(boxes=index.boxes[:count], spans=index.spans[:count], extent=indexing.extent)
+    return index._replace(boxes=index.boxes[:count], spans=index.spans[:count], extent=indexing.pieces.extent)

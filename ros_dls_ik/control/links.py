@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from ..errors import CommandError, brief, unknown
 from ..kernel.arm import Arm
 from ..kernel.estimate.history import ENTRIES, SPACING
+from ..kernel.guard.shapes.movers import Movers
 from ..model.poses import Matrix
 from ..model.robot import Robot
-from .motion import Motion
 
 _REMEMBERED = (ENTRIES - 2) * SPACING  # s
 _STEADY_REPORTS = 0.1  # s between two reports of other joints, within which they moved evenly
@@ -22,33 +22,32 @@ _STEADY_REPORTS = 0.1  # s between two reports of other joints, within which the
 class Links:
     """Times are on the servo's clock, where the joints of a step were measured one period before its `time`."""
 
-    def __init__(self, robot: Robot, arm: Arm, motion: Motion, on_reported: Callable[[], None]) -> None:
+    def __init__(self, robot: Robot, arm: Arm, movers: Movers, on_reported: Callable[[], None]) -> None:
         self._kinematics, self._arm, self._count = robot.model.kinematics, arm, len(robot.joint_names)
-        self._motion, self._on_reported = motion, on_reported
+        self._movers, self._on_reported = movers, on_reported
         self.unreported = frozenset(range(self._count, len(self._kinematics.sources)))
         self._others: deque[tuple[float, Matrix]] = deque(maxlen=4 * ENTRIES)  # when, and the joints off the chain
 
     def place_others(self, sources: Sequence[int], positions: ArrayLike) -> None:
         """Joints off the chain, by their index among the model's `sources`."""
-        which, is_new = np.array(sources, int), not self.unreported.isdisjoint(sources)
-        changes = positions - self._arm.tree.position[which]
-        self._motion.note_joints(
-            which, changes * [each not in self.unreported for each in sources] if is_new else changes
-        )
         for owner in (self._arm, *self._arm.stop.probes):
-            owner.tree.position[which] = positions
+            owner.tree.position[sources] = positions
         self._others.append((self._arm.joints.timing.time, self._arm.tree.position[self._count :].copy()))
-        if is_new:
-            self.unreported = self.unreported.difference(sources)
+        if new := list(self.unreported.intersection(sources)):
+            self._movers.position[new], self._movers.joints.began[new] = (
+                self._arm.tree.position[new, None],
+                self._others[-1][0],
+            )
+            self.unreported = self.unreported.difference(new)
             self._on_reported()
 
     def look_out(self, source: int, travel: float) -> None:
         """From the next step on, find how much of this travel a joint off the chain has, either way. 0 ends that."""
-        self._motion.movers.lookout[source] = travel
+        self._movers.lookout[source] = travel
 
     def free_range(self, source: int) -> tuple[float, float]:
         """The positions between which that joint keeps the clearances, as far as the nearest points tell."""
-        movers, position = self._motion.movers, float(self._arm.tree.position[source])
+        movers, position = self._movers, float(self._arm.tree.position[source])
         is_guarded = self._arm.guards_collisions and source not in self.unreported
         down, up = movers.free[source] if is_guarded else [movers.lookout[source]] * 2
         return position - float(down), position + float(up)

@@ -1,10 +1,11 @@
 """Lays out the kernel's shapes and pairs, for a robot and what it carries. All their memory is allocated here."""
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 
+from ..kernel.guard.shapes.changes import CHANGE
 from ..kernel.guard.shapes.contacts import CORNERS, FACING
 from ..kernel.guard.shapes.pairs import MOST_MEASURED, SPARE_PAIRS, SPARE_SOLIDS, UNRELATED, Contacts
 from ..kernel.guard.stop import PROBES
@@ -12,21 +13,22 @@ from ..kernel.maths.convex import BOX, CYLINDER, HALF_SPACE, HULL
 from ..kernel.maths.inequalities import Inequalities
 from ..kernel.maths.pieces import Pieces
 from ..model.collision import Carried, CollisionModel
-from ..model.poses import Matrix
 from ..model.robot import Robot
+from ..model.shapes import Index
 from ..model.solids import Solid
 from ..model.unreported import in_node
-from .index import pieces_of
+from .index import new_pieces, point_at_index
 from .setup import sizes_of
 
 _KINDS = {"box": BOX, "cylinder": CYLINDER, "hull": HULL, "half space": HALF_SPACE, "compound": BOX}
+_STILL, _UNKNOWN = (0.0,) * 3, (math.nan,) * 3
 
 
 class PairTable:
     """Shapes are the robot's, the carried ones, and from `first_slot` the `slots` for the floor and the obstacles.
 
     Pairs are the robot's `own_pairs`, those of the carried shapes, and from `first_slot_pair` for each slot one with
-    each of the `width` moving shapes. So changing a fixed obstacle touches only its slot. No pair is checked at first.
+    each of the `width` shapes that are `moving`. So a fixed obstacle has pairs of its own. None is checked at first.
     `unreported` are the sources that may be anywhere in their range.
     """
 
@@ -39,32 +41,35 @@ class PairTable:
         solids, nodes = [each.solid for each in placed], [each.node for each in placed]
         most_clearance = model.most_clearance | model.carried_pairs(carried)
         moving = model.moving + [s for s in range(len(model.solids), len(solids)) if model.is_driven(nodes[s])]
-        self.first_slot, self.slots, self.width = len(solids), slots, len(moving)
+        self.first_slot, self.moving, self.width = len(solids), [solids[shape] for shape in moving], len(moving)
         self.own_pairs, self.first_slot_pair = len(model.self_pairs), len(most_clearance)
-        self.solids: list[Solid | None] = [*solids, *[None] * slots]
-        self._nodes = np.array(nodes + [0] * slots)
+        self.solids: list[Solid | None] = [None] * (len(solids) + slots)
         self._compounds: dict[int, Pieces] = {}  # by shape
+        self.has_new_items = False
 
         with_slots = np.c_[np.tile(moving, slots), self.first_slot + np.repeat(np.arange(slots), self.width)]
         pairs = np.r_[np.reshape(list(most_clearance), (-1, 2)), with_slots].astype(int)
-        keys, group_of = np.unique(self._nodes[pairs] @ (2**20, 1), return_inverse=True)
-        sizes = sizes_of(robot) | {"shapes": len(self.solids) + SPARE_SOLIDS, "groups": len(keys)}
+        node = np.array(nodes + [0] * (slots + SPARE_SOLIDS))
+        keys, group_of = np.unique(node[pairs] @ (2**20, 1), return_inverse=True)
+        sizes = sizes_of(robot) | {"shapes": len(node), "groups": len(keys)}
+        sizes |= {"changes": len(node) + len(carried) + 1, "change": CHANGE}  # some may change twice
         sizes |= {name: sum(len(getattr(solid.form, name)) for solid in solids) for name in ("corners", "edges")}
         sizes["pairs"] = len(pairs) + 1 + SPARE_PAIRS  # a spare one is never number 0
         sizes["inequalities"] += PROBES * MOST_MEASURED + 3 * CORNERS * FACING
         self.rows, self.contacts = Inequalities(**sizes), Contacts(**sizes)
+        self.contacts.node[:] = node
         self.contacts.most_clearance[: self.first_slot_pair] = list(most_clearance.values())
         self.contacts.is_unplaced[: self.first_slot] = [each.is_swept for each in placed]
         self._write_pairs(pairs, group_of.ravel())
         self._write_hulls(solids)
-        self.write_shapes(np.arange(len(solids)), solids, np.reshape([solid.placement for solid in solids], (-1, 4, 4)))
+        self.write_shapes(dict(enumerate(solids)))
 
     def _write_pairs(self, pairs: np.ndarray, group_of: np.ndarray) -> None:
         contacts, count, start = self.contacts, len(pairs), 0
         contacts.pairs[:count], contacts.group_of[:count], contacts.whole[:count] = pairs, group_of, np.arange(count)
         contacts.member[:count], contacts.group_count = np.argsort(group_of, kind="stable"), len(contacts.groups)
         for group, size in zip(contacts.groups, np.bincount(group_of), strict=True):
-            group.first_node, group.second_node = self._nodes[pairs[contacts.member[start]]]
+            group.first_node, group.second_node = contacts.node[pairs[contacts.member[start]]]
             group.start, group.size, start = start, size, start + size
         contacts.first_spare, contacts.spare_count, contacts.own_pairs = count + 1, SPARE_PAIRS, self.first_slot_pair
         contacts.next_part[count + 1 : -1], contacts.compound[:] = count + 1 + np.arange(1, SPARE_PAIRS), -1
@@ -80,48 +85,40 @@ class PairTable:
             out.last_corner[shape] = corner
             corner, edge = corner + len(corners), edge + len(edges)
 
-    def write_shapes(self, shapes: np.ndarray, solids: Sequence[Solid], in_nodes: Matrix) -> None:
-        """All but a hull's corners. The bounds of their pairs will widen by as much as they have moved or grown."""
-        contacts, forms = self.contacts, self.contacts.solids
-        kinds, paddings = [_KINDS[solid.form.kind] for solid in solids], [solid.form.padding for solid in solids]
-        sizes, radii = np.reshape([solid.form.half_size for solid in solids], (-1, 3)), [each.radius for each in solids]
-        moved = (in_nodes - contacts.shape_in_node[shapes])[:, :3]
-        turned = np.linalg.norm(moved[:, :, :3], axis=(1, 2)) * np.nan_to_num(radii, posinf=0.0)  # a floor never turns
-        grown = np.linalg.norm(sizes - forms.half_size[shapes], axis=1) + np.abs(paddings - forms.padding[shapes])
-        shifted = np.where(kinds == forms.kind[shapes], np.linalg.norm(moved[:, :, 3], axis=1), UNRELATED)
-        contacts.moved[shapes] += shifted + turned + grown
-        contacts.shape_in_node[shapes], forms.radius[shapes] = in_nodes, radii
-        forms.kind[shapes], forms.half_size[shapes], forms.padding[shapes] = kinds, sizes, paddings
-        self.set_solids(dict(zip(shapes.tolist(), solids, strict=True)))
-        if shapes.min(initial=self.first_slot) < self.first_slot:
-            self._size_groups()
+    def write_shapes(self, solids: Mapping[int, Solid | None], estimated: Set[int] = frozenset()) -> None:
+        """By shape, each placed in its node. All but a hull's corners; the kernel has yet to take them in.
 
-    def set_solids(self, solids: dict[int, Solid | None]) -> None:
-        """By shape. The kernel reads a compound's index in place."""
-        contacts, is_changed = self.contacts, False
+        Those whose speed is `estimated` are the same things as before.
+        """
+        changes, poses = [], []
         for shape, solid in solids.items():
-            self.solids[shape], index = solid, solid and solid.form.index
-            if index or shape in self._compounds:
-                known = self._compounds.get(shape)
-                if index and known is not None and known.items is index.items:
-                    continue
-                contacts.is_rebuilt[shape], is_changed = True, True
-                self._compounds.pop(shape, None)
-                if index:
-                    self._compounds[shape] = pieces_of(index)
-                    contacts.moved[shape] *= known is None  # a new cloud keeps the last one's claim to the clearance
-        if is_changed:
-            contacts.compound[:] = -1
-            contacts.compound[list(self._compounds)] = np.arange(len(self._compounds))
-            contacts.attach("compounds", tuple(self._compounds.values()))
+            old, self.solids[shape] = self.solids[shape], solid
+            index = solid.form.index if solid else None
+            is_rebuilt = index is not (old.form.index if old else None)
+            if is_rebuilt:
+                self._point_at(shape, index)
+            if last := solid or old:  # one that is gone comes to rest
+                form, velocity = last.form, _UNKNOWN if shape in estimated else (solid and solid.velocity) or _STILL
+                changes.append(
+                    (shape, _KINDS[form.kind], form.padding, last.radius, is_rebuilt, *form.half_size, *velocity)
+                )
+                poses.append(last.placement)
+        if changes:
+            contacts, start = self.contacts, self.contacts.change_count
+            contacts.change_count = end = start + len(changes)
+            contacts.changes[start:end], contacts.changed_pose[start:end] = changes, poses
 
-    def _size_groups(self) -> None:
-        contacts, own = self.contacts, slice(self.first_slot)
-        extent = np.linalg.norm(contacts.shape_in_node[own, :3, 3], axis=1) + contacts.solids.radius[own]
-        radius = np.zeros(self._nodes.max() + 1)
-        np.maximum.at(radius, self._nodes[own], extent)
-        for group in contacts.groups:
-            group.radius = radius[group.first_node]
+    def _point_at(self, shape: int, index: Index | None) -> None:
+        """The kernel reads a compound's index in place."""
+        if (shape in self._compounds) != (index is not None):
+            if self._compounds.pop(shape, None) is None:
+                self._compounds[shape] = new_pieces()
+            self.contacts.compound[shape] = -1
+            self.contacts.compound[list(self._compounds)] = range(len(self._compounds))
+            self.contacts.attach("compounds", tuple(self._compounds.values()))
+        if index:
+            point_at_index(self._compounds[shape], index)
+            self.has_new_items = True
 
     def is_checked(self, pairs: np.ndarray) -> np.ndarray:
         return self.contacts.lower[pairs] < math.inf
@@ -131,6 +128,10 @@ class PairTable:
         contacts = self.contacts
         contacts.lower[pairs], contacts.upper[pairs] = np.where(is_checked, -UNRELATED, math.inf), math.inf
         contacts.held[pairs] = contacts.normal[pairs] = 0.0
+
+    def choose(self, pairs: np.ndarray, is_checked: np.ndarray) -> None:
+        changed = is_checked != self.is_checked(pairs)
+        self.forget(pairs[changed], is_checked[changed])
 
     def pairs_of(self, slots: Sequence[int]) -> np.ndarray:
         return np.add.outer(self.first_slot_pair + np.array(slots, int) * self.width, np.arange(self.width)).ravel()

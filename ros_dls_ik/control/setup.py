@@ -31,7 +31,7 @@ def sizes_of(robot: Robot) -> dict[str, int]:
     kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
     counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    counts |= dict.fromkeys(("shapes", "reports", "corners", "edges", "pairs", "groups"), 0) | {
+    counts |= dict.fromkeys(("shapes", "reports", "changes", "change", "corners", "edges", "pairs", "groups"), 0) | {
         "points": LEAST_ROOM,
         "bounds": _ROWS_A_TIP * tips,
     }

@@ -6,8 +6,8 @@ from . import latch
 from .arm import JOINTS, STOP, TIPS, Arm
 from .estimate.fit import disturb
 from .estimate.setpoint import release
+from .guard.shapes.changes import take_in_changes
 from .guard.shapes.contacts import keep_apart
-from .guard.shapes.parts import take_in_changes
 from .guard.stop import predict_stop
 from .maths.inequalities import clear
 from .maths.linear import copy, fill, norm
@@ -158,7 +158,7 @@ def intervene(arm: Arm, action: int, value: int) -> None:
     elif action == LOCATE:
         locate_tips(arm, arm.state.measured)
     elif action == CHANGE_SHAPES:
-        take_in_changes(arm.contacts, value)
+        take_in_changes(arm.contacts, value, arm.joints.timing.time)
     elif action == MEASURE:
         predict_stop(arm.stop, arm.joints, arm.state)
         clear(arm.stop.rows)

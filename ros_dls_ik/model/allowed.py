@@ -15,6 +15,15 @@ def may_touch(allowed: Allowed, first: Solid, second: Solid) -> bool:
     return any(frozenset(pair) in allowed for pair in names)
 
 
+def partners_of(allowed: Allowed) -> dict[str, frozenset[str]]:
+    """For each name, those that it may touch."""
+    partners: dict[str, list[str]] = {}
+    for first, second in (pair for pair in allowed if len(pair) == 2):
+        partners.setdefault(first, []).append(second)
+        partners.setdefault(second, []).append(first)
+    return {name: frozenset(others) for name, others in partners.items()}
+
+
 def read_contacts(pairs: Any, robot: Robot, obstacles: Iterable[str]) -> Allowed:
     """From pairs of names: of the robot's links, of these obstacles, or "floor"."""
     if isinstance(pairs, str) or not isinstance(pairs, Iterable):

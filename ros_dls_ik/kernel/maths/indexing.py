@@ -38,7 +38,6 @@ _BINS = 16
 class Indexing(Struct):
     pieces: Pieces  # with its items, and room for twice as many boxes
     box_count: int
-    extent: Annotated[Floats, 3, 3]  # of the items' corners as they were given: the lowest, the highest and their mean
 
     samples: Annotated[Floats, 3 * _AXES_SAMPLES, 3]  # scratch
     bins: Annotated[Floats, 3, _BINS, 8]  # along each axis: the lowest and highest corner, the count, and a cost
@@ -146,16 +145,16 @@ def _sort_across(box: Floats, axis: int, place: float, items: Floats, first: int
 
 
 @kernel
-def _centre(indexing: Indexing) -> None:
+def _centre(pieces: Pieces) -> None:
     """Shift the items, so that their extent is centred on the origin."""
-    items, low, high, total = indexing.pieces.items, ENDLESS, scaled(-1.0, ENDLESS), ZERO
+    items, low, high, total = pieces.items, ENDLESS, scaled(-1.0, ENDLESS), ZERO
     for index in range(len(items)):
         for corner in range(items.shape[1]):
             at = triple(items[index, corner], 0)
             low, high, total = lowest(low, at), highest(high, at), plus(total, at)
-    store(indexing.extent[0], 0, low)
-    store(indexing.extent[1], 0, high)
-    store(indexing.extent[2], 0, scaled(1.0 / (len(items) * items.shape[1]), total))
+    store(pieces.extent[0], 0, low)
+    store(pieces.extent[1], 0, high)
+    store(pieces.extent[2], 0, scaled(1.0 / (len(items) * items.shape[1]), total))
     for index in range(len(items)):
         for corner in range(items.shape[1]):
             store(items[index, corner], 0, minus(triple(items[index, corner], 0), scaled(0.5, plus(low, high))))
@@ -174,7 +173,7 @@ def _add_box(indexing: Indexing, outer: int, first: int, last: int, level: int) 
 def build_tree(indexing: Indexing) -> None:
     """There is at least one item."""
     pieces, items, number = indexing.pieces, indexing.pieces.items, 0
-    _centre(indexing)
+    _centre(pieces)
     set_identity(pieces.boxes[0])
     _add_box(indexing, 0, 0, len(items), 0)
     while number < indexing.box_count:

@@ -43,6 +43,7 @@ class Pieces(Struct):
     spans: Annotated[
         Ints, "boxes", 4
     ]  # its FIRST item, one past its LAST, the first of two INNER boxes or 0, its LEVEL
+    extent: Annotated[Floats, 3, 3]  # of their corners before they were centred: the lowest, highest and mean
     padding: float  # round every item
     grain: float  # by which a box may stand out from its items, and yet be taken for them
 

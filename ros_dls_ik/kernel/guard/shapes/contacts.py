@@ -159,7 +159,7 @@ def _is_doubtful(contacts: Contacts, pair: int) -> bool:
 @kernel
 def keep_apart(stop: Stop, contacts: Contacts, clearance: float, now: float) -> int:
     """The probes are placed. Returns status flags."""
-    look_ahead(contacts.movers, now, stop.delay)
+    look_ahead(contacts.movers, stop.probes[HERE].tree.position, len(stop.row), now, stop.delay)
     survey(contacts, stop, clearance)
     is_inside, contacts.doubtful_pair = False, -1
     for place in range(contacts.near_count):

@@ -1,14 +1,19 @@
 """What moves without the servo: obstacles, and joints off the chain.
 
-Each is taken to keep its velocity from its last report until the arm could stand. What it would gain on the arm in that
+Each is taken to keep its velocity from its last change until the arm could stand. What it would gain on the arm in that
 time is taken off the arm's room. None is ever put where it was not reported, so one that has halted is still there.
 """
 
+import math
 from typing import Annotated
 
-from ...maths.spatial import Triple, inner, out_of
+from ...maths.spatial import Triple, apart, column, copy_pose, inner, into, minus, out_of, scaled, store
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats, Ints, Struct, struct
+
+_WINDOW = 0.02  # s over which a speed is estimated, at least; less would make speed of noise
+_MISSED = 3.0  # such intervals with no change, after which a thing is taken to stand
+_LONGEST = 1.0  # s, at most, until then
 
 
 @struct
@@ -16,8 +21,9 @@ class Reports(Struct):
     """Times are on the servo's clock."""
 
     speed: Annotated[Floats, "reports"]  # that no point of a shape exceeds; of a joint, with its sign
-    since: Annotated[Floats, "reports"]
-    until: Annotated[Floats, "reports"]  # after that it is taken to stand
+    since: Annotated[Floats, "reports"]  # its last change
+    until: Annotated[Floats, "reports"]  # after that it is taken to stand; infinite for a speed that was given
+    began: Annotated[Floats, "reports"]  # the interval of the next estimate
     count: int  # none after so many moves
     seconds: Annotated[Floats, "reports"]  # of its motion that count on this tick
 
@@ -26,15 +32,56 @@ class Reports(Struct):
 class Movers(Struct):
     slots: Reports  # the shapes from `first_slot` on. The first of them never moves, and stands for all before it
     first_slot: int
+    first_pose: Annotated[Floats, "reports", 4, 4]  # when the interval began
     field: Annotated[Floats, "reports", 3, 4]  # 1/s and m/s: times a point in the base, that point's velocity
+    marks: Annotated[Floats, "reports", 3, 3]  # a compound's `extent`, in the base
     furthest: float  # m that any shape may get on this tick
 
     joints: Reports  # by source
+    position: Annotated[Floats, "sources", 2, math.nan]  # the last, and when the interval began; NaN until reported
     lookout: Annotated[Floats, "sources"]  # rad or m that a joint might be told to go
     free: Annotated[Floats, "sources", 2]  # how much of that it can go, down and up
     held_by: Annotated[Ints, "sources", 2]  # the pair that allows no more; -1 for none
     row: Annotated[Floats, "sources"]  # how fast each closes the pair at hand
     has_joints: bool  # some joint moves, or is looked out for
+
+
+@kernel
+def _end_interval(reports: Reports, index: int, now: float) -> float:
+    """After a change. Returns the s that a new estimate is to cover, or 0 if that would be too few."""
+    seconds, reports.since[index] = now - reports.began[index], now
+    if seconds < _WINDOW:
+        return 0.0
+    reports.began[index], reports.until[index] = now, now + min(_MISSED * seconds, _LONGEST)
+    reports.count = max(reports.count, index + 1)
+    return seconds
+
+
+@kernel
+def give_velocity(movers: Movers, slot: int, pose: Floats, velocity: Triple, now: float) -> None:
+    """Also for a new shape, with zero."""
+    reports, speed = movers.slots, math.sqrt(inner(velocity, velocity))
+    for axis in range(3):
+        store(movers.field[slot, axis], 0, (0.0, 0.0, 0.0))
+        movers.field[slot, axis, 3] = velocity[axis]
+    copy_pose(movers.first_pose[slot], pose)
+    reports.speed[slot], reports.since[slot], reports.began[slot] = speed, now, now
+    reports.until[slot], reports.count = math.inf if speed else now, max(reports.count, slot + 1)
+
+
+@kernel
+def estimate_velocity(movers: Movers, slot: int, pose: Floats, radius: float, now: float) -> None:
+    """For a shape that has moved to this pose."""
+    first, seconds = movers.first_pose[slot], _end_interval(movers.slots, slot, now)
+    if seconds > 0.0:
+        for axis in range(3):  # (pose - first) @ inverse(pose), over the time
+            row = pose[axis, 0] - first[axis, 0], pose[axis, 1] - first[axis, 1], pose[axis, 2] - first[axis, 2]
+            store(movers.field[slot, axis], 0, scaled(1.0 / seconds, minus(out_of(pose, row), column(pose, 3))))
+            shift = pose[axis, 3] - first[axis, 3] - inner(row, into(pose, column(pose, 3)))
+            movers.field[slot, axis, 3] = shift / seconds
+        shift, turn = apart(pose, first)
+        movers.slots.speed[slot] = (shift + turn * radius) / seconds
+        copy_pose(first, pose)
 
 
 @kernel
@@ -51,14 +98,20 @@ def _count_seconds(reports: Reports, now: float, delay: float) -> float:
 
 
 @kernel
-def look_ahead(movers: Movers, now: float, delay: float) -> None:
-    """Begin a tick, on which the arm needs the `delay` to stand."""
-    movers.furthest = _count_seconds(movers.slots, now, delay)
-    movers.has_joints = _count_seconds(movers.joints, now, delay) > 0.0
-    for source in range(len(movers.lookout)):
+def look_ahead(movers: Movers, positions: Floats, chain: int, now: float, delay: float) -> None:
+    """Begin a tick, on which the arm needs the `delay` to stand. The first so many sources are the chain's."""
+    movers.has_joints = False
+    for source in range(chain, len(positions)):
+        known = movers.position[source]
+        if abs(positions[source] - known[0]) > 0.0:
+            known[0], seconds = positions[source], _end_interval(movers.joints, source, now)
+            if seconds > 0.0:
+                movers.joints.speed[source], known[1] = (known[0] - known[1]) / seconds, known[0]
         movers.free[source, 0] = movers.free[source, 1] = movers.lookout[source]
         movers.held_by[source, 0] = movers.held_by[source, 1] = -1
         movers.has_joints |= movers.lookout[source] > 0.0
+    movers.has_joints |= _count_seconds(movers.joints, now, delay) > 0.0
+    movers.furthest = _count_seconds(movers.slots, now, delay)
 
 
 @kernel

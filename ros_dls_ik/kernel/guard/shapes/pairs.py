@@ -43,6 +43,7 @@ class Group(Struct):
 
 @struct
 class Contacts(Struct):
+    node: Annotated[Ints, "shapes"]
     shape_in_node: Annotated[Floats, "shapes", 4, 4]
     solids: Solids
     compound: Annotated[Ints, "shapes"]  # its place among the `compounds`; -1 for a convex shape
@@ -77,9 +78,11 @@ class Contacts(Struct):
     spare_count: int
     most_spares: int  # since all parts were last joined
 
-    # Changes to the shapes that the pairs have yet to take in.
-    moved: Annotated[Floats, "shapes"]  # the most that any point did
-    is_rebuilt: Annotated[Ints, "shapes"]  # a compound has other items
+    # Changes to the shapes, as `changes.py` reads them.
+    changes: Annotated[Floats, "changes", "change"]
+    changed_pose: Annotated[Floats, "changes", 4, 4]
+    change_count: int
+    moved: Annotated[Floats, "shapes"]  # the most that any point of a shape did
 
     # On this tick.
     near: Annotated[Ints, MOST_MEASURED + 1]  # the pairs that get rows, the most urgent first

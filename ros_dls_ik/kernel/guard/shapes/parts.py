@@ -11,9 +11,7 @@ from ...maths.pieces import BUCKET, FIRST, INNER, LAST, distance_to_box, find_it
 from ...maths.spatial import Triple, column, compose, copy_pose, into, minus, out_of, plus, scaled, triple
 from ...runtime.compiler import kernel
 from ..stop import HERE
-from .pairs import SPARE_PAIRS, UNRELATED, Contacts, solid_of
-
-_JITTER = 0.01  # m; a shape that is sent again so near keeps its claim to the clearance, or that would wear away
+from .pairs import UNRELATED, Contacts, solid_of
 
 
 @kernel
@@ -128,33 +126,3 @@ def tidy_up(contacts: Contacts) -> None:
             if contacts.first_part[pair]:
                 join(contacts, pair)
                 contacts.groups[contacts.group_of[pair]].least = -math.inf
-
-
-@kernel
-def _widen(contacts: Contacts, pair: int) -> None:
-    moved = contacts.moved[contacts.pairs[pair, 0]] + contacts.moved[contacts.pairs[pair, 1]]
-    contacts.lower[pair] -= moved
-    contacts.upper[pair] += moved
-    contacts.real[pair] += moved
-    contacts.slack[pair] -= moved
-    contacts.held[pair] *= moved <= _JITTER
-
-
-@kernel
-def take_in_changes(contacts: Contacts, pairs: int) -> None:
-    """After shapes were moved or rebuilt, or some of the first so many pairs were forgotten."""
-    for pair in range(pairs):
-        _widen(contacts, pair)
-        if contacts.is_rebuilt[contacts.pairs[pair, 0]] or contacts.is_rebuilt[contacts.pairs[pair, 1]]:
-            contacts.lower[pair] -= UNRELATED
-            contacts.upper[pair] = math.inf
-        if not abs(contacts.lower[pair] - contacts.groups[contacts.group_of[pair]].odometer) < 0.5 * UNRELATED:
-            contacts.real[pair] = contacts.slack[pair] = math.inf
-            join(contacts, pair)
-    for pair in range(len(contacts.lower) - SPARE_PAIRS, len(contacts.lower)):
-        if contacts.lower[pair] < math.inf:
-            _widen(contacts, pair)
-    for shape in range(len(contacts.moved)):
-        contacts.moved[shape], contacts.is_rebuilt[shape] = 0.0, 0
-    for index in range(contacts.group_count):
-        contacts.groups[index].least = -math.inf
