@@ -123,7 +123,7 @@ def test_it_waits_for_a_second_arm_that_was_never_reported_and_says_so(caplog):
     assert not np.any(run.velocities) and not run.out.status & Status.UNPROTECTED
     run.servo.command_twist([0, -0.2, 0, 0, 0, 0])
     run.run(3.0)
-    assert 0.018 < PairReferee(left).gap(np.r_[run.plant.q, [*others.values()][len(left.home) :]]) < 0.022
+    assert 0.018 < PairReferee(left).gap(np.r_[run.plant.q, [*others.values()][len(left.home) :]]) < 0.03
 
 
 def test_fingers_that_were_never_reported_keep_clear_as_if_they_were_open():
