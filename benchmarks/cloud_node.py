@@ -20,7 +20,7 @@ from ros_dls_ik.ros.handles import NEWEST, best_effort
 from ros_dls_ik.ros.process import Process, run
 
 _KINDS = {"reliable": NEWEST, "best effort": best_effort(1)}
-_SECONDS = 10.0
+_SECONDS = 6.0
 
 
 def _send_clouds(process: Process) -> None:
@@ -38,8 +38,8 @@ def _send_clouds(process: Process) -> None:
         time.sleep(max(due - time.monotonic(), 0.0))
 
 
-def beside(kind: str | None) -> dict[str, float]:
-    with servo_on_plant() as (graph, servo, plant):
+def beside(kind: str | None, **parameters: int) -> dict[str, float]:
+    with servo_on_plant(**parameters) as (graph, servo, plant):
         if kind:
             graph.run(sys.executable, "-m", __spec__.name, kind, cwd=Path(__file__).parents[1])
             for _ in range(20):
@@ -60,7 +60,8 @@ def beside(kind: str | None) -> dict[str, float]:
 
 
 def main() -> None:
-    print_table({"No camera": beside(None)} | {f"Camera, {kind}": beside(kind) for kind in _KINDS})
+    columns = {"No camera": beside(None)} | {f"Camera, {kind}": beside(kind) for kind in _KINDS}
+    print_table(columns | {"The same, real-time priority": beside("best effort", realtime_priority=40)})
 
 
 if __name__ == "__main__":

@@ -158,11 +158,11 @@ class Worker:
     def _hear(self, message: Message) -> None:
         kind, key, value = message
         self._heard_at = self._monotonic()
-        if kind == WORD:
-            self._readers[key].messages.append(value)
-        elif kind == OPEN:
-            with self._lock:
+        if kind in (OPEN, WORD):
+            with self._lock:  # a reader may post as it is made, and must be open for the reply
                 self._readers[key].open_in, self._has_failed = self._child, False
+            if kind == WORD:
+                self._readers[key].messages.append(value)
         elif kind == JOB:
             with self._lock:
                 job = self._jobs.pop(key, None)
