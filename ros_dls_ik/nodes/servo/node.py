@@ -285,12 +285,12 @@ class ServoNode:
         self._health_at, self._latencies, supervisor.last_cause = now, [], ""
 
     def _name_unreported(self, now: float) -> None:
-        """Once. Their links are checked for collisions where they may not be."""
+        """Once. Their links take more room than they need."""
         if self._ready_at + _UNREPORTED < now and not self._has_named_unreported:
             states, self._has_named_unreported = self._states, True
             if names := [name for name, at in zip(self._names, states.positions, strict=True) if math.isnan(at)]:
                 self._process.log.warning(
-                    f"{', '.join(names)} not reported on {states.topic}, and so taken to be at zero in collision "
+                    f"{', '.join(names)} not reported on {states.topic}, and so taken to be anywhere in collision "
                     "checks: if another topic has them, add it to more_state_topics"
                 )
 
