@@ -305,7 +305,10 @@ def test_it_slows_at_the_edge_reports_the_waypoint_and_finishes_the_rest(ros):
 
 def test_it_takes_obstacles_from_the_servo_and_changes_configuration(ros):
     # The elbow cannot pass the post, so only the other elbow leads to the first waypoint.
-    post = {"type": "sphere", "radius": 0.1, "position": [0.17, -0.98, 0.0]}
+    corners = "".join(f"v {x} {y} {z}\n" for x, y, z in [*np.eye(3), *-np.eye(3)])
+    faces = "".join(f"f {a} {b} {c}\n" for a, b, c in itertools.product((1, 4), (2, 5), (3, 6)))
+    (ros.folder / "post.obj").write_text(corners + faces)
+    post = {"type": "mesh", "file": str(ros.folder / "post.obj"), "scale": 0.1, "position": [0.17, -0.98, 0.0]}
     ball = {"type": "sphere", "radius": 0.1, "position": [1.5, 0.8, 0.0]}
     rig = Rig(ros, obstacles={"post": post, "ball": ball})
     planner = rig.plan(
