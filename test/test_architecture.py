@@ -69,7 +69,8 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
         ("estimate", (*EVERYWHERE, "estimate.")),
         ("guard", (*EVERYWHERE, "guard.")),
         ("reference", (*EVERYWHERE, "reference.", "guard.braking.")),
-        ("tasks", (*EVERYWHERE, "reference.", "guard.braking.", "tasks.")),
+        ("tasks", (*EVERYWHERE, "reference.", "guard.braking.", "touch.", "tasks.")),
+        ("touch", (*EVERYWHERE, "estimate.", "touch.")),
         ("solve", (*EVERYWHERE, "solve.", "guard.braking.", "guard.limiter.", "tasks.rows.", "tasks.posture.")),
     ],
 )

@@ -23,6 +23,7 @@ from .result import Names, StepResult
 from .settings import Settings
 from .setup import apply_settings, check_fit, new_arm
 from .status import Status
+from .wrenches import Wrenches
 
 OUTPUTS = ("velocity", "position", "trajectory")
 JOINTS = -1  # in place of a tip's index
@@ -32,6 +33,7 @@ _NEAR = 0.015  # m from a target
 _TRAILING = 0.1  # s by which an arm that keeps up may still be behind a stream that has ended
 _NOT_COPIED = {"tick", "_accept", "_intervene", "measured", "_pristine"}
 _OUTLIVES_RESET = {"tree", "rows", "contacts", "guards_collisions", "points", "time", "given", "command"}
+_OUTLIVES_RESET |= {"tare", "is_taring", "frame_in_node", "mount"}
 
 
 def _is_on_path(tip: Tip) -> bool:
@@ -50,6 +52,7 @@ class Core:
         self._imposed = (0, False, False)
         self._movers = new_movers(len(robot.model.kinematics.sources))
         self.links = Links(robot, arm, self._movers, self._on_reported)
+        self.wrenches = Wrenches(robot, arm)
         self._connect()
         self._check_against_pinocchio()
         self.apply(Layouts(robot, settings))

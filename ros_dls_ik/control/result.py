@@ -96,7 +96,12 @@ class TipResult:
     @property
     def pose(self) -> Matrix:
         """The tip's 4x4."""
-        return self._part(at.POSE, at.BLOCK).reshape(4, 4)
+        return self._part(at.POSE, at.WRENCH).reshape(4, 4)
+
+    @property
+    def wrench(self) -> Matrix:
+        """What the world exerts on the tool, about the tip, less the tare and the payload. NaN if none is measured."""
+        return self._part(at.WRENCH, at.BLOCK)
 
     @property
     def status(self) -> Status:

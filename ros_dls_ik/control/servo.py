@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, brief, real_array, real_vector, unknown
-from ..kernel.commands import JOG, MOVE
+from ..kernel.commands import JOG, MOVE, WRENCH
 from ..kernel.tasks.kinds import KINDS
 from ..kernel.tasks.tip import Order
 from ..model.allowed import read_contacts
@@ -215,6 +215,32 @@ class Servo:
         self.core.arm.tips[index].stream.follower.attach("points", points)
         return self._accept(index, _PATH)
 
+    def command_wrench(self, wrench: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
+        """Have the tool exert `[fx fy fz tx ty tz]`, in N and N m, in the axes of the base or of the link `frame`.
+
+        It stands beside a pose, a twist or a path, which keep the other directions; alone, those hold still.
+        With nothing to press on, the tool approaches slowly, for 0.1 m at most. A zero wrench ends it.
+        """
+        index = self._tip(tip)[0]
+        self.core.wrenches.order(index, wrench, self.core.links.attachment(frame) if frame else None)
+        return self._accept(index, WRENCH)
+
+    def set_wrench(self, wrench: ArrayLike | None, frame: str | None = None, tip: str | None = None) -> None:
+        """Report what the world exerts on the tool: at the tip in the base's axes, or at and in the link `frame`.
+
+        From the first one on, `max_force` and `max_torque` hold. One that then stops coming, freezes or is not finite
+        brakes the arm. None takes the sensor out of use.
+        """
+        if wrench is None:
+            self.core.wrenches.forget(self._tip(tip)[0])
+        else:
+            self.core.wrenches.measure(self._tip(tip)[0], wrench, self.core.links.attachment(frame) if frame else None)
+
+    def tare(self, tip: str | None = None) -> None:
+        """Take what the sensor of a tip, or of every tip, reads now for the payload's weight alone."""
+        for index in range(len(self.robot.tips)) if tip is None else [self._tip(tip)[0]]:
+            self.core.wrenches.tare(index)
+
     def command_joint_velocities(self, qdot: ArrayLike) -> int:
         """Jog the joints at these rad/s or m/s, within the same limits and clearances. It replaces every command."""
         return self._command_joints(JOG, qdot, "joint velocities")
@@ -230,7 +256,7 @@ class Servo:
     def reset(self) -> None:
         """Begin a new episode: forget commands, motion and faults. The arm is at rest, wherever the next step finds it.
 
-        Settings, obstacles and the joints off the chain stay; `time` and the commands' numbers go on.
+        Settings, obstacles, the tare and the joints off the chain stay; `time` and the commands' numbers go on.
         """
         self.core.reset()
 

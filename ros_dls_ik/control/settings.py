@@ -114,6 +114,23 @@ class Settings(Checked):
     max_tilt: float = setting(math.inf, float, "How far each tool's z axis may lean from `tilt_axis`.", "rad", 0.0)
     tilt_axis: Sequence[float] = setting((0.0, 0.0, -1.0), [float], "A direction in the base.", "", -1e6, 1e6)
 
+    max_force: float = setting(
+        40.0, float, "Once wrenches come, motion that would press harder is held back.", "N", 0.1
+    )
+    max_torque: float = setting(10.0, float, "Likewise, about the tip.", "N m", 0.01)
+    stiffness: float = setting(math.inf, float, "By which a target gives way to a force; 0 is led by hand.", "N/m", 0.0)
+    turning_stiffness: float = setting(math.inf, float, "Likewise, to a torque.", "N m/rad", 0.0)
+    payload: Sequence[float] = setting(
+        (),
+        [float],
+        "For each tip: the mass that its sensor carries, then x y z of its centre in the link.",
+        "kg, m",
+        -1e4,
+        1e4,
+    )
+    gravity: Sequence[float] = setting((0.0, 0.0, -9.81), [float], "In the base, for the payload.", "m/s^2", -100, 100)
+    wrench_timeout: float = setting(0.1, float, "How long a wrench may be missing or frozen.", "s", 0.001)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if "axes" in self.given():
@@ -122,5 +139,9 @@ class Settings(Checked):
             split_axes("tip_axes", [axes])
         if self.workspace:
             _check_box(self.workspace)
+        if len(self.gravity) != 3:
+            raise SettingError(f"gravity must be 3 numbers, got {brief(self.gravity)}")
+        if min(self.payload[::4], default=0.0) < 0.0:
+            raise SettingError(f"a payload's mass must not be negative, got {brief(self.payload)}")
         if len(self.tilt_axis) != 3 or math.hypot(*self.tilt_axis) < 1e-9:
             raise SettingError(f"tilt_axis must be 3 numbers that are not all zero, got {brief(self.tilt_axis)}")

@@ -101,6 +101,10 @@ def check_fit(robot: Robot, settings: Settings) -> None:
         "joint_weights": (joints, "joint"),
         **dict.fromkeys(("tip_axes", "tip_weights", "tip_ranks"), (tips, "tip")),
     }
+    if len(settings.payload) not in (0, 4 * tips):
+        raise SettingError(
+            f"payload must have {4 * tips} entries, a mass and a centre for each tip, got {len(settings.payload)}"
+        )
     for name, (count, each) in wanted.items():
         given = len(getattr(settings, name))
         if given not in (0, count):
@@ -118,6 +122,13 @@ def _apply_bounds(arm: Arm) -> None:
     bounds = arm.bounds
     bounds.any_is_set, arm.stop.best_margin[:] = True, -math.inf
     bounds.node[:], bounds.tip_in_node[:] = [tip.node for tip in arm.tips], [tip.tip_in_node for tip in arm.tips]
+
+
+def _apply_payloads(arm: Arm, robot: Robot, payload: Sequence[float]) -> None:
+    loads = np.reshape(payload or [0.0] * 4 * len(arm.tips), (-1, 4))
+    for tip, name, (mass, *centre) in zip(arm.tips, robot.tips, loads, strict=True):
+        link_in_node = robot.model.kinematics.attachments[name][1]
+        tip.touch.sensor.mass, tip.touch.sensor.centre[:] = mass, link_in_node[:3] @ [*centre, 1.0]
 
 
 def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
@@ -143,6 +154,7 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     arm.solver.qp.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)
     joints.is_locked[:], joints.any_is_locked = locked_mask(robot, settings.locked_joints), bool(settings.locked_joints)
     _apply_bounds(arm)
+    _apply_payloads(arm, robot, settings.payload)
 
     tip_weights = settings.tip_weights or [1.0] * len(arm.tips)
     for tip, metric, weight in zip(arm.tips, tip_metrics(robot, settings), tip_weights, strict=True):

@@ -24,6 +24,7 @@ class Status(enum.IntFlag):
     UNPROTECTED = bits.UNPROTECTED  # held still, as a check for collisions is in force and cannot be kept
     OVERLOADED = bits.OVERLOADED  # slowed, as ticks are missed or there are more distances than a tick can measure
     WORKSPACE_LIMIT = bits.WORKSPACE_LIMIT  # slowed or turned aside by `workspace` or `max_tilt`, or outside them
+    FORCE_LIMIT = bits.FORCE_LIMIT  # slowed or turned aside by `max_force` or `max_torque`, or over them
 
 
 @functools.cache

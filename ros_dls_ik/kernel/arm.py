@@ -42,6 +42,7 @@ class Arm(Struct):
     tip_count: int
     joint_task: JointTask
     ends_when_reached: bool
+    has_touch: bool  # some tip has had a wrench, measured or commanded
     is_stalled: bool  # some tip is blocked, and none gains ground
 
     problem: Problem

@@ -19,12 +19,15 @@ from .runtime.struct import Floats
 from .status import BLOCKED
 from .tasks.joints import carries_on
 from .tasks.kinds import TWIST, take
+from .tasks.press import end_wrench, take_wrench
 from .tasks.progress import forget_progress
 from .tasks.tip import Tip, locate
+from .touch import sensor
 
 JOG, MOVE = range(2)  # the kinds of a joint command
+WRENCH = -1  # the kind of a tip's command that stands beside its others
 IMPOSE, IMPOSE_DEAF, OVERHEAR, END, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM, RELEASE = range(11)
-CHANGE_SHAPES, MEASURE = range(11, 13)
+CHANGE_SHAPES, MEASURE, HEAR_WRENCH, TARE, FORGET_SENSOR, EXPIRE_WRENCH = range(11, 17)
 
 _LARGEST = 1e12  # of any number in a command; the solve squares them
 _SAME_MOTION = 0.15  # s between two joint commands, within which the second inherits the first's progress
@@ -34,6 +37,7 @@ _SAME_MOTION = 0.15  # s between two joint commands, within which the second inh
 def _end_tip(tip: Tip) -> None:
     tip.is_commanded, tip.is_oriented = False, tip.is_oriented or tip.grip.node == 0
     forget_progress(tip.progress)
+    end_wrench(tip.touch)
 
 
 @kernel
@@ -99,16 +103,8 @@ def _accept_joints(arm: Arm, kind: int) -> int:
 
 
 @kernel
-def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
+def _put_in_force(arm: Arm, index: int, kind: int) -> int:
     tip, order = arm.tips[index], arm.tips[index].order
-    if not (norm(order.sample.twist) < _LARGEST and is_pose(order.sample.pose)):
-        set_identity(order.sample.pose)
-        fill(order.sample.twist, 0.0)
-        return 0
-    if kind == TWIST and norm(order.sample.twist) == 0.0:
-        latch.let_go(arm.latch, index)
-    elif not latch.admit(arm.latch, index):
-        return _number(arm, index)
     is_as_arranged, held_in = (
         not _forget_ties(arm) and tip.is_commanded and tip.is_oriented == order.is_oriented,
         tip.grip.node,
@@ -124,6 +120,38 @@ def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
     return _number(arm, index) if is_as_arranged and tip.grip.node == held_in else -_number(arm, index)
 
 
+@kernel
+def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
+    tip, order = arm.tips[index], arm.tips[index].order
+    if not (norm(order.sample.twist) < _LARGEST and is_pose(order.sample.pose)):
+        set_identity(order.sample.pose)
+        fill(order.sample.twist, 0.0)
+        return 0
+    if kind == TWIST and norm(order.sample.twist) == 0.0 and not tip.touch.is_pressing:
+        latch.let_go(arm.latch, index)
+    elif not latch.admit(arm.latch, index):
+        return _number(arm, index)
+    return _put_in_force(arm, index, kind)
+
+
+@kernel
+def _accept_wrench(arm: Arm, index: int) -> int:
+    """For a tip that has a command, or else with a zero twist for its order."""
+    tip, number = arm.tips[index], 0
+    if not norm(tip.touch.incoming) > 0.0:
+        end_wrench(tip.touch)
+        if not tip.is_commanded or (tip.kind == TWIST and norm(tip.line.twist) == 0.0):
+            latch.let_go(arm.latch, index)
+        return _number(arm, index)
+    if not latch.admit(arm.latch, index):
+        return _number(arm, index)
+    if not tip.is_commanded:
+        number = _put_in_force(arm, index, TWIST)
+    take_wrench(tip.touch)
+    arm.has_touch, arm.tree.placed = True, max(arm.tree.placed, tip.touch.node + 1)
+    return number or _number(arm, index)
+
+
 def accept(arm: Arm, index: int, kind: int) -> int:
     """Take a tip's order, or with a negative index the joints'.
 
@@ -131,7 +159,8 @@ def accept(arm: Arm, index: int, kind: int) -> int:
     """
     if index < 0:
         return _accept_joints(arm, kind)
-    number, order = _accept_for_tip(arm, index, kind), arm.tips[index].order
+    order = arm.tips[index].order
+    number = _accept_wrench(arm, index) if kind == WRENCH else _accept_for_tip(arm, index, kind)
     order.sample.stamp, order.sample.has_twist, order.is_oriented, order.node = math.nan, False, True, -1
     return number
 
@@ -157,6 +186,15 @@ def intervene(arm: Arm, action: int, value: int) -> None:
         _number(arm, -1)
     elif action == LOCATE:
         locate_tips(arm, arm.state.measured)
+    elif action == HEAR_WRENCH:
+        sensor.hear(arm.tips[value].touch.sensor)
+        arm.has_touch, arm.tree.placed = True, max(arm.tree.placed, arm.tips[value].touch.sensor.mount + 1)
+    elif action == TARE:
+        sensor.tare(arm.tips[value].touch.sensor)
+    elif action == FORGET_SENSOR:
+        sensor.forget(arm.tips[value].touch.sensor)
+    elif action == EXPIRE_WRENCH:
+        end_wrench(arm.tips[value].touch)
     elif action == CHANGE_SHAPES:
         take_in_changes(arm.contacts, value, arm.joints.timing.time)
     elif action == MEASURE:

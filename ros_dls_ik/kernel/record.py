@@ -10,7 +10,7 @@ from .status import BLOCKED, REACHED
 
 STATUS, COMMAND, SIGMA_MIN, DAMPING, DISTANCE, LAG, FIGURES = range(7)
 VELOCITY, POSITION, AT_LIMIT, STUCK, ROWS = range(5)
-REQUESTED, SENT, ACHIEVED, RESIDUAL, POSE_ERROR, POSE, BLOCK = (
+REQUESTED, SENT, ACHIEVED, RESIDUAL, POSE_ERROR, POSE, WRENCH, BLOCK = (
     2,
     8,
     14,
@@ -18,6 +18,7 @@ REQUESTED, SENT, ACHIEVED, RESIDUAL, POSE_ERROR, POSE, BLOCK = (
     26,
     32,
     48,
+    54,
 )  # after a tip's STATUS and COMMAND
 
 
@@ -47,5 +48,6 @@ def write_record(arm: Arm) -> None:
         _write(record, start + ACHIEVED, tip.achieved)
         _write(record, start + RESIDUAL, tip.residual)
         _write(record, start + POSE_ERROR, tip.pose_error)
+        _write(record, start + WRENCH, tip.touch.sensor.wrench)
         for row in range(4):
             _write(record, start + POSE + 4 * row, tip.pose[row])

@@ -12,7 +12,7 @@ from .commands import locate_tips
 from .estimate.state import State
 from .joints import Joints
 from .maths.linear import add, copy, dot, fill, norm, put
-from .maths.spatial import length, triple
+from .maths.spatial import length, size_by, triple
 from .maths.svd import decompose
 from .runtime.compiler import kernel
 from .runtime.struct import Floats
@@ -21,7 +21,7 @@ from .status import BLOCKED, DAMPED, HELD, REACHED
 from .tasks.joints import ARRIVED, measure_remaining
 from .tasks.kinds import has_arrived, measure
 from .tasks.progress import blocked_flag, gains_ground
-from .tasks.tip import Tip, mask
+from .tasks.tip import Tip, keep_to_axes, mask
 from .tuning import Tuning, twist_scale
 
 _STILL = 0.02  # rad/s; faster joints may be turning round
@@ -71,7 +71,8 @@ def _is_stalled(tip: Tip, tuning: Tuning, solved: Floats, is_held_back: bool, se
             is_moving |= gains and not (tip.is_split and _is_done(tip, tuning, part) and norm(solved) < _STILL)
             gained = asked = 0.0
     is_on_its_way = _is_done(tip, tuning, 0) and _is_done(tip, tuning, 1) and not is_held_back  # as a late robot is
-    return norm(tip.requested) > 0.0 and not (is_moving or is_on_its_way)
+    least = task.closing_rate * tuning.position_tolerance if tip.touch.is_pressing else 0.0  # a force is kept in place
+    return size_by(task.metric, tip.requested) > least and not (is_moving or is_on_its_way)
 
 
 @kernel
@@ -106,7 +107,7 @@ def _report_tip(arm: Arm, tip: Tip) -> None:
         mask(tip.requested, tip)
     copy(tip.residual, tip.requested)
     add(tip.residual, -1.0 * (arm.mode != STOP), tip.achieved)
-    mask(tip.residual, tip)
+    keep_to_axes(tip.residual, tip)
     tip.status, tip.answered = 0, tip.command
     if tip.is_commanded:
         is_there = has_target and _is_there(state, has_arrived(tip, arm.context), tip.has_landed)

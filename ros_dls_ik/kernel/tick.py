@@ -33,14 +33,44 @@ from .status import (
     PAUSED,
     REACHED,
     SPEED_LIMIT,
+    STALE_STATE,
     UNPROTECTED,
 )
 from .tasks.joints import aim_joints
 from .tasks.kinds import aim
 from .tasks.posture import aim_posture
+from .tasks.spring import is_springy
 from .timing import is_starved
+from .touch.limit import keep_force_limits
+from .touch.sensor import judge
+from .touch.touch import sense
 
 _NOTICED = 0.99  # share of the velocity, below which the arm counts as slowed
+
+
+@kernel
+def _judge_sensors(arm: Arm) -> int:
+    """Returns the flags of a fault. No wrench can be exerted without one that is measured."""
+    flags = 0
+    for index in range(arm.tip_count):
+        touch = arm.tips[index].touch
+        if touch.sensor.is_used:
+            flags |= judge(touch.sensor, arm.joints.timing.elapsed, arm.tuning.wrench_timeout)
+        elif touch.is_pressing:
+            latch.trip(arm.latch, STALE_STATE, True)
+            flags |= STALE_STATE
+    return flags
+
+
+@kernel
+def _feel(arm: Arm) -> None:
+    """The tips are located."""
+    arm.estimator.intent.is_touching = False
+    fill(arm.estimator.intent.give, 0.0)
+    for index in range(arm.tip_count):
+        tip = arm.tips[index]
+        if tip.touch.sensor.mean_count and arm.state.has_started:
+            sense(tip.touch, arm.tree, tip.node, tip.pose, tip.jacobian, arm.estimator, arm.joints.timing, arm.tuning)
 
 
 @kernel
@@ -52,6 +82,7 @@ def _estimate(arm: Arm) -> None:
     if fault:
         latch.trip(arm.latch, fault, True)
     interruption = arm.latch.imposed | (BAD_INPUT if estimator.is_refused or estimator.screen.doubt > 0.0 else 0)
+    interruption |= _judge_sensors(arm) if arm.has_touch else 0
     interruption |= UNPROTECTED if arm.contacts.doubtful_pair >= 0 else 0
     latch.interrupt(arm.latch, interruption & ~PAUSED, arm.joints.timing.elapsed)
     arm.context.status, arm.status = arm.status, fault | interruption
@@ -81,6 +112,8 @@ def _aim(arm: Arm) -> None:
     """Turn the commands into tasks, and end them if they have nothing left to do."""
     problem, joints, state, intent = arm.problem, arm.joints, arm.state, arm.estimator.intent
     locate_tips(arm, state.measured if _is_solved_as_read(arm) else state.steered)
+    if arm.has_touch:
+        _feel(arm)
     is_busy = intent.has_targets = arm.has_ties = False
     intent.is_still, tip_speed = True, 0.0
     for index in range(arm.tip_count):
@@ -99,7 +132,8 @@ def _aim(arm: Arm) -> None:
             intent.has_targets |= task.is_target
             intent.is_still &= feed == 0.0
             is_done = arm.ends_when_reached and tip.has_landed and tip.grip.node == 0
-            is_busy |= not is_done if task.is_target else feed > 0.0
+            is_done &= not (tip.touch.sensor.is_used and is_springy(arm.tuning))
+            is_busy |= tip.touch.is_pressing or (not is_done if task.is_target else feed > 0.0)
     if arm.mode == TIPS:
         aim_posture(problem.posture, joints, state.steered, arm.tuning, tip_speed)
         if arm.is_stalled and arm.context.status & COLLISION and not intent.has_targets:  # it would only creep
@@ -130,6 +164,10 @@ def _constrain(arm: Arm) -> None:
         arm.contacts.distance, arm.contacts.nearest_pair, arm.contacts.doubtful_pair = math.inf, -1, -1
     if arm.bounds.any_is_set and state.has_started:
         arm.status |= keep_bounds(stop, arm.bounds, arm.tuning, is_resting)
+    for index in range(arm.tip_count if arm.has_touch and state.has_started else 0):
+        tip = arm.tips[index]
+        if tip.touch.sensor.mean_count:
+            arm.status |= keep_force_limits(stop.rows, tip.touch, tip.jacobian, arm.tuning, joints.timing.elapsed)
     if joints.any_is_locked:
         leave_out_locked(stop.rows, joints)
 

@@ -30,6 +30,12 @@ class Tuning(Struct):
     workspace: Annotated[Floats, 6]
     max_tilt: float
     tilt_axis: Annotated[Floats, 3]
+    max_force: float
+    max_torque: float
+    stiffness: float
+    turning_stiffness: float
+    gravity: Annotated[Floats, 3]
+    wrench_timeout: float
 
 
 @kernel

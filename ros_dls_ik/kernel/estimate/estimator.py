@@ -15,7 +15,7 @@ from .fit import Fit, choose_lag, disturb, refit, sureness
 from .following import Following, disobeys, expect_standstill, is_standing, reset_following_check, watch_standstill
 from .history import History, record
 from .observer import Observer, coast, find_mistimed, follow_readings, reckon
-from .response import Response, compare, learn_leak, may_hide_answer, noise_speed, predict
+from .response import Response, compare, excuse, learn_leak, may_hide_answer, noise_speed, predict
 from .screen import ABSURD, JUMPED, NEW, Screen, judge
 from .state import Intent, State
 
@@ -92,11 +92,13 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
     seconds, has_failed = estimator.unjudged_for, False
     if seconds >= _LOOK and not estimator.observer.starts_afresh:
         estimator.unjudged_for = 0.0
-        if estimator.fit.is_found and largest(state.lead) > SLACK:  # it is slowed or hindered, which is no lag
+        if intent.is_touching or (estimator.fit.is_found and largest(state.lead) > SLACK):  # hindered, and not late
             disturb(estimator.fit, False)
         refit(estimator.fit, estimator.history, seconds)
         compare(response, estimator.history, state, seconds)
-        if not estimator.is_spring:
+        if intent.is_touching:
+            excuse(response, intent.give, seconds)
+        elif not estimator.is_spring:
             is_ours = intent.is_commanded or estimator.history.quiet_for < state.lag + _SETTLING
             learn_leak(response, state, intent, is_ours, seconds)
         if intent.fault & NOT_FOLLOWING:
@@ -109,6 +111,7 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
     if intent.is_resting or intent.fault:
         reset_following_check(following, state.measured, intent.may_go_on)
     if intent.is_resting:
+        following.is_settling &= not intent.is_touching  # whoever pushes the tool moves it
         watch_standstill(following, joints, state.measured, timeout)
         return following.runs_on
     return has_failed and not intent.fault
@@ -171,7 +174,7 @@ def steer(estimator: Estimator, joints: Joints) -> bool:
         fill(state.leak, 0.0)
     if estimator.is_spring and state.has_started:
         is_left_behind = _tend_setpoint(estimator, joints)
-        if intent.has_targets:
+        if intent.has_targets and not intent.is_touching:
             sag.give_way(trial, state, ours.bias, joints, response)
         if intent.has_reached or (are_cheap(encoders) and not intent.has_targets):
             sag.close_trial(trial)
@@ -183,11 +186,13 @@ def steer(estimator: Estimator, joints: Joints) -> bool:
         sizes = norm(state.lead) * (norm(response.shown_velocity) + noise_speed(state)) + 1e-300
         put(state.overrun, max(dot(state.lead, response.shown_velocity) / sizes, 0.0), state.lead)
         state.is_held_back = False
-        if intent.is_commanded:
+        if intent.is_touching:  # the joints are short by a force, and need no trial to tell
+            sag.close_trial(trial)
+        elif intent.is_commanded:
             sag.make_up(trial, state, joints, response, encoders, intent, are_cheap(encoders))
     else:
         copy(state.steered, state.estimate)
-        if state.is_coarse and intent.has_targets:
+        if state.is_coarse and intent.has_targets and not intent.is_touching:
             sag.trim_joints(trial, state, joints, response, encoders)
     state.is_exact = True
     for joint in range(len(state.steered)):

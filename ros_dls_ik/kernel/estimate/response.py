@@ -9,7 +9,7 @@ import math
 
 from ..maths.linear import add, clamp, copy, dot, largest, put
 from ..runtime.compiler import kernel
-from ..runtime.struct import PerJoint, Struct, struct
+from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .history import SPACING, History, held_back, sent_lately
 from .state import Intent, State
 
@@ -122,6 +122,15 @@ def compare(response: Response, history: History, state: State, seconds: float) 
         state.share[joint] = _share(
             response.square[joint], response.missed[joint], response.swing[joint], common, state
         )
+
+
+@kernel
+def excuse(response: Response, give: Floats, seconds: float) -> None:
+    """After `compare`. What a measured wrench can have done to the joints is not held against them."""
+    for joint in range(len(give)):
+        least, most = min(give[joint], 0.0), max(give[joint], 0.0)
+        response.asked[joint] += clamp(response.made[joint] - response.asked[joint], least * seconds, most * seconds)
+        response.excess[joint] -= clamp(response.excess[joint], least, most)
 
 
 @kernel

@@ -18,6 +18,8 @@ from ..runtime.registry import by_number
 from ..tuning import is_within_tolerance
 from .pivot import tie_pivot
 from .preference import prefer_what_is_right
+from .press import press, turn_wrench
+from .spring import give_way, is_springy
 from .tip import Context, Tip, mask
 
 KINDS = ("twist", "pose", "path", "delta", "grip")
@@ -61,7 +63,13 @@ def aim(tip: Tip, context: Context, is_moving: bool) -> int:
     """Fill the tip's task, in the axes that it controls. Returns status flags."""
     task, tuning, joints = tip.task, context.tuning, context.joints
     _begin_task(tip, min(tuning.gain, 1.0 / joints.timing.gap))
+    if tip.touch.is_pressing:
+        turn_wrench(tip, context)
     flags = _aim(tip.kind, tip, context) if tip.is_commanded or (tip.grip.node > 0 and is_moving) else 0
+    if tip.is_commanded and task.is_target and tip.touch.sensor.is_used and is_springy(tuning):
+        give_way(tip, tuning)
+    if tip.touch.is_pressing:
+        flags |= press(tip, context)
     tip.has_landed = tip.is_commanded and has_arrived(tip, context) and _has_caught_up(tip, context)
     if tip.grip.node == 0 and tuning.line_weight > 1.0:
         tie_pivot(tip, context.state)

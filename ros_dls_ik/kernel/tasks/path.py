@@ -50,7 +50,7 @@ def _spin_onto_path(tip: Tip, now: float) -> None:
 def _credit_free_motion(tip: Tip) -> None:
     """Make `motion` what the path's clock should see: the tip is not behind on axes that it need not follow."""
     follower = tip.stream.follower
-    if tip.axes.are_own:
+    if tip.axes.are_own or tip.touch.is_pressing:
         put(tip.gap, tip.pacing.pace, follower.velocity)
         add(tip.motion, -1.0, tip.gap)
         mask(tip.motion, tip)

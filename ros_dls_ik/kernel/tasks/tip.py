@@ -6,7 +6,7 @@ from ..estimate.state import State
 from ..joints import Joints, time_to_stop
 from ..maths.axes import Axes, carry_turn, keep_controlled, way_to
 from ..maths.linear import add, dot
-from ..maths.spatial import column, compose, size_by, store
+from ..maths.spatial import column, compose, size_by, store, triple
 from ..maths.tree import Tree, point_jacobian
 from ..reference.follower import Follower
 from ..reference.pacing import Pacing
@@ -14,6 +14,8 @@ from ..reference.sampling import Sample
 from ..reference.stream import Stream
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Pose, Spatial, Struct, struct
+from ..touch.contact import across
+from ..touch.touch import Touch
 from ..tuning import Tuning
 from .progress import Progress
 from .rows import Task
@@ -103,6 +105,7 @@ class Tip(Struct):
     grip: Grip
     line: Line
     shift: Shift
+    touch: Touch
     pivots: bool  # it is only to turn
 
     # What `gauge` finds.
@@ -132,11 +135,20 @@ def locate(tip: Tip, tree: Tree) -> None:
 
 
 @kernel
-def mask(out: Floats, tip: Tip) -> None:
+def keep_to_axes(out: Floats, tip: Tip) -> None:
     """Zero a six-vector on the axes that are not controlled."""
     keep_controlled(out, tip.axes, tip.pose)
     if not tip.is_oriented:
         store(out, 3, (0.0, 0.0, 0.0))
+
+
+@kernel
+def mask(out: Floats, tip: Tip) -> None:
+    """And along a commanded wrench, which has taken those directions over."""
+    keep_to_axes(out, tip)
+    for part in range(2 if tip.touch.is_pressing else 0):
+        if tip.touch.contacts[part].is_pressing:
+            store(out, 3 * part, across(triple(out, 3 * part), triple(tip.touch.contacts[part].way, 0)))
 
 
 @kernel

@@ -1,0 +1,78 @@
+"""Holds back motion that would raise a tool's force or torque past its limit. With n the normal into the surface:
+
+    (n - lean) . velocity of the point of contact <= max(limit - force, 0) / damping
+
+Standing still keeps the row, so the arm never backs off unasked, and what an impact has overshot stays. Sliding is
+free. If it raises the force, the surface is not where n says, and the row leans until the tool must lift to go on.
+A force that is further from n than friction can be comes from a second surface, which gets a row of its own.
+"""
+
+from ..maths.inequalities import Inequalities, add_row
+from ..maths.linear import clamp
+from ..maths.spatial import ZERO, Triple, cross, inner, length, minus, plus, scaled, store, triple, unit_across
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats
+from ..status import FORCE_LIMIT
+from ..tuning import Tuning
+from .contact import GRIP, LEVER, SLIDING, Contact, across, learn_slope
+from .touch import Touch
+
+_FULLY_FROM = 0.2  # of the limit; less holds back less, as it may be the tool's own inertia
+_LONGEST_LEVER = 0.5  # m from the tip to a contact
+
+
+@kernel
+def _add(rows: Inequalities, touch: Touch, jacobian: Floats, moving: Triple, turning: Triple, bound: float) -> None:
+    for joint in range(len(touch.row)):
+        touch.row[joint] = 0.0
+        for axis in range(3):
+            touch.row[joint] += moving[axis] * jacobian[axis, joint] + turning[axis] * jacobian[3 + axis, joint]
+    add_row(rows, touch.row, bound, FORCE_LIMIT)
+
+
+@kernel
+def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) -> Triple:
+    """Friction raises the force of a tool that starts to slide, so only the part along the normal can be too much."""
+    normal, velocity = triple(contact.normal, 0), triple(contact.velocity, 0)
+    pressing, sliding, inward = (
+        -inner(triple(contact.force, 0), normal),
+        across(velocity, normal),
+        inner(velocity, normal),
+    )
+    is_landing = inward > max(length(sliding), contact.band / contact.damping)
+    contact.ceiling = max(limit, pressing if is_landing else min(pressing + contact.band, contact.ceiling))
+    excess = max(pressing - contact.ceiling - contact.band, 0.0)
+    is_held = inward - inner(triple(contact.lean, 0), velocity) > 0.8 * contact.bound - 0.1 * SLIDING
+    lean = learn_slope(triple(contact.lean, 0), contact, normal, room * is_held - excess, delays)
+    store(contact.lean, 0, lean)
+    lift = min(excess / contact.damping / max(length(sliding), SLIDING), 1.0) / max(length(sliding), SLIDING)
+    return plus(minus(normal, lean), scaled(lift, sliding))
+
+
+@kernel
+def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning: Tuning, elapsed: float) -> int:
+    """Returns status flags: a wrench that is over its limit shows that even at rest."""
+    force, torque = triple(touch.sensor.wrench, 0), triple(touch.sensor.wrench, 3)
+    lever = scaled(1.0 / (inner(force, force) + touch.contacts[0].band ** 2), cross(force, torque))
+    lever = scaled(_LONGEST_LEVER / max(length(lever), _LONGEST_LEVER), lever)
+    spare = tuning.max_force - length(force), (tuning.max_torque - length(torque)) / LEVER
+    for part in range(2):
+        contact, limit = touch.contacts[part], tuning.max_torque / LEVER if part else tuning.max_force
+        # A force off the tip makes a torque too.
+        room = max(spare[1] if part else min(spare[0], spare[1] * LEVER / (length(lever) + 1e-9)), 0.0)
+        on_tool = triple(contact.force, 0)
+        strength = (
+            contact.felt * clamp(length(on_tool) / (_FULLY_FROM * min(limit, length(on_tool) + room)), 0.0, 1.0) ** 2
+        )
+        if not (strength > 0.0 and room < 1e9):
+            continue
+        way, normal = _leaning_normal(contact, limit, room, elapsed / touch.delay), triple(contact.normal, 0)
+        contact.bound = room / (contact.damping * strength) + max(inner(triple(contact.slip, 0), normal), 0.0)
+        aside = across(on_tool, normal)
+        for _ in range(2 if length(aside) > contact.band - GRIP * inner(on_tool, normal) else 1):
+            if part:
+                _add(rows, touch, jacobian, ZERO, scaled(LEVER, way), contact.bound)
+            else:
+                _add(rows, touch, jacobian, way, cross(lever, way), contact.bound)
+            way = unit_across(scaled(-1.0, aside), ZERO)
+    return FORCE_LIMIT if min(spare) < 0.0 else 0

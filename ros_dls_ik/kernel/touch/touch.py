@@ -1,0 +1,75 @@
+"""All that a tip knows of the wrench on its tool."""
+
+from typing import Annotated
+
+from ..estimate.estimator import Estimator
+from ..estimate.history import sent_lately
+from ..maths.linear import add, copy, dot, put
+from ..maths.spatial import ZERO, Triple, scaled, store, triple
+from ..maths.tree import Tree
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
+from ..timing import Timing
+from ..tuning import Tuning
+from .contact import LEVER, Contact, feel
+from .sensor import FILTER, Sensor, find_wrench, noise_left
+
+_SENSOR_DELAY = 0.02  # s by which a reading may be late
+_SOONEST = 0.008  # s from a command to its effect in a reading
+_LEAST_DRAG = 50.0  # N m s/rad with which a joint keeps to its command
+
+
+@struct
+class Touch(Struct):
+    sensor: Sensor
+    contacts: Annotated[list[Contact], 2]  # of the force, and of the torque
+    delay: float = _SENSOR_DELAY  # s from a command to its effect in the wrench
+
+    # A commanded wrench.
+    incoming: Spatial
+    is_pressing: bool
+    node: int  # that carries the link in whose axes it is; negative for the base
+    link_in_node: Pose
+
+    row: PerJoint  # scratch
+    spare: PerJoint
+
+
+@kernel
+def _motion(jacobian: Floats, part: int, velocity: Floats) -> Triple:
+    rows = jacobian[3 * part], jacobian[3 * part + 1], jacobian[3 * part + 2]
+    return scaled(LEVER if part else 1.0, (dot(rows[0], velocity), dot(rows[1], velocity), dot(rows[2], velocity)))
+
+
+@kernel
+def sense(
+    touch: Touch,
+    tree: Tree,
+    node: int,
+    pose: Floats,
+    jacobian: Floats,
+    estimator: Estimator,
+    timing: Timing,
+    tuning: Tuning,
+) -> None:
+    """For a tip that has a good reading. Adds to the intent's `give`."""
+    sensor, response = touch.sensor, estimator.response
+    find_wrench(sensor, tree, node, pose, triple(tuning.gravity, 0), timing.elapsed)
+    touch.delay = _SENSOR_DELAY + FILTER + estimator.state.lag + 0.5 * (sensor.interval + timing.gap)
+    longest = 2.0 * touch.delay - _SOONEST
+    sent_lately(touch.row, estimator.history, longest)
+    sent_lately(touch.spare, estimator.history, _SOONEST)
+    add(touch.row, -1.0, touch.spare)
+    put(touch.row, 1.0 / (longest - _SOONEST), touch.row)
+    copy(touch.spare, response.due_velocity)
+    add(touch.spare, -1.0, response.shown_velocity)
+    for part in range(2):
+        contact, scale = touch.contacts[part], 1.0 / LEVER if part else 1.0
+        store(contact.velocity, 0, _motion(jacobian, part, touch.row))
+        missed = ZERO if estimator.is_spring else _motion(jacobian, part, touch.spare)
+        force, noise = scaled(scale, triple(sensor.wrench, 3 * part)), scale * noise_left(sensor, part, timing.period)
+        feel(contact, force, noise, missed, touch.delay, timing.elapsed)
+    if touch.contacts[0].felt or touch.contacts[1].felt:
+        estimator.intent.is_touching = True
+        for axis in range(6):
+            add(estimator.intent.give, sensor.wrench[axis] / _LEAST_DRAG, jacobian[axis])
