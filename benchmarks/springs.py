@@ -91,5 +91,11 @@ class SpringPlant:
     def command(self, values: np.ndarray, is_position: bool = False) -> None:
         self._data.ctrl[:] = values
 
+    def pull(self, force: np.ndarray) -> None:
+        """On the tip, in N, from now on."""
+        site, self._data.qfrc_applied[:] = self._model.site("tip"), 0.0
+        point = self._data.site_xpos[site.id]
+        mujoco.mj_applyFT(self._model, self._data, force, np.zeros(3), point, site.bodyid[0], self._data.qfrc_applied)
+
     def advance(self, seconds: float) -> None:
         mujoco.mj_step(self._model, self._data, round(seconds / STEP))
