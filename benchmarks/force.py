@@ -114,7 +114,9 @@ def wipe(cell: Cell) -> dict[str, float]:
     bench = Bench(cell)
     bench.servo.command_wrench([0, 0, -10, 0, 0, 0])
     landing = bench.run(4.0)[:, 2]
-    wiping = bench.run(6.0, lambda now: bench.servo.command_pose(moved(bench.start, (0, 0.05 * (1 - math.cos(now)), 0))))
+    wiping = bench.run(
+        6.0, lambda now: bench.servo.command_pose(moved(bench.start, (0, 0.05 * (1 - math.cos(now)), 0)))
+    )
     return {
         "peak N": landing.max(),
         "swing N": swing(landing[-1000:]),
@@ -128,7 +130,12 @@ def spring(cell: Cell) -> dict[str, float]:
     bench = Bench(cell, stiffness=500.0)
     bench.servo.command_pose(moved(bench.start, (0, 0, -GAP - 0.02)))
     forces = bench.run(4.0)[:, 2]
-    return {"peak N": forces.max(), "swing N": swing(forces[-1500:]), "N off 10": abs(forces[-500:].mean() - 10.0), "failed": bool(bench.flags & FAULTS)}
+    return {
+        "peak N": forces.max(),
+        "swing N": swing(forces[-1500:]),
+        "N off 10": abs(forces[-500:].mean() - 10.0),
+        "failed": bool(bench.flags & FAULTS),
+    }
 
 
 def worst(scenario: Callable[[Cell], dict[str, float]], cells: list[Cell]) -> dict[str, float]:

@@ -86,13 +86,41 @@ def test_a_velocity_that_was_given_holds_until_the_obstacle_is_set_again():
     assert run.servo.core.arm.contacts.movers.furthest == 0
 
 
-def test_noise_and_voxels_that_change_their_names_are_no_motion():
+def test_a_fast_thing_counts_though_a_load_keeps_changing():
+    def report(now):
+        load = Box((0.01 + 1e-4 * now,) * 3, (0, 0.3, 0), link="tool0")
+        return {"ball": Sphere(0.05, (2.0 - 2.0 * now, 0, 0)), "load": load}
+
+    speeds, places = speeds_toward(report)
+    assert speeds[np.argmax(2.0 - 2e-3 * np.arange(len(places)) - places < 0.06)] == 0 and speeds.max() > 0.29
+
+
+def test_a_crowd_that_was_said_to_be_leaving_never_comes_to_slow_the_arm():
+    run = among({str(y): Sphere(0.05, (1.2, 0.05 * y, 0.5), velocity=(0.3, 0, 0)) for y in range(-10, 10)})
+    run.servo.step(run.plant.q, 4.0)
+    run.run(1.5)
+    run.servo.command_twist([0.2, 0, 0, 0, 0, 0])
+    assert run.poses(run.run(0.5))[-1, 0, 3] > TIP[0] + 0.08 and not run.out.status & Status.OVERLOADED
+
+
+def test_noise_flips_and_things_that_swap_their_names_are_no_motion():
     random, cells = np.random.default_rng(0), [(0.4, 0.08 * y, 0.08 * z) for y in range(-3, 4) for z in range(-3, 4)]
 
     def voxels(_):
         return {str(name): Box((0.08,) * 3, cells[cell]) for name, cell in enumerate(random.permutation(len(cells)))}
 
-    for report in (voxels, lambda _: {"wall": Box((0.08, 1, 1), (0.4 + random.uniform(-1e-3, 1e-3), 0, 0))}):
+    def fitted(_):
+        flipped = random.integers(2) * np.pi
+        return {"wall": Box((0.08, 1, 1), moved(np.eye(4), (0.4 + random.uniform(-1e-3, 1e-3), 0, 0, 0, 0, flipped)))}
+
+    def detected(_):
+        places = random.permutation([(0.41, 0, 0), (0.9, 0.2, 0)]) + random.uniform(-5e-4, 5e-4, (2, 3))
+        return {
+            str(name): Sphere(0.05, moved(np.eye(4), np.r_[at, random.normal(size=3)]))
+            for name, at in enumerate(places)
+        }
+
+    for report in (voxels, fitted, detected):
         assert speeds_toward(report, 2.0)[1][-1] == pytest.approx(0.33, abs=3e-3)
 
 

@@ -18,7 +18,7 @@ from ..model.obstacles import MAX_OBSTACLES, Obstacle
 from ..model.robot import Robot
 from ..model.solids import Solid, floor_at
 from .motion import make_room
-from .pair_table import PairTable
+from .pair_table import AS_BEFORE, ESTIMATED, PairTable
 from .settings import Settings
 from .tools import shapes_with_tools
 
@@ -229,7 +229,7 @@ class Guard:
         ):
             return False
         link_in_node = self._robot.model.kinematics.attachments[moved.link][1]
-        self._table.write_shapes({shape: moved.solid._replace(placement=link_in_node @ moved.solid.placement)})
+        self._table.write_shapes({shape: moved.solid._replace(placement=link_in_node @ moved.solid.placement)}, {})
         return True
 
     def _lay_out(self) -> None:
@@ -239,6 +239,9 @@ class Guard:
         if self._used > self._room:
             self._room = _USUAL_SLOTS if self._used <= _USUAL_SLOTS else max(_ALL_SLOTS, self._used)
             make_room(self._movers, self._room)
+            before = {}
+        else:
+            before = {slot: each for slot, each in enumerate(self._table.solids[self._table.first_slot :]) if each}
         self._table = table = PairTable(
             self._robot, self.model, [*self._carried.values()], self._unreported, self._room
         )
@@ -250,7 +253,11 @@ class Guard:
         self._arm.stop.attach("rows", table.rows)
         self._arm.attach("contacts", table.contacts)
         self._choose_own()
-        self._fill_slots(fixed | {_FLOOR: floor_at(self._floor) if math.isfinite(self._floor) else None})
+        shapes = {table.first_slot + slot: solid for slot, solid in before.items()}
+        table.write_shapes(shapes, dict.fromkeys(shapes, AS_BEFORE))  # what moves goes on moving
+        self._choose(before)
+        floor = floor_at(self._floor) if math.isfinite(self._floor) else None
+        self._fill_slots(dict.fromkeys(before) | fixed | {_FLOOR: floor})
 
     def _choose_own(self) -> None:
         """Which pairs of the robot and what it carries are checked."""
@@ -275,7 +282,8 @@ class Guard:
         before = {slot: old for slot in changed if (old := table.solids[first + slot])}
         kept = {slot: solid for slot, old in before.items() if (solid := changed[slot]) and solid.name == old.name}
         table.write_shapes(
-            {first + slot: solid for slot, solid in changed.items()}, {first + slot for slot in _followed(before, kept)}
+            {first + slot: solid for slot, solid in changed.items()},
+            {first + slot: ESTIMATED for slot in _followed(before, kept)},
         )
         if len(kept) < len(changed):
             table.forget(table.pairs_of([*changed.keys() - kept.keys()]), False)

@@ -15,7 +15,7 @@ def make_room(movers: Movers, slots: int) -> None:
     """For so many obstacles, which are all new."""
     larger = Movers(sources=0, reports=slots)
     movers.attach("slots", larger.slots)
-    for name in ("first_pose", "field", "marks"):
+    for name in ("first_pose", "field", "last_velocity", "marks"):
         movers.point_at(name, getattr(larger, name))
 
 

@@ -21,7 +21,8 @@ from .index import new_pieces, point_at_index
 from .setup import sizes_of
 
 _KINDS = {"box": BOX, "cylinder": CYLINDER, "hull": HULL, "half space": HALF_SPACE, "compound": BOX}
-_STILL, _UNKNOWN = (0.0,) * 3, (math.nan,) * 3
+Motion = tuple[float, ...]
+ESTIMATED, AS_BEFORE, _STILL = (math.nan,) * 3, (math.inf,) * 3, (0.0,) * 3
 
 
 class PairTable:
@@ -52,7 +53,7 @@ class PairTable:
         node = np.array(nodes + [0] * (slots + SPARE_SOLIDS))
         keys, group_of = np.unique(node[pairs] @ (2**20, 1), return_inverse=True)
         sizes = sizes_of(robot) | {"shapes": len(node), "groups": len(keys)}
-        sizes |= {"changes": len(node) + len(carried) + 1, "change": CHANGE}  # some may change twice
+        sizes |= {"changes": 2 * len(node), "change": CHANGE}  # some may change twice
         sizes |= {name: sum(len(getattr(solid.form, name)) for solid in solids) for name in ("corners", "edges")}
         sizes["pairs"] = len(pairs) + 1 + SPARE_PAIRS  # a spare one is never number 0
         sizes["inequalities"] += PROBES * MOST_MEASURED + 3 * CORNERS * FACING
@@ -62,7 +63,7 @@ class PairTable:
         self.contacts.is_unplaced[: self.first_slot] = [each.is_swept for each in placed]
         self._write_pairs(pairs, group_of.ravel())
         self._write_hulls(solids)
-        self.write_shapes(dict(enumerate(solids)))
+        self.write_shapes(dict(enumerate(solids)), {})
 
     def _write_pairs(self, pairs: np.ndarray, group_of: np.ndarray) -> None:
         contacts, count, start = self.contacts, len(pairs), 0
@@ -85,12 +86,12 @@ class PairTable:
             out.last_corner[shape] = corner
             corner, edge = corner + len(corners), edge + len(edges)
 
-    def write_shapes(self, solids: Mapping[int, Solid | None], estimated: Set[int] = frozenset()) -> None:
+    def write_shapes(self, solids: Mapping[int, Solid | None], motions: Mapping[int, Motion]) -> None:
         """By shape, each placed in its node. All but a hull's corners; the kernel has yet to take them in.
 
-        Those whose speed is `estimated` are the same things as before.
+        `motions` has those whose velocity is not their own, or zero.
         """
-        changes, poses = [], []
+        changes, poses, compounds = [], [], list(self._compounds)
         for shape, solid in solids.items():
             old, self.solids[shape] = self.solids[shape], solid
             index = solid.form.index if solid else None
@@ -98,11 +99,15 @@ class PairTable:
             if is_rebuilt:
                 self._point_at(shape, index)
             if last := solid or old:  # one that is gone comes to rest
-                form, velocity = last.form, _UNKNOWN if shape in estimated else (solid and solid.velocity) or _STILL
+                form, velocity = last.form, motions.get(shape) or (solid and solid.velocity) or _STILL
                 changes.append(
                     (shape, _KINDS[form.kind], form.padding, last.radius, is_rebuilt, *form.half_size, *velocity)
                 )
                 poses.append(last.placement)
+        if compounds != list(self._compounds):
+            self.contacts.compound[:] = -1
+            self.contacts.compound[list(self._compounds)] = range(len(self._compounds))
+            self.contacts.attach("compounds", tuple(self._compounds.values()))
         if changes:
             contacts, start = self.contacts, self.contacts.change_count
             contacts.change_count = end = start + len(changes)
@@ -110,15 +115,13 @@ class PairTable:
 
     def _point_at(self, shape: int, index: Index | None) -> None:
         """The kernel reads a compound's index in place."""
-        if (shape in self._compounds) != (index is not None):
-            if self._compounds.pop(shape, None) is None:
-                self._compounds[shape] = new_pieces()
-            self.contacts.compound[shape] = -1
-            self.contacts.compound[list(self._compounds)] = range(len(self._compounds))
-            self.contacts.attach("compounds", tuple(self._compounds.values()))
-        if index:
-            point_at_index(self._compounds[shape], index)
-            self.has_new_items = True
+        if index is None:
+            del self._compounds[shape]
+            return
+        if shape not in self._compounds:
+            self._compounds[shape] = new_pieces()
+        point_at_index(self._compounds[shape], index)
+        self.has_new_items = True
 
     def is_checked(self, pairs: np.ndarray) -> np.ndarray:
         return self.contacts.lower[pairs] < math.inf

@@ -9,7 +9,7 @@ from .movers import estimate_velocity, give_velocity
 from .pairs import SPARE_PAIRS, UNRELATED, Contacts
 from .parts import join
 
-# Where a change has each number. A VELOCITY that is NaN is estimated, from where the same shape was before.
+# Where a change has each number. A VELOCITY that is NaN is estimated, and one that is infinite stays as it was.
 SHAPE, KIND, PADDING, RADIUS, IS_REBUILT, HALF_SIZE, VELOCITY, CHANGE = 0, 1, 2, 3, 4, 5, 8, 11
 _JITTER = 0.01  # m; a shape that is sent again so near keeps its claim to the clearance, or that would wear away
 
@@ -36,13 +36,13 @@ def _change(contacts: Contacts, change: Floats, pose: Floats, now: float) -> Non
     shift, turn = apart(pose, contacts.shape_in_node[shape])
     moved = shift + (turn * change[RADIUS] if turn else 0.0)  # a floor is endless, but never turns
     slot, is_rebuilt = shape - contacts.movers.first_slot, change[IS_REBUILT] > 0.0
-    if slot > 0:
+    if slot > 0 and change[VELOCITY] != math.inf:
         if contacts.compound[shape] >= 0:
             _move_marks(contacts, shape, pose, is_rebuilt)
         if not math.isnan(change[VELOCITY]):
             give_velocity(contacts.movers, slot, pose, triple(change, VELOCITY), now)
         elif moved > 0.0:
-            estimate_velocity(contacts.movers, slot, pose, change[RADIUS], now)
+            estimate_velocity(contacts.movers, slot, pose, change[RADIUS] - change[PADDING], now)
     moved += length(minus(half_size, triple(solids.half_size[shape], 0))) + abs(change[PADDING] - solids.padding[shape])
     contacts.moved[shape] += UNRELATED if is_rebuilt or change[KIND] != solids.kind[shape] else moved
     solids.kind[shape], solids.padding[shape], solids.radius[shape] = int(change[KIND]), change[PADDING], change[RADIUS]

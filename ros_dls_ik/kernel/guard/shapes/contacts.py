@@ -38,7 +38,7 @@ from .movers import gain_on, leave_free, look_ahead
 from .pairs import Contacts, clearance_of, measure, note_distance, renew, solid_of
 from .parts import grain_of
 from .paths import approach_row, speed_of
-from .survey import PRECISION, RISKED, leap_of, survey
+from .survey import PRECISION, leap_of, survey
 from .travel import room_needed, straight_reach
 
 FACING = 8  # of the most urgent pairs get rows for the corners of a face too
@@ -51,10 +51,11 @@ _AMPLE = 0.25  # of the clearance; a pair that is sure to keep so much more need
 _SHORT_STOP = 0.05  # m; a stop that is no longer has nothing between its ends
 _AHEAD = 0.9  # of the clearance, along a stop: its path curves a little even when passing by
 _LAST_RESORT = 0.8  # of the clearance; a stop that would come nearer than this begins at once
-_ROUGHEST = 0.3  # of the clearance, that sliding over the grain of a cloud may cost
+_ROUGHEST = 0.2  # of the clearance, that sliding over the grain of a cloud may cost
 _COMING = 0.5  # of its distance, that something must gain on the arm to hold back motion alongside too
 _CONE = 0.4  # the tangent of the least angle at which the arm may then leave
 _CLOSING = 5e-4  # m of approach during that stop, below which the pair is only passing by
+_WORN = 0.65  # of the clearance, from which not even that is allowed
 _INSIDE = 1e-5  # m within the clearance from which that is reported; an arm that stops there comes this close
 
 
@@ -126,7 +127,7 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
     held = contacts.held[pair] = min(max(contacts.held[pair], here), kept)
     rough = min(grain_of(contacts, pair), _ROUGHEST * held)
     level = contacts.held[contacts.whole[pair]] - rough - min(PRECISION, (1.0 - _AHEAD) * held)
-    passing = _CLOSING if here > RISKED * held or held == 0.0 else _INSIDE  # or it could creep nearer without end
+    passing = _CLOSING if here > _WORN * held or held == 0.0 else _INSIDE  # or it could creep nearer without end
     is_inside, is_touching = False, is_urgent and here < _TOUCHING * kept
     distance, normal, point = here, triple(contacts.normal[pair], 0), triple(contacts.point[pair], 0)
     room = here - kept - room_needed(contacts, pair, group, stop, straight_reach(contacts, pair, group))

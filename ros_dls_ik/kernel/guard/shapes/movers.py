@@ -7,13 +7,30 @@ time is taken off the arm's room. None is ever put where it was not reported, so
 import math
 from typing import Annotated
 
-from ...maths.spatial import Triple, apart, column, copy_pose, inner, into, minus, out_of, scaled, store
+from ...maths.spatial import (
+    Triple,
+    apart,
+    column,
+    copy_pose,
+    inner,
+    into,
+    length,
+    minus,
+    out_of,
+    rotate,
+    scaled,
+    store,
+    triple,
+)
 from ...runtime.compiler import kernel
 from ...runtime.struct import Floats, Ints, Struct, struct
 
 _WINDOW = 0.02  # s over which a speed is estimated, at least; less would make speed of noise
 _MISSED = 3.0  # such intervals with no change, after which a thing is taken to stand
 _LONGEST = 1.0  # s, at most, until then
+_LEAP = 1.5  # m/s by which a velocity may differ from the last, and be believed
+_FASTEST_TURN = 8.0  # rad/s, likewise
+_OLDEST = 5.0  # s since a report that count, at most
 
 
 @struct
@@ -34,6 +51,7 @@ class Movers(Struct):
     first_slot: int
     first_pose: Annotated[Floats, "reports", 4, 4]  # when the interval began
     field: Annotated[Floats, "reports", 3, 4]  # 1/s and m/s: times a point in the base, that point's velocity
+    last_velocity: Annotated[Floats, "reports", 3]  # of its origin, believed or not
     marks: Annotated[Floats, "reports", 3, 3]  # a compound's `extent`, in the base
     furthest: float  # m that any shape may get on this tick
 
@@ -60,28 +78,37 @@ def _end_interval(reports: Reports, index: int, now: float) -> float:
 @kernel
 def give_velocity(movers: Movers, slot: int, pose: Floats, velocity: Triple, now: float) -> None:
     """Also for a new shape, with zero."""
-    reports, speed = movers.slots, math.sqrt(inner(velocity, velocity))
+    reports, speed = movers.slots, length(velocity)
     for axis in range(3):
         store(movers.field[slot, axis], 0, (0.0, 0.0, 0.0))
         movers.field[slot, axis, 3] = velocity[axis]
     copy_pose(movers.first_pose[slot], pose)
+    store(movers.last_velocity[slot], 0, velocity)
     reports.speed[slot], reports.since[slot], reports.began[slot] = speed, now, now
     reports.until[slot], reports.count = math.inf if speed else now, max(reports.count, slot + 1)
 
 
 @kernel
 def estimate_velocity(movers: Movers, slot: int, pose: Floats, radius: float, now: float) -> None:
-    """For a shape that has moved to this pose."""
+    """For a shape that has moved to this pose, and whose turning counts within this radius.
+
+    A leap is another thing under the same name, or another fit to the same one, unless the next report goes on with it.
+    """
     first, seconds = movers.first_pose[slot], _end_interval(movers.slots, slot, now)
-    if seconds > 0.0:
+    if seconds == 0.0:
+        return
+    velocity, turn = scaled(1.0 / seconds, minus(column(pose, 3), column(first, 3))), apart(pose, first)[1]
+    if length(minus(velocity, triple(movers.last_velocity[slot], 0))) < _LEAP:
+        rate = (radius > 0.0 and turn < _FASTEST_TURN * seconds) / seconds
         for axis in range(3):  # (pose - first) @ inverse(pose), over the time
-            row = pose[axis, 0] - first[axis, 0], pose[axis, 1] - first[axis, 1], pose[axis, 2] - first[axis, 2]
-            store(movers.field[slot, axis], 0, scaled(1.0 / seconds, minus(out_of(pose, row), column(pose, 3))))
-            shift = pose[axis, 3] - first[axis, 3] - inner(row, into(pose, column(pose, 3)))
-            movers.field[slot, axis, 3] = shift / seconds
-        shift, turn = apart(pose, first)
-        movers.slots.speed[slot] = (shift + turn * radius) / seconds
-        copy_pose(first, pose)
+            row = scaled(rate, minus(triple(pose[axis], 0), triple(first[axis], 0)))
+            store(movers.field[slot, axis], 0, rotate(pose, row))
+            movers.field[slot, axis, 3] = velocity[axis] - inner(row, into(pose, column(pose, 3)))
+        movers.slots.speed[slot] = length(velocity) + rate * turn * radius
+    else:
+        movers.slots.speed[slot] *= movers.slots.seconds[slot] > 0.0
+    store(movers.last_velocity[slot], 0, velocity)
+    copy_pose(first, pose)
 
 
 @kernel
@@ -90,7 +117,7 @@ def _count_seconds(reports: Reports, now: float, delay: float) -> float:
     longest, count = 0.0, 0
     for index in range(reports.count):
         is_moving = now < reports.until[index] and reports.speed[index] != 0.0
-        reports.seconds[index] = now - reports.since[index] + delay if is_moving else 0.0
+        reports.seconds[index] = min(now - reports.since[index], _OLDEST) + delay if is_moving else 0.0
         longest = max(longest, abs(reports.speed[index]) * reports.seconds[index])
         count = index + 1 if is_moving else count
     reports.count = count
@@ -120,8 +147,14 @@ def travel_of(reports: Reports, index: int) -> float:
 
 
 @kernel
-def travel_of_shape(movers: Movers, shape: int) -> float:
-    return travel_of(movers.slots, max(shape - movers.first_slot, 0))
+def most_gain(movers: Movers, shape: int, origin: Triple, normal: Triple) -> float:
+    """Of any point of a shape, against the normal of a pair; in any direction if that is zero."""
+    slot = max(shape - movers.first_slot, 0)
+    if movers.slots.seconds[slot] == 0.0:
+        return 0.0
+    velocity = out_of(movers.field[slot], origin)
+    aside = length(velocity) - max(-inner(normal, velocity), 0.0) if inner(normal, normal) > 0.0 else 0.0
+    return max(movers.slots.speed[slot] - aside, 0.0) * movers.slots.seconds[slot]
 
 
 @kernel

@@ -13,6 +13,8 @@ from ...runtime.compiler import kernel
 from ..stop import HERE
 from .pairs import UNRELATED, Contacts, solid_of
 
+_BULKY_GRAIN = 0.4  # of the grain
+
 
 @kernel
 def is_box(contacts: Contacts, pair: int, side: int) -> bool:
@@ -22,10 +24,13 @@ def is_box(contacts: Contacts, pair: int, side: int) -> bool:
 
 @kernel
 def grain_of(contacts: Contacts, pair: int) -> float:
+    """By how much the pair's boxes may stand out. A flat one lies on a noisy surface; another may close an opening."""
     grain = 0.0
     for side in range(2):
-        if contacts.compound[contacts.pairs[pair, side]] >= 0:
-            grain = max(grain, contacts.compounds[contacts.compound[contacts.pairs[pair, side]]].grain)
+        if is_box(contacts, pair, side):
+            pieces = contacts.compounds[contacts.compound[contacts.pairs[pair, side]]]
+            is_flat = min(triple(pieces.boxes[contacts.piece[pair, side], 3], 0)) <= pieces.grain
+            grain = max(grain, pieces.grain * (1.0 if is_flat else _BULKY_GRAIN))
     return grain
 
 

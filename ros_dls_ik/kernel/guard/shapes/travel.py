@@ -8,7 +8,7 @@ import math
 from ...maths.spatial import apart, column, copy_pose, inner, length, minus, out_of, relate, triple
 from ...runtime.compiler import kernel
 from ..stop import END, HERE, PROBES, Stop
-from .movers import travel_of_shape
+from .movers import most_gain
 from .pairs import Contacts, Group, solid_of
 from .paths import drift_of
 
@@ -59,7 +59,10 @@ def straight_reach(contacts: Contacts, pair: int, group: Group) -> float:
 @kernel
 def threat_to(contacts: Contacts, pair: int, group: Group) -> float:
     """How much nearer a pair may get without the arm."""
-    return group.drift + travel_of_shape(contacts.movers, contacts.pairs[pair, 1])
+    shape = contacts.pairs[pair, 1]
+    return group.drift + most_gain(
+        contacts.movers, shape, column(contacts.shape_in_node[shape], 3), triple(contacts.normal[pair], 0)
+    )
 
 
 @kernel
