@@ -6,7 +6,7 @@ from benchmarks.robots import MissingRobot
 
 USUAL = ("speed", "node", "laws", "peers", "violence", "dynamics", "position_ik", "planner")
 USUAL += ("collisions", "shapes", "crowd", "late", "starved", "senders", "jobs", "press")
-USUAL += ("obedience", "operators", "turning", "approach", "clutter", "cloud", "cloud_node", "scene_node")
+USUAL += ("obedience", "operators", "turning", "force", "approach", "clutter", "cloud", "cloud_node", "scene_node")
 EXTRA = ("soak", "network", "frames")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")

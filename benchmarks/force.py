@@ -94,7 +94,8 @@ def limit(cell: Cell) -> dict[str, float]:
     bench = Bench(cell, max_force=20.0)
     bench.servo.command_twist([0, 0, -0.03, 0, 0, 0])
     forces = np.linalg.norm(bench.run(3.5), axis=1)
-    is_said = bool(bench.out.status & Status.FORCE_LIMIT) and bench.out.residual[2] < -0.02
+    is_weak = forces[-1] < 18.0  # velocity actuators press only with their gain times the speed
+    is_said = bool(is_weak or bench.out.status & Status.FORCE_LIMIT) and bench.out.residual[2] < -0.02
     bench.servo.command_twist([0, 0.05, 0, 0, 0, 0])
     sliding = np.linalg.norm(bench.run(1.0), axis=1)
     slid = bench.tips[-1][1] - bench.tips[-1000][1]
@@ -126,8 +127,8 @@ def wipe(cell: Cell) -> dict[str, float]:
 
 
 def spring(cell: Cell) -> dict[str, float]:
-    """A target of 500 N/m lies 20 mm inside the table."""
-    bench = Bench(cell, stiffness=500.0)
+    """A target of 500 N/m lies 20 mm inside the table, and is approached at up to 30 mm/s."""
+    bench = Bench(cell, stiffness=500.0, max_linear_speed=0.03)
     bench.servo.command_pose(moved(bench.start, (0, 0, -GAP - 0.02)))
     forces = bench.run(4.0)[:, 2]
     return {
@@ -161,4 +162,5 @@ def main() -> None:
             )
             for arm in arms
         }
-        print_table(columns, title)
+        print(f"\n{title}")
+        print_table(columns)

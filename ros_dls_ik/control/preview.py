@@ -30,7 +30,14 @@ class Previewer:
         self._mirror()
         twin.command_twist(twist, frame, name)
         q, before, started = self._servo.core.estimate(), np.zeros(len(robot.home)), twin.time
+        wrenches = {
+            each: of_tip.wrench
+            for each, of_tip in self._servo.core.result.tips.items()
+            if not np.isnan(of_tip.wrench[0])
+        }
         while twin.time - started < _MOST:
+            for each, wrench in wrenches.items():
+                twin.set_wrench(wrench, tip=each)
             out = twin.step(q)
             if twin.time - started > _LEAST and np.abs(out.velocity - before).max() < _STEADY * twin.period:
                 break
@@ -48,7 +55,9 @@ class Previewer:
         if not core.has_joints:
             raise CommandError("a preview is for where the arm is, and no step has reported the joints yet")
         if core.settings is not self._settings:
-            twin.apply(twin.prepare(dataclasses.replace(core.settings, following_timeout=math.inf, robot_lag=0.0)))
+            twin.apply(
+                twin.prepare(dataclasses.replace(core.settings, following_timeout=math.inf, robot_lag=0.0, payload=()))
+            )
             self._settings = core.settings
         if core.guard:
             twin.guarded().place(core.guard.obstacles)

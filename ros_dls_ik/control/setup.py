@@ -29,7 +29,14 @@ _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
 def sizes_of(robot: Robot) -> dict[str, int]:
     """The dimensions of the kernel's structs, without collision shapes."""
     kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
-    counts = {"joints": joints, "tips": tips, "channels": tips + 1, "tasks": tips, "rows": 6 * tips, "levels": 2 * tips}
+    counts = {
+        "joints": joints,
+        "tips": tips,
+        "channels": 2 * tips + 1,
+        "tasks": tips,
+        "rows": 6 * tips,
+        "levels": 2 * tips,
+    }
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
     counts |= dict.fromkeys(("shapes", "reports", "changes", "change", "corners", "edges", "pairs", "groups"), 0) | {
         "points": LEAST_ROOM,

@@ -63,6 +63,10 @@ class Wrenches:
         """Why a sensor held the arm on the last step, or "" if none did."""
         for name, tip in zip(self._tips, self._arm.tips, strict=True):
             sensor = tip.touch.sensor
+            if sensor.is_used and sensor.is_reversed:
+                return (
+                    f"the wrench of {brief(name)} rose past its limit as the tool went with it: is its sign reversed?"
+                )
             if sensor.is_used and sensor.fault & BAD_INPUT:
                 return f"the wrench of {brief(name)} is not finite, or absurdly large"
             if sensor.is_used and sensor.fault & STALE_STATE:

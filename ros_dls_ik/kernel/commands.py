@@ -19,7 +19,7 @@ from .runtime.struct import Floats
 from .status import BLOCKED
 from .tasks.joints import carries_on
 from .tasks.kinds import TWIST, take
-from .tasks.press import end_wrench, take_wrench
+from .tasks.press import end_wrench, forget_approach, take_wrench
 from .tasks.progress import forget_progress
 from .tasks.tip import Tip, locate
 from .touch import sensor
@@ -91,14 +91,16 @@ def _accept_joints(arm: Arm, kind: int) -> int:
     if not norm(task.incoming) < _LARGEST:
         return 0
     if kind == JOG and norm(task.incoming) == 0.0:
-        latch.let_go(arm.latch, arm.tip_count)
+        latch.let_go(arm.latch, 2 * arm.tip_count)
         abandon(arm)
-    elif latch.admit(arm.latch, arm.tip_count):
+    elif latch.admit(arm.latch, 2 * arm.tip_count):
         if arm.mode != JOINTS or arm.latch.gap >= _SAME_MOTION or not carries_on(task, kind == MOVE):
             abandon(arm)
         _forget_ties(arm)
         arm.mode, task.is_target = JOINTS, kind == MOVE
         copy(task.command, task.incoming)
+    for index in range(arm.tip_count):
+        forget_approach(arm.tips[index].touch)
     return _number(arm, -1)
 
 
@@ -127,10 +129,12 @@ def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
         set_identity(order.sample.pose)
         fill(order.sample.twist, 0.0)
         return 0
-    if kind == TWIST and norm(order.sample.twist) == 0.0 and not tip.touch.is_pressing:
+    if kind == TWIST and norm(order.sample.twist) == 0.0:
         latch.let_go(arm.latch, index)
     elif not latch.admit(arm.latch, index):
         return _number(arm, index)
+    if kind != TWIST or norm(order.sample.twist) > 0.0:
+        forget_approach(tip.touch)
     return _put_in_force(arm, index, kind)
 
 
@@ -139,11 +143,10 @@ def _accept_wrench(arm: Arm, index: int) -> int:
     """For a tip that has a command, or else with a zero twist for its order."""
     tip, number = arm.tips[index], 0
     if not norm(tip.touch.incoming) > 0.0:
-        end_wrench(tip.touch)
-        if not tip.is_commanded or (tip.kind == TWIST and norm(tip.line.twist) == 0.0):
-            latch.let_go(arm.latch, index)
+        take_wrench(tip.touch)
+        latch.let_go(arm.latch, arm.tip_count + index)
         return _number(arm, index)
-    if not latch.admit(arm.latch, index):
+    if not latch.admit(arm.latch, arm.tip_count + index):
         return _number(arm, index)
     if not tip.is_commanded:
         number = _put_in_force(arm, index, TWIST)

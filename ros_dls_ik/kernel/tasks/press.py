@@ -27,7 +27,7 @@ def take_wrench(touch: Touch) -> None:
     for part in range(2):
         contact, wanted = touch.contacts[part], scaled(1.0 / LEVER if part else 1.0, triple(touch.incoming, 3 * part))
         before = triple(contact.wanted, 0)
-        if not (contact.is_pressing and inner(before, wanted) > _SAME_WAY * length(before) * length(wanted)):
+        if not inner(before, wanted) > _SAME_WAY * length(before) * length(wanted):
             contact.gone = 0.0
             store(contact.slope, 0, ZERO)
         store(contact.wanted, 0, wanted)
@@ -38,6 +38,13 @@ def take_wrench(touch: Touch) -> None:
 @kernel
 def end_wrench(touch: Touch) -> None:
     touch.is_pressing = touch.contacts[0].is_pressing = touch.contacts[1].is_pressing = False
+
+
+@kernel
+def forget_approach(touch: Touch) -> None:
+    """For another command. Without one, a wrench that had only expired goes on with its approach."""
+    for part in range(0 if touch.is_pressing else 2):
+        store(touch.contacts[part].wanted, 0, ZERO)
 
 
 @kernel

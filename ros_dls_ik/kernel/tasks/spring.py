@@ -7,9 +7,9 @@ The damping is the contact's, so the tool slows down where it would ring. With n
 
 import math
 
-from ..maths.spatial import inner, plus, scaled, store, triple
+from ..maths.spatial import column, inner, plus, scaled, store, triple
 from ..runtime.compiler import kernel
-from ..touch.contact import LEAST_DAMPING, LEVER, across
+from ..touch.contact import LEAST_DAMPING, LEVER
 from ..tuning import Tuning
 from .tip import Tip, mask
 
@@ -20,28 +20,31 @@ def is_springy(tuning: Tuning) -> bool:
 
 
 @kernel
+def _yield(tip: Tip, part: int, stiffness: float) -> None:
+    task, contact, start, scale = tip.task, tip.touch.contacts[part], 3 * part, 1.0 / LEVER if part else 1.0
+    error = plus(triple(task.error, start), scaled(contact.felt, triple(contact.behind, 0)))  # the tool's own
+    normal = triple(contact.normal, 0)
+    pull = plus(scaled(scale * contact.felt, triple(contact.force, 0)), scaled(stiffness, error))
+    damping = unhindered = max(LEAST_DAMPING, stiffness / task.closing_rate)
+    if contact.felt or inner(pull, normal) > 0.0:
+        damping += contact.damping - LEAST_DAMPING
+    feed, velocity = triple(task.feed, start), scaled(1.0 / damping, pull)
+    # Into the surface, the damping would add to the spring's force.
+    feed = plus(feed, scaled(max(inner(feed, normal), 0.0) * (unhindered / damping - 1.0), normal))
+    store(tip.requested, start, plus(feed, velocity))
+    store(task.feed, start, plus(feed, scaled(scale, triple(contact.slip, 0))))
+    store(task.error, start, scaled(1.0 / task.closing_rate, velocity))
+
+
+@kernel
 def give_way(tip: Tip, tuning: Tuning) -> None:
     """Change a target's task that is filled, in the base's axes."""
-    task = tip.task
     for part in range(2):
-        contact, start, scale = tip.touch.contacts[part], 3 * part, 1.0 / LEVER if part else 1.0
         stiffness = tuning.turning_stiffness / LEVER**2 if part else tuning.stiffness
         if stiffness < math.inf:
-            unhindered = max(LEAST_DAMPING, stiffness / task.closing_rate)
-            damping = max(LEAST_DAMPING, contact.damping + stiffness / task.closing_rate)
-            pull = plus(
-                scaled(scale * contact.felt, triple(contact.force, 0)), scaled(stiffness, triple(task.error, start))
-            )
-            velocity = plus(scaled(1.0 / damping, pull), scaled(scale, triple(contact.slip, 0)))
-            store(task.error, start, scaled(1.0 / task.closing_rate, velocity))
-            feed, normal = triple(task.feed, start), triple(contact.normal, 0)
-            if contact.felt and inner(feed, normal) > 0.0:  # or the damping would add to the force
-                feed = plus(across(feed, normal), scaled(inner(feed, normal) * unhindered / damping, normal))
-            store(task.feed, start, feed)
-            store(tip.requested, start, plus(feed, velocity))
+            _yield(tip, part, stiffness)
         if stiffness == 0.0:
-            for index in range(3 if part else 1):
-                for row in range(3):
-                    tip.target[row, index if part else 3] = tip.pose[row, index if part else 3]
-    mask(task.error, tip)
+            for index in range(0 if part else 3, 3 if part else 4):
+                tip.target[0, index], tip.target[1, index], tip.target[2, index] = column(tip.pose, index)
+    mask(tip.task.error, tip)
     mask(tip.requested, tip)

@@ -4,12 +4,12 @@
 
 Standing still keeps the row, so the arm never backs off unasked, and what an impact has overshot stays. Sliding is
 free. If it raises the force, the surface is not where n says, and the row leans until the tool must lift to go on.
-A force that is further from n than friction can be comes from a second surface, which gets a row of its own.
+A force that is larger, or further from n, than friction can make it is a corner's or a wedge's, and gets a row too.
 """
 
 from ..maths.inequalities import Inequalities, add_row
 from ..maths.linear import clamp
-from ..maths.spatial import ZERO, Triple, cross, inner, length, minus, plus, scaled, store, triple, unit_across
+from ..maths.spatial import ZERO, Triple, cross, inner, length, minus, plus, scaled, store, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import FORCE_LIMIT
@@ -18,16 +18,21 @@ from .contact import GRIP, LEVER, SLIDING, Contact, across, learn_slope
 from .touch import Touch
 
 _FULLY_FROM = 0.2  # of the limit; less holds back less, as it may be the tool's own inertia
+_SUSPECT, _RUNAWAY = 0.5, 0.75  # of the limit: from which a force is watched for its sign, and may then rise
+_IMPACT = 3.0  # delays that one lasts
+_RUBBING, _JAMMED = 1.15, 1.3  # times the ceiling: what friction may make of a force, and what it cannot
 _LONGEST_LEVER = 0.5  # m from the tip to a contact
 
 
 @kernel
-def _add(rows: Inequalities, touch: Touch, jacobian: Floats, moving: Triple, turning: Triple, bound: float) -> None:
+def _add(rows: Inequalities, touch: Touch, jacobian: Floats, part: int, lever: Triple, way: Triple) -> None:
+    """A force acts at this lever from the tip."""
+    moving, turning = (ZERO, scaled(LEVER, way)) if part else (way, cross(lever, way))
     for joint in range(len(touch.row)):
         touch.row[joint] = 0.0
         for axis in range(3):
             touch.row[joint] += moving[axis] * jacobian[axis, joint] + turning[axis] * jacobian[3 + axis, joint]
-    add_row(rows, touch.row, bound, FORCE_LIMIT)
+    add_row(rows, touch.row, touch.contacts[part].bound, FORCE_LIMIT)
 
 
 @kernel
@@ -39,7 +44,8 @@ def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) 
         across(velocity, normal),
         inner(velocity, normal),
     )
-    is_landing = inward > max(length(sliding), contact.band / contact.damping)
+    contact.over_for = contact.over_for + delays if length(triple(contact.force, 0)) > limit else 0.0
+    is_landing = inward > length(sliding) and contact.over_for < _IMPACT
     contact.ceiling = max(limit, pressing if is_landing else min(pressing + contact.band, contact.ceiling))
     excess = max(pressing - contact.ceiling - contact.band, 0.0)
     is_held = inward - inner(triple(contact.lean, 0), velocity) > 0.8 * contact.bound - 0.1 * SLIDING
@@ -50,12 +56,25 @@ def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) 
 
 
 @kernel
+def _runs_away(contact: Contact, limit: float) -> bool:
+    """With a sensor of the wrong sign, pushing in looks like backing off, and nothing else here would hold it."""
+    force = triple(contact.force, 0)
+    if length(force) < _SUSPECT * limit:
+        contact.runaway = 0.0
+    elif inner(triple(contact.velocity, 0), force) > 0.0 or contact.rise < 0.0:
+        contact.runaway = max(contact.runaway + contact.rise, 0.0)
+    return contact.runaway > _RUNAWAY * limit
+
+
+@kernel
 def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning: Tuning, elapsed: float) -> int:
     """Returns status flags: a wrench that is over its limit shows that even at rest."""
     force, torque = triple(touch.sensor.wrench, 0), triple(touch.sensor.wrench, 3)
     lever = scaled(1.0 / (inner(force, force) + touch.contacts[0].band ** 2), cross(force, torque))
     lever = scaled(_LONGEST_LEVER / max(length(lever), _LONGEST_LEVER), lever)
     spare = tuning.max_force - length(force), (tuning.max_torque - length(torque)) / LEVER
+    touch.sensor.is_reversed = _runs_away(touch.contacts[0], tuning.max_force)
+    touch.sensor.is_reversed |= _runs_away(touch.contacts[1], tuning.max_torque / LEVER)
     for part in range(2):
         contact, limit = touch.contacts[part], tuning.max_torque / LEVER if part else tuning.max_force
         # A force off the tip makes a torque too.
@@ -67,12 +86,19 @@ def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning
         if not (strength > 0.0 and room < 1e9):
             continue
         way, normal = _leaning_normal(contact, limit, room, elapsed / touch.delay), triple(contact.normal, 0)
-        contact.bound = room / (contact.damping * strength) + max(inner(triple(contact.slip, 0), normal), 0.0)
-        aside = across(on_tool, normal)
-        for _ in range(2 if length(aside) > contact.band - GRIP * inner(on_tool, normal) else 1):
-            if part:
-                _add(rows, touch, jacobian, ZERO, scaled(LEVER, way), contact.bound)
-            else:
-                _add(rows, touch, jacobian, way, cross(lever, way), contact.bound)
-            way = unit_across(scaled(-1.0, aside), ZERO)
+        slip = max(inner(triple(contact.slip, 0), normal), 0.0) * min(limit / length(on_tool), 1.0) ** 2
+        contact.bound = room / (contact.damping * strength) + slip
+        _add(rows, touch, jacobian, part, lever, way)
+        jammed = clamp((length(on_tool) / contact.ceiling - _RUBBING) / (_JAMMED - _RUBBING), 0.0, 1.0)
+        if length(across(on_tool, normal)) > contact.band - GRIP * inner(on_tool, normal):
+            jammed = 1.0
+        if jammed > 0.0:
+            _add(
+                rows,
+                touch,
+                jacobian,
+                part,
+                lever,
+                minus(scaled(1.0 - jammed, way), scaled(jammed / length(on_tool), on_tool)),
+            )
     return FORCE_LIMIT if min(spare) < 0.0 else 0

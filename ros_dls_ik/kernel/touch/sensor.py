@@ -50,10 +50,13 @@ class Sensor(Struct):
     is_used: bool
     fault: int  # as last judged
     is_bad: bool  # the last reading was not finite
+    is_reversed: bool  # the force has risen far, as the tool went with it
+    is_heard: bool  # since the last tick
+    has_changed: bool
     reading: Spatial  # the last good one
     age: float  # s since one came
     unchanged_for: float  # s
-    interval: float  # s between two that differ
+    interval: float  # s between two that differ, beyond a period
 
     # A real sensor is noisy, so one that stops being so is frozen. A simulated one may be exact.
     change: Spatial  # the last
@@ -97,13 +100,14 @@ def hear(sensor: Sensor) -> None:
             _learn_noise(sensor)
         sensor.interval += 0.1 * (min(sensor.unchanged_for, 2.0 * sensor.interval + FILTER) - sensor.interval)
         copy(sensor.reading, sensor.incoming)
+        sensor.has_changed = True
         sensor.unchanged_for, sensor.mean_count = 0.0, min(sensor.mean_count + 1.0, _TARE_SAMPLES)
         for part in range(2):
             off = length(minus(triple(sensor.reading, 3 * part), triple(sensor.mean, 3 * part)))
             sensor.mean_count = 1.0 if off > _NOISES * sensor.noise[part] else sensor.mean_count
         for axis in range(6):
             sensor.mean[axis] += (sensor.reading[axis] - sensor.mean[axis]) / sensor.mean_count
-    sensor.is_used = True
+    sensor.is_used = sensor.is_heard = True
 
 
 @kernel
@@ -117,7 +121,7 @@ def tare(sensor: Sensor) -> None:
 
 @kernel
 def forget(sensor: Sensor) -> None:
-    sensor.is_used, sensor.mean_count, sensor.changes = False, 0.0, 0.0
+    sensor.is_used, sensor.is_reversed, sensor.mean_count, sensor.changes = False, False, 0.0, 0.0
     fill(sensor.wrench, math.nan)
 
 
@@ -130,14 +134,13 @@ def is_frozen(sensor: Sensor, timeout: float) -> bool:
 @kernel
 def judge(sensor: Sensor, elapsed: float, timeout: float) -> int:
     """At the start of a tick. Returns the flags of a fault, which ends with its cause."""
-    flags = BAD_INPUT if sensor.is_bad else STALE_STATE if sensor.age > timeout or is_frozen(sensor, timeout) else 0
-    sensor.has_read_nothing |= (
-        not (flags or sensor.changes) and sensor.unchanged_for > 0.0 and norm(sensor.reading) == 0.0
-    )
-    sensor.fault = flags
-    sensor.age += elapsed
-    sensor.unchanged_for += elapsed
-    return flags
+    sensor.age += 0.0 if sensor.is_heard else elapsed
+    sensor.unchanged_for += 0.0 if sensor.has_changed else elapsed
+    sensor.is_heard = sensor.has_changed = False
+    is_stale = sensor.age > timeout or is_frozen(sensor, timeout)
+    sensor.fault = BAD_INPUT if sensor.is_bad or sensor.is_reversed else STALE_STATE if is_stale else 0
+    sensor.has_read_nothing |= not sensor.changes and sensor.unchanged_for > 0.0 and norm(sensor.reading) == 0.0
+    return sensor.fault
 
 
 @kernel
@@ -174,5 +177,5 @@ def find_wrench(sensor: Sensor, tree: Tree, tip_node: int, tip: Floats, gravity:
 @kernel
 def noise_left(sensor: Sensor, part: int, period: float) -> float:
     """Of one number of the `wrench`, once it is averaged."""
-    share = min(max(sensor.interval, period) / FILTER, 1.0)
+    share = min((sensor.interval + period) / FILTER, 1.0)
     return math.hypot(sensor.noise[part], part * sensor.lever * sensor.noise[0]) * math.sqrt(share / (2.0 - share))

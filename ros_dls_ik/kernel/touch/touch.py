@@ -15,7 +15,7 @@ from .contact import LEVER, Contact, feel
 from .sensor import FILTER, Sensor, find_wrench, noise_left
 
 _SENSOR_DELAY = 0.02  # s by which a reading may be late
-_SOONEST = 0.008  # s from a command to its effect in a reading
+_SOONEST = 0.005  # s from a command to its effect in a reading
 _LEAST_DRAG = 50.0  # N m s/rad with which a joint keeps to its command
 
 
@@ -33,6 +33,7 @@ class Touch(Struct):
 
     row: PerJoint  # scratch
     spare: PerJoint
+    short: PerJoint
 
 
 @kernel
@@ -55,17 +56,20 @@ def sense(
     """For a tip that has a good reading. Adds to the intent's `give`."""
     sensor, response = touch.sensor, estimator.response
     find_wrench(sensor, tree, node, pose, triple(tuning.gravity, 0), timing.elapsed)
-    touch.delay = _SENSOR_DELAY + FILTER + estimator.state.lag + 0.5 * (sensor.interval + timing.gap)
-    longest = 2.0 * touch.delay - _SOONEST
+    touch.delay = _SENSOR_DELAY + FILTER + estimator.state.lag + 0.5 * sensor.interval + timing.gap
+    soonest, longest = _SOONEST + 0.5 * estimator.state.lag, _SOONEST + touch.delay
     sent_lately(touch.row, estimator.history, longest)
-    sent_lately(touch.spare, estimator.history, _SOONEST)
+    sent_lately(touch.spare, estimator.history, soonest)
     add(touch.row, -1.0, touch.spare)
-    put(touch.row, 1.0 / (longest - _SOONEST), touch.row)
+    put(touch.row, 1.0 / (longest - soonest), touch.row)
     copy(touch.spare, response.due_velocity)
     add(touch.spare, -1.0, response.shown_velocity)
+    copy(touch.short, estimator.state.ahead)
+    add(touch.short, -estimator.state.lag, response.shown_velocity)
     for part in range(2):
         contact, scale = touch.contacts[part], 1.0 / LEVER if part else 1.0
         store(contact.velocity, 0, _motion(jacobian, part, touch.row))
+        store(contact.behind, 0, scaled(scale, _motion(jacobian, part, touch.short)))
         missed = ZERO if estimator.is_spring else _motion(jacobian, part, touch.spare)
         force, noise = scaled(scale, triple(sensor.wrench, 3 * part)), scale * noise_left(sensor, part, timing.period)
         feel(contact, force, noise, missed, touch.delay, timing.elapsed)
