@@ -74,7 +74,7 @@ class Rig:
         ros.every(1 / RATE, self._advance)
         ros.await_log(self.servo)
         ros.until(lambda: self.reports and self.states.get_subscription_count())
-        if states and not parameters.get("use_sim_time"):
+        if states and not (parameters.get("use_sim_time") or parameters.get("wrench_frames")):
             self.await_flags(Status.IDLE, without=Status.STALE_STATE)
 
     def report_all(self, q):

@@ -138,7 +138,7 @@ def test_after_a_fault_only_a_new_action_moves_the_arm(ros):
     page.until(lambda: page.travel("tip") > 0.002)
     page.rig.report = lambda q: None
     page.until_over()
-    assert page.complaints == ["The move has ended. Held: joint states, watchdog or controller missing"]
+    assert page.complaints == ["The move has ended. Held: joint states, wrench, watchdog or controller missing"]
     page.until(lambda: "The servo says: waiting for panda_joint1" in page.servo.said())
     page.rig.report = page.rig.report_all
     page.until(lambda: page.servo.said() == "Idle")

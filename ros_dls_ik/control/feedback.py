@@ -1,7 +1,8 @@
 """One tip's feedback, as the keys and values of `~/diagnostics` and as a typed object."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from .status import Status
 
 _VECTORS = ("requested", "achieved", "residual", "sent")
 _COMPONENTS = ("vx", "vy", "vz", "wx", "wy", "wz")
+WRENCH_KEYS = tuple(f"wrench_{part}{axis}" for part in "ft" for axis in "xyz")  # after `KEYS`, where one is measured
 _NUMBERS = (
     "sigma_min",
     "sigma_min_lowest",
@@ -55,9 +57,12 @@ class Feedback:
     command: int
     command_stamp: int
     sent: NDArray[np.float64]
+    wrench: NDArray[np.float64] = field(default_factory=lambda: np.full(6, math.nan))
 
     def __getattr__(self, key: str) -> float:
         """A vector's component by its key in the message, such as `sent_vx`."""
+        if key in WRENCH_KEYS:
+            return float(self.wrench[WRENCH_KEYS.index(key)])
         vector, _, component = key.partition("_")
         if vector not in _VECTORS or component not in _COMPONENTS:
             raise AttributeError(f"Feedback has no attribute {key!r}")
@@ -89,6 +94,7 @@ def parse_feedback(tip: str, values: Mapping[str, str]) -> Feedback:
         fields |= {key: np.array([float(values[f"{key}_{c}"]) for c in _COMPONENTS]) for key in _VECTORS}
         fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
         fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
+        fields["wrench"] = np.array([float(values.get(key, "nan")) for key in WRENCH_KEYS])
         fields["robot_lag"] = float(values["robot_lag"])
         fields |= {key: int(values[key]) for key in _WHOLE}
     except (KeyError, ValueError) as error:

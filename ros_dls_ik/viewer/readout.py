@@ -53,6 +53,9 @@ def figures(feedback: Feedback, controlled: np.ndarray, is_lag_measured: bool) -
         moving = f"{math.hypot(*twist[:3]):.3f} m/s" if controlled[:3].any() else "free"
         turning = f"{math.hypot(*twist[3:]):.2f} rad/s" if controlled[3:].any() else "free"
         rows.append(row(label, colour, moving, turning))
+    if math.isfinite(feedback.wrench[0]):
+        force, torque = np.linalg.norm(feedback.wrench.reshape(2, 3), axis=1)
+        rows.append(row("On the tool", palette.FORCE, f"{force:.1f} N", f"{torque:.2f} N m"))
     rows.append(row("Way to the target", palette.HANDLE, words.target_distance(feedback)))
     pair, distance = " to ".join(feedback.nearest_pair), f"{1e3 * feedback.distance:.0f} mm"
     rows.append(row(pair, palette.NEAREST, distance) if pair else row("Nearest shapes", palette.NEAREST, "none"))

@@ -15,7 +15,7 @@ Chip = tuple[str, Colour]
 
 CHIPS: dict[Status, Chip] = {  # the gravest first
     Status.NOT_FOLLOWING: ("The joints do not follow", palette.FAULT),
-    Status.STALE_STATE: ("Held: joint states, watchdog or controller missing", palette.FAULT),
+    Status.STALE_STATE: ("Held: joint states, wrench, watchdog or controller missing", palette.FAULT),
     Status.BAD_INPUT: ("Bad input", palette.FAULT),
     Status.UNPROTECTED: ("Held: collisions cannot be checked", palette.FAULT),
     Status.PAUSED: ("Paused", palette.WARNING),
@@ -23,6 +23,7 @@ CHIPS: dict[Status, Chip] = {  # the gravest first
     Status.BLOCKED: ("Blocked", palette.WARNING),
     Status.COLLISION: ("Avoiding a collision", palette.NEAREST),
     Status.WORKSPACE_LIMIT: ("At the edge of its box or tilt", palette.WARNING),
+    Status.FORCE_LIMIT: ("At its force limit", palette.FORCE),
     Status.DAMPED: ("Near a singularity", palette.DAMPING),
     Status.JOINT_LIMIT: ("At a joint limit", palette.WARNING),
     Status.SPEED_LIMIT: ("Speed limit", palette.QUIET),
@@ -57,6 +58,8 @@ def why_blocked(feedback: Feedback, settings: Settings) -> str:
         causes.append(" would come too near ".join(feedback.nearest_pair))
     if Status.WORKSPACE_LIMIT in feedback.status:
         causes.append("the tip would leave its box or its tilt")
+    if Status.FORCE_LIMIT in feedback.status:
+        causes.append("the tool would press harder than max_force or max_torque")
     if joints := feedback.limited_joints:
         causes.append(f"{', '.join(joints)} {'is at its limit' if len(joints) == 1 else 'are at their limits'}")
     # Where position is ranked above orientation, it can be singular, and damped, while the whole is not.
@@ -131,12 +134,14 @@ def legend(servos: Sequence[ServoInput], is_commanding: bool, has_backdrop: bool
     settings = [servo.settings for servo in servos]
     has_obstacles = not all(carried) or any(math.isfinite(each.floor) for each in settings)
     has_cloud = any(servo.cloud.shape for servo in servos)
+    has_wrench = any(math.isfinite(each.wrench[0]) for servo in servos for each in servo.feedback.values())
     has_several_tips = sum(len(servo.robot.tips) for servo in servos) > 1
     rows = (
         (is_commanding, "Target: arrows move it along an axis, arcs turn it", palette.HANDLE),
         (is_commanding and has_several_tips, "Near another ball, zoom in to see the arrows", palette.HANDLE),
         (True, "Requested velocity, for one second", palette.REQUESTED),
         (True, "Achieved velocity", palette.ACHIEVED),
+        (has_wrench, "Force on the tool; with two heads, the axis of the torque", palette.FORCE),
         (True, "How easily the tip moves: flat at a singularity", palette.ELLIPSOID),
         (True, "Where the tip will be after the robot's lag", palette.LAG),
         (

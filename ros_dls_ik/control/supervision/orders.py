@@ -21,15 +21,16 @@ from .streams import Streams
 from .timeouts import Timeouts
 
 _ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
+_ABSURD_WRENCH = 1e4  # N or N m
 _JOINTS = ""  # in place of a tip's name
 _LATEST_START = 5.0  # s from now, of a trajectory's stamp
 _KEPT_STAMPS = 256  # before those that no feedback speaks of any more are dropped
 _BASE = Place(None, None)
 
 
-def _check(values: Sequence[float], what: str) -> None:
-    if not math.hypot(*values) <= _ABSURD:
-        raise CommandError(f"{what} must be finite and at most {_ABSURD:g} in size, got {brief(values)}")
+def _check(values: Sequence[float], what: str, most: float = _ABSURD) -> None:
+    if not math.hypot(*values) <= most:
+        raise CommandError(f"{what} must be finite and at most {most:g} in size, got {brief(values)}")
 
 
 def _check_all(values: Matrix, what: str) -> None:
@@ -41,6 +42,7 @@ class Orders:
     """Each command raises if it is bad. Set `stamp` to its message's first, in ns; `stamps` has them by number.
 
     `arrived` is when the last good command came, by the clock's `now`.
+    `unmeasured` names a tip that was told to press and has no sensor.
     """
 
     def __init__(
@@ -57,15 +59,32 @@ class Orders:
         self.frames, self.dead_man, self._expiry = Frames(servo.robot, frame_prefix), DeadMan(self.end_all), Expiry()
         self._streams, self.timeouts = Streams(), timeouts
         self.expiring = self._expiry.standing  # twists by tip, or a jog
+        self._wrenches, self.unmeasured = Expiry(), ""
         self.arrived, self.stamp = -math.inf, 0
         self.stamps: dict[int, int] = {}
+
+    @property
+    def any_expires(self) -> bool:
+        """Whether a command stands that its sender has to repeat."""
+        return bool(self.expiring or self._wrenches.standing)
 
     def twist(self, tip: str, twist: Sequence[float], frame: str | None = None) -> None:
         self._times.check(self.stamp)
         _check(twist, "a twist")
-        link, frame_in_link, *_ = self._place(frame, self.stamp)
-        values = np.array(twist) if frame_in_link is None else turned(frame_in_link, np.array(twist))
-        self._took(self._servo.command_twist(values, link, tip), tip, expires=any(twist))
+        self._took(self._servo.command_twist(*self._in_a_link(twist, frame), tip), tip, expires=any(twist))
+
+    def wrench(self, tip: str, wrench: Sequence[float], frame: str | None = None) -> None:
+        """It stands beside the tip's other command, and expires by itself."""
+        self._times.check(self.stamp)
+        _check(wrench, "a wrench", _ABSURD_WRENCH)
+        self._record(self._servo.command_wrench(*self._in_a_link(wrench, frame), tip))
+        self.arrived = self._clock.now
+        self._wrenches.standing.pop(tip, None)
+        if any(wrench):
+            self._drop(_JOINTS)
+            self._wrenches.renew(tip, self.arrived)
+            if not self._servo.core.wrenches.is_measured(self._servo.robot.tips.index(tip)):
+                self.unmeasured = brief(tip)
 
     def pose(self, tip: str, values: Sequence[float], frame: str | None = None, twist: Matrix | None = None) -> None:
         """A position, then a quaternion: x y z w."""
@@ -156,6 +175,7 @@ class Orders:
     def forget(self) -> None:
         """No command stands, so none can expire."""
         self.expiring.clear()
+        self._wrenches.standing.clear()
         self._streams.standing.clear()
 
     def note_refusal(self) -> None:
@@ -182,8 +202,8 @@ class Orders:
             return link, np.eye(4) if frame_in_link is None else frame_in_link
         return None, self._in_base(link, frame_in_link, self._servo.time - age if age else None)
 
-    def expire(self) -> bool:
-        """Stop what has not been repeated in time. True if anything was. A stream that is nearly done may finish."""
+    def expire(self) -> str:
+        """Stop what has not been repeated in time, and say what. A stream that is nearly done may finish."""
         core, now = self._servo.core, self._clock.now
         expired = self._expiry.take_expired(now, self.timeouts) if self.expiring else []
         for name in expired:
@@ -192,10 +212,36 @@ class Orders:
             else:
                 core.expire(name)
         silent = self._streams.take_silent(now, self.timeouts) if self._streams.standing else []
-        is_abandoned = bool(silent) and not all(core.is_nearly_there(name or None) for name in silent)
-        if is_abandoned:
+        cause = "commands stopped: braking" if expired else ""
+        if self._wrenches.standing:
+            cause = self._expire_wrenches(expired, silent) or cause
+        if silent and not all(core.is_nearly_there(name or None) for name in silent):
             core.give_up(0)
-        return is_abandoned or bool(expired)
+            return "commands stopped: braking"
+        return cause
+
+    def _expire_wrenches(self, expired: list[str], silent: list[str]) -> str:
+        """Also ends the `silent` streams of tips that press, and takes them off that list.
+
+        Their last target may lie inside the surface, and the tool would go there once the wrench has ended.
+        """
+        servo, pressing = self._servo, self._wrenches.standing
+        halted = [tip for tip in (*expired, *silent) if tip in pressing]
+        for tip in pressing.keys() & silent:
+            silent.remove(tip)
+            if servo.core.arm.tips[servo.robot.tips.index(tip)].touch.is_pressing:
+                servo.command_twist(np.zeros(6), tip=tip)
+        ended = self._wrenches.take_expired(self._clock.now, self.timeouts)
+        for tip in ended:
+            servo.core.wrenches.expire(servo.robot.tips.index(tip))
+        if ended:
+            return "commanded wrenches stopped: no longer pressing"
+        return "commands to move stopped: the tool stays, and presses while its wrench is repeated" if halted else ""
+
+    def _in_a_link(self, values: Sequence[float], frame: str | None) -> tuple[Matrix, str | None]:
+        """A twist or a wrench in the axes of the link that is nearest to its frame, and that link."""
+        link, frame_in_link, *_ = self._place(frame, self.stamp)
+        return np.array(values) if frame_in_link is None else turned(frame_in_link, np.array(values)), link
 
     def _place(self, frame: str | None, stamp: int) -> Place:
         return self.frames.place(frame, 1e-9 * stamp) if frame else _BASE
@@ -218,15 +264,18 @@ class Orders:
                 del self.stamps[old]
         self.stamps[number] = self.stamp
 
+    def _drop(self, name: str) -> None:
+        self.expiring.pop(name, None)
+        self._streams.standing.pop(name, None)
+
     def _took(self, number: int, name: str, expires: bool = False, target: Sequence[float] = ()) -> None:
         """`target` is the message's own numbers, by which a repeat is known."""
         self._record(number)
         self.arrived = self._clock.now
         if name == _JOINTS:
             self.forget()
-        for standing in (self.expiring, self._streams.standing):
-            standing.pop(_JOINTS, None)
-            standing.pop(name, None)
+        self._drop(_JOINTS)
+        self._drop(name)
         if expires:
             self._expiry.renew(name, self.arrived)
         elif len(target):

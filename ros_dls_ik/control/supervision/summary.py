@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...kernel import record
-from ..feedback import KEYS, Feedback, parse_feedback
+from ..feedback import KEYS, WRENCH_KEYS, Feedback, parse_feedback
 from ..servo import Servo
 from ..status import status_text
 
@@ -13,7 +13,7 @@ from ..status import status_text
 class TipReport(NamedTuple):
     tip: str
     flags: int  # all since the previous report
-    values: list[str]  # for `KEYS`
+    values: list[str]  # for `KEYS`, and then for `WRENCH_KEYS` if a wrench is measured
 
 
 class Summary:
@@ -51,10 +51,13 @@ class Summary:
             values += str(len(limited)), status_text(flags), status_text(int(now))
             values += "|".join(limited), "|".join(pair), f"{out.robot_lag:.9g}"
             values += str(tip.answered), str(self._stamps.get(tip.answered, 0))
+            if math.isfinite(tip.touch.sensor.wrench[0]):
+                values += [f"{number:.6g}" for number in tip.touch.sensor.wrench.tolist()]
             reports.append(TipReport(name, flags, values))
         self.clear()
         return reports
 
     def take(self) -> list[Feedback]:
         """The same, as a subscriber would read it."""
-        return [parse_feedback(tip, dict(zip(KEYS, values, strict=True))) for tip, _, values in self.take_reports()]
+        keys = KEYS + WRENCH_KEYS
+        return [parse_feedback(tip, dict(zip(keys, values, strict=False))) for tip, _, values in self.take_reports()]

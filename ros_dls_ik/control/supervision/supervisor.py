@@ -19,6 +19,8 @@ from .goal_grippers import GoalGrippers
 from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
+from .sensor_settings import SensorSettings
+from .sensors import Sensors
 from .stamps import Clock, OldCommand
 from .timeouts import Deadlines, Timeouts
 
@@ -50,6 +52,7 @@ class Surroundings:
     deadlines: Deadlines = field(default_factory=Deadlines)
     frame_prefix: str = ""
     goal_grippers: GoalGrippers | None = None  # those that have controllers of their own
+    sensors: SensorSettings = field(default_factory=SensorSettings)
 
 
 class Supervisor:
@@ -61,6 +64,7 @@ class Supervisor:
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
         self.orders = Orders(servo, around.clock, timeouts, around.gripper, around.frame_prefix, around.goal_grippers)
+        self.sensors = Sensors(servo, around.clock, self.orders, around.sensors)
         self.output = Output(servo.core, around.gripper, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
         self.is_paused = self.is_stopping = False
@@ -142,14 +146,16 @@ class Supervisor:
         if flags or not was_blind:  # commands refer to the joints, so fresh ones are stepped on first
             for command in take_commands():
                 self._obey(command)
-        if self.orders.expire():
-            self.explain("commands stopped: braking")
+        if cause := self.orders.expire():
+            self.explain(cause)
         if output.is_silent and (self._arm.mode != STOP or (gripper and gripper.is_busy)):
             output.prepare()
 
         is_fresh, self._heard = around.states.oldest != self._heard, around.states.oldest
         self._core.set_freshness(is_fresh)
         self._core.step(self._q, around.clock.elapsed)
+        if self.sensors.are_in_use:
+            self.sensors.review()
         for each in self.orders.grippers:  # after the step, which has measured their room
             if each.is_busy:
                 if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
@@ -170,7 +176,9 @@ class Supervisor:
         self._was_free |= not self.hindrance
         if status & IDLE:
             self.orders.forget()
-        if status & BLOCKED and not (status & IDLE or self._arm.latch.outcome or self.orders.expiring):
+        if not status & STALE_STATE:
+            self.orders.unmeasured = ""
+        if status & BLOCKED and not (status & IDLE or self._arm.latch.outcome or self.orders.any_expires):
             self._blocked_since = min(self._blocked_since, now)
             if now - self._blocked_since >= self.orders.timeouts.target_timeout:
                 self._core.give_up(BLOCKED)
@@ -186,6 +194,8 @@ class Supervisor:
             self.explain(f"some joints do not follow: is the encoder or the drive of {', '.join(stuck)} broken?")
         elif status & NOT_FOLLOWING and self._arm.latch.shown_for:
             self.explain("the joints do not follow: is the controller active, and the emergency stop released?")
+        elif self.orders.unmeasured:
+            self.explain(f"cannot press with {self.orders.unmeasured}, as no wrench is measured: is ~/wrench remapped?")
         elif seen.is_refused:
             self.explain("joint states jumped, are not finite, or lie far outside the limits")
         elif self._arm.latch.is_refusing and not self._arm.latch.shown_for:
@@ -237,6 +247,8 @@ class Supervisor:
             hindrance = self.link_fault or "dropping the commands that arrived during a stall or a cut"
         elif self._around.gripper and (hindrance := self._around.gripper.problem):
             flags = BAD_INPUT
+        elif self.sensors.are_in_use and (failure := self.sensors.hindrance())[1]:
+            flags, hindrance = failure
         elif self._core.unprotected:
             flags, hindrance = UNPROTECTED, self._core.unprotected
         flags = (flags if hindrance else 0) | (PAUSED if self.is_paused or self.is_stopping else 0)

@@ -21,7 +21,7 @@ class Timeouts(Checked):
     target_timeout: float = setting(2.0, float, "How long a target may stay `BLOCKED`.", "s", 0.0)
     cloud_timeout: float = setting(0.5, float, "How long a camera may be silent before the arm stops.", "s", 0.01)
     foreign_stamps: bool = setting(
-        False, bool, "Obey a stream of poses that is stamped by another clock. A late stream looks the same."
+        False, bool, "Take a stream of poses, or a sensor, on another clock. A late stream looks the same."
     )
 
 

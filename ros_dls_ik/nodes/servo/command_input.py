@@ -5,7 +5,7 @@ import functools
 import time
 from collections.abc import Callable
 
-from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, WrenchStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState, MultiDOFJointState
 from std_msgs.msg import Bool
@@ -41,6 +41,7 @@ class CommandInput:
             (Inbox(node, JointState, "~/operator_joint_cmds", best_effort(1)), self._joints),
         ]
         self._holds = Inbox(node, Bool, "~/operator_holds", best_effort(1))
+        self._wrenches = Inbox(node, WrenchStamped, "~/wrench_cmds", best_effort(1))
         # Of most others only the newest counts, except that each tip's may come in a message of its own.
         self._inputs: list[Source] = [
             (Inbox(node, TwistStamped, "~/delta_twist_cmds", best_effort(1)), self._twist_stamped),
@@ -51,6 +52,7 @@ class CommandInput:
             (EitherInbox(node, MultiDOFJointTrajectory, "~/trajectory_cmds", tips), self._trajectory),
             (EitherInbox(node, JointState, "~/joint_cmds", _JOINT_SENDERS), self._joints),
             (EitherInbox(node, MultiDOFJointState, "~/relative_targets", tips), self._relative_targets),
+            (self._wrenches, self._wrench),
         ]
         with contextlib.suppress(ImportError):
             from control_msgs.msg import JointJog
@@ -67,7 +69,8 @@ class CommandInput:
             for source in self._inputs:
                 if source is not busy and (messages := self._waiting(source)):
                     waiting += messages
-                    self._busy = source
+                    if source[0] is not self._wrenches:  # which come beside a stream, and must not delay it
+                        self._busy = source
             for data, _ in self._holds.take():
                 dead_man.hear(wire.read_boolean(data), now)
             dead_man.check(now)
@@ -105,6 +108,10 @@ class CommandInput:
         reader, frame = self._open(data)
         self._orders.twist(self._tip, reader.doubles(6), frame)
 
+    def _wrench(self, data: bytes) -> None:
+        reader, frame = self._open(data)
+        self._orders.wrench(self._tip, reader.doubles(6), frame)
+
     def _pose(self, data: bytes) -> None:
         reader, frame = self._open(data)
         self._orders.pose(self._tip, reader.doubles(7), frame)
@@ -118,14 +125,18 @@ class CommandInput:
         tips = reader.texts()
         poses = [reader.doubles(7) for _ in range(reader.count())]
         twists = [reader.doubles(6) for _ in range(reader.count())]
-        if not (poses or twists) or {len(poses), len(twists)} - {0, len(tips)}:
-            raise CommandError(f"tip_targets has {len(tips)} names, {len(poses)} transforms and {len(twists)} twists")
+        wrenches = [reader.doubles(6) for _ in range(reader.count())]
+        if not (poses or twists or wrenches) or {len(poses), len(twists), len(wrenches)} - {0, len(tips)}:
+            counts = f"{len(tips)} names, {len(poses)} transforms and {len(twists)} twists"
+            raise CommandError(f"tip_targets has {counts}" + f", with {len(wrenches)} wrenches" * bool(wrenches))
         for index, tip in enumerate(tips):
             # With both lists, a tip whose twist is zero takes its transform.
             if twists and (not poses or any(twists[index])):
                 self._orders.twist(tip, twists[index], frame)
-            else:
+            elif poses:
                 self._orders.pose(tip, poses[index], frame)
+            if wrenches:
+                self._orders.wrench(tip, wrenches[index], frame)
 
     def _relative_targets(self, data: bytes) -> None:
         reader, link = self._open(data)

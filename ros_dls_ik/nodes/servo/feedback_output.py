@@ -8,7 +8,7 @@ from geometry_msgs.msg import PoseArray, PoseStamped, TwistStamped
 from rclpy.node import Node
 from std_msgs.msg import Float64
 
-from ...control.feedback import KEYS
+from ...control.feedback import KEYS, WRENCH_KEYS
 from ...control.servo import Servo
 from ...control.status import Status, status_text
 from ...control.supervision.summary import Summary
@@ -23,8 +23,8 @@ _PATH_INTERVAL, _PATH_POSES = 0.1, 32  # s, and poses in a message
 _ERRORS = int(Status.NOT_FOLLOWING | Status.STALE_STATE | Status.BAD_INPUT)
 _WARNINGS = int(
     Status.DAMPED | Status.JOINT_LIMIT | Status.COLLISION | Status.BLOCKED | Status.PAUSED | Status.UNPROTECTED
-) | int(Status.OVERLOADED | Status.WORKSPACE_LIMIT)
-_KEYS = [wire.text(key) for key in KEYS]
+) | int(Status.OVERLOADED | Status.WORKSPACE_LIMIT | Status.FORCE_LIMIT)
+_KEYS = [wire.text(key) for key in KEYS + WRENCH_KEYS]
 
 
 def _level(flags: int) -> int:
@@ -82,7 +82,7 @@ class FeedbackOutput:
         elif now >= self._report_at - 0.5 * self._servo.period:
             self._report_at = max(self._report_at + 1.0 / diagnostics_rate, now)
             reports = [
-                wire.Report(_level(flags), self._name, status_text(flags), tip, _KEYS, values)
+                wire.Report(_level(flags), self._name, status_text(flags), tip, _KEYS[: len(values)], values)
                 for tip, flags, values in self._summary.take_reports()
             ]
             self._send_diagnostics(wire.diagnostic_array(stamp, self._base, reports))

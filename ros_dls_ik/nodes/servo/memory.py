@@ -1,8 +1,9 @@
-"""What a servo was told while it ran: scene, changed parameters and the pause. Its watchdog keeps that for the next.
+"""What a servo was told while it ran: scene, parameters, pause and tares. Its watchdog keeps that for the next.
 
 Only a servo with the same description and the same given parameters takes it over. Any other was meant to start anew.
 """
 
+import functools
 import hashlib
 import json
 import operator
@@ -14,6 +15,7 @@ from ...control.scene.marks import Record
 from ...control.scene.moveit.world import World
 from ...control.scene.recipes import Blob
 from ...control.scene.saving import from_plain, to_plain
+from ...control.supervision.sensors import Tares
 from ...control.supervision.supervisor import Supervisor
 from ...ros.handles import LATCHED, Inbox, given_parameters, publish_unlocked
 from ...ros.process import Process
@@ -23,7 +25,7 @@ from .lifeline import Lifeline
 from .obstacle_input import ObstacleInput
 from .requests import Requests
 
-_FORMAT = 2  # a watchdog may outlive an upgrade
+_FORMAT = 3  # a watchdog may outlive an upgrade
 _LOOK = 0.05  # s
 _HOLD = 1.0  # s in which a sender that has not noticed the respawn is found, and held
 
@@ -59,7 +61,8 @@ class Memory:
             if self.hindrance:
                 self._await_last(done)
             elif self._lifeline.is_guarded:
-                state = *self._obstacles.record, self._requests.changed, self._supervisor.is_paused
+                supervisor = self._supervisor
+                state = *self._obstacles.record, self._requests.changed, supervisor.is_paused, supervisor.sensors.tares
                 if written is None or not all(map(operator.is_, state, written)):
                     began, written = machine.monotonic(), state
                     blobs = self._write(*state)
@@ -67,13 +70,13 @@ class Memory:
                     machine.wait(done.wait, max(_LOOK, 4.0 * (machine.monotonic() - began)))
                     self._store.keep_only(blobs)  # only now has the watchdog forgotten the others
 
-    def _write(self, record: Record, world: World, changed: dict, is_paused: bool) -> set[Blob]:
+    def _write(self, record: Record, world: World, changed: dict, is_paused: bool, tares: Tares) -> set[Blob]:
         """One entry after another, so that the tick can cut in. Returns the blobs that it has named."""
         blobs: set[Blob] = set()
         things = [(is_held, *item) for is_held, group in enumerate(world[:2]) for item in group.items()]
         groups = record.marks(), things, [world._replace(standing={}, attached={})]
         scene = ",".join(f"[{','.join(json.dumps(to_plain(each, blobs)) for each in group)}]" for group in groups)
-        rest = json.dumps([self._setup, record.loss, changed, is_paused])
+        rest = json.dumps([self._setup, record.loss, changed, is_paused, tares])
         self._store.save(blobs)
         publish_unlocked(self._publisher, [write_memory(self._lifeline.instance, f"[[{scene}],{rest}]")])
         return blobs
@@ -82,21 +85,23 @@ class Memory:
         for data, _ in self._inbox.take():
             instance, text = read_memory(data)
             if instance == self._lifeline.predecessor:
-                scene, (setup, loss, changed, is_paused) = json.loads(text)
+                scene, (setup, *rest) = json.loads(text)
                 if setup == self._setup:
+                    loss, changed, is_paused, tares = rest
                     marks, things, (world,) = from_plain(scene, self._store.load)
                     for is_held, name, thing in things:
                         (world.attached if is_held else world.standing)[name] = thing
                     self._supervisor.expect_senders()
                     self._obstacles.inherit(marks, loss, world)
-                    self._inherit(changed, is_paused, done)
+                    self._inherit(changed, is_paused, tares, done)
                 self._has_inherited = True
 
-    def _inherit(self, changed: dict, is_paused: bool, done: threading.Event) -> None:
+    def _inherit(self, changed: dict, is_paused: bool, tares: Tares, done: threading.Event) -> None:
+        self._supervisor.pending.append(functools.partial(self._supervisor.sensors.inherit, tares))
         if is_paused:
             self._requests.pause(True)
         self._process.machine.wait(done.wait, _HOLD)
         if refusal := self._requests.change_again(changed):  # only now, as contacts may name the markers
             self._process.log.warning(f"cannot take over a parameter: {refusal}")
-        taken = ["its scene", *changed, *["the pause"] * is_paused]
+        taken = ["its scene", *changed, *["the pause"] * is_paused, *["the tare"] * any(tares)]
         self._process.log.info(f"took over from the servo that ran before: {', '.join(taken)}")

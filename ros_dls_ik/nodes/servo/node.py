@@ -42,6 +42,7 @@ from .realtime import collect_garbage, prepare_thread
 from .requests import Requests
 from .rivals import Rivals
 from .worker import Worker
+from .wrench_input import WrenchInput
 
 _HEALTH = 1.0  # s
 _UNREPORTED = 3.0  # s from being ready, after which a joint that has no state is named
@@ -95,6 +96,7 @@ class ServoNode:
             parameters,
             parameters.frame_prefix,
             self._goal_grippers,
+            parameters,
         )
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         orders = self._supervisor.orders
@@ -104,6 +106,7 @@ class ServoNode:
             process, servo, orders, parameters.allowed_contacts, parameters, self._worker.submit
         )
         self._commands = CommandInput(node, robot, orders, monotonic)
+        self._wrenches = WrenchInput(process, self._supervisor, len(robot.tips))
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, orders.frames.prefix + robot.base)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
         self._clouds = CloudInput(
@@ -216,6 +219,7 @@ class ServoNode:
         if supervisor.output.is_silent:
             self._output.listen(now)
         self._goals.take(now)
+        self._wrenches.take(now)
         self._attend_to_watchdog(now)
         supervisor.is_stopping = self._process.stopping
         if supervisor.tick(now, self._commands.take, is_due):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...control.camera.settings import CloudSettings
+from ...control.supervision.sensor_settings import SensorSettings
 from ...control.supervision.timeouts import Deadlines, Timeouts
 from ...ros.joint_output import TOPICS
 from ...spec import setting, specs
@@ -12,7 +13,7 @@ LIVE = (*specs(Timeouts), *specs(CloudSettings), "diagnostics_rate", "allowed_co
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServoParameters(CloudSettings, Deadlines, Timeouts):
+class ServoParameters(SensorSettings, CloudSettings, Deadlines, Timeouts):
     rate: float = setting(1000.0, float, "Ticks a second.", "Hz", 20.0, 20_000.0)
     output: str = setting("velocity", str, "What the controller takes.", choices=tuple(TOPICS))
     joints: Sequence[str] = setting(
