@@ -5,7 +5,7 @@ import logging
 from benchmarks.robots import MissingRobot
 
 USUAL = ("speed", "node", "laws", "peers", "violence", "dynamics", "position_ik", "planner")
-USUAL += ("collisions", "shapes", "crowd", "late", "starved", "senders", "jobs", "press")
+USUAL += ("collisions", "shapes", "crowd", "late", "starved", "senders", "jobs", "press", "peg")
 USUAL += ("obedience", "operators", "turning", "approach", "clutter", "cloud", "cloud_node", "scene_node")
 EXTRA = ("soak", "network", "frames")
 
