@@ -15,7 +15,7 @@ from benchmarks.peers.weighted import Mink
 from benchmarks.press import ARMS
 from benchmarks.springs import SpringPlant, made_up, makers_panda
 from benchmarks.table import print_table
-from ros_dls_ik import Robot, Servo
+from ros_dls_ik import Servo
 
 PERIOD = 0.002  # s
 DEPTH, _GAP, _OFFSET = 0.02, 0.003, 0.001  # m: to be reached, over the hole at first, and beside its axis
