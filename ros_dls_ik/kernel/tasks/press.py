@@ -10,7 +10,7 @@ from ..maths.spatial import ZERO, compose, displace, inner, length, plus, rotate
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import BLOCKED
-from ..touch.contact import LEVER, Contact, across, learn_slope
+from ..touch.contact import LEVER, RATTLE, Contact, across, learn_slope
 from ..touch.touch import Touch
 from .tip import Context, Tip
 
@@ -66,7 +66,7 @@ def _speed(contact: Contact, delay: float, elapsed: float) -> tuple[float, float
     speed = clamp(missing / contact.damping, -_RELEASING * approach, approach)
     contact.is_made = abs(missing) < max(_MADE * wanted, contact.band)
     contact.gone = max(contact.gone + speed * elapsed, 0.0) if missing > 0.5 * wanted else 0.0
-    if contact.felt:
+    if contact.lost_for < RATTLE:
         slope = learn_slope(triple(contact.slope, 0), contact, way, speed * contact.damping, elapsed / delay)
         store(contact.slope, 0, slope)
     sent = min(speed, 0.0) if contact.gone > _FURTHEST else speed + inner(triple(contact.slip, 0), way)
@@ -87,7 +87,7 @@ def press(tip: Tip, context: Context) -> int:
         contact, scale = touch.contacts[part], 1.0 / LEVER if part else 1.0
         if contact.is_pressing:
             sent, asked = _speed(contact, touch.delay, context.joints.timing.elapsed)
-            following = contact.felt * inner(triple(contact.slope, 0), triple(tip.sent, 3 * part))
+            following = (contact.lost_for < RATTLE) * inner(triple(contact.slope, 0), triple(tip.sent, 3 * part))
             if not task.is_target:  # a twist's line comes along
                 for axis in range(6):
                     tip.gap[axis] = contact.way[axis % 3] * (axis // 3 == part)

@@ -7,11 +7,14 @@ The damping is the contact's, so the tool slows down where it would ring. With n
 
 import math
 
-from ..maths.spatial import column, inner, plus, scaled, store, triple
+from ..maths.spatial import column, inner, length, plus, scaled, store, triple
 from ..runtime.compiler import kernel
-from ..touch.contact import LEAST_DAMPING, LEVER
+from ..touch.contact import LEAST_DAMPING, LEVER, across
 from ..tuning import Tuning
 from .tip import Tip, mask
+
+_ASIDE = 0.33  # of the damping, along a surface: a tool that sticks there is as stiff, but soon slips
+_RUBBING = 0.4  # the sine of the angle by which friction usually turns a force
 
 
 @kernel
@@ -28,9 +31,12 @@ def _yield(tip: Tip, part: int, stiffness: float) -> None:
     damping = unhindered = max(LEAST_DAMPING, stiffness / task.closing_rate)
     if contact.felt or inner(pull, normal) > 0.0:
         damping += contact.damping - LEAST_DAMPING
-    feed, velocity = triple(task.feed, start), scaled(1.0 / damping, pull)
-    # Into the surface, the damping would add to the spring's force.
-    feed = plus(feed, scaled(max(inner(feed, normal), 0.0) * (unhindered / damping - 1.0), normal))
+    aside = max(unhindered, _ASIDE * damping)
+    velocity = plus(scaled(inner(pull, normal) / damping, normal), scaled(1.0 / aside, across(pull, normal)))
+    feed = triple(task.feed, start)
+    # Into the surface, the damping would add to the spring's force. Sliding only seems so, as friction turns the normal.
+    inward = max(inner(feed, normal) - _RUBBING * length(feed), 0.0) / (1.0 - _RUBBING)
+    feed = plus(feed, scaled(inward * (unhindered / damping - 1.0), normal))
     store(tip.requested, start, plus(feed, velocity))
     store(task.feed, start, plus(feed, scaled(scale, triple(contact.slip, 0))))
     store(task.error, start, scaled(1.0 / task.closing_rate, velocity))

@@ -27,6 +27,12 @@ _LEAST_TRAVEL = 5e-5  # m over which a stiffness is judged
 _TRAVEL_MEMORY, _FORCE_MEMORY = 0.005, 15.0  # m, or N that they should have made, after which it is judged anew
 _FADING = 6.0  # delays in which that is forgotten, once nothing is felt
 _SOFT = 800.0  # N s/m; with less damping, noise still counts for no more speed
+RATTLE = 0.5  # s for which a tool may be off its surface, and find the same one again
+_LANDING = 2.0  # delays
+_CALMING = 0.03  # s over which the force of a sliding tool is averaged, as it rattles
+_FIRM = 8.0  # times the band of noise
+_BOUNCE = 15.0  # delays, at most, between two contacts of one
+_MORE_CAUTION, _MOST_CAUTION = 1.6, 5.0
 _LEARNING = 8.0  # delays in which a surface's slope is learnt
 SLIDING = 0.005  # m/s from which a tool is
 _LEAST_DRAG = 200.0  # N s/m with which a robot that takes velocities pushes back
@@ -40,6 +46,8 @@ class Contact(Struct):
     force: Vector  # on the tool
     band: float  # within which that may be noise
     felt: float  # 0 within the band, and 1 from twice that
+    lost_for: float = math.inf  # s since that was 1
+    on_for: float  # s since it landed
     normal: Vector  # into the surface. Friction turns the force, but not this
     velocity: Vector  # of the tool as it was sent, about one delay ago
     behind: Vector  # m or rad by which the force keeps the tool from where it is steered
@@ -49,6 +57,8 @@ class Contact(Struct):
     gained: float  # N, for so many m `pressed`
     pressed: float
     damping: float = LEAST_DAMPING
+    free_for: float = math.inf  # delays since a firm force was felt
+    caution: float = 1.0  # times the delay
 
     # A commanded force; see `tasks/press.py`.
     wanted: Vector  # in its own frame
@@ -73,25 +83,34 @@ def across(vector: Triple, way: Triple) -> Triple:
 
 
 @kernel
+def is_in_cone(force: Triple, normal: Triple) -> bool:
+    """Whether friction can have turned the force of a surface so far."""
+    return length(across(force, normal)) <= -GRIP * inner(force, normal)
+
+
+@kernel
 def learn_slope(slope: Triple, contact: Contact, way: Triple, missing: float, delays: float) -> Triple:
     """A force that is `missing` while the tool slides shows that the surface falls away. So many delays have passed."""
     sliding = across(triple(contact.velocity, 0), way)
-    gain = missing / contact.damping * delays / _LEARNING / (inner(sliding, sliding) + SLIDING**2)
+    square = inner(sliding, sliding)
+    gain = missing / contact.damping * delays / _LEARNING * square / (square + SLIDING**2) ** 2
     slope = across(plus(slope, scaled(gain, sliding)), way)
     return scaled(1.0 / max(length(slope), 1.0), slope)
 
 
 @kernel
-def _learn_stiffness(contact: Contact, change: Triple, delay: float, elapsed: float) -> None:
-    """A force that falls under a tool that is sent in is a bounce, and no sign of softness."""
+def _learn_stiffness(contact: Contact, change: Triple, share: float, delay: float, elapsed: float) -> None:
+    """By this share. A force that falls under a tool that is sent in is a bounce, and no sign of softness."""
     way = triple(contact.way if contact.is_pressing else contact.normal, 0)
     force, velocity = triple(contact.force, 0), minus(triple(contact.velocity, 0), triple(contact.slip, 0))
-    if not contact.is_pressing and length(across(force, way)) > -GRIP * inner(force, way):
+    if not contact.is_pressing and not is_in_cone(force, way):
         way = unit_across(scaled(-1.0, force), ZERO)
     speed = inner(minus(way, triple(contact.slope if contact.is_pressing else contact.lean, 0)), velocity)
     stiffness = contact.gained / (contact.pressed + _LEAST_TRAVEL)
     # Slower travel is the answer to noise, which would look stiff.
-    weight = clamp(abs(speed) * max(contact.damping, _SOFT) / contact.band - 0.5, 0.0, 1.0) * (contact.felt > 0.0)
+    weight = (
+        clamp(abs(speed) * max(contact.damping, _SOFT) / contact.band - 0.5, 0.0, 1.0) * share * (contact.felt > 0.0)
+    )
     travel, gained = weight * abs(speed) * elapsed, max(-math.copysign(weight, speed) * inner(way, change), 0.0)
     kept = math.exp(-travel * (1.0 / _TRAVEL_MEMORY + stiffness / _FORCE_MEMORY))
     faded = math.exp((contact.felt - 1.0) * elapsed / (_FADING * delay))
@@ -101,21 +120,50 @@ def _learn_stiffness(contact: Contact, change: Triple, delay: float, elapsed: fl
 
 
 @kernel
+def _watch_for_bounces(contact: Contact, delays: float) -> None:
+    """A tool that loses a firm contact and soon finds it again is later than was thought."""
+    if length(triple(contact.force, 0)) > _FIRM * contact.band:
+        if 1.0 < contact.free_for < _BOUNCE:
+            contact.caution = min(_MORE_CAUTION * contact.caution, _MOST_CAUTION)
+        contact.free_for = 0.0
+    elif not contact.felt:
+        contact.free_for += delays
+        contact.caution = 1.0 if contact.free_for > _BOUNCE else contact.caution
+
+
+@kernel
+def _find_normal(contact: Contact, was_felt: float) -> None:
+    """It is the force's own direction on landing. A tool that only rattles over a surface keeps the one that it had."""
+    force, velocity, normal = triple(contact.force, 0), triple(contact.velocity, 0), triple(contact.normal, 0)
+    inward, way = unit_across(scaled(-1.0, force), ZERO), triple(contact.way, 0)
+    is_landing = length(across(velocity, normal)) < SLIDING and inner(velocity, inward) > 0.5 * length(velocity)
+    is_new = was_felt < 1.0 and not (contact.lost_for < RATTLE and is_in_cone(force, normal))
+    if is_new or is_landing or inner(inward, normal) < _ANOTHER:
+        store(contact.normal, 0, way if contact.is_pressing and is_in_cone(force, way) else inward)
+        store(contact.lean, 0, ZERO)
+
+
+@kernel
 def feel(contact: Contact, force: Triple, noise: float, missed: Triple, delay: float, elapsed: float) -> None:
     """`velocity` is set. The robot is seen to have `missed` so much of the velocity that was due."""
-    size, was_felt, velocity = length(force), contact.felt, triple(contact.velocity, 0)
+    velocity, normal, was_felt = triple(contact.velocity, 0), triple(contact.normal, 0), contact.felt
+    # Once a tool has landed and slides, its force rattles, and tells of the surface's shape more than of its stiffness.
+    contact.on_for = contact.on_for + elapsed if contact.lost_for < RATTLE else 0.0
+    sliding = clamp(length(across(velocity, normal)) / (abs(inner(velocity, normal)) + SLIDING) - 1.0, 0.0, 1.0)
+    sliding *= contact.on_for > _LANDING * delay
+    calming = _CALMING * sliding
+    force = plus(force, scaled(calming / (calming + elapsed), minus(triple(contact.force, 0), force)))
+    size, change = length(force), minus(force, triple(contact.steady, 0))
     store(contact.force, 0, force)
     contact.band = max(FAINT, _NOISES * noise)
     contact.felt = clamp(size / contact.band - 1.0, 0.0, 1.0)
-    change = minus(force, triple(contact.steady, 0))
     change = scaled(max(1.0 - contact.band / (length(change) + 1e-300), 0.0), change)
     contact.rise = inner(change, force) / (size + 1e-300)
     store(contact.steady, 0, plus(triple(contact.steady, 0), change))
-    inward, normal = unit_across(scaled(-1.0, force), ZERO), triple(contact.normal, 0)
-    is_landing = length(across(velocity, normal)) < SLIDING and inner(velocity, inward) > 0.5 * length(velocity)
-    if contact.felt and (was_felt < 1.0 or is_landing or inner(inward, normal) < _ANOTHER):
-        store(contact.normal, 0, inward)
-        store(contact.lean, 0, ZERO)
-    way = triple(contact.way if contact.is_pressing else contact.normal, 0)
-    store(contact.slip, 0, scaled(contact.felt * clamp(inner(missed, way), 0.0, size / _LEAST_DRAG), way))
-    _learn_stiffness(contact, change, delay, elapsed)
+    if contact.felt:
+        _find_normal(contact, was_felt)
+    contact.lost_for = 0.0 if contact.felt == 1.0 else contact.lost_for + elapsed
+    most = contact.felt * size / _LEAST_DRAG * (inner(missed, force) < 0.0)
+    store(contact.slip, 0, scaled(most / max(length(missed), most, 1e-300), missed))
+    _learn_stiffness(contact, change, 1.0 - sliding, delay, elapsed)
+    _watch_for_bounces(contact, elapsed / delay)

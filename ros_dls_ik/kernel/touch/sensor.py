@@ -63,6 +63,7 @@ class Sensor(Struct):
     changes: float
     zigzag: float
     noise: Annotated[Floats, 2]  # of one number of each part
+    is_loaded: bool  # a contact's rattle is no noise
     has_read_nothing: bool  # exactly zero for long, and not for being frozen
 
     mean: Spatial  # of the readings since the last that was not noise
@@ -84,7 +85,8 @@ def _learn_noise(sensor: Sensor) -> None:
     for part in range(2 if sensor.changes > 1.0 else 0):
         size = length(minus(triple(sensor.gap, 3 * part), triple(sensor.change, 3 * part))) / math.sqrt(18.0)
         is_early = sensor.changes < _NOISY_FROM and sensor.zigzag > _ZIGZAG  # later, a knock must not count for much
-        most = math.inf if is_early else 2.0 * sensor.noise[part] + 1e-3
+        most = math.inf if is_early else sensor.noise[part] if sensor.is_loaded else 2.0 * sensor.noise[part] + 1e-3
+        size = max(size, sensor.noise[part] * sensor.is_loaded)
         sensor.noise[part] += (min(size, most) - sensor.noise[part]) / (sensor.changes - 1.0)
     copy(sensor.change, sensor.gap)
 

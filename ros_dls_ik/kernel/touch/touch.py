@@ -11,7 +11,7 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
 from ..timing import Timing
 from ..tuning import Tuning
-from .contact import LEVER, Contact, feel
+from .contact import LEVER, RATTLE, Contact, feel
 from .sensor import FILTER, Sensor, find_wrench, noise_left
 
 _SENSOR_DELAY = 0.02  # s by which a reading may be late
@@ -57,6 +57,7 @@ def sense(
     sensor, response = touch.sensor, estimator.response
     find_wrench(sensor, tree, node, pose, triple(tuning.gravity, 0), timing.elapsed)
     touch.delay = _SENSOR_DELAY + FILTER + estimator.state.lag + 0.5 * sensor.interval + timing.gap
+    touch.delay *= max(touch.contacts[0].caution, touch.contacts[1].caution)
     soonest, longest = _SOONEST + 0.5 * estimator.state.lag, _SOONEST + touch.delay
     sent_lately(touch.row, estimator.history, longest)
     sent_lately(touch.spare, estimator.history, soonest)
@@ -73,6 +74,7 @@ def sense(
         missed = ZERO if estimator.is_spring else _motion(jacobian, part, touch.spare)
         force, noise = scaled(scale, triple(sensor.wrench, 3 * part)), scale * noise_left(sensor, part, timing.period)
         feel(contact, force, noise, missed, touch.delay, timing.elapsed)
+    sensor.is_loaded = min(touch.contacts[0].lost_for, touch.contacts[1].lost_for) < RATTLE
     if touch.contacts[0].felt or touch.contacts[1].felt:
         estimator.intent.is_touching = True
         for axis in range(6):
