@@ -14,6 +14,7 @@
     more_state_topics: [franka_gripper/joint_states]  # the fingers, which the arm's states lack
     # A command that is n cycles late is a jerk of (n + 1) * acceleration / 1 ms, and the arm faults above 5,000 rad/s^3.
     acceleration_scale: 0.09  # for up to four
+    wrench_reversed: true  # its external wrench is positive for what the arm exerts
     # With Franka's hand, for joint commands to work it:
     # gripper_actions: [fr3_finger_joint1 franka_gripper/gripper_action]
     # gripper_effort: 20.0

@@ -7,6 +7,7 @@ from ros_dls_ik.stack.programs import SERVO_NAMES, servo_stack
 OPTIONS = {
     "command_topic": Spec(str, "Where the controller listens, such as `/forward_velocity_controller/commands`."),
     "state_topic": Spec(str, "Where the joint states are. Empty: `joint_states` in the namespace."),
+    "wrench_topic": Spec(str, "Where the wrenches of a force sensor are. Empty: `dls_servo/wrench`."),
     "respawn": Spec(bool, "Start the servo again if it ends. Empty: false."),
 }
 

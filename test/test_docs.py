@@ -24,6 +24,7 @@ def text_of(page):
     return PAGES[page].read_text(encoding="utf-8")
 
 
+WIPING = "force.md 1"  # it needs a table and a sensor, which test_node_force.py has
 EXAMPLES = {
     f"{page} {number}": code
     for page in PAGES
@@ -37,7 +38,7 @@ def test_library_examples(name):
     exec(EXAMPLES[name], {})
 
 
-@pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" in code])
+@pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" in code and name != WIPING])
 @pytest.mark.live
 def test_ros_examples(ros, name):
     ros.start("dls_sim", robot="panda")

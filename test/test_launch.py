@@ -103,11 +103,12 @@ def test_the_watchdog_stops_the_remapped_topic_of_a_killed_servo(ros, launch):
         robot="2r",
         joints=["joint2", "joint1"],
     )
-    topics = ("command_topic:=/arm/commands", "state_topic:=/joint_states", "namespace:=cell")
+    topics = ("command_topic:=/arm/commands", "state_topic:=/joint_states", "wrench_topic:=/ft", "namespace:=cell")
     child = launch("servo", "robot:=my arm.urdf", "tip:=tip", "home:=[-0.7, 1]", "params_file:=arm.yaml", *topics)
     await_ready(ros, child, 2)
     gain, rate, tip = ros.call(GetParameters, "/cell/dls_servo/get_parameters", names=["gain", "rate", "tip"]).values
     assert (gain.double_value, rate.double_value, tip.string_array_value) == (7.0, 500.0, ["tip"])
+    ros.until(lambda: ros.node.count_subscribers("/ft"))
 
     commands = ros.listen(Float64MultiArray, "/arm/commands", 1)
     ros.until(lambda: len(commands) > 100 and any(commands[-1].data), each=mover(ros, "/cell/dls_servo"))

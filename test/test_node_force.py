@@ -1,6 +1,7 @@
 """Measured and commanded wrenches, on the servo's node."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -8,14 +9,17 @@ import pytest
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import WrenchStamped
-from rig import FORWARD, RATE, Rig, pose_message, twist_message
-from sensor_msgs.msg import JointState, MultiDOFJointState
+from forking import PATIENT
+from geometry_msgs.msg import TransformStamped, WrenchStamped
+from rig import FORWARD, RATE, UNTIL_STOPPED, Rig, pose_message, twist_message
+from sensor_msgs.msg import JointState, Joy, JoyFeedback, MultiDOFJointState
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
+from test_docs import EXAMPLES, WIPING
+from test_node_senders import stamped, transform_of
 from test_respawn import respawn
 
-from ros_dls_ik import Status
+from ros_dls_ik import Feedback, Status
 from ros_dls_ik.ros.handles import best_effort
 
 STIFFNESS = 4000.0  # N/m
@@ -205,3 +209,71 @@ def test_a_tare_and_the_need_for_a_sensor_outlive_a_respawn(ros):
     rig.spoil = lambda message: message
     rig.run(0.1)
     assert rig.reports[-1].wrench == pytest.approx(np.zeros(6), abs=0.3)
+
+
+@pytest.mark.once
+def test_a_frame_that_hangs_from_the_base_on_tf_as_a_urs_does(ros, message_type):
+    tf_message, rig = message_type("tf2_msgs/TFMessage"), Cell(ros, link="panda_link6")
+    transforms = ros.publisher(tf_message, "/tf")
+
+    def as_a_ur(message):
+        tcp = TransformStamped(transform=transform_of(rig.robot.pose(rig.plant.q, rig.link)))
+        tcp.header.frame_id, tcp.child_frame_id = rig.robot.base, "tool0_controller"
+        transforms.publish(tf_message(transforms=[stamped(tcp, ros.machine.time_ns())]))
+        message.header.frame_id = tcp.child_frame_id
+        return message
+
+    rig.spoil = as_a_ur
+    rig.run(0.8, wrench_cmds=wrench_message(0, 0, -10), delta_twist_cmds=twist_message(0.03, 0, 0, 0, 0, 0.3))
+    assert rig.reports[-1].wrench == pytest.approx([0, 0, 10, 0, 0, 0], abs=0.3)
+    rig.spoil = lambda message: setattr(message.header, "frame_id", "tool0_controller") or message
+    rig.run(0.3, delta_twist_cmds=FORWARD)
+    assert Status.BAD_INPUT in rig.reports[-1].status_now
+
+
+@pytest.mark.once
+def test_each_tip_has_its_own_sensor(ros):
+    tips, reports = ["panda_hand_tcp", "panda_link4"], ros.listen(DiagnosticArray, "dls_servo/diagnostics")
+    Rig(ros, tip=tips).until(
+        lambda: reports and Feedback.from_message(reports[-1], tips[1]).wrench_fy == 3, wrench_message(0, 3), "wrench_2"
+    )
+    assert not any(pair.key.startswith("wrench") for pair in reports[-1].status[0].values)
+
+
+@pytest.mark.once
+def test_the_pad_rumbles_with_the_force_while_the_dead_man_is_held(ros):
+    rig, rumbles = Cell(ros, max_force=20.0), ros.listen(JoyFeedback, "joy/set_feedback")
+    ros.start("dls_teleop")
+    joy, message = ros.publisher(Joy, "joy"), Joy(axes=[0.0] * 6, buttons=[0] * 15)
+    rig.offset[0] = 11.0
+    ros.run_for(0.4, lambda: joy.publish(message))
+    assert not rumbles
+    message.buttons[9] = 1
+    ros.until(lambda: rumbles, lambda: joy.publish(message))
+    assert rumbles[-1].intensity == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.once
+def test_the_viewer_draws_the_wrench_and_names_the_limit(ros, scene):
+    from viewing import Reader
+
+    from ros_dls_ik.viewer.marks import Marks
+
+    rig, servo = Cell(ros, max_force=10.0), Reader(ros)
+    marks = Marks(scene, "/marks", servo, 1.0)
+    servo.until(lambda: "press harder than max_force" in servo.said(), lambda: rig.send(DOWN))
+    marks.update(None)
+    force, torque = (scene.get_handle_by_name(f"/marks/tip0_{name}") for name in ("force", "torque"))
+    assert force.visible and not torque.visible and force.position == pytest.approx(rig.pose[:3, 3], abs=1e-3)
+    assert force.points[0, 1] - force.points[0, 0] == pytest.approx([0, 0, 0.1], abs=0.02)
+
+
+@pytest.mark.once
+@pytest.mark.live
+def test_the_manuals_example_wipes_at_ten_newtons(ros):
+    rig = Cell(ros, wrench_timeout=10.0, **PATIENT | UNTIL_STOPPED)
+    example = ros.run(sys.executable, "-c", EXAMPLES[WIPING])
+    ros.until(lambda: example.poll() is not None, timeout=60)
+    wiping = [report.wrench_fz for report in rig.reports if abs(report.achieved_vx) > 0.02]
+    assert example.returncode == 0, example.log
+    assert np.median(wiping) == pytest.approx(10, abs=2)

@@ -1,4 +1,4 @@
-"""`dls_teleop`: a joystick's messages in; twists, and rumble as the residual grows, out."""
+"""`dls_teleop`: a joystick's messages in; twists, and rumble as the residual or the force grows, out."""
 
 import math
 import sys
@@ -176,14 +176,15 @@ class TeleopNode:
             self._go_home(now)
         if now >= self._rumble_at:
             feedback = self._take_feedback()
-            self._review_fault(feedback)
-            self._shake(feedback if sticks.twist.any() else None)
+            self._review_fault(feedback if sticks.twist.any() or sticks.opening else None)
+            self._shake(feedback)
             self._rumble_at = now + _RUMBLE_PERIOD
 
     def _configure(self, configuration: Configuration) -> None:
         offset = configuration.settings.get("tool_offset") or [0.0] * 6
         self._axes.tip, self._axes.tool_in_tip = configuration.tips[0], pose_from_rpy(offset[:3], offset[3:6])
         self._axes.base, self._clock.paused_after = configuration.base, configuration.deadlines.clock_paused_after
+        self._rumble.configure(configuration.settings)
         if self._gripper:
             self._gripper.configure(configuration)
         self._to_clear = list(configuration.limits) if len(configuration.tips) > 1 else []
@@ -240,9 +241,9 @@ class TeleopNode:
             self._process.log.warning(f"{self._parameters.servo} did not answer the request to go home")
 
     def _take_feedback(self) -> Feedback | None:
-        """Only while the operator asks for motion."""
+        """Only while the operator holds the dead-man."""
         messages = self._diagnostics.take()
-        if messages and (self._sticks.twist.any() or self._sticks.opening):
+        if messages and self._sticks.is_held:
             return Feedback.from_message(deserialize_message(messages[-1][0], DiagnosticArray))
         return None
 
@@ -259,7 +260,7 @@ class TeleopNode:
         self._process.log.warning(f"{cause}: stopping; let go of the sticks, then move them again")
 
     def _shake(self, feedback: Feedback | None) -> None:
-        intensity = self._parameters.rumble * self._rumble.intensity(feedback)
+        intensity = self._parameters.rumble * self._rumble.intensity(feedback, bool(self._sticks.twist.any()))
         # Drivers play each message for a second, so the end is sent too.
         if intensity or self._intensity:
             self._feedback.publish(JoyFeedback(type=JoyFeedback.TYPE_RUMBLE, id=0, intensity=intensity))

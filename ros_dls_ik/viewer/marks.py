@@ -1,12 +1,14 @@
-"""What one servo is doing, drawn in its base: tool points, velocities, the lag, a timed path and the ellipsoid."""
+"""What one servo is doing, drawn in its base: tool points, velocities, wrenches, the lag, a path and the ellipsoid."""
 
 import numpy as np
 import viser
 
 from ..control.feedback import Feedback
+from ..control.settings import Settings
 from ..model.poses import Matrix
 from . import palette
 from .geometry import manipulability
+from .palette import Colour
 from .scene import SHADOWLESS, add_lines, place, show_lines
 from .servo_input import ServoInput
 
@@ -15,6 +17,14 @@ _ARROW = 1.0  # s of travel that an arrow shows
 _LONGEST_ARROW = 0.25  # of the robot's size, as are the next two
 _SHORTEST_ARROW = 0.02
 _DOT = 0.008
+_UNSEEN = 0.03  # of the default limit; less is a sensor's noise
+
+
+def _add_arrow(scene: viser.SceneApi, path: str, colour: Colour, width: float, size: float) -> viser.ArrowsHandle:
+    points, radius = np.array([[[0.0, 0.0, 0.0], [0.0, 0.0, 1.0]]]), width * size
+    return scene.add_arrows(
+        path, points, colour, shaft_radius=radius, head_radius=2.6 * radius, head_length=0.025 * size, visible=False
+    )
 
 
 class _TipMarks:
@@ -28,17 +38,11 @@ class _TipMarks:
         self._ahead = scene.add_icosphere(f"{path}_lag", _DOT * size, palette.LAG, visible=False, **SHADOWLESS)
         # The achieved arrow is the thicker, so that it covers the requested one as far as the two agree.
         self._arrows = [
-            scene.add_arrows(
-                f"{path}_{name}",
-                np.array([[[0.0, 0.0, 0.0], [0.0, 0.0, 1.0]]]),
-                colour,
-                shaft_radius=width * size,
-                head_radius=2.6 * width * size,
-                head_length=0.025 * size,
-                visible=False,
-            )
+            _add_arrow(scene, f"{path}_{name}", colour, width, size)
             for name, colour, width in (("asked", palette.REQUESTED, 0.0028), ("got", palette.ACHIEVED, 0.004))
         ]
+        self._force = _add_arrow(scene, f"{path}_force", palette.FORCE, 0.005, size)
+        self._torque = _add_arrow(scene, f"{path}_torque", palette.TORQUE, 0.003, size)
 
     def update(self, pose: Matrix, feedback: Feedback | None) -> None:
         place(self._tool, pose)
@@ -53,6 +57,18 @@ class _TipMarks:
         self._ahead.visible = bool(np.linalg.norm(under_way) > _DOT * self._size)
         if self._ahead.visible:
             self._ahead.position = (origin + under_way).round(4)
+        force, torque = feedback.wrench.reshape(2, 3) if feedback else np.zeros((2, 3))
+        self._show_push(self._force, origin, force / Settings.max_force)
+        self._show_push(self._torque, origin, torque / Settings.max_torque)
+
+    def _show_push(self, arrow: viser.ArrowsHandle, origin: Matrix, shares: Matrix) -> None:
+        """It ends at the tool, as a push would point into the tool and be hidden there."""
+        share = float(np.linalg.norm(shares))
+        arrow.visible = share > _UNSEEN
+        if arrow.visible:
+            length = self._size * (2.0 * _SHORTEST_ARROW + _LONGEST_ARROW * min(share, 1.0))
+            arrow.position = origin
+            arrow.points = np.array([[-length / share * shares, np.zeros(3)]], dtype=np.float32)
 
 
 class Marks:

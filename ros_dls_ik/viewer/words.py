@@ -141,7 +141,8 @@ def legend(servos: Sequence[ServoInput], is_commanding: bool, has_backdrop: bool
         (is_commanding and has_several_tips, "Near another ball, zoom in to see the arrows", palette.HANDLE),
         (True, "Requested velocity, for one second", palette.REQUESTED),
         (True, "Achieved velocity", palette.ACHIEVED),
-        (has_wrench, "Force on the tool; with two heads, the axis of the torque", palette.FORCE),
+        (has_wrench, "Force on the tool", palette.FORCE),
+        (has_wrench, "Axis of the torque on it", palette.TORQUE),
         (True, "How easily the tip moves: flat at a singularity", palette.ELLIPSOID),
         (True, "Where the tip will be after the robot's lag", palette.LAG),
         (

@@ -48,23 +48,24 @@ class Sensors:
         self._is_taring = False
         self._note_change()
 
-    def hear(self, tip: int, stamp: int, frame: str, values: Sequence[float]) -> None:
+    def hear(self, tip: int, stamp: int, frame: str, values: Sequence[float]) -> bool:
+        """True if that has put the sensor to use. It raises for a frame that cannot be placed."""
         source = self._sources[tip]
         is_repeat, source.values = values == source.values, values
         if source.is_forgotten and (is_repeat or not math.isfinite(sum(values))):
-            return
+            return False
         age = 1e-9 * (self._clock.stamp() - stamp) if stamp and not self._orders.timeouts.foreign_stamps else 0.0
         if age > self._core.settings.wrench_timeout:
             advice = "if its clock is another, set foreign_stamps"
-            return self.refuse(tip, f"it is stamped {age:.2f} s ago; {advice}", STALE_STATE)
-        try:
-            self._place(source, source.given_frame or frame)
-        except CommandError as error:
-            return self.refuse(tip, str(error))
+            self.refuse(tip, f"it is stamped {age:.2f} s ago; {advice}", STALE_STATE)
+            return False
+        self._place(source, source.given_frame or frame)
+        is_first = not self._core.wrenches.is_measured(tip)
         self._core.wrenches.measure(tip, np.negative(values) if self._is_reversed else values, source.attachment)
         source.refusal = ""
         if not source.is_expected:
             self._expect(source)
+        return is_first
 
     def refuse(self, tip: int, why: str, flags: int = BAD_INPUT) -> None:
         source = self._sources[tip]

@@ -34,11 +34,15 @@ class WrenchInput:
             self._look_at = now + _LOOK
             for tip, inbox in enumerate(self._inboxes):
                 if taken := inbox.take_one():
-                    try:
-                        reader = wire.Reader(taken[0])
-                        self._sensors.hear(tip, *reader.header(), reader.doubles(6))
-                    except CommandError as error:
-                        self._sensors.refuse(tip, str(error))
+                    self._hear(tip, taken[0])
+
+    def _hear(self, tip: int, data: bytes) -> None:
+        try:
+            reader = wire.Reader(data)
+            if self._sensors.hear(tip, *reader.header(), reader.doubles(6)):
+                self._process.log.info(f"force limits are on: wrenches come on {self._inboxes[tip].topic}")
+        except CommandError as error:
+            self._sensors.refuse(tip, str(error))
 
     def _serve(self, name: str, act: Callable[[], tuple[bool, str]]) -> None:
         """`act` runs in the tick's thread."""
