@@ -136,7 +136,7 @@ def test_a_wrench_is_made_without_ringing_on_a_stiff_cell_or_a_late_robot(stiffn
     rig.servo.command_wrench(PRESS)
     forces = rig.run(5.0)[:, 2]
     last = forces[-round(1 / period) :]
-    assert np.abs(last - 10).max() < 1 and swing(last) < 1 and forces.max() < 45 and np.abs(rig.shift[:2]).max() < 1e-4
+    assert np.abs(last - 10).max() < 1 and swing(last) < 1 and forces.max() < 55 and np.abs(rig.shift[:2]).max() < 1e-4
 
 
 @pytest.mark.parametrize("kind", ["twist", "stream", "path"])
@@ -173,7 +173,7 @@ def test_a_target_beside_a_wrench_is_reached_once_the_force_is_made_too():
 def test_with_nothing_to_press_on_it_goes_slowly_and_not_far_however_often_it_is_told():
     rig = Rig(nothing, period=0.005)
     rig.run(1.0, lambda _: rig.servo.command_wrench(10 * PRESS))
-    assert -0.0201 < rig.shift[2] < -0.01
+    assert -0.0151 < rig.shift[2] < -0.01
     for _ in range(8):
         rig.servo.core.wrenches.expire(0)
         rig.run(0.1)

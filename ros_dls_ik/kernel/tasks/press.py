@@ -14,8 +14,8 @@ from ..touch.contact import LEVER, RATTLE, Contact, across, learn_slope
 from ..touch.touch import Touch
 from .tip import Context, Tip
 
-_OVERRUN = 6e-4  # m that an approach may travel in one delay, and so into a surface
-_SLOWEST, _FASTEST = 0.004, 0.02  # m/s of an approach
+_OVERRUN = 8e-4  # m that an approach may travel in one delay, and so into a surface
+_SLOWEST, _FASTEST = 0.008, 0.015  # m/s of an approach
 _FURTHEST = 0.1  # m of it
 _RELEASING = 5.0  # times that speed, at which too much force is let off
 _SAME_WAY = 0.5  # a cosine

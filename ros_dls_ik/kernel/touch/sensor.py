@@ -82,11 +82,10 @@ def _learn_noise(sensor: Sensor) -> None:
     """From second differences, which a steady rise has none of. `gap` is the newest change."""
     sensor.changes = min(sensor.changes + 1.0, _NOISE_SAMPLES)
     sensor.zigzag += ((dot(sensor.gap, sensor.change) < 0.0) - sensor.zigzag) / sensor.changes
-    for part in range(2 if sensor.changes > 1.0 else 0):
+    is_early = sensor.changes < _NOISY_FROM and sensor.zigzag > _ZIGZAG  # later, a knock must not count for much
+    for part in range(2 if is_early or (sensor.changes > 1.0 and not sensor.is_loaded) else 0):
         size = length(minus(triple(sensor.gap, 3 * part), triple(sensor.change, 3 * part))) / math.sqrt(18.0)
-        is_early = sensor.changes < _NOISY_FROM and sensor.zigzag > _ZIGZAG  # later, a knock must not count for much
-        most = math.inf if is_early else sensor.noise[part] if sensor.is_loaded else 2.0 * sensor.noise[part] + 1e-3
-        size = max(size, sensor.noise[part] * sensor.is_loaded)
+        most = math.inf if is_early else 2.0 * sensor.noise[part] + 1e-3
         sensor.noise[part] += (min(size, most) - sensor.noise[part]) / (sensor.changes - 1.0)
     copy(sensor.change, sensor.gap)
 
