@@ -10,7 +10,7 @@ pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray
 from forking import PATIENT
-from geometry_msgs.msg import TransformStamped, WrenchStamped
+from geometry_msgs.msg import PoseStamped, TransformStamped, WrenchStamped
 from rig import FORWARD, RATE, UNTIL_STOPPED, Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState, Joy, JoyFeedback, MultiDOFJointState
 from std_msgs.msg import Bool
@@ -180,6 +180,31 @@ def test_a_sensor_that_fails_brakes_the_arm_until_it_is_forgotten(ros, spoil, fl
     assert np.isnan(rig.reports[-1].wrench).all()
     rig.spoil = lambda message: message
     rig.until(lambda: math.isfinite(rig.reports[-1].wrench_fz))
+
+
+def test_a_reversed_sensor_is_noticed(ros):
+    rig = Cell(ros)
+    rig.spoil = reverse
+    rig.await_log("change wrench_reversed", PRESS, "wrench_cmds")
+    rig.run(0.2, wrench_cmds=PRESS)
+    assert rig.force < 60 and not rig.commands[-1].any()
+
+
+def test_a_fault_holds_a_sender_of_zero_twists_and_wrenches(ros):
+    rig, both = Cell(ros, depth=1.0), {"wrench_cmds": PRESS, "delta_twist_cmds": twist_message(0)}
+    rig.spoil = lambda _: None
+    rig.run(0.5, **both)
+    seen, rig.spoil = len(rig.commands), lambda message: message
+    rig.run(0.2, **both)
+    assert np.any(rig.commands) and not np.any(rig.commands[seen:]) and "frozen" not in rig.servo.log
+
+
+def test_a_zero_delta_starts_guiding_by_hand(ros):
+    rig = Cell(ros, "panda_hand_tcp", depth=1.0, stiffness=0.0, target_timeout=0.05)
+    rig.send(PoseStamped(), "delta_pose_cmds")
+    rig.run(0.4)
+    rig.offset[0] = 5.0
+    rig.until(lambda: rig.pose[0, 3] > rig.robot.pose(rig.robot.home)[0, 3] + 0.01)
 
 
 def test_a_stall_of_the_computer_is_no_fault_of_the_sensor(ros):

@@ -16,6 +16,7 @@ from .stamps import Clock
 _PLACED_FOR = 0.1  # s for which a frame that is mounted on a link is not looked up again
 _STALL = 0.02  # s between two ticks, beyond which the time is not counted against a sensor
 _WAY_OUT = "if the sensor is gone for good, call ~/forget_wrench"
+_IF_REVERSED = " If so, change wrench_reversed and start the servo again"
 
 Tares = tuple[list[float] | None, ...]  # for each tip; None if it has no sensor in use
 
@@ -35,7 +36,7 @@ class _Source:
 class Sensors:
     """A reading that cannot be used counts as none, so the arm holds unless a good one follows in time.
 
-    `tares` is replaced when it changes, and is for any thread.
+    `hindrance` has the flags that forbid motion, and why. `tares` is replaced when it changes, and is for any thread.
     """
 
     def __init__(self, servo: Servo, clock: Clock, orders: Orders, settings: SensorSettings) -> None:
@@ -73,31 +74,25 @@ class Sensors:
         if not (source.is_expected or source.is_forgotten):
             self._expect(source)
 
-    def hindrance(self) -> tuple[int, str]:
-        """The flags that forbid motion, and why."""
-        for index, source in enumerate(self._sources):
-            if self._has_failed(index):
-                wrench, fault = f"the wrench of {brief(self._tips[index])}", self._sensors[index].fault
-                if source.refusal:
-                    return source.flags, f"cannot use {wrench}: {source.refusal}"
-                if self._core.wrenches.is_measured(index):
-                    return fault, f"{self._core.wrenches.fault()}; {_WAY_OUT}"
-                return STALE_STATE, f"waiting for {wrench}; {_WAY_OUT}"
-        return 0, ""
-
     def review(self) -> None:
-        """After a step. A stall of this computer holds up a sensor's driver too."""
-        if (lost := self._core.timing.elapsed - max(_STALL, self._core.period)) > 0.0:
-            for sensor in self._sensors:
-                sensor.age, sensor.unchanged_for = sensor.age - lost, sensor.unchanged_for - lost
+        """After a step, which has judged the readings."""
+        self.hindrance = self._first_failure()
         if self._is_taring and not any(sensor.is_taring for sensor in self._sensors):
             self._is_taring = False
             self._note_change()
 
+    def excuse_stall(self) -> None:
+        """Just before a step. A stall of this computer holds up a sensor's driver too."""
+        if self._clock.elapsed > (counted := max(_STALL, self._core.period)):
+            for sensor in self._sensors:
+                sensor.age += 0.0 if sensor.is_heard else counted
+                sensor.unchanged_for += 0.0 if sensor.has_changed else counted
+                sensor.is_heard = sensor.has_changed = True  # so that the step adds no more
+
     def tare(self, is_standing: bool) -> tuple[bool, str]:
         """Whether it was done, and what or why not."""
         used = [index for index, source in enumerate(self._sources) if source.is_expected]
-        if refusal := self.hindrance()[1] if used else "no wrench has come":
+        if refusal := self.hindrance[1] if used else "no wrench has come":
             return False, refusal
         if not all(math.isfinite(self._sensors[index].wrench[0]) for index in used):
             return False, "waiting for joint states, or for a wrench that is finite"
@@ -114,6 +109,7 @@ class Sensors:
         failed = [index for index in range(len(self._tips)) if self._has_failed(index)]
         for index in failed:
             self._core.wrenches.forget(index)
+            self._sensors[index].fault = 0
             self._sources[index].is_expected, self._sources[index].is_forgotten = False, True
         self._note_change()
         names = ", ".join(self._tips[index] for index in failed)
@@ -128,6 +124,18 @@ class Sensors:
                     sensor.tare[...] = tare
         self._note_change()
 
+    def _first_failure(self) -> tuple[int, str]:
+        for index, source in enumerate(self._sources):
+            if self._has_failed(index):
+                wrench, fault = f"the wrench of {brief(self._tips[index])}", self._sensors[index].fault
+                if source.refusal:
+                    return source.flags, f"cannot use {wrench}: {source.refusal}"
+                if self._core.wrenches.is_measured(index):
+                    advice = _IF_REVERSED if self._sensors[index].is_reversed else f"; {_WAY_OUT}"
+                    return fault, self._core.wrenches.fault() + advice
+                return STALE_STATE, f"waiting for {wrench}; {_WAY_OUT}"
+        return 0, ""
+
     def _has_failed(self, tip: int) -> bool:
         is_sound = self._core.wrenches.is_measured(tip) and not self._sensors[tip].fault
         return self._sources[tip].is_expected and not is_sound
@@ -140,6 +148,7 @@ class Sensors:
         pairs = zip(self._sources, self._sensors, strict=True)
         self.tares: Tares = tuple(sensor.tare.tolist() if source.is_expected else None for source, sensor in pairs)
         self.are_in_use = any(source.is_expected for source in self._sources)
+        self.hindrance = self._first_failure()
 
     def _place(self, source: _Source, frame: str) -> None:
         """By the latest transforms: UR's `tool0_controller` hangs from the base, and comes after its wrench."""

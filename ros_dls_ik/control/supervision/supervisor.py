@@ -153,6 +153,8 @@ class Supervisor:
 
         is_fresh, self._heard = around.states.oldest != self._heard, around.states.oldest
         self._core.set_freshness(is_fresh)
+        if self.sensors.are_in_use:
+            self.sensors.excuse_stall()
         self._core.step(self._q, around.clock.elapsed)
         if self.sensors.are_in_use:
             self.sensors.review()
@@ -247,8 +249,8 @@ class Supervisor:
             hindrance = self.link_fault or "dropping the commands that arrived during a stall or a cut"
         elif self._around.gripper and (hindrance := self._around.gripper.problem):
             flags = BAD_INPUT
-        elif self.sensors.are_in_use and (failure := self.sensors.hindrance())[1]:
-            flags, hindrance = failure
+        elif self.sensors.hindrance[1]:
+            flags, hindrance = self.sensors.hindrance
         elif self._core.unprotected:
             flags, hindrance = UNPROTECTED, self._core.unprotected
         flags = (flags if hindrance else 0) | (PAUSED if self.is_paused or self.is_stopping else 0)
