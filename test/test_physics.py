@@ -30,9 +30,9 @@ def gantry(actuator=POSITION, world=TABLE, more="", option='integrator="implicit
         <actuator>{actuator.format("x")}{actuator.format("z")}</actuator>{more}</mujoco>"""
 
 
-def move(text, start, goal, by_position=True, period=0.005):
+def move(text, start, goal, by_position=True, period=0.005, tip=None):
     """Along a ramp of 1 s, and then 1 s at rest."""
-    robot, start, goal = Robot.load(text), np.array(start), np.array(goal)
+    robot, start, goal = Robot.load(text, tip), np.array(start), np.array(goal)
     physics, steps = Physics(robot, start, robot.joint_names, by_position), round(1.0 / period)
     for step in range(1, 2 * steps + 1):
         physics.advance(period, start + (goal - start) * min(step / steps, 1.0), (goal - start) * (step <= steps))
@@ -61,6 +61,20 @@ def test_the_wrench_is_the_tables_push_at_the_tip_and_in_its_axes(table):
     physics = move(gantry(world=table), [0.0, 0.0], [0.0, -0.03])
     push = 2000.0 * (physics.q[1] + 0.03)
     assert 30.0 < push < 40.0 and physics.wrenches()[0] == pytest.approx([0, 0, -push, 0, -0.1 * push, 0], abs=0.01)
+
+
+@pytest.mark.parametrize("kinds", [("force", "torque"), ("force",)])
+def test_a_wrist_sensor_reads_the_push_and_the_tools_weight_at_its_site(kinds):
+    """Without both parts, the contact wrench stands in."""
+    sensors = "".join(f'<{kind} site="wrist"/>' for kind in kinds)
+    site = 'mass="0.5"/><site name="wrist" pos="0 0.05 0"/>'
+    text = gantry(more=f"<sensor>{sensors}</sensor>").replace('priority="1"/>', f'priority="1" {site}')
+    physics = move(text, [0.0, 0.0], [0.0, -0.03], tip="tip")
+    push = 2000.0 * (physics.q[1] + 0.03)
+    frame, wrench = "tip", push * np.array([0, 0, -1, 0, -0.1, 0])
+    if "torque" in kinds:
+        frame, wrench = "wrist", (push - 0.5 * 9.81) * np.array([0, 0, 1, -0.05, 0, 0])
+    assert physics.wrench_frames == [frame] and physics.wrenches()[0] == pytest.approx(wrench, abs=0.02)
 
 
 def test_a_contact_of_the_arm_is_not_the_tools():

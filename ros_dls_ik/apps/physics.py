@@ -32,6 +32,14 @@ class _Actuator(NamedTuple):
     offset: float
 
 
+class _Tool(NamedTuple):
+    frame: str  # the link at and in which its wrench is
+    origin: Vector  # live views of the tip's position and axes
+    axes: Vector
+    geoms: np.ndarray  # whether the chain cannot move each against the tip
+    sensors: list[Vector]  # live views of a force's and a torque's readings; or empty
+
+
 def _compile(description: Description) -> mujoco.MjModel:
     try:
         spec = mujoco.MjSpec.from_string(description.mjcf)
@@ -69,6 +77,7 @@ class Physics:
         self._place(start)
         self._actuators = self._take_actuators({index[name] for name in driven})
         self._tools = [self._tool(tip) for tip in robot.tips]
+        self.wrench_frames = [tool.frame for tool in self._tools]
 
     def _place(self, start: Vector) -> None:
         """The keyframe `home` places loose objects and sets the other actuators, such as a gripper's."""
@@ -117,8 +126,16 @@ class Physics:
             return _Actuator(ctrl, source, True, scale, 0.0) if spring else None
         return _Actuator(ctrl, source, not spring, scale, shift)
 
-    def _tool(self, tip: str) -> tuple[Vector, Vector, np.ndarray]:
-        """Live views of a tip's position and axes, and which geoms the chain cannot move against it."""
+    def _sensors_on(self, body: int) -> tuple[str, list[Vector]] | None:
+        """The first site that is fixed to this body and has both a force and a torque sensor."""
+        model, kinds = self._model, (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE)
+        for site in np.flatnonzero(model.body_weldid[model.site_bodyid] == model.body_weldid[body]).tolist():
+            found = [np.flatnonzero((model.sensor_type == int(kind)) & (model.sensor_objid == site)) for kind in kinds]
+            if all(map(len, found)):
+                return model.site(site).name, [self._data.sensor(int(numbers[0])).data for numbers in found]
+        return None
+
+    def _tool(self, tip: str) -> _Tool:
         model, is_site = self._model, tip in self._robot.model.description.notes.sites
         number = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE if is_site else mujoco.mjtObj.mjOBJ_BODY, tip)
         if number < 0:
@@ -128,8 +145,9 @@ class Physics:
         for body in range(1, model.nbody):
             carrier[body] = body if body in moved else carrier[model.body_parentid[body]]
         view = self._data.site(number) if is_site else self._data.body(number)
-        own = carrier[model.site_bodyid[number] if is_site else number]
-        return view.xpos, view.xmat.reshape(3, 3), carrier[model.geom_bodyid] == own
+        body = model.site_bodyid[number] if is_site else number
+        frame, sensors = self._sensors_on(body) or (tip, [])
+        return _Tool(frame, view.xpos, view.xmat.reshape(3, 3), carrier[model.geom_bodyid] == carrier[body], sensors)
 
     def advance(self, seconds: float, goal: Vector, velocity: Vector) -> None:
         """`goal` and `velocity` are where and how fast the drives would have the joints by the end of that time."""
@@ -148,15 +166,18 @@ class Physics:
             raise DlsError(f"MuJoCo's simulation became unstable; shorten the model's timestep, {_WITHOUT}")
 
     def wrenches(self) -> list[Vector]:
-        """For each tip, what its tool's contacts exert on it: at the tip and in its axes, in N and N m."""
-        data, one, found = self._data, np.zeros(6), []
-        for origin, axes, is_tool in self._tools:
-            wrench = np.zeros((2, 3))
-            first, second = (is_tool[data.contact.geom] & (data.contact.geom >= 0)).T  # -1 is a flex
-            for number in np.flatnonzero(first != second).tolist():
-                mujoco.mj_contactForce(self._model, data, number, one)  # on the second geom, in the contact's axes
-                contact = data.contact[number]
-                force, torque = (1.0 if second[number] else -1.0) * one.reshape(2, 3) @ contact.frame.reshape(3, 3)
-                wrench += force, torque + np.cross(contact.pos - origin, force)
-            found.append((wrench @ axes).ravel())
-        return found
+        """For each tip, what the world exerts on its tool: at and in its `wrench_frames`, in N and N m.
+
+        MuJoCo's sensors read the opposite, what the arm exerts on the tool, with the tool's weight and inertia.
+        """
+        return [-np.concatenate(tool.sensors) if tool.sensors else self._contact_wrench(tool) for tool in self._tools]
+
+    def _contact_wrench(self, tool: _Tool) -> Vector:
+        data, one, wrench = self._data, np.zeros(6), np.zeros((2, 3))
+        first, second = (tool.geoms[data.contact.geom] & (data.contact.geom >= 0)).T  # -1 is a flex
+        for number in np.flatnonzero(first != second).tolist():
+            mujoco.mj_contactForce(self._model, data, number, one)  # on the second geom, in the contact's axes
+            contact = data.contact[number]
+            force, torque = (1.0 if second[number] else -1.0) * one.reshape(2, 3) @ contact.frame.reshape(3, 3)
+            wrench += force, torque + np.cross(contact.pos - tool.origin, force)
+        return (wrench @ tool.axes).ravel()

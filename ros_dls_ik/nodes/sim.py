@@ -181,7 +181,10 @@ def simulate(process: Process) -> None:
     node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot.model.description.text))
     publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
     before, between, after = wire.joint_state_envelope(names)
-    wrenches = node.create_publisher(WrenchStamped, "~/wrench", RELIABLE) if physics else None
+    sensors = [  # named as the servo's inputs are
+        (node.create_publisher(WrenchStamped, f"~/wrench_{tip}" if tip > 1 else "~/wrench", RELIABLE), wire.frame(link))
+        for tip, link in enumerate(physics.wrench_frames if physics else (), 1)
+    ]
     active = True
 
     def on_activate(request: Any, response: Any) -> Any:
@@ -208,9 +211,9 @@ def simulate(process: Process) -> None:
                 measured[indices] = drive.plant.read(measured[indices])
             stamp = wire.stamp(machine.time_ns())
             publisher.publish(stamp + before + measured.tobytes() + between + speeds.tobytes() + after)
-            if physics and wrenches:
-                for tip, wrench in zip(robot.tips, physics.wrenches(), strict=True):
-                    wrenches.publish(stamp + wire.frame(tip) + wrench.tobytes())
+            if physics:
+                for (sensor, frame), wrench in zip(sensors, physics.wrenches(), strict=True):
+                    sensor.publish(stamp + frame + wrench.tobytes())
             last, due = now, due + period * (1 + int((now - due) / period))
             machine.sleep(max(due - machine.monotonic(), 0.0))
 
