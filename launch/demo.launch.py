@@ -11,15 +11,19 @@ SIMULATOR = chosen(SimParameters, "delay", "lag", "noise")
 EXTRAS = {
     "planner": Spec(bool, "Drive the arm through the edge of its workspace. Empty: false."),
     "camera": Spec(bool, "Add a simulated depth camera, and a scene that only it sees. Empty: false."),
+    "touch": Spec(bool, "In MuJoCo, wipe a tilted board and insert a peg, in place of `planner`. Empty: false."),
     "viewer": Spec(bool, "Serve the live view, with commanding on. Empty: false."),
 }
 
 
 def stack(context, namespace, file):
     extras = given(context, EXTRAS)
-    demo = Demo(namespace, file, given(context, ROBOT), given(context, SIMULATOR), films=extras.get("camera", False))
+    shows = {"films": extras.get("camera", False), "touches": extras.get("touch", False)}
+    demo = Demo(namespace, file, given(context, ROBOT), given(context, SIMULATOR), **shows)
     programs = demo.core()
-    if extras.get("planner"):
+    if extras.get("touch"):
+        programs += demo.toucher()
+    elif extras.get("planner"):
         programs += demo.planners(log_folder())
     if extras.get("viewer"):
         programs.append(demo.viewer({}))

@@ -42,5 +42,6 @@ viewer = functools.partial(_start, "dls_viewer", ".viewer.node", needs_pinocchio
 sim = functools.partial(_start, "dls_sim", ".nodes.sim", needs_pinocchio=True)
 sim_camera = functools.partial(_start, "dls_sim_camera", ".nodes.sim_camera", needs_pinocchio=True, needs_numba=True)
 teleop = functools.partial(_start, "dls_teleop", ".nodes.teleop", needs_pinocchio=True)
+touch = functools.partial(_start, "dls_touch", ".nodes.touch", needs_pinocchio=True)
 watchdog = functools.partial(_start, "dls_watchdog", ".nodes.watchdog")
 pad = functools.partial(_start, "dls_pad", ".nodes.pad")

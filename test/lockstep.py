@@ -23,7 +23,7 @@ from rclpy.qos import DurabilityPolicy
 
 from benchmarks.graph import Graph
 from ros_dls_ik import DlsError
-from ros_dls_ik.nodes import pick, planner, sim, sim_camera, teleop
+from ros_dls_ik.nodes import pick, planner, sim, sim_camera, teleop, touch
 from ros_dls_ik.nodes.servo import node as servo
 from ros_dls_ik.nodes.servo import worker
 from ros_dls_ik.nodes.watchdog import node as watchdog
@@ -40,6 +40,7 @@ WORK = {
     "dls_teleop": lambda process: teleop.TeleopNode(process).run(),
     "dls_planner": lambda process: planner.PlannerNode(process).run(),
     "dls_pick": lambda process: pick.Picker(process).run(),
+    "dls_touch": lambda process: touch.Toucher(process).run(),
 }
 STEP = 0.005  # s between two looks at a test's condition
 SERVED = 0.02  # s between two runs of a node's callbacks in the background

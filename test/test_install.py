@@ -16,7 +16,7 @@ pytestmark = pytest.mark.once
 ROOT = Path(__file__).parents[1]
 DATA = ("config", "launch", "urdf")
 EXECUTABLES = {"dls_ik", "dls_servo", "dls_sim", "dls_watchdog", "dls_teleop", "dls_planner", "dls_viewer", "dls_pad"}
-EXECUTABLES |= {"dls_sim_camera"}
+EXECUTABLES |= {"dls_sim_camera", "dls_touch"}
 
 
 def run(*command, cwd, env=os.environ, **more):

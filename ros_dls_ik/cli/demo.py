@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shows = parser.add_mutually_exclusive_group()
     shows.add_argument("--pick", action="store_true", help="the Panda picks a cube and carries it up to a wall")
     shows.add_argument("--camera", action="store_true", help="the arm slides along what a simulated depth camera sees")
+    shows.add_argument("--touch", action="store_true", help="in MuJoCo, an arm wipes a tilted board and inserts a peg")
     parser.add_argument("--headless", action="store_true", help="no live view and no game pad")
     parser.add_argument("--no-physics", action="store_true", help="run an MJCF with ideal joints, not in MuJoCo")
     parser.add_argument(

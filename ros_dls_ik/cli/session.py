@@ -32,7 +32,7 @@ _MOVED = 1e-3  # rad or m
 _PATIENCE = 30.0  # s for the arm to start moving, once every process has loaded
 _USUAL = ("waiting for", "loaded", "ready", "showing", "not protected")  # at the start; the last awaits a first cloud
 _PAD = ("dls_teleop", "dls_pad")
-_DRIVERS = ("dls_planner", "dls_pick")
+_DRIVERS = ("dls_planner", "dls_pick", "dls_touch")
 _OPTIONAL = ("dls_viewer", *_PAD)
 # Whatever commands goes first; the servo then brakes on a simulator that is still there.
 _ENDING = ((*_DRIVERS, *_OPTIONAL), ("dls_servo",), ("dls_watchdog", "dls_sim", "dls_sim_camera"))
@@ -145,11 +145,12 @@ def run_demo(given: argparse.Namespace) -> int:
     logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)  # the servo will voice the same doubts
     screen, file = Screen(), ParameterFile(given.params_file)
     simulator = {"physics": False} if given.no_physics else {}
-    demo = Demo("/", file, robot_parameters(given), simulator, given.pick, given.camera)
+    demo = Demo("/", file, robot_parameters(given), simulator, given.pick, given.camera, given.touch)
     with tempfile.TemporaryDirectory(prefix="dls_ik_demo_") as folder:
         os.environ["ROS_LOG_DIR"] = folder
         screen.say(f"Starting on loopback, with ROS_DOMAIN_ID={isolate(given.domain)}")
-        programs = [*demo.core(), *(demo.picker() if given.pick else demo.planners(folder))]
+        programs = demo.core()
+        programs += demo.picker() if given.pick else demo.toucher() if given.touch else demo.planners(folder)
         programs += [] if given.headless else _extras(demo, file, given.port, screen)
         with _started(programs, Path(folder)) as children:
             return run("dls_ik", _Session(children, demo.servos, given.duration, screen).watch, [])

@@ -1,5 +1,6 @@
 """The processes of the demo: a simulator, with a servo and a watchdog for each arm, and what drives them."""
 
+import importlib.util
 import os
 import posixpath
 from typing import Any
@@ -39,10 +40,24 @@ def _stands_on_the_ground(robot: Robot) -> bool:
     return shapes.stands_over_the_ground(_HEADROOM)
 
 
+def _in_the_touch_cell(servo: Program, sim: Program) -> Program:
+    for name in ("robot", "robot_description", "tip", "base"):
+        if servo.parameters.get(name):
+            raise SettingError(f"the touch demo has a robot of its own, so leave `{name}` out")
+    if not sim.parameters.get("physics", True):
+        raise SettingError("the touch demo needs physics: without it there are no forces")
+    if not importlib.util.find_spec("mujoco"):
+        raise SettingError("the touch demo needs MuJoCo: pip install 'ros_dls_ik[mujoco]'")
+    cell = {"robot": str(share_folder() / "urdf" / "touch_cell.xml"), "tip": ["tip"]}
+    cell["limits"] = servo.parameters.get("limits") or str(share_folder() / "config" / "touch_cell_limits.yaml")
+    return servo._replace(parameters=servo.parameters | cell, remappings={"~/wrench": f"{sim.node}/wrench"})
+
+
 class Demo:
     """`given` is for the servo, and `simulator` for the simulator alone. A bad robot is refused here.
 
     One that `films` has a simulated camera, through which alone the servos know the scene.
+    One that `touches` has its own robot, whose force sensor the servo reads.
     """
 
     def __init__(
@@ -53,6 +68,7 @@ class Demo:
         simulator: Parameters,
         picks: bool = False,
         films: bool = False,
+        touches: bool = False,
     ) -> None:
         self._namespace, self._file = namespace, file
         self._tour = ""  # the waypoints that go with the camera's scene
@@ -61,10 +77,15 @@ class Demo:
             defaults |= ParameterFile(share_folder() / "config" / "demo_pick.yaml").of("/dls_servo")
         if films:
             defaults |= _WITH_A_CAMERA
+        if touches:
+            defaults |= ParameterFile(share_folder() / "config" / "demo_touch.yaml").of("/dls_servo")
         whole = program("dls_servo", namespace, file, given, defaults, is_main=True)
+        sim = program("dls_sim", namespace, file, simulator)
+        if touches:
+            whole = _in_the_touch_cell(whole, sim)
         if not whole.parameters.get("robot_description"):
             whole.parameters["robot"] = whole.parameters.get("robot") or "panda"
-        start = program("dls_sim", namespace, file, simulator).parameters.get("start")
+        start = sim.parameters.get("start")
         robot = _load(whole.parameters)
         if robot.model.given_home is None:  # so that Home leads back to where the demo began
             whole.parameters["home"] = start or robot.home.tolist()
@@ -136,6 +157,9 @@ class Demo:
 
     def picker(self) -> list[Program]:
         return [Program("dls_pick", self._namespace, {})]
+
+    def toucher(self) -> list[Program]:
+        return [Program("dls_touch", self._namespace, {})]
 
     def viewer(self, given: Parameters) -> Program:
         defaults = {"servo": self.servos, "commanding": True, "is_demo": True}
