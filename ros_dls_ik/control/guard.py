@@ -242,9 +242,8 @@ class Guard:
             before = {}
         else:
             before = {slot: each for slot, each in enumerate(self._table.solids[self._table.first_slot :]) if each}
-        self._table = table = PairTable(
-            self._robot, self.model, [*self._carried.values()], self._unreported, self._room
-        )
+        table = PairTable(self._robot, self.model, [*self._carried.values()], self._unreported, self._room)
+        self._table: PairTable = table
         for probe in self._arm.stop.probes:
             probe.tree.placed = len(probe.tree.parent)
         self._movers.first_slot = table.first_slot

@@ -34,7 +34,7 @@ def _yield(tip: Tip, part: int, stiffness: float) -> None:
     aside = max(unhindered, _ASIDE * damping)
     velocity = plus(scaled(inner(pull, normal) / damping, normal), scaled(1.0 / aside, across(pull, normal)))
     feed = triple(task.feed, start)
-    # Into the surface, the damping would add to the spring's force. Sliding only seems so, as friction turns the normal.
+    # Into the surface, the damping would add to the spring's force. Sliding only seems to go there, by friction.
     inward = max(inner(feed, normal) - _RUBBING * length(feed), 0.0) / (1.0 - _RUBBING)
     feed = plus(feed, scaled(inward * (unhindered / damping - 1.0), normal))
     store(tip.requested, start, plus(feed, velocity))
