@@ -39,7 +39,7 @@ def test_the_demo_wipes_a_tilted_board_and_inserts_a_peg(ros):
     ]
     means = np.array([np.convolve(part, np.ones(20) / 20, "same") for part in np.transpose(forces)])
     wiping = (y < 0.0) & (z < 0.106) & (x < 0.447)
-    assert np.ptp(z[wiping]) > 0.01
+    assert np.ptp(z[wiping]) > 0.01 and np.sqrt(np.mean((means[2, wiping] + 10.0) ** 2)) < 2.0
     assert 1.0 < np.linalg.norm(means[:, y > 0.1], axis=0).max() < 10.0
     assert (x[-1], y[-1]) == pytest.approx((0.42, 0.15), abs=3e-4) and z[-1] < 0.083
 
