@@ -29,7 +29,7 @@ IN_WITHIN = 2.0  # mm of the depth
 _SENSORS = {"Panda": "panda_hand", "six axes": "tool0"}
 _DIRECTIONS = np.radians([0, 100, 200, 290])
 _LATE = (0.0, 0.01, 0.02)  # s, of the sensor
-YIELDING = {"stiffness": 1000.0}
+YIELDING = {"stiffness": 300.0}
 _MINK_SETTINGS = {
     "position": [{"gain": gain, "is_blind": True} for gain in (2, 5, 20)]
     + [{"gain": gain} for gain in (200, 300, 500)],
@@ -133,7 +133,7 @@ def insert(
 def _best_of_mink(arm: str, actuators: str, direction: float) -> dict[str, float]:
     """It may choose its settings for each hole."""
     runs = [insert(mink, arm, actuators, direction, **settings) for settings in _MINK_SETTINGS[actuators]]
-    return min(runs, key=lambda run: (run["mm short"] > IN_WITHIN, run["most force N"]))
+    return min(runs, key=lambda run: (abs(run["mm short"]) > IN_WITHIN, run["most force N"]))
 
 
 def main() -> None:
