@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.loop import DT, broken_limits, ideal_plant, moved
+from benchmarks.loop import DT, broken_limits, ideal_plant, moved, reported
 from benchmarks.referee import CrowdReferee
 from benchmarks.robots import panda, vendor_ur5e
 from benchmarks.table import print_table
@@ -93,7 +93,7 @@ def runs(robot: Robot, settings: dict[str, Any], seed: int, count: int) -> Itera
     for number in range(count):
         q = robot.home + random.uniform(-0.15, 0.15, len(robot.home))
         scene = floor_of_cubes(robot, q, SIDES[number % len(SIDES)], random)
-        servo = Servo(robot, DT, self_collision=number % 2 == 0, **settings)
+        servo = reported(Servo(robot, DT, self_collision=number % 2 == 0, **settings))
         yield push(servo, q, scene, random if number % 3 == 2 else None), push(Servo(robot, DT, **settings), q, {})
 
 

@@ -70,6 +70,13 @@ class Loop:
         return [kind for kind in kinds if kind != "jerk" or getattr(self.servo, "limits_jerk", True)]
 
 
+def reported(servo: Any) -> Any:
+    """With the joints off the chain where the referees take them to be."""
+    kinematics = servo.robot.model.kinematics
+    servo.set_other_joints(dict(zip(kinematics.sources, kinematics.neutral, strict=True)))
+    return servo
+
+
 def broken_limits(robot: Robot, positions: np.ndarray, velocities: np.ndarray, period: float = DT) -> list[str]:
     """Which kinds of limit were broken. Starting outside a position limit is no fault; going further is."""
     limits, slack = robot.limits, 1 + 1e-6

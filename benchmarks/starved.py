@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.collisions import least_distance
-from benchmarks.loop import FAULTS, near_home
+from benchmarks.loop import FAULTS, near_home, reported
 from benchmarks.referee import Referee
 from benchmarks.robots import panda, vendor_ur5e
 from benchmarks.supervised import Supervised
@@ -86,7 +86,7 @@ def starved(robot: Robot, pattern: Pattern, output: str, seed: int, runs: int = 
         x, y, z = robot.pose(q)[:3, 3]
         table = {"table": Box((0.3, 0.3, 0.1), (x, y, z - 0.05 - random.uniform(0.08, 0.25)))}
         referee.set_obstacles(table)
-        push.servo.set_obstacles(table)
+        reported(push.servo).set_obstacles(table)
         push.run(2.5, lambda push=push: push.orders.twist(push.tip, [0, 0, -1.0, 0, 0, 0]))
 
         room, distance = (

@@ -9,10 +9,10 @@ import coal
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from test_crowd import FINGERTIPS, TIP, among, beads, gantry, reported
+from test_crowd import FINGERTIPS, TIP, among, beads, gantry
 
 from benchmarks.crowd import ALONG, DOWN
-from benchmarks.loop import moved
+from benchmarks.loop import moved, reported
 from benchmarks.robots import READY, panda, vendor_ur5e
 from ros_dls_ik import Box, DlsError, Mesh, Points, Servo, Status, solve_ik
 from ros_dls_ik.control.compounds import obstacle_from_entry

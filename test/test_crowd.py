@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks import clutter
 from benchmarks.crowd import DOWN, floor_of_cubes, least_distance, lift, push
-from benchmarks.loop import Loop, broken_limits, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.loop import Loop, broken_limits, ideal_plant, lagging_plant, moved, reported, unit_vector
 from benchmarks.referee import CrowdReferee
 from benchmarks.robots import READY, panda, vendor_ur5e
 from ros_dls_ik import Box, Capsule, Cylinder, Robot, Servo, Sphere, Status
@@ -19,13 +19,6 @@ from ros_dls_ik.model.solids import Placed, solid_of
 
 TIP = panda().pose(READY)[:3, 3]
 FINGERTIPS = TIP[2] - 0.009
-
-
-def reported(servo):
-    """With the joints off the chain where the referees take them to be."""
-    kinematics = servo.robot.model.kinematics
-    servo.set_other_joints(dict(zip(kinematics.sources, kinematics.neutral, strict=True)))
-    return servo
 
 
 def among(scene, robot=None, plant=ideal_plant, **settings):

@@ -330,3 +330,44 @@ def test_a_pickle_in_contact_goes_on_as_the_original_does():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(DlsError, match=cause):
         call(Servo(panda()))
+
+
+@pytest.mark.parametrize(("offset", "most"), [(0.0, 27), (3.0, 35)])
+def test_a_target_inside_a_rough_table_does_not_work_its_way_in(offset, most):
+    before = np.zeros(3)
+
+    def rough(rig):
+        sliding, before[:] = (rig.shift - before) * (1, 1, 0) / DT, rig.shift
+        pressing = table()(rig)
+        return pressing - 0.4 * pressing[2] * sliding / math.hypot(*sliding, 1e-3) + (offset, 0, offset)
+
+    rig = Rig(rough, max_force=20, max_linear_speed=0.03)
+    rig.servo.command_pose(moved(rig.start, (0, 0, -0.03)))
+    assert rig.run(4.0)[:, 2].max() < most
+
+
+def test_a_force_that_was_there_before_the_arm_moved_leaves_sliding_free():
+    rig = Rig(table(gap=-0.008))
+    rig.run(0.1)
+    rig.servo.command_twist([0, 0.03, 0, 0, 0, 0])
+    rig.run(1.0)
+    assert rig.shift == pytest.approx((0, 0.03, 0), abs=1e-3)
+
+
+def test_an_offset_neither_hides_a_robots_lag_nor_counts_as_something_to_press_on():
+    rig = Rig(lambda _: np.array([0, 0, 6.0]), delay=0.1, period=0.01)
+    rig.servo.command_pose(moved(rig.start, (0, 0.1, 0)))
+    rig.run(2.0)
+    assert rig.out.robot_lag == pytest.approx(0.1, abs=0.02) and rig.out.status & Status.REACHED
+    rig.servo.command_wrench(PRESS)
+    rig.run(16.0)
+    assert rig.shift[2] == pytest.approx(-0.1, abs=2e-3)
+    with pytest.raises(DlsError, match="while the tool presses"):
+        rig.servo.tare()
+
+
+def test_the_pushes_on_an_exact_sensor_are_no_noise():
+    rig = Rig(lambda rig: np.array([0, 10.0, 0]) * (rig.servo.time % 1 < 0.8), noise=0.0, period=0.01, stiffness=500)
+    rig.servo.command_pose(rig.start)
+    rig.run(12.75)
+    assert rig.shift[1] == pytest.approx(0.02, abs=2e-3) and not rig.flags & Status.STALE_STATE

@@ -7,7 +7,7 @@ from ..errors import CommandError, brief, real_vector
 from ..kernel import commands
 from ..kernel.arm import Arm
 from ..kernel.entries import entries
-from ..kernel.status import BAD_INPUT, STALE_STATE
+from ..kernel.status import STALE_STATE
 from ..model.poses import Matrix
 from ..model.robot import Robot
 
@@ -41,6 +41,10 @@ class Wrenches:
         entries().intervene(self._arm, commands.FORGET_SENSOR, tip)
 
     def tare(self, tip: int) -> None:
+        if self._arm.tips[tip].touch.is_pressing:
+            raise CommandError(
+                "a tare while the tool presses would add to its force: end the wrench, and lift the tool"
+            )
         entries().intervene(self._arm, commands.TARE, tip)
 
     def expire(self, tip: int) -> None:
@@ -67,7 +71,7 @@ class Wrenches:
                 return (
                     f"the wrench of {brief(name)} rose past its limit as the tool went with it: is its sign reversed?"
                 )
-            if sensor.is_used and sensor.fault & BAD_INPUT:
+            if sensor.is_used and sensor.is_bad:
                 return f"the wrench of {brief(name)} is not finite, or absurdly large"
             if sensor.is_used and sensor.fault & STALE_STATE:
                 is_silent = sensor.age > self._arm.tuning.wrench_timeout

@@ -96,9 +96,8 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
             disturb(estimator.fit, False)
         refit(estimator.fit, estimator.history, seconds)
         compare(response, estimator.history, state, seconds)
-        if intent.is_touching:
-            excuse(response, intent.give, seconds)
-        elif not estimator.is_spring:
+        excuse(response, intent.give, seconds)
+        if not (estimator.is_spring or intent.is_touching):
             is_ours = intent.is_commanded or estimator.history.quiet_for < state.lag + _SETTLING
             learn_leak(response, state, intent, is_ours, seconds)
         if intent.fault & NOT_FOLLOWING:
@@ -111,7 +110,7 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
     if intent.is_resting or intent.fault:
         reset_following_check(following, state.measured, intent.may_go_on)
     if intent.is_resting:
-        following.is_settling &= not intent.is_touching  # whoever pushes the tool moves it
+        following.is_settling &= largest(intent.give) == 0.0  # whoever pushes the tool moves it
         watch_standstill(following, joints, state.measured, timeout)
         return following.runs_on
     return has_failed and not intent.fault

@@ -16,8 +16,8 @@ class Intent(Struct):
     is_resting: bool = True  # no command stands, and the last velocity was zero
     may_go_on: bool  # the next command could still belong to the last one's stream
     fault: int  # the flags of one that stands
-    is_touching: bool  # a wrench is measured on a tool
-    give: PerJoint  # the velocity, at most, that this may add to each joint
+    is_touching: bool  # a tool's sensor shows that something hinders it
+    give: PerJoint  # the velocity, at most, that a measured wrench may add to each joint
 
 
 @struct

@@ -10,7 +10,7 @@ from ..maths.spatial import ZERO, compose, displace, inner, length, plus, rotate
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import BLOCKED
-from ..touch.contact import LEVER, RATTLE, Contact, across, learn_slope
+from ..touch.contact import LEVER, RATTLE, Contact, across, is_hindering, learn_slope
 from ..touch.touch import Touch
 from .tip import Context, Tip
 
@@ -29,6 +29,8 @@ def take_wrench(touch: Touch) -> None:
         before = triple(contact.wanted, 0)
         if not inner(before, wanted) > _SAME_WAY * length(before) * length(wanted):
             contact.gone = 0.0
+            contact.pressed *= contact.lost_for < RATTLE  # it may land on anything
+            contact.gained *= contact.lost_for < RATTLE
             store(contact.slope, 0, ZERO)
         store(contact.wanted, 0, wanted)
         contact.is_pressing = length(wanted) > 0.0
@@ -65,11 +67,12 @@ def _speed(contact: Contact, delay: float, elapsed: float) -> tuple[float, float
     missing, approach = wanted + inner(triple(contact.force, 0), way), clamp(_OVERRUN / delay, _SLOWEST, _FASTEST)
     speed = clamp(missing / contact.damping, -_RELEASING * approach, approach)
     contact.is_made = abs(missing) < max(_MADE * wanted, contact.band)
-    contact.gone = max(contact.gone + speed * elapsed, 0.0) if missing > 0.5 * wanted else 0.0
+    is_too_far = abs(contact.gone) > _FURTHEST and speed * contact.gone > 0.0
+    contact.gone = 0.0 if is_hindering(contact) else contact.gone + speed * elapsed * (not is_too_far)
     if contact.lost_for < RATTLE:
         slope = learn_slope(triple(contact.slope, 0), contact, way, speed * contact.damping, elapsed / delay)
         store(contact.slope, 0, slope)
-    sent = min(speed, 0.0) if contact.gone > _FURTHEST else speed + inner(triple(contact.slip, 0), way)
+    sent = 0.0 if is_too_far else speed + inner(triple(contact.slip, 0), way)
     return sent, 0.0 if contact.is_made else speed
 
 
@@ -97,6 +100,6 @@ def press(tip: Tip, context: Context) -> int:
             _replace(tip.requested, part, contact, scale * asked + following)
             task.most_speed += task.metric[3 * part] * abs(scale * sent + following)
             task.is_final &= contact.is_made
-            flags |= BLOCKED if contact.gone > _FURTHEST else 0
+            flags |= BLOCKED if abs(contact.gone) > _FURTHEST else 0
     task.line_rows = 0  # to keep the force, the tool must be free to slow down across it
     return flags

@@ -29,13 +29,16 @@ _FADING = 6.0  # delays in which that is forgotten, once nothing is felt
 _SOFT = 800.0  # N s/m; with less damping, noise still counts for no more speed
 RATTLE = 0.5  # s for which a tool may be off its surface, and find the same one again
 _LANDING = 2.0  # delays
+_LASTING = 1.5  # times the force over the depth: the most stiffness that is believed after those
 _CALMING = 0.03  # s over which the force of a sliding tool is averaged, as it rattles
 _FIRM = 8.0  # times the band of noise
 _BOUNCE = 15.0  # delays, at most, between two contacts of one
 _MORE_CAUTION, _MOST_CAUTION = 1.6, 5.0
 _LEARNING = 8.0  # delays in which a surface's slope is learnt
 SLIDING = 0.005  # m/s from which a tool is
+_STILL = 2e-5  # m/s
 _LEAST_DRAG = 200.0  # N s/m with which a robot that takes velocities pushes back
+_HEAD_ON = 0.95  # the cosine between a force and the tool's velocity, from which it is not sliding
 _ANOTHER = 0.3  # the cosine between a force and the normal, below which it comes from another surface
 
 
@@ -56,6 +59,7 @@ class Contact(Struct):
     steady: Vector  # the force, less all that may be noise
     gained: float  # N, for so many m `pressed`
     pressed: float
+    depth: float  # m sent since it landed; NaN once it has slid
     damping: float = LEAST_DAMPING
     free_for: float = math.inf  # delays since a firm force was felt
     caution: float = 1.0  # times the delay
@@ -65,12 +69,13 @@ class Contact(Struct):
     is_pressing: bool
     way: Vector  # its direction
     slope: Vector  # times a velocity across that, the speed along it that follows the surface
-    gone: float  # m along it with nothing to press on
+    gone: float  # m along it with nothing that hinders it
     is_made: bool
 
     # The limit; see `limit.py`.
     ceiling: float  # N: the limit, or what an impact has left over that
     over_for: float  # delays since the force was under the limit
+    still_for: float = math.inf  # delays since the tool was sent anywhere
     lean: Vector  # of its row
     bound: float
     runaway: float  # N by which a large force has risen, while the tool went with it
@@ -89,11 +94,17 @@ def is_in_cone(force: Triple, normal: Triple) -> bool:
 
 
 @kernel
+def is_hindering(contact: Contact) -> bool:
+    """Whether the force has answered the tool's travel, as a sensor's offset or a weight does not."""
+    return contact.felt > 0.0 and contact.damping > LEAST_DAMPING
+
+
+@kernel
 def learn_slope(slope: Triple, contact: Contact, way: Triple, missing: float, delays: float) -> Triple:
     """A force that is `missing` while the tool slides shows that the surface falls away. So many delays have passed."""
     sliding = across(triple(contact.velocity, 0), way)
-    square = inner(sliding, sliding)
-    gain = missing / contact.damping * delays / _LEARNING * square / (square + SLIDING**2) ** 2
+    share = clamp(length(sliding) / SLIDING - 1.0, 0.0, 1.0)  # what only creeps would teach itself to creep on
+    gain = share * missing / contact.damping * delays / _LEARNING / (inner(sliding, sliding) + SLIDING**2)
     slope = across(plus(slope, scaled(gain, sliding)), way)
     return scaled(1.0 / max(length(slope), 1.0), slope)
 
@@ -113,9 +124,13 @@ def _learn_stiffness(contact: Contact, change: Triple, share: float, delay: floa
     )
     travel, gained = weight * abs(speed) * elapsed, max(-math.copysign(weight, speed) * inner(way, change), 0.0)
     kept = math.exp(-travel * (1.0 / _TRAVEL_MEMORY + stiffness / _FORCE_MEMORY))
-    faded = math.exp((contact.felt - 1.0) * elapsed / (_FADING * delay))
+    faded = 1.0 if contact.is_pressing else math.exp((contact.felt - 1.0) * elapsed / (_FADING * delay))
     contact.pressed = kept * faded * contact.pressed + travel
     contact.gained = min(kept * faded * faded * contact.gained + gained, _STIFFEST * (contact.pressed + _LEAST_TRAVEL))
+    contact.depth = 0.0 if contact.on_for == 0.0 else contact.depth + speed * elapsed if share > 0.5 else math.nan
+    if contact.felt == 1.0 and contact.on_for > _LANDING * delay and contact.depth > 0.0:  # the blow has passed
+        lasting = _LASTING * length(force) / contact.depth
+        contact.gained = min(contact.gained, lasting * (contact.pressed + _LEAST_TRAVEL))
     contact.damping = max(_SETTLING * delay * contact.gained / (contact.pressed + _LEAST_TRAVEL), LEAST_DAMPING)
 
 
@@ -132,12 +147,14 @@ def _watch_for_bounces(contact: Contact, delays: float) -> None:
 
 
 @kernel
-def _find_normal(contact: Contact, was_felt: float) -> None:
+def _find_normal(contact: Contact, delay: float) -> None:
     """It is the force's own direction on landing. A tool that only rattles over a surface keeps the one that it had."""
     force, velocity, normal = triple(contact.force, 0), triple(contact.velocity, 0), triple(contact.normal, 0)
     inward, way = unit_across(scaled(-1.0, force), ZERO), triple(contact.way, 0)
-    is_landing = length(across(velocity, normal)) < SLIDING and inner(velocity, inward) > 0.5 * length(velocity)
-    is_new = was_felt < 1.0 and not (contact.lost_for < RATTLE and is_in_cone(force, normal))
+    # An offset may have set it. Friction turns a force too, but not so near to the way that the tool goes.
+    is_head_on = inner(velocity, inward) > _HEAD_ON * length(velocity) > inner(velocity, normal)
+    is_landing = is_head_on and contact.rise > 0.0 and length(velocity) > 2.0 * SLIDING
+    is_new = contact.on_for < 0.5 * delay or (contact.lost_for > 0.0 and not is_in_cone(force, normal))
     if is_new or is_landing or inner(inward, normal) < _ANOTHER:
         store(contact.normal, 0, way if contact.is_pressing and is_in_cone(force, way) else inward)
         store(contact.lean, 0, ZERO)
@@ -146,11 +163,11 @@ def _find_normal(contact: Contact, was_felt: float) -> None:
 @kernel
 def feel(contact: Contact, force: Triple, noise: float, missed: Triple, delay: float, elapsed: float) -> None:
     """`velocity` is set. The robot is seen to have `missed` so much of the velocity that was due."""
-    velocity, normal, was_felt = triple(contact.velocity, 0), triple(contact.normal, 0), contact.felt
+    velocity, normal = triple(contact.velocity, 0), triple(contact.normal, 0)
     # Once a tool has landed and slides, its force rattles, and tells of the surface's shape more than of its stiffness.
     contact.on_for = contact.on_for + elapsed if contact.lost_for < RATTLE else 0.0
     sliding = clamp(length(across(velocity, normal)) / (abs(inner(velocity, normal)) + SLIDING) - 1.0, 0.0, 1.0)
-    sliding *= contact.on_for > _LANDING * delay
+    sliding *= contact.on_for > _LANDING * delay or (contact.is_pressing and contact.pressed > _LEAST_TRAVEL)
     calming = _CALMING * sliding
     force = plus(force, scaled(calming / (calming + elapsed), minus(triple(contact.force, 0), force)))
     size, change = length(force), minus(force, triple(contact.steady, 0))
@@ -160,8 +177,9 @@ def feel(contact: Contact, force: Triple, noise: float, missed: Triple, delay: f
     change = scaled(max(1.0 - contact.band / (length(change) + 1e-300), 0.0), change)
     contact.rise = inner(change, force) / (size + 1e-300)
     store(contact.steady, 0, plus(triple(contact.steady, 0), change))
+    contact.still_for = contact.still_for + elapsed / delay if length(velocity) < _STILL else 0.0
     if contact.felt:
-        _find_normal(contact, was_felt)
+        _find_normal(contact, delay)
     contact.lost_for = 0.0 if contact.felt == 1.0 else contact.lost_for + elapsed
     most = contact.felt * size / _LEAST_DRAG * (inner(missed, force) < 0.0)
     store(contact.slip, 0, scaled(most / max(length(missed), most, 1e-300), missed))

@@ -4,23 +4,27 @@
 
 Standing still keeps the row, so the arm never backs off unasked, and what an impact has overshot stays. Sliding is
 free. If it raises the force, the surface is not where n says, and the row leans until the tool must lift to go on.
-A force that is larger, or further from n, than friction can make it is a corner's or a wedge's, and gets a row too.
+A force that is further from n than friction can turn it is a corner's, and gets a row too. One that is larger than
+friction can make it shows that n is wrong: the tool may then go only ways that leave whatever surface it can be.
 """
+
+import math
 
 from ..maths.inequalities import Inequalities, add_row
 from ..maths.linear import clamp
-from ..maths.spatial import ZERO, Triple, cross, inner, length, minus, plus, scaled, store, triple
+from ..maths.spatial import ZERO, Triple, cross, inner, length, minus, plus, scaled, store, triple, unit_across
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import FORCE_LIMIT
 from ..tuning import Tuning
-from .contact import GRIP, LEVER, SLIDING, Contact, across, learn_slope
+from .contact import GRIP, LEVER, SLIDING, Contact, across, is_in_cone, learn_slope
 from .touch import Touch
 
 _FULLY_FROM = 0.2  # of the limit; less holds back less, as it may be the tool's own inertia
 _SUSPECT, _RUNAWAY = 0.5, 0.75  # of the limit: from which a force is watched for its sign, and may then rise
 _IMPACT = 3.0  # delays that one lasts
 _RUBBING, _JAMMED = 1.15, 1.3  # times the ceiling: what friction may make of a force, and what it cannot
+_LED = 2.5  # likewise, for a tool that is meant to go with it
 _LONGEST_LEVER = 0.5  # m from the tip to a contact
 
 
@@ -47,6 +51,8 @@ def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) 
     contact.over_for = contact.over_for + delays if length(triple(contact.force, 0)) > limit else 0.0
     is_landing = inward > length(sliding) and contact.over_for < _IMPACT
     contact.ceiling = max(limit, pressing if is_landing else min(pressing + contact.band, contact.ceiling))
+    if contact.still_for > _IMPACT and pressing > contact.ceiling:  # it is none of the arm's doing
+        contact.ceiling = min(pressing, contact.ceiling + max(contact.rise, 0.0) + contact.band * (contact.rise > 0.0))
     excess = max(pressing - contact.ceiling - contact.band, 0.0)
     is_held = inward - inner(triple(contact.lean, 0), velocity) > 0.8 * contact.bound - 0.1 * SLIDING
     lean = learn_slope(triple(contact.lean, 0), contact, normal, room * is_held - excess, delays)
@@ -56,14 +62,14 @@ def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) 
 
 
 @kernel
-def _runs_away(contact: Contact, limit: float) -> bool:
+def _runs_away(contact: Contact, limit: float, stiffness: float) -> bool:
     """With a sensor of the wrong sign, pushing in looks like backing off, and nothing else here would hold it."""
     force = triple(contact.force, 0)
     if length(force) < _SUSPECT * limit:
         contact.runaway = 0.0
     elif inner(triple(contact.velocity, 0), force) > 0.0 or contact.rise < 0.0:
         contact.runaway = max(contact.runaway + contact.rise, 0.0)
-    return contact.runaway > _RUNAWAY * limit
+    return contact.runaway > (_RUNAWAY if stiffness == math.inf else _LED) * limit
 
 
 @kernel
@@ -73,8 +79,8 @@ def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning
     lever = scaled(1.0 / (inner(force, force) + touch.contacts[0].band ** 2), cross(force, torque))
     lever = scaled(_LONGEST_LEVER / max(length(lever), _LONGEST_LEVER), lever)
     spare = tuning.max_force - length(force), (tuning.max_torque - length(torque)) / LEVER
-    touch.sensor.is_reversed = _runs_away(touch.contacts[0], tuning.max_force)
-    touch.sensor.is_reversed |= _runs_away(touch.contacts[1], tuning.max_torque / LEVER)
+    touch.sensor.is_reversed = _runs_away(touch.contacts[0], tuning.max_force, tuning.stiffness)
+    touch.sensor.is_reversed |= _runs_away(touch.contacts[1], tuning.max_torque / LEVER, tuning.turning_stiffness)
     for part in range(2):
         contact, limit = touch.contacts[part], tuning.max_torque / LEVER if part else tuning.max_force
         # A force off the tip makes a torque too.
@@ -90,15 +96,12 @@ def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning
         contact.bound = room / (contact.damping * strength) + slip
         _add(rows, touch, jacobian, part, lever, way)
         jammed = clamp((length(on_tool) / contact.ceiling - _RUBBING) / (_JAMMED - _RUBBING), 0.0, 1.0)
-        if length(across(on_tool, normal)) > contact.band - GRIP * inner(on_tool, normal):
-            jammed = 1.0
-        if jammed > 0.0:
-            _add(
-                rows,
-                touch,
-                jacobian,
-                part,
-                lever,
-                minus(scaled(1.0 - jammed, way), scaled(jammed / length(on_tool), on_tool)),
-            )
+        inward = scaled(-1.0 / length(on_tool), on_tool)
+        if not is_in_cone(on_tool, normal):
+            _add(rows, touch, jacobian, part, lever, inward)
+        aside = unit_across(ZERO, inward)
+        for _ in range(4 if jammed > 0.0 else 0):
+            aside = cross(inward, aside)
+            edge = plus(inward, scaled(GRIP, aside))
+            _add(rows, touch, jacobian, part, lever, plus(scaled(1.0 - jammed, way), scaled(jammed, edge)))
     return FORCE_LIMIT if min(spare) < 0.0 else 0

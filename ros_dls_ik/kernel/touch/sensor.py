@@ -35,6 +35,9 @@ _ABSURD = 1e6  # N or N m
 _NOISE_SAMPLES = 300.0  # over which the noise is
 _TARE_SAMPLES = 100.0  # and the tare, at most
 _NOISES = 5.0  # times the noise: a change that is none
+_USUAL_NOISE = 0.1  # N, from which it is learnt
+_MEDIAN = 3.77  # the length of a second difference, for three numbers with a noise of 1
+_HELD = 0.08  # s; a reading that changes after so long is an exact sensor's
 _NOISY_FROM = 20.0  # changes of a reading, from which it can be told to be noisy
 _ZIGZAG = 0.15  # share of them that turn back, likewise
 
@@ -79,14 +82,13 @@ class Sensor(Struct):
 
 @kernel
 def _learn_noise(sensor: Sensor) -> None:
-    """From second differences, which a steady rise has none of. `gap` is the newest change."""
+    """By the median of second differences, which a steady rise or a knock leaves alone. `gap` is the newest change."""
     sensor.changes = min(sensor.changes + 1.0, _NOISE_SAMPLES)
     sensor.zigzag += ((dot(sensor.gap, sensor.change) < 0.0) - sensor.zigzag) / sensor.changes
-    is_early = sensor.changes < _NOISY_FROM and sensor.zigzag > _ZIGZAG  # later, a knock must not count for much
-    for part in range(2 if is_early or (sensor.changes > 1.0 and not sensor.is_loaded) else 0):
-        size = length(minus(triple(sensor.gap, 3 * part), triple(sensor.change, 3 * part))) / math.sqrt(18.0)
-        most = math.inf if is_early else 2.0 * sensor.noise[part] + 1e-3
-        sensor.noise[part] += (min(size, most) - sensor.noise[part]) / (sensor.changes - 1.0)
+    factor = 1.0 + 2.0 / (sensor.changes + 3.0)
+    for part in range(2 if sensor.changes < _NOISY_FROM or not sensor.is_loaded else 0):
+        size = length(minus(triple(sensor.gap, 3 * part), triple(sensor.change, 3 * part))) / _MEDIAN
+        sensor.noise[part] = max(sensor.noise[part] * (factor if size > sensor.noise[part] else 1.0 / factor), 1e-5)
     copy(sensor.change, sensor.gap)
 
 
@@ -97,8 +99,10 @@ def hear(sensor: Sensor) -> None:
     copy(sensor.gap, sensor.incoming)
     add(sensor.gap, -1.0, sensor.reading)
     if not sensor.is_bad and (norm(sensor.gap) > 0.0 or not sensor.mean_count):
-        if sensor.mean_count:
+        if sensor.mean_count and sensor.unchanged_for < _HELD:
             _learn_noise(sensor)
+        else:
+            sensor.changes, sensor.noise[0], sensor.noise[1] = 0.0, _USUAL_NOISE, 0.03 * _USUAL_NOISE
         sensor.interval += 0.1 * (min(sensor.unchanged_for, 2.0 * sensor.interval + FILTER) - sensor.interval)
         copy(sensor.reading, sensor.incoming)
         sensor.has_changed = True
@@ -140,7 +144,7 @@ def judge(sensor: Sensor, elapsed: float, timeout: float) -> int:
     sensor.is_heard = sensor.has_changed = False
     is_stale = sensor.age > timeout or is_frozen(sensor, timeout)
     sensor.fault = BAD_INPUT if sensor.is_bad or sensor.is_reversed else STALE_STATE if is_stale else 0
-    sensor.has_read_nothing |= not sensor.changes and sensor.unchanged_for > 0.0 and norm(sensor.reading) == 0.0
+    sensor.has_read_nothing |= sensor.changes < 2.0 and sensor.unchanged_for > 0.0 and norm(sensor.reading) == 0.0
     return sensor.fault
 
 

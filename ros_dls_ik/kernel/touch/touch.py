@@ -11,7 +11,7 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
 from ..timing import Timing
 from ..tuning import Tuning
-from .contact import LEVER, RATTLE, Contact, feel
+from .contact import LEVER, RATTLE, Contact, feel, is_hindering
 from .sensor import FILTER, Sensor, find_wrench, noise_left
 
 _SENSOR_DELAY = 0.02  # s by which a reading may be late
@@ -75,7 +75,6 @@ def sense(
         force, noise = scaled(scale, triple(sensor.wrench, 3 * part)), scale * noise_left(sensor, part, timing.period)
         feel(contact, force, noise, missed, touch.delay, timing.elapsed)
     sensor.is_loaded = min(touch.contacts[0].lost_for, touch.contacts[1].lost_for) < RATTLE
-    if touch.contacts[0].felt or touch.contacts[1].felt:
-        estimator.intent.is_touching = True
-        for axis in range(6):
-            add(estimator.intent.give, sensor.wrench[axis] / _LEAST_DRAG, jacobian[axis])
+    estimator.intent.is_touching |= is_hindering(touch.contacts[0]) or is_hindering(touch.contacts[1])
+    for axis in range(6 if touch.contacts[0].felt or touch.contacts[1].felt else 0):
+        add(estimator.intent.give, sensor.wrench[axis] / _LEAST_DRAG, jacobian[axis])
