@@ -25,6 +25,7 @@ from benchmarks.outside_plant import worker_of
 from ros_dls_ik import DlsError, Sphere, Status
 from ros_dls_ik.model.poses import quaternion_of
 from ros_dls_ik.model.surfaces import surface_of
+from ros_dls_ik.nodes.worker.clouds import CloudReader
 from ros_dls_ik.ros.cloud_reader import Cloud
 from ros_dls_ik.ros.cloud_writer import write_cloud
 from ros_dls_ik.ros.handles import LATCHED, RELIABLE, best_effort
@@ -235,6 +236,39 @@ def test_a_publisher_that_sends_nothing_is_said_and_too_many_frames_are_refused(
         publisher.publish(write_cloud(0, f"camera{number}", FAR))
         ros.run_for(0.01)
     rig.until(lambda: health and "; and 14 more" in health[-1].status[0].message)
+
+
+@pytest.mark.parametrize("slow", ["work", "hear"], ids=["discovery", "filter"])
+def test_the_arm_waits_for_a_first_cloud_that_is_slow_to_be_found_or_read(ros, monkeypatch, slow):
+    rig, kept = Rig(ros, cloud_timeout=float("inf")), []
+    with monkeypatch.context() as patch:
+        patch.setattr(CloudReader, slow, lambda *call: kept.append(call))
+        ros.node.create_publisher(PointCloud2, TOPIC, LATCHED).publish(write_cloud(0, "", TABLE))
+        ros.until(lambda: kept)
+        ros.run_for(1.5)
+        assert Status.UNPROTECTED in rig.reports[-1].status
+    for call in kept if slow == "hear" else ():
+        CloudReader.hear(*call)
+    rig.await_flags(Status.IDLE, without=Status.UNPROTECTED)
+    assert "no cloud has come" not in rig.servo.log
+
+
+def test_two_cameras_in_one_frame_hold_the_arm_but_one_may_take_over_from_the_other(ros):
+    rig = Rig(ros)
+    table = Feed(rig, TABLE)
+    await_known(rig, len)
+    far = Feed(rig, FAR)
+    rig.await_log("two publishers send in that frame")
+    seen = len(rig.reports)
+    ros.run_for(1.5)
+    assert all(Status.UNPROTECTED in report.status for report in rig.reports[seen + 1 :])
+    far.stop()
+    rig.await_flags(Status.IDLE, without=Status.UNPROTECTED)
+    table.stop()
+    seen = len(rig.reports)
+    far.show(FAR)
+    await_known(rig, lambda points: points[:, 1].min() > 0.7)
+    assert not any(Status.UNPROTECTED in report.status for report in rig.reports[seen:])
 
 
 def test_a_wrist_cameras_cloud_is_placed_by_its_stamp_on_a_simulators_clock(ros):

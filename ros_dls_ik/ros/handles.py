@@ -185,6 +185,10 @@ class MatchingInbox:
         self._inboxes: dict[Callable[[int], QoSProfile], Inbox] = {}
         self._look_at = 0.0
 
+    @property
+    def is_subscribed(self) -> bool:
+        return bool(self._inboxes)
+
     def take(self, now: float) -> Iterator[tuple[bytes, int, int]]:
         """As `Inbox.take_numbered`."""
         if now >= self._look_at:

@@ -32,6 +32,10 @@ class Started(NamedTuple):
     """It knows nothing yet."""
 
 
+class Subscribed(NamedTuple):
+    """It has found its first publisher."""
+
+
 class Question(NamedTuple):
     camera: str
     frame: str  # as the cloud has it
@@ -82,6 +86,7 @@ class Forget(NamedTuple):
 class _Camera:
     heard_at: float = -math.inf  # when its last cloud was placed
     refusal: str = ""
+    is_being_read: bool = False  # its first cloud
     shapes: dict[str, Shape] = field(default_factory=dict)
 
 
@@ -99,6 +104,11 @@ class Cameras:
         self.doubted: list[str] = []
         self.used = self.skipped = 0
 
+    @property
+    def is_reading_first(self) -> bool:
+        """Whether a camera's first cloud has come, and is neither placed nor refused yet."""
+        return any(camera.is_being_read and not camera.refusal for camera in self._cameras.values())
+
     def hear(self, message: Started | Question | Seen | Refused, settings: CloudSettings) -> None:
         if isinstance(message, Started):
             self._model, self._known = None, {}
@@ -106,11 +116,12 @@ class Cameras:
                 if (shape := camera.shapes.get(PREFIX + name)) and shape.index:
                     self._send(Recall(name, shape.index))
             return
-        camera = self._cameras.setdefault(message.camera, _Camera(self._clock.now))
+        camera = self._cameras.setdefault(message.camera, _Camera(self._clock.now, is_being_read=True))
         if isinstance(message, Refused):
             camera.refusal = message.why
         elif isinstance(message, Seen):
             self._place(message.camera, message.shapes)
+            camera.is_being_read = False
             camera.heard_at, camera.refusal, camera.shapes = self._clock.now, "", message.shapes
             self.used, self.skipped = self.used + 1, self.skipped + message.skipped
         else:

@@ -8,7 +8,7 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from ...control.servo import Servo
-from ...control.supervision.cameras import PREFIX, Cameras, Started, name_of
+from ...control.supervision.cameras import PREFIX, Cameras, Started, Subscribed, name_of
 from ...control.supervision.supervisor import Supervisor
 from ...ros.process import Process
 from ..worker.node import Desk, TopicReader
@@ -18,7 +18,8 @@ from .worker import Worker
 
 _MESSAGES = 1000  # a second, at most
 _REVIEW = 0.01  # s
-_FIRST_CLOUD = 1.0  # s for which the arm waits for a new publisher, which may have nothing to say
+_DISCOVERY = 5.0  # s for the worker to find a publisher that the servo has seen, and which may have gone
+_FIRST_CLOUD = 1.0  # s from then for which the arm waits, as the publisher may have nothing to say
 _COMPLAIN = 30.0  # s between two warnings of skipped clouds
 
 
@@ -57,9 +58,12 @@ class CloudInput:
         reader = self._reader
         for _ in range(min(len(reader.messages), self._most_messages)):
             message = reader.messages.popleft()
-            self._cameras.hear(message, self._parameters())
+            if isinstance(message, Subscribed):
+                self._awaited_until = now + _FIRST_CLOUD
+            else:
+                self._cameras.hear(message, self._parameters())
             if isinstance(message, Started) and not self._cameras.used:
-                self._awaited_until, self._is_awaited = now + _FIRST_CLOUD, True
+                self._awaited_until, self._is_awaited = now + _DISCOVERY, True
         if now >= self._review_at and reader.is_wanted:
             self._review_at = now + _REVIEW
             doubt = self._cameras.review()
@@ -70,7 +74,9 @@ class CloudInput:
 
     def _await_first(self, now: float) -> None:
         """A sender that is already streaming must not move the arm before the first cloud is placed."""
-        if self._is_awaited and (self._cameras.used or now > self._awaited_until):
+        if not self._is_awaited or self._cameras.is_reading_first:
+            return
+        if self._cameras.used or now > self._awaited_until:
             self._is_awaited = False
             if not (self._cameras.used or self._cameras.doubted):
                 self._process.log.warning(

@@ -1,5 +1,7 @@
 """Reads `~/points` in the worker. Of each camera it takes the newest cloud, and asks the servo how things stood."""
 
+import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +11,19 @@ from sensor_msgs.msg import PointCloud2
 from ...control.camera.parts import Part
 from ...control.camera.watcher import Watcher, check_size
 from ...control.compounds import Points
-from ...control.supervision.cameras import PREFIX, Answer, Known, Own, Question, Recall, Refused, Seen, Started, name_of
+from ...control.supervision.cameras import (
+    PREFIX,
+    Answer,
+    Known,
+    Own,
+    Question,
+    Recall,
+    Refused,
+    Seen,
+    Started,
+    Subscribed,
+    name_of,
+)
 from ...errors import DlsError
 from ...model.robot import Robot
 from ...ros.cloud_reader import Cloud
@@ -21,6 +35,7 @@ MAX_CAMERAS = 16
 _TOO_MANY = "..."  # stands for all cameras beyond those
 _RETRY = 0.1  # s after a cloud could not be placed
 _OVERTAKEN = 10**9  # ns by which a message may be older than the last; beyond that, its clock was set back
+_SHARED = 1.0  # s within which two messages out of turn show that two publishers use one frame
 _SHOW = 0.1  # s between two messages on `~/known_points`
 
 
@@ -33,6 +48,8 @@ class _Camera:
     skipped: int = 0
     sent: int = 0  # ns; of its last message, as is the next
     number: int = 0  # among its publisher's
+    out_of_turn: tuple[float, float] = (-math.inf, -math.inf)  # when the last two such messages came
+    is_shared: bool = False
 
 
 class CloudReader:
@@ -47,12 +64,15 @@ class CloudReader:
         Points([(0.0, 0.0, 0.0)])  # loads the compiled code, which the first cloud should not wait for
         self._publisher = desk.process.node.create_publisher(PointCloud2, known_topic, NEWEST)
         self._inbox = MatchingInbox(desk.process.node, PointCloud2, desk.topic, MAX_CAMERAS)
+        self._count_publishers = functools.partial(desk.process.node.count_publishers, desk.topic)
         self._post(Started())
 
     def work(self) -> None:
-        now = self._monotonic()
+        now, was_subscribed = self._monotonic(), self._inbox.is_subscribed
         for message in self._inbox.take(now):
             self._take(*message)
+        if self._inbox.is_subscribed and not was_subscribed:
+            self._post(Subscribed())
         for name, camera in self._cameras.items():
             if camera.newest and not camera.asked and now >= camera.ask_at:
                 camera.asked, camera.newest = camera.newest, None
@@ -69,12 +89,23 @@ class CloudReader:
         if name not in self._cameras and len(self._cameras) >= MAX_CAMERAS:
             return self._post(Refused(_TOO_MANY, f"clouds came in over {MAX_CAMERAS} frames, which is the most"))
         camera = self._camera(name)
+        camera.is_shared = self._is_shared(camera, sent, number)
         if camera.sent - _OVERTAKEN < sent <= camera.sent:
             return
+        if camera.is_shared:
+            camera.newest, camera.sent, camera.number = None, sent, number
+            return self._post(Refused(name, "two publishers send in that frame; give each camera its own"))
         if 0 < camera.number < number:  # several cameras may share a publisher
             camera.skipped += number - 1 - max(each.number for each in self._cameras.values() if each.number < number)
         camera.skipped += camera.newest is not None
         camera.newest, camera.sent, camera.number = cloud, sent, number
+
+    def _is_shared(self, camera: _Camera, sent: int, number: int) -> bool:
+        """Then each camera's cloud would erase the other's. One publisher's numbers rise with its times."""
+        now = self._monotonic()
+        if number and sent != camera.sent and (number - camera.number) * (sent - camera.sent) <= 0:
+            camera.out_of_turn = camera.out_of_turn[1], now
+        return now - camera.out_of_turn[0] < _SHARED and self._count_publishers() > 1
 
     def _camera(self, name: str) -> _Camera:
         if name not in self._cameras:
@@ -85,7 +116,8 @@ class CloudReader:
         if isinstance(message, Answer):
             if (camera := self._cameras.get(message.camera)) and camera.asked:
                 cloud, camera.asked = camera.asked, None
-                self._see(camera, cloud, message)
+                if not camera.is_shared:
+                    self._see(camera, cloud, message)
         elif isinstance(message, Own):
             self._own = message.parts
         elif isinstance(message, Known):
