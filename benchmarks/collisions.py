@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.loop import FAULTS, Loop, ideal_plant, lagging_plant, moved, unit_vector
+from benchmarks.loop import FAULTS, Loop, ideal_plant, lagging_plant, moved, reported, unit_vector
 from benchmarks.referee import Referee
 from benchmarks.robots import corpus_robot, panda
 from benchmarks.table import print_table
@@ -41,7 +41,7 @@ def among_obstacles(robot: Robot, plant: Any, runs: int, seed: int = 0) -> dict[
         if referee.distance(q) <= CLEARANCE:
             continue
         loop, obstacles = (
-            Loop(lambda robot: Servo(robot, self_collision=True), robot, q, plant),
+            Loop(lambda robot: reported(Servo(robot, self_collision=True)), robot, q, plant),
             scatter(robot, referee, q, random, 5),
         )
         loop.servo.set_obstacles(obstacles)

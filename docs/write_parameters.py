@@ -50,6 +50,7 @@ def page():
         section("The robot", "For `dls_servo`, `dls_sim` and `dls_sim_camera`.", RobotParameters),
         section("dls_servo", f"These may change while it runs: {live}.", ServoParameters),
         section("dls_sim", "Besides the robot's.", SimParameters, without=specs(RobotParameters)),
+        "## dls_touch\n\nIt drives `dls_ik demo --touch`, and has no parameters.",
         section("dls_sim_camera", "Besides the robot's and `obstacles`.", SimCameraParameters, specs(RobotParameters)),
         section("dls_watchdog", "It learns the rest from the servo.", WatchdogParameters),
         section("dls_teleop", "See [Teleoperation](teleoperation.md).", TeleopParameters),

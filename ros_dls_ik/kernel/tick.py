@@ -167,7 +167,9 @@ def _constrain(arm: Arm) -> None:
     for index in range(arm.tip_count if arm.has_touch and state.has_started else 0):
         tip = arm.tips[index]
         if tip.touch.sensor.mean_count:
-            arm.status |= keep_force_limits(stop.rows, tip.touch, tip.jacobian, arm.tuning, joints.timing.elapsed)
+            arm.status |= keep_force_limits(
+                stop.rows, tip.touch, tip.jacobian, tip.requested, arm.tuning, joints.timing.elapsed
+            )
     if joints.any_is_locked:
         leave_out_locked(stop.rows, joints)
 

@@ -52,6 +52,7 @@ class Contact(Struct):
     lost_for: float = math.inf  # s since that was 1
     on_for: float  # s since it landed
     normal: Vector  # into the surface. Friction turns the force, but not this
+    heading: Vector  # in which the tool landed
     velocity: Vector  # of the tool as it was sent, about one delay ago
     behind: Vector  # m or rad by which the force keeps the tool from where it is steered
     slip: Vector  # of that, what a robot that takes velocities spends on the force, and not on moving
@@ -158,6 +159,7 @@ def _find_normal(contact: Contact, delay: float) -> None:
     if is_new or is_landing or inner(inward, normal) < _ANOTHER:
         store(contact.normal, 0, way if contact.is_pressing and is_in_cone(force, way) else inward)
         store(contact.lean, 0, ZERO)
+        store(contact.heading, 0, scaled(1.0 / (length(velocity) + 1e-300), velocity))
 
 
 @kernel

@@ -5,7 +5,7 @@
 Standing still keeps the row, so the arm never backs off unasked, and what an impact has overshot stays. Sliding is
 free. If it raises the force, the surface is not where n says, and the row leans until the tool must lift to go on.
 A force that is further from n than friction can turn it is a corner's, and gets a row too. One that is larger than
-friction can make it shows that n is wrong: the tool may then go only ways that leave whatever surface it can be.
+friction can make it shows that n is wrong: the tool may then go only ways that leave the surface.
 """
 
 import math
@@ -17,12 +17,15 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
 from ..status import FORCE_LIMIT
 from ..tuning import Tuning
-from .contact import GRIP, LEVER, SLIDING, Contact, across, is_in_cone, learn_slope
+from .contact import LEVER, SLIDING, Contact, across, is_in_cone, learn_slope
 from .touch import Touch
 
 _FULLY_FROM = 0.2  # of the limit; less holds back less, as it may be the tool's own inertia
 _SUSPECT, _RUNAWAY = 0.5, 0.75  # of the limit: from which a force is watched for its sign, and may then rise
 _IMPACT = 3.0  # delays that one lasts
+_SQUARE = 0.1  # a cosine
+_EASING = 3.0  # delays in which the ceiling comes down to the force
+_CONE = 0.2  # the tangent of the least angle at which a jammed tool may leave
 _RUBBING, _JAMMED = 1.15, 1.3  # times the ceiling: what friction may make of a force, and what it cannot
 _LED = 2.5  # likewise, for a tool that is meant to go with it
 _LONGEST_LEVER = 0.5  # m from the tip to a contact
@@ -50,7 +53,8 @@ def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) 
     )
     contact.over_for = contact.over_for + delays if length(triple(contact.force, 0)) > limit else 0.0
     is_landing = inward > length(sliding) and contact.over_for < _IMPACT
-    contact.ceiling = max(limit, pressing if is_landing else min(pressing + contact.band, contact.ceiling))
+    eased = min(pressing + contact.band - contact.ceiling, 0.0) * min(delays / _EASING, 1.0)  # a dip is no relief
+    contact.ceiling = max(limit, contact.ceiling + eased, pressing * is_landing)
     if contact.still_for > _IMPACT and pressing > contact.ceiling:  # it is none of the arm's doing
         contact.ceiling = min(pressing, contact.ceiling + max(contact.rise, 0.0) + contact.band * (contact.rise > 0.0))
     excess = max(pressing - contact.ceiling - contact.band, 0.0)
@@ -59,6 +63,14 @@ def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) 
     store(contact.lean, 0, lean)
     lift = min(excess / contact.damping / max(length(sliding), SLIDING), 1.0) / max(length(sliding), SLIDING)
     return plus(minus(normal, lean), scaled(lift, sliding))
+
+
+@kernel
+def _square_up(contact: Contact, asked: Triple) -> None:
+    """An arm that gives under load shears its tool as it lands. Who then slides it across its heading knows better."""
+    heading = triple(contact.heading, 0)
+    if abs(inner(asked, heading)) < _SQUARE * length(asked) and is_in_cone(triple(contact.force, 0), heading):
+        store(contact.normal, 0, heading)
 
 
 @kernel
@@ -73,7 +85,9 @@ def _runs_away(contact: Contact, limit: float, stiffness: float) -> bool:
 
 
 @kernel
-def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning: Tuning, elapsed: float) -> int:
+def keep_force_limits(
+    rows: Inequalities, touch: Touch, jacobian: Floats, asked: Floats, tuning: Tuning, elapsed: float
+) -> int:
     """Returns status flags: a wrench that is over its limit shows that even at rest."""
     force, torque = triple(touch.sensor.wrench, 0), triple(touch.sensor.wrench, 3)
     lever = scaled(1.0 / (inner(force, force) + touch.contacts[0].band ** 2), cross(force, torque))
@@ -91,6 +105,7 @@ def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning
         )
         if not (strength > 0.0 and room < 1e9):
             continue
+        _square_up(contact, triple(asked, 3 * part))
         way, normal = _leaning_normal(contact, limit, room, elapsed / touch.delay), triple(contact.normal, 0)
         slip = max(inner(triple(contact.slip, 0), normal), 0.0) * min(limit / length(on_tool), 1.0) ** 2
         contact.bound = room / (contact.damping * strength) + slip
@@ -102,6 +117,6 @@ def keep_force_limits(rows: Inequalities, touch: Touch, jacobian: Floats, tuning
         aside = unit_across(ZERO, inward)
         for _ in range(4 if jammed > 0.0 else 0):
             aside = cross(inward, aside)
-            edge = plus(inward, scaled(GRIP, aside))
+            edge = plus(inward, scaled(_CONE, aside))
             _add(rows, touch, jacobian, part, lever, plus(scaled(1.0 - jammed, way), scaled(jammed, edge)))
     return FORCE_LIMIT if min(spare) < 0.0 else 0
