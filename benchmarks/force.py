@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.loop import FAULTS, moved
+from benchmarks.loop import FAULTS, moved, swing
 from benchmarks.press import ARMS
 from benchmarks.springs import STEP, SpringPlant, made_up, makers_panda
 from benchmarks.table import print_table
@@ -82,11 +82,6 @@ class Bench:
 def means(forces: np.ndarray) -> np.ndarray:
     window = round(_MEAN_OF / STEP)
     return np.convolve(forces, np.ones(window) / window, "valid")
-
-
-def swing(forces: np.ndarray) -> float:
-    """The N by which a force goes both up and down. A ringing one does, and one that settles does not."""
-    return float(min((np.maximum.accumulate(each) - each).max() for each in (forces, -forces)))
 
 
 def limit(cell: Cell) -> dict[str, float]:

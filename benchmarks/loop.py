@@ -126,3 +126,8 @@ def along_and_off(poses: np.ndarray, start: np.ndarray, twist: np.ndarray) -> np
         gap -= lead * twist
         rows.append((time, np.linalg.norm(gap[:3]), np.degrees(np.linalg.norm(gap[3:]))))
     return np.array(rows)
+
+
+def swing(forces: np.ndarray) -> float:
+    """The N by which a force goes both up and down. A ringing one does, and one that settles does not."""
+    return float(min((np.maximum.accumulate(each) - each).max() for each in (forces, -forces)))

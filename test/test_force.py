@@ -7,9 +7,7 @@ from collections import deque
 import numpy as np
 import pytest
 
-from benchmarks import force
-from benchmarks.force import Cell, swing
-from benchmarks.loop import FAULTS, moved
+from benchmarks.loop import FAULTS, moved, swing
 from benchmarks.robots import panda
 from benchmarks.turning import six_axes
 from ros_dls_ik import DlsError, Servo, Status
@@ -54,21 +52,6 @@ def table(stiffness=8e3, gap=0.005, slope=0.0):
 
 def nothing(_):
     return np.zeros(3)
-
-
-CELLS = [
-    Cell("Panda", "position"),
-    Cell("six axes", "velocity", period=0.004),
-    Cell("Panda", "velocity", 5e4, period=0.01),
-]
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("cell", CELLS, ids=str)
-def test_the_scenario_with_mass_and_friction(cell):
-    limited, wiped = force.limit(cell), force.wipe(cell._replace(tilt=0.05))
-    assert limited["peak N"] < 40 and limited["mm not slid, of 50"] < 10 and not limited["failed"]
-    assert wiped["rms N"] < 2 and wiped["swing N"] < 1 and not wiped["failed"]
 
 
 @pytest.mark.parametrize("kind", ["twist", "pose", "jog"])

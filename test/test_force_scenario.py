@@ -1,0 +1,23 @@
+"""The scenario Force, on arms with mass."""
+
+import pytest
+
+pytest.importorskip("mujoco")
+
+from benchmarks import force
+from benchmarks.force import Cell
+
+pytestmark = pytest.mark.once
+
+CELLS = [
+    Cell("Panda", "position"),
+    Cell("six axes", "velocity", period=0.004),
+    Cell("Panda", "velocity", 5e4, period=0.01),
+]
+
+
+@pytest.mark.parametrize("cell", CELLS, ids=str)
+def test_the_scenario_with_mass_and_friction(cell):
+    limited, wiped = force.limit(cell), force.wipe(cell._replace(tilt=0.05))
+    assert limited["peak N"] < 40 and limited["mm not slid, of 50"] < 10 and not limited["failed"]
+    assert wiped["rms N"] < 2 and wiped["swing N"] < 1 and not wiped["failed"]
