@@ -28,7 +28,7 @@ _TRAVEL_MEMORY, _FORCE_MEMORY = 0.005, 15.0  # m, or N that they should have mad
 _FADING = 6.0  # delays in which that is forgotten, once nothing is felt
 _SOFT = 800.0  # N s/m; with less damping, noise still counts for no more speed
 RATTLE = 0.5  # s for which a tool may be off its surface, and find the same one again
-_LANDING = 2.0  # delays
+_LANDING, _LANDED = 2.0, 5.0  # delays; later, the depth is mostly the error of what has been summed
 _LASTING = 1.5  # times the force over the depth: the most stiffness that is believed after those
 _CALMING = 0.03  # s over which the force of a sliding tool is averaged, as it rattles
 _FIRM = 8.0  # times the band of noise
@@ -38,6 +38,7 @@ _LEARNING = 8.0  # delays in which a surface's slope is learnt
 SLIDING = 0.005  # m/s from which a tool is
 _STILL = 2e-5  # m/s
 _LEAST_DRAG = 200.0  # N s/m with which a robot that takes velocities pushes back
+_SLIP_ERROR = 0.3  # of the slip, as it is estimated
 _HEAD_ON = 0.95  # the cosine between a force and the tool's velocity, from which it is not sliding
 _ANOTHER = 0.3  # the cosine between a force and the normal, below which it comes from another surface
 
@@ -123,13 +124,15 @@ def _learn_stiffness(contact: Contact, change: Triple, share: float, delay: floa
     weight = (
         clamp(abs(speed) * max(contact.damping, _SOFT) / contact.band - 0.5, 0.0, 1.0) * share * (contact.felt > 0.0)
     )
-    travel, gained = weight * abs(speed) * elapsed, max(-math.copysign(weight, speed) * inner(way, change), 0.0)
+    # What may be an error of the slip would look soft.
+    travel = weight * max(abs(speed) - _SLIP_ERROR * abs(inner(triple(contact.slip, 0), way)), 0.0) * elapsed
+    gained = max(-math.copysign(weight, speed) * inner(way, change), 0.0)
     kept = math.exp(-travel * (1.0 / _TRAVEL_MEMORY + stiffness / _FORCE_MEMORY))
     faded = 1.0 if contact.is_pressing else math.exp((contact.felt - 1.0) * elapsed / (_FADING * delay))
     contact.pressed = kept * faded * contact.pressed + travel
     contact.gained = min(kept * faded * faded * contact.gained + gained, _STIFFEST * (contact.pressed + _LEAST_TRAVEL))
     contact.depth = 0.0 if contact.on_for == 0.0 else contact.depth + speed * elapsed if share > 0.5 else math.nan
-    if contact.felt == 1.0 and contact.on_for > _LANDING * delay and contact.depth > 0.0:  # the blow has passed
+    if contact.felt == 1.0 and _LANDING < contact.on_for / delay < _LANDED and contact.depth > 0.0:  # after the blow
         lasting = _LASTING * length(force) / contact.depth
         contact.gained = min(contact.gained, lasting * (contact.pressed + _LEAST_TRAVEL))
     contact.damping = max(_SETTLING * delay * contact.gained / (contact.pressed + _LEAST_TRAVEL), LEAST_DAMPING)
