@@ -105,7 +105,10 @@ class CloudReader:
         now = self._monotonic()
         if number and sent != camera.sent and (number - camera.number) * (sent - camera.sent) <= 0:
             camera.out_of_turn = camera.out_of_turn[1], now
-        return now - camera.out_of_turn[0] < _SHARED and self._count_publishers() > 1
+        is_shared = now - camera.out_of_turn[0] < _SHARED and self._count_publishers() > 1
+        if camera.is_shared and not is_shared:  # else the last of those would count against one that takes over
+            camera.out_of_turn = -math.inf, -math.inf
+        return is_shared
 
     def _camera(self, name: str) -> _Camera:
         if name not in self._cameras:
