@@ -9,6 +9,7 @@ import numpy as np
 from ..angles import RADIAN
 from ..errors import DescriptionError, brief
 from ..kernel import commands
+from ..kernel.arm import JOINTS as MOVES_JOINTS
 from ..kernel.arm import Arm
 from ..kernel.entries import entries
 from ..kernel.tasks.kinds import KINDS
@@ -20,6 +21,7 @@ from .layout import Layouts
 from .links import Links
 from .motion import forget_estimates, new_movers
 from .result import Names, StepResult
+from .search import Search
 from .settings import Settings
 from .setup import apply_settings, check_fit, new_arm
 from .status import Status
@@ -219,6 +221,18 @@ class Core:
         ahead = follower.points.pose[follower.point + 1 : follower.points.last + 1]
         chosen = np.linspace(0, len(ahead) - 1, min(len(ahead), most - 1)).round().astype(int)
         return np.concatenate([follower.pose[None], ahead[chosen]])
+
+    def search(self, target: Any = None, tip: str | None = None, joints: Any = None) -> Search:
+        """For a route from the last step's joints, in the scene as it is now."""
+        return Search(self, target, tip, joints)
+
+    def joint_reference(self) -> tuple[float, Matrix, Matrix] | None:
+        """Where the joints' timed path has got to, if one is in force: its own time, the positions and velocities."""
+        task, follower = self.arm.joint_task, self.arm.joint_task.follower
+        if self.arm.mode != MOVES_JOINTS or not task.has_path or follower.is_new:
+            return None
+        velocities = follower.rate * follower.is_playing * follower.heading
+        return follower.start + follower.clock, follower.position.copy(), velocities
 
     def grips(self) -> dict[str, tuple[str, Tip]]:
         """For each tip that is held in a link: a link that moves as that one does, and the tip's memory."""

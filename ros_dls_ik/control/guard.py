@@ -103,7 +103,7 @@ class Guard:
 
     def set_unreported(self, sources: Set[int]) -> None:
         self._unreported = sources
-        if self._table.contacts.is_unplaced.any():
+        if self.table.contacts.is_unplaced.any():
             self._lay_out()
             self._sum_up()
 
@@ -151,7 +151,7 @@ class Guard:
     def allow(self, allowed: Allowed) -> None:
         if allowed is self.allowed or allowed == self.allowed:
             return
-        names, table = {name for pair in allowed ^ self.allowed for name in pair}, self._table
+        names, table = {name for pair in allowed ^ self.allowed for name in pair}, self.table
         self.allowed, self._partners = allowed, partners_of(allowed)
         self._choose_own()
         self._choose(
@@ -161,21 +161,21 @@ class Guard:
 
     def nearest_pair(self) -> tuple[str, str] | None:
         """Of the last step."""
-        contacts = self._table.contacts
+        contacts = self.table.contacts
         if contacts.doubtful_pair != self._said_pair:
             if self._said_pair < 0:
                 _log.warning(self.doubt_of_links())
             self._said_pair = contacts.doubtful_pair
-        return self._table.names(contacts.nearest_pair) if contacts.nearest_pair >= 0 else None
+        return self.table.names(contacts.nearest_pair) if contacts.nearest_pair >= 0 else None
 
     def holding(self, source: int, is_upward: bool) -> tuple[str, str] | None:
         """The pair that set this end of a joint's free range on the last step."""
         pair = self._movers.held_by[source, int(is_upward)] if self._arm.guards_collisions else -1
-        return self._table.names(pair) if 0 <= pair < self._table.contacts.pair_count else None
+        return self.table.names(pair) if 0 <= pair < self.table.contacts.pair_count else None
 
     def doubt_of_links(self) -> str:
         """Why the last step held the arm for joints that were not reported, or "" if it did not."""
-        table, kinematics = self._table, self._robot.model.kinematics
+        table, kinematics = self.table, self._robot.model.kinematics
         if (pair := table.contacts.doubtful_pair) < 0:
             return ""
         sources = {
@@ -188,19 +188,19 @@ class Guard:
 
     def forget_distances(self) -> None:
         """For an arm that may now be anywhere."""
-        pairs = np.arange(self._table.contacts.pair_count)
-        self._table.forget(pairs[self._table.is_checked(pairs)], True)
-        self._table.contacts.doubtful_pair = -1
+        pairs = np.arange(self.table.contacts.pair_count)
+        self.table.forget(pairs[self.table.is_checked(pairs)], True)
+        self.table.contacts.doubtful_pair = -1
         self._sum_up()
 
     def measure(self) -> int:
         """Measure what is near, where the arm is estimated to be. Returns the status flags of that."""
         entries().intervene(self._arm, commands.MEASURE, 0)
-        return self._table.contacts.status
+        return self.table.contacts.status
 
     def _sum_up(self) -> None:
         """After any change, and before the next step."""
-        table, contacts = self._table, self._table.contacts
+        table, contacts = self.table, self.table.contacts
         count = table.first_slot_pair + table.width * (1 + max(self._slots.values(), default=_FLOOR))
         before, contacts.pair_count = contacts.pair_count, count
         entries().intervene(self._arm, commands.CHANGE_SHAPES, max(before, count))
@@ -225,11 +225,11 @@ class Guard:
         shape = len(self.model.solids) + list(self._carried).index(name)
         if (
             np.abs(laid.solid.placement - moved.solid.placement).max() > _NUDGE
-            or self._table.contacts.is_unplaced[shape]
+            or self.table.contacts.is_unplaced[shape]
         ):
             return False
         link_in_node = self._robot.model.kinematics.attachments[moved.link][1]
-        self._table.write_shapes({shape: moved.solid._replace(placement=link_in_node @ moved.solid.placement)}, {})
+        self.table.write_shapes({shape: moved.solid._replace(placement=link_in_node @ moved.solid.placement)}, {})
         return True
 
     def _lay_out(self) -> None:
@@ -241,9 +241,9 @@ class Guard:
             make_room(self._movers, self._room)
             before = {}
         else:
-            before = {slot: each for slot, each in enumerate(self._table.solids[self._table.first_slot :]) if each}
+            before = {slot: each for slot, each in enumerate(self.table.solids[self.table.first_slot :]) if each}
         table = PairTable(self._robot, self.model, [*self._carried.values()], self._unreported, self._room)
-        self._table: PairTable = table
+        self.table: PairTable = table
         for probe in self._arm.stop.probes:
             probe.tree.placed = len(probe.tree.parent)
         self._movers.first_slot = table.first_slot
@@ -260,7 +260,7 @@ class Guard:
 
     def _choose_own(self) -> None:
         """Which pairs of the robot and what it carries are checked."""
-        table = self._table
+        table = self.table
         pairs = np.arange(table.first_slot_pair)
         wanted = (pairs >= table.own_pairs) | self._self_collision
         if self.allowed:
@@ -269,14 +269,14 @@ class Guard:
 
     def _choose(self, slots: Mapping[int, Solid]) -> None:
         """Likewise, of these slots' pairs."""
-        table = self._table
+        table = self.table
         partners = [self._partners.get(solid.name, frozenset()) for solid in slots.values()]
         rows = {names: [names.isdisjoint((own.name, *own.aliases)) for own in table.moving] for names in set(partners)}
         table.choose(table.pairs_of(list(slots)), np.array([rows[names] for names in partners], bool).ravel())
 
     def _fill_slots(self, slots: Mapping[int, Solid | None]) -> None:
         """All in one go: one by one, a scene in which everything has moved would hold up several ticks."""
-        table, first = self._table, self._table.first_slot
+        table, first = self.table, self.table.first_slot
         changed = {slot: solid for slot, solid in slots.items() if solid is not table.solids[first + slot]}
         before = {slot: old for slot in changed if (old := table.solids[first + slot])}
         kept = {slot: solid for slot, old in before.items() if (solid := changed[slot]) and solid.name == old.name}

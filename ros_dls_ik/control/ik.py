@@ -91,7 +91,8 @@ class _Solver:
         self._tools = [(node, tip @ tool) for (node, tip), tool in zip(attachments, tools, strict=True)]
         descent.lower[:], descent.upper[:], descent.is_locked[:] = robot.limits.lower, robot.limits.upper, locked
         self._metric = np.array([axis in axes for axis in AXES]) * np.repeat([1.0, options.rotation_weight], 3)
-        write_axes(descent.axes, self._metric > 0.0, options.axes_frame)
+        for goal in descent.goals:
+            write_axes(goal.axes, self._metric > 0.0, options.axes_frame)
         for name in ("position_tolerance", "orientation_tolerance", "damping", "step_size"):
             setattr(descent, name, getattr(options, name))
         # A fixed damping is the textbook iteration, whose steps are not capped.

@@ -123,6 +123,15 @@ class PairTable:
         point_at_index(self._compounds[shape], index)
         self.has_new_items = True
 
+    @property
+    def members(self) -> np.ndarray:
+        """The pairs of whole shapes, group by group."""
+        return self.contacts.member[: -1 - SPARE_PAIRS]
+
+    def indices(self) -> list[Index]:
+        """Of the compounds, in the kernel's order."""
+        return [solid.form.index for shape in self._compounds if (solid := self.solids[shape]) and solid.form.index]
+
     def is_checked(self, pairs: np.ndarray) -> np.ndarray:
         return self.contacts.lower[pairs] < math.inf
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..angles import wrapped
 from ..errors import CommandError, SettingError, brief, real_array, real_vector, unknown
-from ..kernel.commands import JOG, MOVE, WRENCH
+from ..kernel.commands import FOLLOW, JOG, MOVE, WRENCH
 from ..kernel.tasks.kinds import KINDS
 from ..kernel.tasks.tip import Order
 from ..model.allowed import read_contacts
@@ -22,17 +23,21 @@ from ..model.robot import Robot
 from ..spec import Spec
 from .core import JOINTS, Core
 from .grips import check_grip
+from .joint_path import joint_points_of
 from .preview import Previewer
 from .result import KeptResult, StepResult
+from .route import Route
 from .settings import Settings
 from .setup import check_fit, robot_defaults
-from .timed_path import points_of
+from .timed_path import checked_times, points_of
 
 LATEST_STAMP = 1.0  # s from now
 _LONGEST_DELTA = 100.0  # m and rad
 _TWIST, _POSE, _PATH, _DELTA, _GRIP = map(KINDS.index, ("twist", "pose", "path", "delta", "grip"))
 _ARRAY, _DOUBLE, _IDENTITY = np.ndarray, np.dtype(np.float64), np.eye(4)
 _PERIOD = Spec(float, "", "s", 1e-5, 1.0)
+_TIMEOUT = Spec(float, "", "s", 0.0)
+_AT_START = 0.05  # rad or m, within which the arm may begin a route
 _OUTPUT = Spec(str, "", choices=("velocity", "position"))
 
 
@@ -248,6 +253,47 @@ class Servo:
     def command_joint_positions(self, q: ArrayLike) -> int:
         """Move there on a straight line in joint space; short of a limit it is `BLOCKED`. It replaces every command."""
         return self._command_joints(MOVE, q, "joint positions")
+
+    def command_joint_trajectory(
+        self, times: ArrayLike, positions: ArrayLike, *, velocities: ArrayLike | None = None
+    ) -> int:
+        """Pass through postures at rising `times`, which are on the clock `time`. It replaces every command.
+
+        What is past is skipped, and a first posture in the future is joined from where the arm is. An arm that cannot
+        keep up stays on the path, and falls behind; short of an obstacle or a limit it is `BLOCKED`.
+        """
+        times, task = checked_times(times, self.time), self.core.arm.joint_task
+        points = joint_points_of(self.robot, times, positions, velocities)
+        task.follower.attach("points", points)
+        task.follower.start, task.follower.has_velocities = times[0], velocities is not None
+        return self._command_joints(FOLLOW, points.position[points.last], "a trajectory's positions")
+
+    def plan(
+        self,
+        target: ArrayLike | Mapping[str, ArrayLike] | None = None,
+        tip: str | None = None,
+        timeout: float = 1.0,
+        *,
+        joints: ArrayLike | None = None,
+    ) -> Route:
+        """Find a route from the last step's joints to a 4x4 pose, a position or `{tip: either}`; or else to `joints`.
+
+        It keeps the servo's clearances, bounds and limits, and moves nothing. The same input gives the same route.
+        If there is none, or none is found in `timeout` seconds, the result has the `reason`.
+        """
+        return self.core.search(target, tip, joints).run(_TIMEOUT.check("timeout", timeout))
+
+    def command_route(self, route: Route) -> int:
+        """Follow what `plan` found, from now on. The arm must still be at its start."""
+        if not isinstance(route, Route):
+            raise CommandError(f"a route must come from `plan`, got {brief(route)}")
+        if not route.found:
+            raise CommandError(f"there is no route to follow: {route.reason}")
+        way = self.robot.model.joint_vector(route.positions[0], "a route's start") - self.core.estimate()
+        off = np.abs(np.where(self.robot.model.wraps, wrapped(way), way)).max()
+        if self.core.has_joints and off > _AT_START:
+            raise CommandError(f"a joint is {off:.2g} rad or m from the route's start; plan again")
+        return self.command_joint_trajectory(self.time + route.times, route.positions, velocities=route.velocities)
 
     def stop(self) -> int:
         """End every command: brake within the limits, then return zero, or what holds an arm that leaks."""

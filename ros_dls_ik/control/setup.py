@@ -38,7 +38,9 @@ def sizes_of(robot: Robot) -> dict[str, int]:
         "levels": 2 * tips,
     }
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    counts |= dict.fromkeys(("shapes", "reports", "changes", "change", "corners", "edges", "pairs", "groups"), 0) | {
+    counts |= dict.fromkeys(
+        ("shapes", "reports", "changes", "change", "corners", "edges", "pairs", "groups", "rates"), 0
+    ) | {
         "points": LEAST_ROOM,
         "bounds": _ROWS_A_TIP * tips,
     }
@@ -138,12 +140,16 @@ def _apply_payloads(arm: Arm, robot: Robot, payload: Sequence[float]) -> None:
         tip.touch.sensor.mass, tip.touch.sensor.centre[:] = mass, link_in_node[:3] @ [*centre, 1.0]
 
 
-def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
+def write_tuning(tuning: Tuning, settings: Settings) -> None:
     for name, field in Tuning.fields.items():
         if field.shape:
-            getattr(arm.tuning, name)[:] = getattr(settings, name) or math.nan
+            getattr(tuning, name)[:] = getattr(settings, name) or math.nan
         else:
-            setattr(arm.tuning, name, getattr(settings, name))
+            setattr(tuning, name, getattr(settings, name))
+
+
+def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
+    write_tuning(arm.tuning, settings)
     joints, limits, rule = arm.joints, robot.limits, arm.problem.rule
     arm.problem.is_capped = min(settings.max_linear_speed, settings.max_angular_speed) < math.inf
     arm.tuning.gain = min(settings.gain, 1.0 / joints.timing.period)
@@ -154,6 +160,7 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     joints.set_speed[:] = settings.speed_scale * speed
     joints.set_acceleration[:] = settings.acceleration_scale * np.minimum(limits.acceleration, reachable)
     joints.set_jerk[:], joints.is_changing = settings.acceleration_scale * jerk, True
+    arm.joint_task.follower.is_paced = False
     step_of_jerk = (jerk * joints.timing.period / joints.set_acceleration).min()
     joints.most_strides = int(min(settings.acceleration_scale**-0.5, step_of_jerk) + 1e-9)
     margin = settings.limit_margin * np.where(robot.model.slides, 0.1, 1.0)

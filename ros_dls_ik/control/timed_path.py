@@ -30,7 +30,7 @@ def rigids(values: Matrix) -> Matrix:
     return poses
 
 
-def _checked_times(values: Any, now: float) -> Matrix:
+def checked_times(values: Any, now: float) -> Matrix:
     times = real_array(values, "a trajectory's times")
     if times.ndim != 1:
         raise CommandError(f"a trajectory's times must be a list of numbers, got shape {times.shape}")
@@ -46,7 +46,7 @@ def _checked_times(values: Any, now: float) -> Matrix:
 
 def points_of(times: Any, poses: Any, twists: Any, frame_in_base: Matrix | None, now: float) -> tuple[Points, bool]:
     """The path in the base, and whether it has orientations."""
-    times = _checked_times(times, now)
+    times = checked_times(times, now)
     poses, oriented = as_poses(poses, "a trajectory's poses")
     if len(poses) != len(times):
         raise CommandError(f"a trajectory has {len(times)} times and {len(poses)} poses")

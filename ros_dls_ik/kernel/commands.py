@@ -24,7 +24,7 @@ from .tasks.progress import forget_progress
 from .tasks.tip import Tip, locate
 from .touch import sensor
 
-JOG, MOVE = range(2)  # the kinds of a joint command
+JOG, MOVE, FOLLOW = range(3)  # the kinds of a joint command
 WRENCH = -1  # the kind of a tip's command that stands beside its others
 IMPOSE, IMPOSE_DEAF, OVERHEAR, END, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM, RELEASE = range(11)
 CHANGE_SHAPES, MEASURE, HEAR_WRENCH, TARE, FORGET_SENSOR, EXPIRE_WRENCH = range(11, 17)
@@ -94,10 +94,10 @@ def _accept_joints(arm: Arm, kind: int) -> int:
         latch.let_go(arm.latch, 2 * arm.tip_count)
         abandon(arm)
     elif latch.admit(arm.latch, 2 * arm.tip_count):
-        if arm.mode != JOINTS or arm.latch.gap >= _SAME_MOTION or not carries_on(task, kind == MOVE):
+        if arm.mode != JOINTS or arm.latch.gap >= _SAME_MOTION or not carries_on(task, kind != JOG):
             abandon(arm)
         _forget_ties(arm)
-        arm.mode, task.is_target = JOINTS, kind == MOVE
+        arm.mode, task.is_target, task.has_path, task.follower.is_new = JOINTS, kind != JOG, kind == FOLLOW, True
         copy(task.command, task.incoming)
     for index in range(arm.tip_count):
         forget_approach(arm.tips[index].touch)

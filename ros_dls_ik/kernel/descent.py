@@ -25,6 +25,7 @@ class Goal(Struct):
     node: int
     tip_in_node: Pose
     target: Pose
+    axes: Axes
     weight: Spatial  # 0 on free axes
     pose: Pose
     error: Spatial
@@ -34,7 +35,6 @@ class Goal(Struct):
 @struct
 class Descent(Struct):
     tree: Tree
-    axes: Axes
     goals: Annotated[list[Goal], "tips"]
     goal_count: int
     lower: PerJoint
@@ -68,8 +68,8 @@ def _evaluate(descent: Descent, q: Floats) -> tuple[float, float, float]:
     for index in range(descent.goal_count):
         goal = descent.goals[index]
         compose(goal.pose, descent.tree.node_in_base[goal.node], goal.tip_in_node)
-        way_to(goal.error, descent.axes, goal.target, goal.pose)
-        if descent.axes.are_own:
+        way_to(goal.error, goal.axes, goal.target, goal.pose)
+        if goal.axes.are_own:
             turn_into(goal.error, goal.pose)
         for axis in range(6):
             if goal.weight[axis] == 0.0:
@@ -87,7 +87,7 @@ def _linearise(descent: Descent) -> int:
     for index in range(descent.goal_count):
         goal = descent.goals[index]
         point_jacobian(goal.jacobian, descent.tree, goal.node, column(goal.pose, 3))
-        if descent.axes.are_own:
+        if goal.axes.are_own:
             turn_rows(goal.jacobian, goal.pose)
         for axis in range(6):
             if goal.weight[axis] != 0.0:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .commands import accept, intervene
 from .descent import descend
 from .maths.indexing import build_tree
+from .route.plan import work_on
 from .runtime.compiler import compiled, kernel_file
 from .solve.damping import solve_formula
 from .tick import tick
@@ -19,8 +20,9 @@ class Entries(NamedTuple):
     descend: Callable[..., Any]
     solve_formula: Callable[..., Any]
     build_tree: Callable[..., Any]
+    work_on: Callable[..., Any]
 
 
 @functools.cache
 def entries() -> Entries:
-    return Entries(*compiled([tick, accept, intervene, descend, solve_formula, build_tree], kernel_file()))
+    return Entries(*compiled([tick, accept, intervene, descend, solve_formula, build_tree, work_on], kernel_file()))

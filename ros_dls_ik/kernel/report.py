@@ -18,7 +18,7 @@ from .runtime.compiler import kernel
 from .runtime.struct import Floats
 from .solve.damping import lambda_squared
 from .status import BLOCKED, DAMPED, HELD, REACHED
-from .tasks.joints import ARRIVED, measure_remaining
+from .tasks.joints import ARRIVED, is_on_path, measure_remaining
 from .tasks.kinds import has_arrived, measure
 from .tasks.progress import blocked_flag, gains_ground
 from .tasks.tip import Tip, keep_to_axes, mask
@@ -124,8 +124,9 @@ def _judge_joints(arm: Arm) -> int:
     is_there, flags = False, 0
     if task.is_target:
         is_there, flags = measure_remaining(task, joints, state, state.measured)
-        is_there = _is_there(state, is_there, task.has_landed)
+        is_there = _is_there(state, is_there, task.has_landed) and not is_on_path(task)
         is_moving &= norm(task.remaining) > ARRIVED
+        is_moving |= is_on_path(task) and task.follower.is_advancing
         is_moving |= (arm.estimator.is_spring or norm(state.makeup) > 0.0) and not (
             state.is_held_back or flags | arm.status & HELD
         )

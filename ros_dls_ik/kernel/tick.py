@@ -36,7 +36,7 @@ from .status import (
     STALE_STATE,
     UNPROTECTED,
 )
-from .tasks.joints import aim_joints
+from .tasks.joints import aim_joints, feed_path, is_on_path
 from .tasks.kinds import aim
 from .tasks.posture import aim_posture
 from .tasks.spring import is_springy
@@ -141,7 +141,8 @@ def _aim(arm: Arm) -> None:
     elif arm.mode == JOINTS:
         arm.status |= aim_joints(arm.joint_task, joints, state, arm.tuning.gain)
         is_busy = not (arm.ends_when_reached and arm.joint_task.has_landed)
-        intent.has_targets = intent.is_still = arm.joint_task.is_target
+        intent.has_targets = arm.joint_task.is_target
+        intent.is_still = intent.has_targets and not is_on_path(arm.joint_task)
     if arm.mode != STOP and not is_busy:
         end_commands(arm)
         if intent.has_targets:
@@ -184,6 +185,8 @@ def _solve(arm: Arm) -> None:
         for index in range(problem.level_count):
             fill(problem.levels[index].last_step, 0.0)
         if arm.mode == JOINTS:
+            if arm.joint_task.has_path:
+                feed_path(arm.joint_task, problem.rows)
             arm.status |= solve_joints(solved, arm.solver, problem, arm.joint_task.velocity)
     report_singularity(arm)
     if arm.mode != STOP and not all_finite(solved):

@@ -18,7 +18,7 @@ from ..maths.inequalities import Inequalities, add_row
 from ..maths.linear import clamp, dot, largest, norm
 from ..maths.tree import Tree, place
 from ..runtime.compiler import kernel
-from ..runtime.struct import Floats, PerJoint, Pose, Struct, struct
+from ..runtime.struct import Floats, Ints, PerJoint, Pose, Struct, struct
 from ..status import WORKSPACE_LIMIT
 from .braking import approach_speed, reaction_time
 
@@ -58,6 +58,8 @@ class Stop(Struct):
     # For each bound on each tip, in the order in which they come.
     slot: int
     distance: Annotated[Floats, "bounds"]  # now
+    margin: Annotated[Floats, "bounds"]
+    row_of: Annotated[Ints, "bounds"]
     best_margin: Annotated[Floats, "bounds", -math.inf]  # since it came to lack its margin; negative outside
     is_outside: bool
 
@@ -119,5 +121,6 @@ def keep_within(stop: Stop, distance: float, margin: float) -> None:
         if lost > 0.0:
             bound = -min(lost / stop.delay, _RETURN_SHARE * norm(stop.row) * norm(stop.velocity))
         stop.distance[slot], stop.best_margin[slot] = distance, min(max(stop.best_margin[slot], distance), margin)
+        stop.margin[slot], stop.row_of[slot] = margin, stop.rows.count
         stop.is_outside |= distance < 0.0
     add_row(stop.rows, stop.row, bound, WORKSPACE_LIMIT)

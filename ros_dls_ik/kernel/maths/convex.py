@@ -10,7 +10,22 @@ from typing import Annotated
 
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Ints, Struct, struct
-from .spatial import Triple, column, inner, into, length, minus, out_of, plus, scaled, store, triple
+from .spatial import (
+    ZERO,
+    Triple,
+    column,
+    inner,
+    into,
+    length,
+    minus,
+    out_of,
+    plus,
+    rotate,
+    scaled,
+    store,
+    triple,
+    unit_across,
+)
 
 # A half space is all that lies below its own z = 0. A triangle lies in that plane, at (-a, 0), (a, 0) and (b, c).
 BOX, CYLINDER, HULL, HALF_SPACE, TRIANGLE = range(5)
@@ -148,20 +163,56 @@ def _way_out(solids: Solids, first: int, a: Floats, second: int, b: Floats, part
 
 
 @kernel
-def separate(solids: Solids, first: int, a: Floats, second: int, b: Floats, guess: Triple, enough: float) -> Parting:
-    """For two solids at these poses. The search ends early once their distance is shown to be over `enough`.
+def is_plain(solids: Solids, shape: int) -> bool:
+    """Whether `from_point` is exact for it."""
+    return solids.kind[shape] != HULL and solids.kind[shape] != TRIANGLE
+
+
+@kernel
+def from_point(solids: Solids, shape: int, pose: Floats, point: Triple) -> tuple[float, Triple]:
+    """The distance to a core, negative inside, and the n toward it. Unless it is plain, to a ball that holds it."""
+    kind, half, way = solids.kind[shape], triple(solids.half_size[shape], 0), minus(column(pose, 3), point)
+    if not is_plain(solids, shape):
+        return length(way) - solids.radius[shape] + solids.padding[shape], unit_across(way, ZERO)
+    x, y, z = into(pose, way)
+    if kind == HALF_SPACE:
+        return -z, scaled(-1.0, column(pose, 2))
+    cosine, sine = 1.0, 0.0
+    if kind == CYLINDER and x * x + y * y > 0.0:  # it is a box in the plane through its axis and the point
+        radial = math.sqrt(x * x + y * y)
+        cosine, sine, x, y = x / radial, y / radial, radial, 0.0
+    beyond = abs(x) - half[0], abs(y) - half[1], abs(z) - half[2]
+    out = max(beyond[0], 0.0), max(beyond[1], 0.0), max(beyond[2], 0.0)
+    gap = size = length(out)
+    if not gap > 1e-100:
+        gap, size = max(beyond), 1.0
+        axis = 0 if beyond[0] == gap else 1 if beyond[1] == gap else 2
+        out = 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)
+    x, y, z = scaled(1.0 / size, (math.copysign(out[0], x), math.copysign(out[1], y), math.copysign(out[2], z)))
+    return gap, rotate(pose, (cosine * x, sine * x + y, z))
+
+
+@kernel
+def separate(
+    solids: Solids, first: int, a: Floats, second: int, b: Floats, guess: Triple, least: float, enough: float
+) -> Parting:
+    """For two solids at these poses. The search may end early once their distance is under `least`, or over `enough`.
 
     `guess` is the n to try first, of any length. Only the second solid may be endless.
     """
     padding = solids.padding[first] + solids.padding[second]
-    if solids.kind[second] == HALF_SPACE:
+    if solids.radius[first] == solids.padding[first] and is_plain(solids, second):  # a ball
+        witness = column(a, 3)
+        at_least, normal = from_point(solids, second, b, witness)
+        at_most = at_least
+    elif solids.kind[second] == HALF_SPACE:
         normal = scaled(-1.0, column(b, 2))
         witness = _furthest(solids, first, a, normal)
         at_least = at_most = inner(normal, minus(column(b, 3), witness))
     else:
         way = scaled(1.0 / length(guess), guess) if length(guess) > 0.0 else column(b, 2)
         parting = _search(solids, first, a, second, b, way, (0.0, 0.0, 0.0), enough + padding)
-        if parting[0] < _PARTED:
+        if parting[0] < _PARTED and least + padding <= _PARTED:
             parting = _way_out(solids, first, a, second, b, parting)
         at_least, at_most, normal, witness = parting
     return at_least - padding, at_most - padding, normal, plus(witness, scaled(solids.padding[first], normal))

@@ -1,19 +1,21 @@
-"""Jog the joints, or move them to a target on a straight line. Its rows would be the identity, so it needs none.
+"""Jog the joints, or move them to a target: straight, or on a path. Its rows would be the identity, so it needs none.
 
-velocity = the jog, or gain * (target - q), slowed so that every joint can stop there
+velocity = the jog, or the path's, or gain * (target - q), slowed so that every joint can stop there
 """
 
 from ..estimate.state import State
 from ..guard.braking import BRAKING_SHARE, arrival_scale
 from ..joints import Joints, offset_to
-from ..maths.linear import clamp, copy, put
+from ..maths.inequalities import Inequalities, share_within
+from ..maths.linear import add, clamp, copy, norm, put
+from ..reference.joint_follower import AS_LOCKED, JointFollower, follow
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
-from ..status import JOINT_LIMIT
+from ..status import JOINT_LIMIT, SPEED_LIMIT
 from .progress import Progress
 
 ARRIVED = 1e-4  # rad or m
-_AS_LOCKED = 0.005  # rad or m; a target this near a locked joint is a reading of it, and asks for no motion
+_FELT = 1.02  # times the share of a path's velocity that the rows allow, so that the solve names them
 _NEXT_TARGET = 0.1  # rad or m; one that lies further from the last is a new motion
 
 
@@ -22,10 +24,17 @@ class JointTask(Struct):
     incoming: PerJoint  # a command, until it is accepted
     command: PerJoint  # velocities or positions
     is_target: bool
+    has_path: bool  # that leads to the target
+    follower: JointFollower
     velocity: PerJoint  # what it asks for on this tick
     remaining: PerJoint  # the way to the target, cut short at the margins
     has_landed: bool  # at the target, with no travel left under way
     progress: Progress
+
+
+@kernel
+def is_on_path(task: JointTask) -> bool:
+    return task.has_path and (task.follower.is_playing or task.follower.is_new)
 
 
 @kernel
@@ -47,7 +56,7 @@ def measure_remaining(task: JointTask, joints: Joints, state: State, q: Floats) 
         low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
         asked = task.command[joint]
         goal = clamp(asked, min(low, q[joint]), max(high, q[joint]))
-        if joints.is_locked[joint] and abs(offset_to(joints, joint, asked, q[joint])) <= _AS_LOCKED:
+        if joints.is_locked[joint] and abs(offset_to(joints, joint, asked, q[joint])) <= AS_LOCKED:
             asked = q[joint]
         goal = q[joint] if joints.is_locked[joint] else goal
         task.remaining[joint] = offset_to(joints, joint, goal, q[joint])
@@ -71,8 +80,21 @@ def aim_joints(task: JointTask, joints: Joints, state: State, gain: float) -> in
                 flags, joints.at_limit[joint], task.velocity[joint] = JOINT_LIMIT, 1, 0.0
         return flags
     task.has_landed, flags = measure_remaining(task, joints, state, q)
+    if task.has_path:
+        follow(task.velocity, task.follower, joints, state, gain)
+        if task.follower.is_playing:
+            task.has_landed = False
+            return flags
     for joint in range(len(q)):
         task.has_landed &= abs(task.remaining[joint] + state.ahead[joint]) <= ARRIVED
     put(task.velocity, gain, task.remaining)
     put(task.velocity, arrival_scale(joints, task.velocity, gain, BRAKING_SHARE), task.velocity)
     return flags
+
+
+@kernel
+def feed_path(task: JointTask, rows: Inequalities) -> None:
+    """Add as much of its velocity as the rows allow, so that the arm slows down on it rather than slide off."""
+    share = min(_FELT * share_within(rows, task.velocity, task.follower.feed, SPEED_LIMIT), 1.0)
+    add(task.velocity, share, task.follower.feed)
+    put(task.velocity, min(task.follower.top_speed / norm(task.velocity), 1.0), task.velocity)

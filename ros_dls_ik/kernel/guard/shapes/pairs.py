@@ -137,7 +137,9 @@ def measure(contacts: Contacts, pair: int, first: int, second: int, node: Floats
     at_least = length(between) - contacts.solids.radius[first] - contacts.solids.radius[second]
     if at_least > enough:
         return at_least, math.inf, scaled(1.0 / length(between), between), column(a, 3)
-    return separate(contacts.solids, first, a, second, b, normal if length(normal) > 0.0 else between, enough)
+    return separate(
+        contacts.solids, first, a, second, b, normal if length(normal) > 0.0 else between, -math.inf, enough
+    )
 
 
 @kernel

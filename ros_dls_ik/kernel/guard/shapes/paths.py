@@ -12,7 +12,7 @@ _PARALLEL = 2e-3  # rad between an axis and a normal, within which the joint onl
 
 
 @kernel
-def _step_inward(tree: Tree, first: int, second: int) -> tuple[int, float, int, int]:
+def step_inward(tree: Tree, first: int, second: int) -> tuple[int, float, int, int]:
     """The next node on the way between two, the sign of its motion for the first, and the two that are then left."""
     if first > second:
         return first, 1.0, tree.parent[first], second
@@ -33,7 +33,7 @@ def approach_row(
     for source in range(len(out), len(others)):
         others[source] = 0.0
     while first != second:  # their common ancestors move both alike
-        node, sign, first, second = _step_inward(tree, first, second)
+        node, sign, first, second = step_inward(tree, first, second)
         closing = sign * inner(normal, node_motion(tree, node, point)[0])
         if tree.source[node] < len(out):
             out[tree.source[node]] += closing
@@ -51,7 +51,7 @@ def speed_of(group: Group, tree: Tree, velocity: Floats) -> float:
     first, second, origin = group.first_node, group.second_node, column(tree.node_in_base[group.first_node], 3)
     moving = turning = (0.0, 0.0, 0.0)
     while first != second:
-        node, sign, first, second = _step_inward(tree, first, second)
+        node, sign, first, second = step_inward(tree, first, second)
         if tree.source[node] < len(velocity):
             rate, (linear, angular) = sign * velocity[tree.source[node]], node_motion(tree, node, origin)
             moving, turning = plus(moving, scaled(rate, linear)), plus(turning, scaled(rate, angular))
@@ -64,7 +64,7 @@ def drift_of(group: Group, tree: Tree, movers: Movers) -> float:
     first, second, origin = group.first_node, group.second_node, column(tree.node_in_base[group.first_node], 3)
     drift = 0.0
     while first != second:
-        node, _, first, second = _step_inward(tree, first, second)
+        node, _, first, second = step_inward(tree, first, second)
         travel = abs(travel_of(movers.joints, tree.source[node])) + movers.lookout[tree.source[node]]
         if travel > 0.0:
             linear, angular = node_motion(tree, node, origin)

@@ -1,0 +1,147 @@
+"""Follows timed postures. The clock keeps time while the arm can, and otherwise waits for it, as for a tip's path.
+
+    velocity = the path's own, but little more than the arm has already + gain * (the reference - q)
+
+Units are rad, or m for a sliding joint.
+"""
+
+import math
+
+from ..estimate.state import State
+from ..guard.braking import BRAKING_SHARE, arrival_scale
+from ..joints import Joints, offset_to
+from ..maths.linear import clamp, copy, dot, fill, norm, put
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, PerJoint, Struct, struct
+from .joint_points import JointPoints, estimate_velocities, hold_to_limits, ramp_rates, sample
+
+AS_LOCKED = 0.005  # a posture this near a locked joint is a reading of it, and asks for no motion
+_LEASH = 0.003  # by which the reference may lead the arm
+_ON_PATH, _OFF_PATH = 0.005, 0.025  # from the reference, at which the arm slows down, and at which it only returns
+_ACCELERATION_SHARE = 0.9  # the rest is for corrections
+_RAMP = 1.5  # times what the limiter needs to see, to speed up in full
+_CATCHING_UP = 1.05  # times the path's top speed, at most
+_SLOWEST_RETURN = 0.2  # a second
+
+
+@struct
+class JointFollower(Struct):
+    """The caller fills the points from 1 on, with times from `start`. Point 0 is for the way onto them."""
+
+    points: JointPoints
+    start: float  # on the servo's clock
+    has_velocities: bool
+    is_new: bool
+    is_paced: bool  # its rates are for the limits as they are set
+    is_playing: bool
+    is_advancing: bool  # the clock did on this tick
+    clock: float
+    point: int
+    rate: float
+    top_speed: float
+    position: PerJoint  # the reference
+    heading: PerJoint  # its q'
+    error: PerJoint
+    feed: PerJoint
+    scratch: PerJoint
+
+
+@kernel
+def _begin(follower: JointFollower, joints: Joints, q: Floats) -> None:
+    """Skip what is past, or else join the first point from here."""
+    points = follower.points
+    follower.clock = joints.timing.time - joints.timing.elapsed - follower.start
+    points.first = follower.point = int(follower.clock > points.time[1] - 0.5 * joints.timing.period)
+    follower.clock = max(follower.clock, points.time[1]) if points.first else follower.clock
+    points.time[0], span = follower.clock, points.time[1] - follower.clock
+    for joint in range(len(q)):
+        way = offset_to(joints, joint, points.position[1, joint], q[joint])
+        most = 0.0 if points.first else 3.0 * way / span
+        points.position[0, joint] = points.position[1, joint] - way
+        points.velocity[0, joint] = clamp(joints.velocity[joint], min(most, 0.0), max(most, 0.0))
+    if not follower.has_velocities:
+        estimate_velocities(points)
+    follower.top_speed = _SLOWEST_RETURN
+    for point in range(points.first, points.last):
+        for quarter in range(5):
+            time = points.time[point] + 0.25 * quarter * (points.time[point + 1] - points.time[point])
+            sample(follower.position, follower.heading, points, point, time)
+            follower.top_speed = max(follower.top_speed, _CATCHING_UP * norm(follower.heading))
+    follower.top_speed = math.inf if points.first == points.last else follower.top_speed
+    follower.is_new, follower.is_paced, follower.is_playing = False, False, follower.clock < points.time[points.last]
+
+
+@kernel
+def _pace(follower: JointFollower, joints: Joints) -> None:
+    points, acceleration = follower.points, follower.scratch
+    fill(points.square, 1.0)
+    points.square[points.last * points.steps] = 1.0 * (norm(points.velocity[points.last]) == 0.0)
+    put(acceleration, _ACCELERATION_SHARE, joints.set_acceleration)
+    hold_to_limits(points, joints.set_speed, acceleration)
+    ramp_rates(points, acceleration, True)
+    follower.is_paced = True
+
+
+@kernel
+def _look_at(follower: JointFollower, joints: Joints, q: Floats, time: float) -> tuple[int, float]:
+    """Set the reference and its error. Returns as `sample`. A path through a limit's margin passes beside it."""
+    point, rate = sample(follower.position, follower.heading, follower.points, follower.point, time)
+    for joint in range(len(q)):
+        asked, margin = follower.position[joint], joints.margin[joint]
+        low, high = min(joints.lower[joint] + margin, q[joint]), max(joints.upper[joint] - margin, q[joint])
+        error = offset_to(joints, joint, asked + clamp(clamp(asked, low, high) - asked, -margin, margin), q[joint])
+        follower.error[joint] = 0.0 if joints.is_locked[joint] and abs(error) <= AS_LOCKED else error
+    return point, rate
+
+
+@kernel
+def _advance(follower: JointFollower, joints: Joints, q: Floats, seconds: float) -> None:
+    """Move the clock on, but no further than the leash allows."""
+    due = follower.rate * seconds
+    _look_at(follower, joints, q, follower.clock + due)
+    speed = norm(follower.heading) + 1e-100
+    along = dot(follower.error, follower.heading) / speed
+    across = math.sqrt(max(dot(follower.error, follower.error) - along * along, 0.0))
+    made = due - clamp((along + max(across - _ON_PATH, 0.0) - _LEASH) / speed, 0.0, due)
+    follower.is_advancing = follower.clock + made > follower.clock + 0.01 * due or seconds == 0.0
+    follower.clock += made
+    follower.point, follower.rate = _look_at(follower, joints, q, follower.clock)
+
+
+@kernel
+def _set_feed(follower: JointFollower, joints: Joints, state: State) -> None:
+    """From a little ahead, as the limiter needs a tick and a ramp of its jerk to get there."""
+    points, feed, lead = follower.points, follower.feed, joints.timing.gap
+    for joint in range(len(feed)):
+        lead = max(lead, joints.timing.gap + joints.max_acceleration[joint] / joints.max_jerk[joint])
+    time = follower.clock + 0.5 * follower.rate * lead
+    rate = sample(follower.scratch, feed, points, follower.point, time)[1] * (time < points.time[points.last])
+    made, slowest, speed = 0.0, 1e-100, norm(feed) + 1e-100
+    for joint in range(len(feed)):
+        ahead = follower.scratch[joint]
+        is_stopped = ahead > joints.upper[joint] - joints.margin[joint] and feed[joint] > 0.0
+        is_stopped |= ahead < joints.lower[joint] + joints.margin[joint] and feed[joint] < 0.0
+        made += (joints.velocity[joint] + state.leak[joint]) * feed[joint] / speed
+        slowest = max(slowest, abs(feed[joint]) / (speed * joints.max_acceleration[joint]))
+        feed[joint] = 0.0 if is_stopped else feed[joint]
+    share = clamp((_OFF_PATH - norm(follower.error)) / (_OFF_PATH - _ON_PATH), 0.0, 1.0)
+    put(feed, share * min(rate, (max(made, 0.0) + _RAMP * lead / slowest) / speed), feed)
+
+
+@kernel
+def follow(velocity: Floats, follower: JointFollower, joints: Joints, state: State, gain: float) -> None:
+    """Set the `feed`, and a velocity that closes the error. Once it is no longer playing, neither counts."""
+    seconds = 0.0 if follower.is_new else joints.timing.elapsed
+    if follower.is_new:
+        _begin(follower, joints, state.steered)
+    if follower.is_playing:
+        if not follower.is_paced:
+            _pace(follower, joints)
+        _advance(follower, joints, state.steered, seconds)
+        _set_feed(follower, joints, state)
+        put(velocity, gain, follower.error)
+        put(velocity, arrival_scale(joints, velocity, gain, BRAKING_SHARE), velocity)
+    follower.is_playing &= follower.clock < follower.points.time[follower.points.last]
+    if not follower.is_playing:
+        copy(follower.position, follower.points.position[follower.points.last])
+        fill(follower.feed, 0.0)

@@ -1,0 +1,150 @@
+"""Where the arm may be: within its joints' ranges and the tips' bounds, and clear of shapes."""
+
+import math
+from typing import Annotated
+
+from ..guard.bounds import Bounds, keep_bounds
+from ..guard.stop import Stop
+from ..maths.inequalities import clear
+from ..maths.linear import add, clamp, copy, distance, dot, put
+from ..maths.tree import place
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, PerJoint, Struct, struct
+from ..tuning import Tuning
+from .sweep import TEST, is_clear, look_at_posture
+from .world import World
+
+TRAPPED, ADVANCED, ARRIVED = range(3)
+_LOOK_EVERY = 0.02  # rad or m along a curve, for the bounds
+_SLACK = 0.25  # of a bound's margin, that a route may use
+_INSIDE = 2.0  # margins, by which a posture is brought within a bound
+_PULLS, _LONGEST_PULL = 8, 0.3  # rad or m
+_STRIDES, _SHORTER = 6, 0.4  # tries at ever shorter strides along a bound
+_LEAST_GAIN = 0.2  # of such a stride, that must lead toward its aim
+_BOUNDS_WORK = 60
+_PRIME = 2**31 - 1
+
+
+@struct
+class Space(Struct):
+    world: World
+    lower: PerJoint  # the same as `upper`, for a joint that is not to move
+    upper: PerJoint
+    bounds: Bounds
+    tuning: Tuning
+    stop: Stop  # of an arm at rest, on the world's tree
+    least: Annotated[Floats, "bounds"]  # of each bound's distance
+    random: int
+    q: PerJoint  # scratch
+    corner: PerJoint
+
+
+@kernel
+def uniform(space: Space) -> float:
+    """Between 0 and 1, by Park and Miller's generator."""
+    space.random = space.random * 48271 % _PRIME
+    return space.random / _PRIME
+
+
+@kernel
+def blend(out: Floats, start: Floats, end: Floats, share: float) -> None:
+    for joint in range(len(out)):
+        out[joint] = start[joint] + share * (end[joint] - start[joint])
+
+
+@kernel
+def on_parabola(out: Floats, start: Floats, corner: Floats, end: Floats, share: float) -> None:
+    for joint in range(len(out)):
+        early, late = corner[joint] - start[joint], end[joint] - corner[joint]
+        out[joint] = start[joint] + share * (2.0 * early + share * (late - early))
+
+
+@kernel
+def _worst_bound(space: Space, q: Floats, margins: float) -> int:
+    """The one that lacks the most, of its `least` or else of so many margins; -1 if none does."""
+    stop, worst, most = space.stop, -1, 0.0
+    if space.bounds.any_is_set:
+        place(space.world.tree, q)
+        clear(stop.rows)
+        keep_bounds(stop, space.bounds, space.tuning, True)
+        space.world.work += _BOUNDS_WORK
+        for slot in range(stop.slot):
+            lack = (margins * stop.margin[slot] if margins else space.least[slot]) - stop.distance[slot]
+            if lack > most:
+                worst, most = slot, lack
+    return worst
+
+
+@kernel
+def note_bounds(space: Space, start: Floats) -> None:
+    """A tip that begins outside a bound may get no further out."""
+    _worst_bound(space, start, 0.0)
+    for slot in range(space.stop.slot if space.bounds.any_is_set else 0):
+        margin = space.stop.margin[slot]
+        space.least[slot] = min(margin, space.stop.distance[slot]) - _SLACK * margin
+
+
+@kernel
+def is_inside(space: Space, q: Floats) -> bool:
+    return _worst_bound(space, q, 0.0) < 0
+
+
+@kernel
+def pull_inside(space: Space, q: Floats) -> None:
+    """By Newton's method, on one bound at a time."""
+    stop, row = space.stop, space.q
+    for _ in range(_PULLS):
+        slot = _worst_bound(space, q, _INSIDE - _SLACK)
+        if slot < 0:
+            return
+        for joint in range(len(q)):
+            value = stop.rows.normal[stop.row_of[slot], joint]
+            row[joint] = value * (q[joint] > space.lower[joint] if value > 0.0 else q[joint] < space.upper[joint])
+        size = math.sqrt(dot(row, row)) + 1e-100
+        add(q, -min((_INSIDE * stop.margin[slot] - stop.distance[slot]) / size, _LONGEST_PULL) / size, row)
+        for joint in range(len(q)):
+            q[joint] = clamp(q[joint], space.lower[joint], space.upper[joint])
+
+
+@kernel
+def _stays_inside(space: Space, start: Floats, corner: Floats, end: Floats) -> bool:
+    looks = 2 + int((distance(start, corner) + distance(corner, end)) / _LOOK_EVERY) if space.bounds.any_is_set else 0
+    for look in range(looks):  # from the middle, where a chord is furthest off
+        on_parabola(space.q, start, corner, end, ((look + looks // 2) % looks + 1) / looks)
+        if not is_inside(space, space.q):
+            return False
+    return True
+
+
+@kernel
+def is_curve_open(space: Space, start: Floats, corner: Floats, end: Floats) -> bool:
+    return _stays_inside(space, start, corner, end) and is_clear(space.world, start, corner, end)
+
+
+@kernel
+def is_line_open(space: Space, start: Floats, end: Floats) -> bool:
+    blend(space.corner, start, end, 0.5)
+    return is_curve_open(space, start, space.corner, end)
+
+
+@kernel
+def stride(out: Floats, space: Space, start: Floats, aim: Floats, longest: float) -> int:
+    """Go toward a posture, at most so far, and along any bound that is in the way. `out` is where that ends."""
+    way = distance(start, aim)
+    length = min(longest, way)
+    for _ in range(_STRIDES):
+        if length == way:
+            copy(out, aim)
+        else:
+            blend(out, start, aim, length / way)
+            pull_inside(space, out)
+        put(space.corner, 0.5, start)
+        add(space.corner, 0.5, out)
+        if distance(out, aim) <= way - _LEAST_GAIN * length and _stays_inside(space, start, space.corner, out):
+            if length < way and not look_at_posture(space.world, out, False, TEST):
+                return TRAPPED
+            if not is_clear(space.world, start, space.corner, out):
+                return TRAPPED
+            return ARRIVED if length == way else ADVANCED
+        length *= _SHORTER
+    return TRAPPED
