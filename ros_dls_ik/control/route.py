@@ -12,7 +12,7 @@ class Route:
     """A timed way through the joints, from rest to rest, for `Servo.command_route`. It is true if it was `found`."""
 
     found: bool
-    reason: str  # why there is none; else empty
+    reason: str  # why there is none, or why it ends short of a posture; else empty
     times: Matrix  # s from its start
     positions: Matrix  # a row for each time
     velocities: Matrix

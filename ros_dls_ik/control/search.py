@@ -13,9 +13,11 @@ from ..angles import wrapped
 from ..errors import CommandError, brief
 from ..kernel.entries import entries
 from ..kernel.guard.stop import HERE
+from ..kernel.reference.joint_follower import AS_LOCKED
 from ..kernel.route.goals import COLLIDES, OUT_OF_BOUNDS
 from ..kernel.route.plan import FOUND, NEW, NO_GOAL, Plan
 from ..kernel.route.timing import MOST_POINTS
+from ..kernel.tasks.joints import ARRIVED
 from ..model.poses import Matrix, as_pose
 from ..model.robot import Robot
 from .route import Route, no_route
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
 _PRECISION = 0.1  # of the tolerances, to which a goal is solved
 _MAX_STEP = 1.0  # rad or m in one iteration of that
 _WINDING = 1.5 * math.pi  # rad or m that a joint without limits may go
-_AS_IT_IS = 0.005  # rad or m; a goal this near a locked joint is a reading of it
 
 
 @functools.lru_cache(maxsize=16)
@@ -99,8 +100,9 @@ class Search:
     def run(self, timeout: float) -> Route:
         """Python's other threads run meanwhile. The straight line is tried, however short the timeout."""
         deadline, (lower, upper) = time.monotonic() + timeout, self._free_range()
-        if why := self._refusal or self._check_joints(lower, upper):
-            return no_route(why, len(lower))
+        is_possible, remark = self._limit_joints(lower, upper)
+        if self._refusal or not is_possible:
+            return no_route(self._refusal or remark, len(lower))
         try:
             plan = _idle_plans(self._robot).pop()
         except IndexError:
@@ -109,7 +111,7 @@ class Search:
         work_on = entries().work_on
         while work_on(plan) < FOUND and time.monotonic() < deadline and not self._is_cancelled:
             pass
-        route = self._route_of(plan, timeout)
+        route = self._route_of(plan, timeout, remark)
         Snapshot(None).write(plan.space.world)  # or it would keep a cloud alive
         _idle_plans(self._robot).append(plan)
         return route
@@ -126,17 +128,21 @@ class Search:
         upper = np.where(upper < 1e3, upper, np.maximum(start, goal) + _WINDING)
         return np.where(moves, np.minimum(lower, start), start), np.where(moves, np.maximum(upper, start), start)
 
-    def _check_joints(self, lower: Matrix, upper: Matrix) -> str:
-        """Why a goal that is a posture cannot be had, or ""."""
+    def _limit_joints(self, lower: Matrix, upper: Matrix) -> tuple[bool, str]:
+        """Bring a goal that is a posture within the range. Returns whether it may be had, and why not in full."""
         if self._joints is None:
-            return ""
-        start, way = self._start, self._joints - self._start
-        goal = np.where(self._robot.model.wraps & (np.abs(way) > math.pi), start + wrapped(way), self._joints)
+            return True, ""
+        robot, start, way = self._robot, self._start, self._joints - self._start
+        goal = np.where(robot.model.wraps & (np.abs(way) > math.pi), start + wrapped(way), self._joints)
         self._joints = np.clip(goal, lower, upper)
-        for joint in np.flatnonzero(np.abs(goal - self._joints) > np.where(self._is_locked, _AS_IT_IS, 1e-4)):
+        short = np.abs(goal - self._joints) - np.where(self._is_locked, AS_LOCKED, ARRIVED)
+        is_denied = (short > 0.0) & (self._is_locked | (np.clip(goal, robot.limits.lower, robot.limits.upper) != goal))
+        joint = int(np.argmax(is_denied if is_denied.any() else short))
+        name = f"joint {brief(robot.joint_names[joint])}"
+        if is_denied[joint]:
             why = "locked" if self._is_locked[joint] else f"kept within {lower[joint]:.4g} to {upper[joint]:.4g}"
-            return f"out of reach: joint {brief(self._robot.joint_names[joint])} is {why}"
-        return ""
+            return False, f"out of reach: {name} is {why}"
+        return True, f"it ends short of the goal, as {name} keeps its `limit_margin`" if short[joint] > 0.0 else ""
 
     def _write(self, plan: Plan, lower: Matrix, upper: Matrix) -> None:
         space, goals, descent, settings = plan.space, plan.goals, plan.goals.descent, self._settings
@@ -158,11 +164,11 @@ class Search:
             goal.weight[:] = counted * np.repeat([1.0, settings.rotation_weight], 3)
             write_axes(goal.axes, controlled > 0.0, settings.axes_frame)
 
-    def _route_of(self, plan: Plan, timeout: float) -> Route:
+    def _route_of(self, plan: Plan, timeout: float, remark: str) -> Route:
         points, goals = plan.schedule.points, plan.goals
         if plan.stage == FOUND:
             arrays = (each[: points.last + 1].copy() for each in (points.time, points.position, points.velocity))
-            return Route(True, "", *arrays)
+            return Route(True, remark, *arrays)
         if goals.best_outcome == COLLIDES:
             first, second = map(brief, self._scene.names(goals.failed_pair))
             reason = f"the goal collides: {first} would be within the clearance of {second}"
