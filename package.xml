@@ -10,7 +10,7 @@
 
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>coal</exec_depend>
-  <!-- For jogs, grippers' actions and the trajectory controller's setpoint. The servo runs without it. -->
+  <!-- For jogs, the actions and the trajectory controller's setpoint. The servo runs without it. -->
   <exec_depend>control_msgs</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

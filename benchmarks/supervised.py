@@ -19,7 +19,7 @@ from ros_dls_ik.model.poses import quaternion_of
 class Supervised:
     """Plays the clock, the joint states and the controller's link.
 
-    Replace `report` to change the states, and `is_missed` to starve the servo.
+    Replace `report` to change the states, `is_missed` to starve the servo, and `plan` to hold its searches up.
     """
 
     fault, topic = "", "joint_states"
@@ -45,7 +45,8 @@ class Supervised:
         self.sent, self.path, self.beats, self.flags, self.log, self._missed = [], [], [], [], "", 0
         around = Surroundings(self, self, self, self.beat, lambda: self.now, self._warn)
         self.supervisor = Supervisor(self.servo, output, timeouts or Timeouts(), around)
-        self.orders = self.supervisor.orders
+        self.orders, self.routes = self.supervisor.orders, self.supervisor.routes
+        self.plan = self.routes.searcher.work
 
     def _warn(self, subject: str, message: str) -> None:
         self.log += "" if self.log.endswith(f"{message}\n") else f"{message}\n"
@@ -84,6 +85,8 @@ class Supervised:
                 due += every * bool(waiting)
                 if self.supervisor.tick(self.now, lambda waiting=waiting: waiting):
                     self.flags.append(self.supervisor.review())
+            if self.routes.searcher.has_work.is_set():
+                self.plan()
             if not self.is_held:
                 self.controller.update(self.period)
             self.path.append(self.plant.q)

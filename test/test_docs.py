@@ -80,6 +80,7 @@ def test_the_running_servos_topics_services_and_parameters_are_documented(ros):
     )
     ends = [end for listed in (*lists, node.get_service_names_and_types_by_node) for end, _ in listed(*name)]
     ours = [end.replace("/dls_servo/", "~/") for end in ends if not re.search("parameter|rosout|type_description", end)]
+    ours = [end.partition("/_action/")[0] for end in ours]
     assert len(ours) > 15
     assert [end for end in ours if not re.search(f"`/?{end.lstrip('/')}`", text_of("ros-interface.md"))] == []
     parameters = set(ros.call(ListParameters, "dls_servo/list_parameters").result.names)

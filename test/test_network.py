@@ -63,7 +63,7 @@ def arrivals(by_sending):
         handles.stamps_arrivals = lambda: False
     with own_graph() as graph:
         obeyed, node = Obeyed(), graph.node
-        commands = CommandInput(node, Robot.load("2r"), obeyed, time.monotonic)
+        commands = CommandInput(node, Robot.load("2r"), obeyed, None, time.monotonic)
         states = JointStates(node, "joint_states", ["joint1"], 1)
         message = JointState(name=["joint1"], position=[1.0])
         sends = [("~/joint_cmds", message), ("~/cmd_vel", Twist()), ("joint_states", message)]

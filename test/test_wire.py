@@ -16,6 +16,7 @@ from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectory, MultiD
 
 from ros_dls_ik import DlsError, Robot, Servo
 from ros_dls_ik.control.supervision.orders import Orders
+from ros_dls_ik.control.supervision.routes import Routes
 from ros_dls_ik.control.supervision.stamps import OldCommand
 from ros_dls_ik.control.supervision.timeouts import Deadlines, Timeouts
 from ros_dls_ik.nodes.servo.clock import Clock
@@ -138,8 +139,9 @@ def test_writing_diagnostics(word, tables):
 @pytest.fixture
 def readers(ros):
     servo = Servo(Robot.load("2r"))
-    orders = Orders(servo, Clock(Process(ros.node, ros.machine), 0.001, Deadlines()), Timeouts())
-    commands = CommandInput(ros.node, servo.robot, orders, ros.machine.monotonic)
+    clock = Clock(Process(ros.node, ros.machine), 0.001, Deadlines())
+    orders = Orders(servo, clock, Timeouts())
+    commands = CommandInput(ros.node, servo.robot, orders, Routes(servo, orders, clock, print), ros.machine.monotonic)
     states = JointStates(ros.node, "q", ["joint1"], 1)
     joints, tips = JointState(name=["joint1"], position=[0.1]), MultiDOFJointState(joint_names=["tip"])
     tips.twist = [TwistStamped().twist]

@@ -58,6 +58,7 @@ class Feedback:
     command_stamp: int
     sent: NDArray[np.float64]
     wrench: NDArray[np.float64] = field(default_factory=lambda: np.full(6, math.nan))
+    route: str = ""
 
     def __getattr__(self, key: str) -> float:
         """A vector's component by its key in the message, such as `sent_vx`."""
@@ -85,6 +86,7 @@ KEYS = (  # in the order in which `supervision/summary.py` writes their values
     *_NAMES,
     "robot_lag",
     *_WHOLE,
+    "route",
 )
 
 
@@ -95,7 +97,7 @@ def parse_feedback(tip: str, values: Mapping[str, str]) -> Feedback:
         fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
         fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
         fields["wrench"] = np.array([float(values.get(key, "nan")) for key in WRENCH_KEYS])
-        fields["robot_lag"] = float(values["robot_lag"])
+        fields["robot_lag"], fields["route"] = float(values["robot_lag"]), values.get("route", "")
         fields |= {key: int(values[key]) for key in _WHOLE}
     except (KeyError, ValueError) as error:
         raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None

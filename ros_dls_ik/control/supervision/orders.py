@@ -9,32 +9,34 @@ import pinocchio as pin
 from ...errors import CommandError, brief, unknown
 from ...model.poses import Matrix, rigid, turned
 from ..camera.parts import Moment
-from ..servo import Servo
+from ..servo import LATEST_STAMP, Servo
 from ..timed_path import rigids
 from .dead_man import DeadMan
+from .errand import Errand
 from .expiry import Expiry
 from .frames import Frames, Place
 from .goal_grippers import GoalGrippers
 from .gripper import Gripper
-from .stamps import Clock, Stamps
+from .stamps import Clock, OldCommand, Stamps
 from .streams import Streams
 from .timeouts import Timeouts
 
-_ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
+ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
 _ABSURD_WRENCH = 1e4  # N or N m
 _JOINTS = ""  # in place of a tip's name
 _LATEST_START = 5.0  # s from now, of a trajectory's stamp
 _KEPT_STAMPS = 256  # before those that no feedback speaks of any more are dropped
 _BASE = Place(None, None)
+_REPLACED = "another command replaced it"
 
 
-def _check(values: Sequence[float], what: str, most: float = _ABSURD) -> None:
+def _check(values: Sequence[float], what: str, most: float = ABSURD) -> None:
     if not math.hypot(*values) <= most:
         raise CommandError(f"{what} must be finite and at most {most:g} in size, got {brief(values)}")
 
 
 def _check_all(values: Matrix, what: str) -> None:
-    for row in values[~(np.abs(values).max(axis=1) <= 0.4 * _ABSURD)]:
+    for row in values[~(np.abs(values).max(axis=1) <= 0.4 * ABSURD)]:
         _check(row.tolist(), what)
 
 
@@ -42,7 +44,7 @@ class Orders:
     """Each command raises if it is bad. Set `stamp` to its message's first, in ns; `stamps` has them by number.
 
     `arrived` is when the last good command came, by the clock's `now`.
-    `unmeasured` names a tip that was told to press and has no sensor.
+    `unmeasured` names a tip that was told to press and has no sensor. `errand` is the one that stands.
     """
 
     def __init__(
@@ -56,7 +58,9 @@ class Orders:
     ) -> None:
         self.grippers = [each for each in (gripper, goal_grippers) if each and each.names]
         self._servo, self._clock, self._times = servo, clock, Stamps(servo, clock)
-        self.frames, self.dead_man, self._expiry = Frames(servo.robot, frame_prefix), DeadMan(self.end_all), Expiry()
+        self.frames, self._expiry = Frames(servo.robot, frame_prefix), Expiry()
+        self.dead_man = DeadMan(lambda: self.end_all("the operator took or released the dead-man"))
+        self.errand: Errand | None = None
         self._streams, self.timeouts = Streams(), timeouts
         self.expiring = self._expiry.standing  # twists by tip, or a jog
         self._wrenches, self.unmeasured = Expiry(), ""
@@ -77,10 +81,13 @@ class Orders:
         """It stands beside the tip's other command, and expires by itself."""
         self._times.check(self.stamp)
         _check(wrench, "a wrench", _ABSURD_WRENCH)
+        if self.errand and not any(wrench):
+            return  # there is none to end, and the feedback goes on speaking of the errand
         self._record(self._servo.command_wrench(*self._in_a_link(wrench, frame), tip))
         self.arrived = self._clock.now
         self._wrenches.standing.pop(tip, None)
         if any(wrench):
+            self.end_errand(_REPLACED)
             self._drop(_JOINTS)
             self._wrenches.renew(tip, self.arrived)
             if not self._servo.core.wrenches.is_measured(self._servo.robot.tips.index(tip)):
@@ -162,12 +169,19 @@ class Orders:
         number = (servo.command_joint_positions if positions else servo.command_joint_velocities)(command)
         self._took(number, _JOINTS, expires=not positions and bool(command.any()), target=positions)
 
-    def home(self) -> None:
-        self.stamp = 0
-        self._took(self._servo.command_joint_positions(self._servo.robot.home), _JOINTS)
+    def begin(self, errand: Errand) -> None:
+        """It has just commanded the joints."""
+        self._took(errand.number, _JOINTS)
+        self.errand = errand
 
-    def end_all(self) -> None:
+    def end_errand(self, cause: str) -> None:
+        errand, self.errand = self.errand, None
+        if errand and not errand.is_over:
+            errand.end(cause)
+
+    def end_all(self, cause: str) -> None:
         self._servo.core.end()
+        self.end_errand(cause)
         self.forget()
         for gripper in self.grippers:
             gripper.stop()
@@ -181,6 +195,23 @@ class Orders:
     def note_refusal(self) -> None:
         """So that the feedback names the command that `BAD_INPUT` is about."""
         self._record(self._servo.core.count_refusal())
+        self.end_errand("a command was refused")
+
+    def pose_in_base(self, values: Sequence[float], frame: str, stamp: int) -> Matrix:
+        """What `pose` takes, as a place that stays."""
+        self._times.check(stamp)
+        self._times.refuse_future(stamp, LATEST_STAMP)
+        _check(values[:3], "a position")
+        pose = self.frame_in_base(frame, stamp) @ rigid(values[:3], values[3:])
+        _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}")
+        return pose
+
+    def start_of(self, lasting: float) -> float:
+        """The `stamp` of a joint trajectory, on the servo's clock."""
+        if (over := self._times.age(self.stamp) - lasting) > 0.0:
+            raise OldCommand(f"dropped a trajectory that ended {over:.3g} s ago, by its stamp")
+        self._times.refuse_future(self.stamp, _LATEST_START)
+        return self._times.on_servo_clock(self.stamp)
 
     def frame_in_base(self, frame: str, stamp: int) -> Matrix:
         """As it stood at the stamp."""
@@ -272,6 +303,8 @@ class Orders:
         """`target` is the message's own numbers, by which a repeat is known."""
         self._record(number)
         self.arrived = self._clock.now
+        if self.errand:
+            self.end_errand(_REPLACED)
         if name == _JOINTS:
             self.forget()
         self._drop(_JOINTS)

@@ -14,11 +14,15 @@ from ...kernel.arm import STOP
 from ...kernel.status import BAD_INPUT, BLOCKED, IDLE, NOT_FOLLOWING, OVERLOADED, PAUSED, STALE_STATE, UNPROTECTED
 from ...model.poses import Matrix
 from ..servo import Servo
+from ..status import status_text
 from .controller import INACTIVE, MISMATCHED, READY, UNKNOWN, Verdict
+from .errand import Errand
+from .execution import Execution
 from .goal_grippers import GoalGrippers
 from .gripper import Gripper
 from .orders import Orders
 from .output import Link, Output
+from .routes import Routes
 from .sensor_settings import SensorSettings
 from .sensors import Sensors
 from .stamps import Clock, OldCommand
@@ -28,6 +32,7 @@ _DRAINING = 0.1  # s after a stall in which old commands may still come out of t
 _STARTING = 3.0  # s for which joint states, a watchdog and the controller are awaited without a word
 _MOST_TICKS = 0.96  # with a greater share of them running, missed ticks are not what slows the arm
 _CONTROLLER_FLAGS = {UNKNOWN: STALE_STATE, INACTIVE: NOT_FOLLOWING, MISMATCHED: BAD_INPUT}
+_ENDING = NOT_FOLLOWING | STALE_STATE | BAD_INPUT | UNPROTECTED | PAUSED
 _LET_GO = "commands are ignored until their sender stops or pauses"
 
 
@@ -56,7 +61,7 @@ class Surroundings:
 
 
 class Supervisor:
-    """`pause`, `go_home`, `expect_senders`, `pending` and `orders.timeouts` are for any thread."""
+    """`pause`, `go_home`, `execute`, `expect_senders`, `pending` and `orders.timeouts` are for any thread."""
 
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
@@ -64,6 +69,7 @@ class Supervisor:
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
         self.orders = Orders(servo, around.clock, timeouts, around.gripper, around.frame_prefix, around.goal_grippers)
+        self.routes = Routes(servo, self.orders, around.clock, self.explain)
         self.sensors = Sensors(servo, around.clock, self.orders, around.sensors)
         self.output = Output(servo.core, around.gripper, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
@@ -101,19 +107,29 @@ class Supervisor:
         """Whether the last step believed its joint state. One that it did not is no good for other joints either."""
         return not (self._arm.estimator.is_refused or self._arm.estimator.screen.doubt)
 
+    @property
+    def _refusal(self) -> str:
+        """Why a command would not be obeyed now."""
+        if self.is_paused or self.is_stopping:
+            return "paused"
+        return self.hindrance or (_LET_GO if self._arm.latch.is_refusing else "")
+
     def pause(self, paused: bool) -> None:
         self.is_paused = paused
         if paused:
-            self.pending.append(self.orders.end_all)  # even if the pause is over before the next tick
+            self.pending.append(lambda: self.orders.end_all("paused"))  # even if it is over before the next tick
 
     def go_home(self) -> str:
         """Returns why not, or nothing."""
-        refusal = "paused" if self.is_paused else self.hindrance or (_LET_GO if self._arm.latch.is_refusing else "")
+        refusal = self._refusal
         if self._servo.robot.model.given_home is None:
             refusal = "no home was given; set the parameter `home`"
         if not refusal:
-            self.pending.append(self.orders.home)
+            self.pending.append(self.routes.home)
         return refusal
+
+    def execute(self, execution: Execution) -> None:
+        self.pending.append(lambda: self._start(execution))
 
     def expect_senders(self) -> None:
         """For a servo that replaces another. A sender that is at work before it is ready has run into a fault."""
@@ -136,6 +152,8 @@ class Supervisor:
         if not (is_due or has_stalled or self.is_stopping):
             output.beat(now)
             return False
+        if self.orders.errand:
+            self._attend(self.orders.errand)
         while self.pending:
             self.pending.popleft()()
         if has_stalled:
@@ -206,7 +224,7 @@ class Supervisor:
             self.explain(f"slowed down, as only {share:.0%} of the ticks run: lower `rate` or the load")
         elif status & OVERLOADED:
             self.explain("slowed down, as more shapes are near than a tick can measure")
-        return status
+        return status & ~self.routes.hidden
 
     def brake_blind(self, sleep: Callable[[float], None]) -> None:
         """After an exception, bring the arm to rest with as little else as possible."""
@@ -268,6 +286,28 @@ class Supervisor:
             output.start(now)
         output.stands_by = controller.state == INACTIVE and self._core.output != "trajectory" and can_stop
         return flags
+
+    def _attend(self, errand: Errand) -> None:
+        """By the last step's flags. It comes before the new commands, which may replace an errand that has arrived."""
+        if self._arm.answered < errand.number:
+            return
+        if flags := self._arm.status & _ENDING:
+            self._core.end()
+            self.orders.end_errand(self._refusal or f"the servo reports {status_text(flags)}")
+        else:
+            errand.attend(self._arm.status)
+        if errand.is_over:
+            self.orders.errand = None
+
+    def _start(self, execution: Execution) -> None:
+        if execution.is_cancelled:
+            execution.end("cancelled")
+        elif self.orders.dead_man.is_held:
+            execution.end("the operator holds the dead-man")
+        else:
+            self._obey(lambda: execution.start(self.orders))
+            if not (execution.number or execution.is_over):
+                execution.end(self._refusal or "paused")
 
     def _obey(self, command: Callable[[], None]) -> None:
         if self._imposed:

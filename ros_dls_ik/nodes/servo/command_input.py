@@ -12,6 +12,7 @@ from std_msgs.msg import Bool
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 
 from ...control.supervision.orders import Orders
+from ...control.supervision.routes import Routes
 from ...errors import CommandError
 from ...model.robot import Robot
 from ...ros import wire
@@ -32,8 +33,10 @@ def _thinned(messages: list[tuple[bytes, int]]) -> list[tuple[bytes, int]]:
 
 
 class CommandInput:
-    def __init__(self, node: Node, robot: Robot, orders: Orders, monotonic: Callable[[], float]) -> None:
-        self._monotonic = monotonic
+    def __init__(
+        self, node: Node, robot: Robot, orders: Orders, routes: Routes, monotonic: Callable[[], float]
+    ) -> None:
+        self._routes, self._monotonic = routes, monotonic
         self._orders, self._tip, tips = orders, robot.tips[0], len(robot.tips)
         self._poses = EitherInbox(node, PoseStamped, "~/pose_target_cmds", _BURST)
         self._operator: list[Source] = [
@@ -47,6 +50,7 @@ class CommandInput:
             (Inbox(node, TwistStamped, "~/delta_twist_cmds", best_effort(1)), self._twist_stamped),
             (Inbox(node, Twist, "~/cmd_vel", best_effort(1)), self._twist),
             (self._poses, self._pose),
+            (EitherInbox(node, PoseStamped, "~/goal_pose", 1), self._goal),
             (EitherInbox(node, PoseStamped, "~/delta_pose_cmds", _DELTAS), self._delta),
             (EitherInbox(node, MultiDOFJointState, "~/tip_targets", max(tips, _MOST_POSES)), self._tip_targets),
             (EitherInbox(node, MultiDOFJointTrajectory, "~/trajectory_cmds", tips), self._trajectory),
@@ -115,6 +119,10 @@ class CommandInput:
     def _pose(self, data: bytes) -> None:
         reader, frame = self._open(data)
         self._orders.pose(self._tip, reader.doubles(7), frame)
+
+    def _goal(self, data: bytes) -> None:
+        reader, frame = self._open(data)
+        self._routes.go_to(reader.doubles(7), frame)
 
     def _delta(self, data: bytes) -> None:
         reader, frame = self._open(data)

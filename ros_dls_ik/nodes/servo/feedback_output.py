@@ -11,6 +11,7 @@ from std_msgs.msg import Float64
 from ...control.feedback import KEYS, WRENCH_KEYS
 from ...control.servo import Servo
 from ...control.status import Status, status_text
+from ...control.supervision.routes import Routes
 from ...control.supervision.summary import Summary
 from ...model.poses import Matrix, quaternion_of
 from ...ros import wire
@@ -36,9 +37,11 @@ def _pose_bytes(pose: Matrix) -> bytes:
 
 
 class FeedbackOutput:
-    def __init__(self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int], base_frame: str) -> None:
+    def __init__(
+        self, node: Node, servo: Servo, clock: Clock, stamps: Mapping[int, int], routes: Routes, base_frame: str
+    ) -> None:
         self._name, self._servo, self._clock = node.get_fully_qualified_name(), servo, clock
-        self._summary, self._out = Summary(servo, stamps), servo.core.live_result()
+        self._summary, self._out, self._routes = Summary(servo, stamps, routes), servo.core.live_result(), routes
         self._base, self._frame = base_frame, wire.frame(base_frame)
         self._residual = node.create_publisher(TwistStamped, "~/residual", RELIABLE)
         self._achieved = node.create_publisher(TwistStamped, "~/achieved_twist", RELIABLE)
@@ -61,7 +64,7 @@ class FeedbackOutput:
             if now >= self._path_at and self._path.get_subscription_count():
                 self._publish_path(now)
             if self._markers.publisher.get_subscription_count() and self._servo.core.has_joints:
-                self._markers.publish(self._out.pose, self._servo.core.target(), self._out.achieved)
+                self._markers.publish(self._out.pose, self._target_in_force(), self._out.achieved)
         residual, achieved, sigma_min, pose, target, diagnostics = self._wanted
         out, stamp = self._out, self._clock.stamp()
         if self._servo.core.has_joints:
@@ -74,7 +77,7 @@ class FeedbackOutput:
                 self._sigma_min.publish(wire.float64(out.sigma_min))
             if pose:
                 self._pose.publish(header + _pose_bytes(out.pose))
-            if target and (in_force := self._servo.core.target()) is not None:
+            if target and (in_force := self._target_in_force()) is not None:
                 self._target.publish(header + _pose_bytes(in_force))
         self._summary.add_step()
         if not (diagnostics and diagnostics_rate):
@@ -86,6 +89,9 @@ class FeedbackOutput:
                 for tip, flags, values in self._summary.take_reports()
             ]
             self._send_diagnostics(wire.diagnostic_array(stamp, self._base, reports))
+
+    def _target_in_force(self) -> Matrix | None:
+        return self._routes.target if self._routes.hidden else self._servo.core.target()
 
     def _publish_path(self, now: float) -> None:
         if (path := self._servo.core.path(_PATH_POSES)) is not None:

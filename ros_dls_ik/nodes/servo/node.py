@@ -41,6 +41,8 @@ from .parameters import ServoParameters
 from .realtime import collect_garbage, prepare_thread
 from .requests import Requests
 from .rivals import Rivals
+from .route_topics import RouteTopics
+from .trajectory_action import serve_trajectories
 from .worker import Worker
 from .wrench_input import WrenchInput
 
@@ -99,15 +101,18 @@ class ServoNode:
             parameters,
         )
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
-        orders = self._supervisor.orders
+        orders, routes = self._supervisor.orders, self._supervisor.routes
         self._frames = FrameInput(process, orders.frames, servo.period)
         self._worker = Worker(process, parameters)
         self._obstacles = ObstacleInput(
             process, servo, orders, parameters.allowed_contacts, parameters, self._worker.submit
         )
-        self._commands = CommandInput(node, robot, orders, monotonic)
+        self._commands = CommandInput(node, robot, orders, routes, monotonic)
         self._wrenches = WrenchInput(process, self._supervisor, len(robot.tips))
-        self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, orders.frames.prefix + robot.base)
+        base = orders.frames.prefix + robot.base
+        self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, routes, base)
+        self._routes = RouteTopics(process, routes, base)
+        self._action = serve_trajectories(process, servo, self._supervisor, self._clock)
         self._requests = Requests(process, servo, self._supervisor, parameters, self._obstacles, self._announce)
         self._clouds = CloudInput(
             process, servo, self._supervisor, self._clock, self._worker, lambda: self._requests.parameters
@@ -163,10 +168,8 @@ class ServoNode:
     def run(self) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
         guard = functools.partial(keep_guarded, process, self._lifeline)
-        grippers = [client.run for client in self._gripper_clients]
-        with process.spinning(
-            self._controller.run, guard, self._memory.run, self._obstacles.output.run, self._worker.run, *grippers
-        ):
+        chores = self._controller.run, self._memory.run, self._obstacles.output.run, self._worker.run, self._routes.run
+        with process.spinning(guard, *chores, *(client.run for client in self._gripper_clients)):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,
@@ -246,6 +249,7 @@ class ServoNode:
         self._others_at = now + _OTHERS
         if self._states.others or self._held_joints:
             self._place_others()
+        self._routes.take_preview()
         if self._requests.pausing:
             self._requests.answer_pauses(now)
         if self._supervisor.doubts_controller:

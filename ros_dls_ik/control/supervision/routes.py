@@ -1,0 +1,95 @@
+"""Requests for routes, which are goals or previews, and what the feedback says of them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...errors import DlsError, brief
+from ...kernel.status import BLOCKED, IDLE, REACHED
+from ...model.poses import Matrix
+from ..servo import Servo
+from .goal import Goal
+from .orders import Orders
+from .searcher import NO_POSES, Job, Searcher
+from .stamps import Clock, OldCommand
+
+_OUTCOMES = IDLE | REACHED | BLOCKED
+_SAME = 1e-9  # in each entry of a pose
+
+
+class Routes:
+    """`outcome` is the last request's, in words. `show` is given each request's stamp, and the poses of its route.
+
+    `goal` is the last one, which may be over.
+    """
+
+    def __init__(self, servo: Servo, orders: Orders, clock: Clock, explain: Callable[[str], None]) -> None:
+        self._servo, self._orders, self._clock, self._explain = servo, orders, clock, explain
+        self.searcher, self.outcome = Searcher(servo), ""
+        self.show: Callable[[int, Matrix], None] = lambda stamp, poses: None
+        self.goal: Goal | None = None
+        self._preview: tuple[int, Job] | None = None
+
+    @property
+    def hidden(self) -> int:
+        """The flags that the feedback leaves out. Until a goal is over, they speak of one of its stages alone."""
+        return 0 if self.goal is None or self.goal.is_over else _OUTCOMES
+
+    @property
+    def target(self) -> Matrix | None:
+        """The first tip's, while it has a goal."""
+        return self.goal.target if self.goal and not self.goal.is_over else None
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a preview would have to wait."""
+        return self._preview is not None or bool(self.goal and self.goal.is_planning)
+
+    def go_to(self, values: Sequence[float], frame: str) -> None:
+        """A command, as those of `Orders`: a position, then a quaternion."""
+        orders, goal = self._orders, self.goal
+        try:
+            pose = orders.pose_in_base(values, frame, orders.stamp)
+        except (DlsError, OldCommand) as error:
+            self._say_none(orders.stamp, str(error))
+            raise
+        if grips := self._servo.core.grips():
+            self.fail(orders.stamp, f"a route would not keep {brief(next(iter(grips)))} in its grip: stop first")
+        elif goal and not goal.is_over and goal.pose is not None and np.abs(goal.pose - pose).max() < _SAME:
+            goal.repeat()
+        else:
+            self._begin(pose)
+
+    def home(self) -> None:
+        self._orders.stamp = 0
+        self._begin(None)
+
+    def preview(self, values: Sequence[float], frame: str, stamp: int) -> None:
+        """Unless it `is_busy`. It is no command, so a bad one brakes nothing."""
+        try:
+            self._preview = stamp, self.searcher.start(self._orders.pose_in_base(values, frame, stamp))
+            self.outcome = "planning"
+        except (DlsError, OldCommand) as error:
+            self._say_none(stamp, str(error))
+
+    def show_preview(self) -> None:
+        """If it has been planned."""
+        if self._preview and (answer := self._preview[1].answer):
+            stamp, self._preview = self._preview[0], None
+            self.outcome = "found" if answer.route.found else f"failed: {answer.route.reason}"
+            self.show(stamp, answer.poses)
+
+    def fail(self, stamp: int, reason: str) -> None:
+        self._say_none(stamp, reason)
+        self._explain(f"gave up a goal: {reason}")
+
+    def _say_none(self, stamp: int, reason: str) -> None:
+        self.outcome = f"failed: {reason}"
+        self.show(stamp, NO_POSES)
+
+    def _begin(self, pose: Matrix | None) -> None:
+        if self._preview:
+            (stamp, job), self._preview = self._preview, None
+            job.cancel()
+            self.show(stamp, NO_POSES)
+        self.goal = Goal(self._servo, self._orders, self._clock, self.searcher, self, pose)
