@@ -19,6 +19,7 @@ if importlib.util.find_spec("rclpy") is None:
         "test_node_jobs.py",
         "test_node_meshes.py",
         "test_node_moveit.py",
+        "test_node_routes.py",
         "test_node_scene.py",
         "test_wire.py",
     ]

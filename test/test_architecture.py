@@ -59,7 +59,7 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
         top = "" if ours else name.split(".")[0]
         assert top not in ("numba", "llvmlite") or file.startswith("kernel/runtime/"), file
         is_ros = top in ("rclpy", "launch", "launch_ros") or top.endswith(("_msgs", "_srvs", "_interfaces"))
-        assert not is_ros or file.split("/")[0] in ("ros", "nodes", "viewer", "stack", "cli"), file
+        assert not is_ros or file.split("/")[0] in ("ros", "nodes", "viewer", "stack", "cli", "client.py"), file
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from ..apps.jaws import Jaws
 from ..apps.mapping import GripperMapping
 from ..control.supervision.goal_joint import GoalJoint
 from ..errors import SettingError, brief, unknown
-from ..ros.client import STOPS
+from ..ros.command_sender import STOPS
 from ..ros.configuration import Configuration
 from ..ros.gripper_client import GripperClient
 from ..ros.handles import RELIABLE

@@ -9,7 +9,7 @@ from rclpy.time import Time
 
 from ..apps.faults import fault_in
 from ..control.feedback import Feedback
-from ..ros.client import ServoClient
+from ..ros.command_sender import CommandSender
 from ..ros.handles import best_effort
 from ..ros.handover import Handover
 from ..ros.process import Process
@@ -25,7 +25,7 @@ class Script:
     """It gives way to a person or a fault, and begins its `_work` again when it is asked back."""
 
     def __init__(self, process: Process) -> None:
-        self._process, self._client = process, ServoClient(process.node, SERVO)
+        self._process, self._client = process, CommandSender(process.node, SERVO)
         self._handover = Handover(process, is_resumable=True)
         self._newest: dict[type, Any] = {}
         self._kinds: set[type] = set()

@@ -21,7 +21,7 @@ from ..control.feedback import Feedback
 from ..control.status import status_text
 from ..errors import DlsError
 from ..model.poses import Matrix, pose_from_rpy, rigid
-from ..ros.client import STOPS, ServoClient
+from ..ros.command_sender import STOPS, CommandSender
 from ..ros.configuration import Configuration
 from ..ros.handles import LATCHED, RELIABLE, Inbox, best_effort
 from ..ros.handover import OPERATOR_ACTIVE
@@ -118,7 +118,7 @@ class TeleopNode:
         self._axes, self._rumble = _Axes(process, servo), Rumble()
         self._active = node.create_publisher(Empty, OPERATOR_ACTIVE, RELIABLE)
         self._line = _Line(process, servo)
-        self._client = ServoClient(node, servo)
+        self._client = CommandSender(node, servo)
         self._feedback = node.create_publisher(JoyFeedback, "joy/set_feedback", RELIABLE)
         self._home = node.create_client(Trigger, f"{servo}/home")
         self._configurations = Inbox(node, String, f"{servo}/configuration", LATCHED)

@@ -152,6 +152,28 @@ class Inbox:
         self._node.destroy_subscription(self._subscription)
 
 
+class Caller:
+    """A service's client that its owner polls, for one call at a time."""
+
+    def __init__(self, node: Node, service_type: Any, name: str) -> None:
+        self._group = _HiddenFromExecutors()
+        self._client = node.create_client(service_type, name, callback_group=self._group)
+        self.is_ready: Callable[[], bool] = self._client.service_is_ready
+
+    def call(self, request: Any) -> Callable[[], Any]:
+        """Returns a look for the response, which gives None until that has come."""
+        client, future = self._client, self._client.call_async(request)
+
+        def look() -> Any:
+            header, response = client.handle.take_response(client.srv_type.Response)
+            if header is None:
+                return None
+            client.remove_pending_request(answered := client.get_pending_request(header.request_id.sequence_number))
+            return response if answered is future else None
+
+        return look
+
+
 class MergedInbox:
     """Several topics of one type, polled as one. The first is read last, so that it starves no other."""
 

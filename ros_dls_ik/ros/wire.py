@@ -199,6 +199,10 @@ def frame(name: str) -> bytes:
     return _before_doubles(text(name))
 
 
+def doubles(values: Sequence[float]) -> bytes:
+    return struct.pack(f"<{len(values)}d", *values)
+
+
 def poses(frame_id: str, count: int) -> bytes:
     """Likewise of a PoseArray."""
     return _before_doubles(text(frame_id) + _COUNT.pack(count))
