@@ -127,7 +127,7 @@ class Turner:
         return self.wait(self.client.send_goal_async(goal, self.feedback.append))
 
     def get_going(self):
-        handle = self.send(-2.0, 60.0)
+        handle = self.send(-2.0, 30.0)
         self.ros.until(lambda: self.feedback)
         return handle
 
