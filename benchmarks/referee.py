@@ -56,7 +56,7 @@ class Referee(_Shapes):
         self._scene = self._shapes.copy()
         for name, obstacle in obstacles.items():
             shape = obstacle.shape
-            solid = {"box": coal.Box, "sphere": coal.Sphere, "capsule": coal.Capsule}[shape.kind](*shape.size)
+            solid = getattr(coal, shape.kind.title())(*shape.size)
             index = self._scene.addGeometryObject(pin.GeometryObject(name, 0, pin.SE3(shape.shape_in_link), solid))
             for link in self._moving:
                 self._scene.addCollisionPair(pin.CollisionPair(link, index))

@@ -28,7 +28,7 @@ from .tools import write_axes
 if TYPE_CHECKING:
     from .core import Core
 
-_PRECISION = 0.1  # of the tolerances, to which a goal is solved
+_PRECISION = 0.3  # of the tolerances, to which a goal is solved
 _MAX_STEP = 1.0  # rad or m in one iteration of that
 _WINDING = 1.5 * math.pi  # rad or m that a joint without limits may go
 
@@ -73,7 +73,9 @@ class Search:
             ),
             "",
         )
-        self._limits = [each.copy() for each in (arm.joints.set_speed, arm.joints.set_acceleration)]
+        self._limits = [
+            each.copy() for each in (arm.joints.set_speed, arm.joints.set_acceleration, arm.joints.set_jerk)
+        ]
         self._range = arm.joints.lower + arm.joints.margin, arm.joints.upper - arm.joints.margin
         self._is_locked = arm.joints.is_locked > 0
         self._tools = arm.bounds.node.copy(), arm.bounds.tip_in_node.copy()
@@ -154,7 +156,7 @@ class Search:
         self._scene.write(space.world)
         write_tuning(space.tuning, settings)
         space.bounds.any_is_set, (space.bounds.node[:], space.bounds.tip_in_node[:]) = True, self._tools
-        plan.schedule.speed[:], plan.schedule.acceleration[:] = self._limits
+        plan.schedule.speed[:], plan.schedule.acceleration[:], plan.schedule.jerk[:] = self._limits
         descent.position_tolerance = _PRECISION * settings.position_tolerance
         descent.orientation_tolerance = _PRECISION * settings.orientation_tolerance
         descent.goal_count, goals.joints[:] = len(self._targets), 0.0 if self._joints is None else self._joints

@@ -8,7 +8,7 @@ Gilbert, Johnson and Keerthi's search looks for the best n. The bound holds howe
 import math
 from typing import Annotated
 
-from ..runtime.compiler import kernel
+from ..runtime.compiler import inlined, kernel
 from ..runtime.struct import Floats, Ints, Struct, struct
 from .spatial import (
     ZERO,
@@ -168,7 +168,7 @@ def is_plain(solids: Solids, shape: int) -> bool:
     return solids.kind[shape] != HULL and solids.kind[shape] != TRIANGLE
 
 
-@kernel
+@inlined
 def from_point(solids: Solids, shape: int, pose: Floats, point: Triple) -> tuple[float, Triple]:
     """The distance to a core, negative inside, and the n toward it. Unless it is plain, to a ball that holds it."""
     kind, half, way = solids.kind[shape], triple(solids.half_size[shape], 0), minus(column(pose, 3), point)

@@ -8,12 +8,20 @@ Units are rad, or m for a sliding joint.
 import math
 
 from ..estimate.state import State
-from ..guard.braking import BRAKING_SHARE, arrival_scale
+from ..guard.braking import BRAKING_SHARE, approach_speed
 from ..joints import Joints, offset_to
 from ..maths.linear import clamp, copy, dot, fill, norm, put
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
-from .joint_points import JointPoints, estimate_velocities, hold_to_limits, ramp_rates, sample
+from .joint_points import (
+    LONGEST_RAMP,
+    JointPoints,
+    estimate_velocities,
+    hold_to_limits,
+    ramp_rates,
+    sample,
+    usable_acceleration,
+)
 
 AS_LOCKED = 0.005  # a posture this near a locked joint is a reading of it, and asks for no motion
 _LEASH = 0.003  # by which the reference may lead the arm
@@ -76,7 +84,7 @@ def _pace(follower: JointFollower, joints: Joints) -> None:
     points, acceleration = follower.points, follower.scratch
     fill(points.square, 1.0)
     points.square[points.last * points.steps] = 1.0 * (norm(points.velocity[points.last]) == 0.0)
-    put(acceleration, _ACCELERATION_SHARE, joints.set_acceleration)
+    usable_acceleration(acceleration, _ACCELERATION_SHARE, joints.set_acceleration, joints.set_jerk)
     hold_to_limits(points, joints.set_speed, acceleration)
     ramp_rates(points, acceleration, True)
     follower.is_paced = True
@@ -90,7 +98,7 @@ def _look_at(follower: JointFollower, joints: Joints, q: Floats, time: float) ->
         asked, margin = follower.position[joint], joints.margin[joint]
         low, high = min(joints.lower[joint] + margin, q[joint]), max(joints.upper[joint] - margin, q[joint])
         error = offset_to(joints, joint, asked + clamp(clamp(asked, low, high) - asked, -margin, margin), q[joint])
-        follower.error[joint] = 0.0 if joints.is_locked[joint] and abs(error) <= AS_LOCKED else error
+        follower.error[joint] = error - clamp(error, -AS_LOCKED, AS_LOCKED) * joints.is_locked[joint]
     return point, rate
 
 
@@ -109,17 +117,37 @@ def _advance(follower: JointFollower, joints: Joints, q: Floats, seconds: float)
 
 
 @kernel
+def _lead(joints: Joints) -> float:
+    """The s in which the limiter answers: a tick, and a ramp of its jerk."""
+    ramp = 0.0
+    for joint in range(len(joints.max_jerk)):
+        ramp = max(ramp, joints.max_acceleration[joint] / joints.max_jerk[joint])
+    return joints.timing.gap + min(ramp, LONGEST_RAMP)
+
+
+@kernel
+def _closing_rate(follower: JointFollower, joints: Joints, gain: float) -> float:
+    """The gain, or less, so that every joint can stop at the reference."""
+    braking = follower.scratch
+    usable_acceleration(braking, BRAKING_SHARE * joints.timing.share, joints.max_acceleration, joints.max_jerk)
+    lead = _lead(joints)
+    for joint in range(len(braking)):
+        way = abs(follower.error[joint]) + 1e-100
+        gain = min(gain, approach_speed(way, braking[joint], lead) / way)
+    return gain
+
+
+@kernel
 def _set_feed(follower: JointFollower, joints: Joints, state: State) -> None:
-    """From a little ahead, as the limiter needs a tick and a ramp of its jerk to get there."""
-    points, feed, lead = follower.points, follower.feed, joints.timing.gap
-    for joint in range(len(feed)):
-        lead = max(lead, joints.timing.gap + joints.max_acceleration[joint] / joints.max_jerk[joint])
+    """From a little ahead, so that the limiter gets there on time."""
+    points, feed, lead = follower.points, follower.feed, _lead(joints)
     time = follower.clock + 0.5 * follower.rate * lead
     rate = sample(follower.scratch, feed, points, follower.point, time)[1] * (time < points.time[points.last])
     made, slowest, speed = 0.0, 1e-100, norm(feed) + 1e-100
     for joint in range(len(feed)):
         ahead = follower.scratch[joint]
-        is_stopped = ahead > joints.upper[joint] - joints.margin[joint] and feed[joint] > 0.0
+        is_stopped = joints.is_locked[joint] > 0
+        is_stopped |= ahead > joints.upper[joint] - joints.margin[joint] and feed[joint] > 0.0
         is_stopped |= ahead < joints.lower[joint] + joints.margin[joint] and feed[joint] < 0.0
         made += (joints.velocity[joint] + state.leak[joint]) * feed[joint] / speed
         slowest = max(slowest, abs(feed[joint]) / (speed * joints.max_acceleration[joint]))
@@ -139,8 +167,7 @@ def follow(velocity: Floats, follower: JointFollower, joints: Joints, state: Sta
             _pace(follower, joints)
         _advance(follower, joints, state.steered, seconds)
         _set_feed(follower, joints, state)
-        put(velocity, gain, follower.error)
-        put(velocity, arrival_scale(joints, velocity, gain, BRAKING_SHARE), velocity)
+        put(velocity, _closing_rate(follower, joints, gain), follower.error)
     follower.is_playing &= follower.clock < follower.points.time[follower.points.last]
     if not follower.is_playing:
         copy(follower.position, follower.points.position[follower.points.last])

@@ -11,6 +11,8 @@ from ..maths.linear import clamp
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Struct, struct
 
+LONGEST_RAMP = 0.03  # s. The rates change the acceleration in steps, so it must be one that the jerk reaches so soon
+
 
 @struct
 class JointPoints(Struct):
@@ -59,6 +61,12 @@ def estimate_velocities(points: JointPoints) -> None:
             after = (points.position[point + 1, joint] - points.position[point, joint]) / late
             most = 3.0 * min(abs(before), abs(after)) * (before * after > 0.0)
             points.velocity[point, joint] = clamp((before * late + after * early) / (early + late), -most, most)
+
+
+@kernel
+def usable_acceleration(out: Floats, share: float, acceleration: Floats, jerk: Floats) -> None:
+    for joint in range(len(out)):
+        out[joint] = share * min(acceleration[joint], LONGEST_RAMP * jerk[joint])
 
 
 @kernel

@@ -10,7 +10,7 @@ from .space import ARRIVED, TRAPPED, Space, blend, is_line_open, stride, uniform
 MOST_CORNERS = 1024
 _ROUNDS = 4
 _CUTS = 4  # tried in a round, and one for each corner
-_WORK = 100_000  # after which no round begins
+_WORK = 25_000  # or as much as the search took, after which no round begins
 _WORTH = 0.02  # of the whole way, that a cut must save
 _LEAST_GAIN = 0.003  # likewise, a corner that is moved
 
@@ -112,10 +112,10 @@ def _ease_corners(way: Way, space: Space) -> None:
 
 @kernel
 def shorten(way: Way, space: Space) -> None:
-    began = space.world.work
+    until = space.world.work + max(_WORK, space.world.work)
     _drop_corners(way, space)
     for _ in range(_ROUNDS):
-        if way.count <= 2 or space.world.work - began > _WORK:
+        if way.count <= 2 or space.world.work > until:
             return
         for _ in range(_CUTS + way.count):
             _cut(way, space)

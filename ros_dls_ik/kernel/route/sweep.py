@@ -10,7 +10,7 @@ The other checks go on to the two halves. So nothing thin is missed, and what is
 import math
 
 from ..guard.shapes.paths import step_inward
-from ..maths.convex import from_point, is_plain, separate
+from ..maths.convex import CYLINDER, from_point, is_plain, separate
 from ..maths.linear import distance
 from ..maths.pieces import FIRST as FIRST_ITEM
 from ..maths.pieces import INNER, LAST
@@ -32,7 +32,7 @@ from ..maths.spatial import (
     triple,
 )
 from ..maths.tree import node_motion, place
-from ..runtime.compiler import kernel
+from ..runtime.compiler import inlined, kernel
 from ..runtime.struct import Floats, Ints
 from .world import (
     AT_ENDS,
@@ -56,7 +56,7 @@ _TOLERANCE = 1e-4  # by which a look may fall short; between two looks, twice th
 _NEAR_START = 0.3  # rad or m, within which a pair that began inside its clearance may still be so
 _LEVELS = 24
 _BUNDLE_FIRST = 4.0  # times its size, up to which a bundle is opened before a box of a tree
-_LOOK, _SEARCH = 20, 8  # work, as against 1 for a check of a ball
+_LOOK, _SEARCH, _FAR_CHECKS = 10, 8, 4  # work, as against 1 for a check of a ball; and so many far ones are 1
 
 
 @kernel
@@ -94,7 +94,7 @@ def _place_group(world: World, first_node: int, second_node: int) -> None:
     relate(world.group_pose, tree.node_in_base[second_node], tree.node_in_base[first_node])
     store(world.group_motion, 0, into(tree.node_in_base[second_node], moving))
     store(world.group_motion, 3, into(tree.node_in_base[second_node], turning))
-    world.group_bend = bend
+    world.group_bend, world.group_travel = bend, bend + length(moving) + length(turning) * world.radius[first_node]
 
 
 @kernel
@@ -179,15 +179,27 @@ def _look(world: World, given: Ints, queue: Ints, stretch: int, action: int) -> 
     return True
 
 
+@inlined
+def _is_far(world: World, check: int) -> bool:
+    """Most checks are, and this is several times quicker than a look. A cylinder counts as its box."""
+    solids, shape, sizes = world.solids, world.links[check, SECOND], world.sizes[check]
+    placed, half = world.shape_in_node[shape], triple(solids.half_size[shape], 0)
+    x, y, z = into(placed, minus(out_of(world.group_pose, triple(sizes, 0)), column(placed, 3)))
+    beyond = max(abs(x) - half[0], 0.0), max(abs(y) - half[1], 0.0), max(abs(z) - half[2], 0.0)
+    is_boxed = solids.kind[shape] <= CYLINDER and world.compound[shape] < 0
+    room = sizes[RADIUS] + sizes[KEPT] + world.comfort + world.group_travel
+    return inner(beyond, beyond) > (room + (solids.padding[shape] if is_boxed else math.inf)) ** 2
+
+
 @kernel
 def _look_at_all(world: World, entries: Ints, start: int, end: int, queue: Ints, stretch: int, action: int) -> bool:
-    first = second = -1
+    first, second, world.work = -1, -1, world.work + (end - start) // _FAR_CHECKS
     for index in range(start, end):
         links = world.links[entries[index, CHECK]]
         if world.node[links[FIRST]] != first or world.node[links[SECOND]] != second:
             first, second = world.node[links[FIRST]], world.node[links[SECOND]]
             _place_group(world, first, second)
-        if not _look(world, entries[index], queue, stretch, action):
+        if not (_is_far(world, entries[index, CHECK]) or _look(world, entries[index], queue, stretch, action)):
             return False
     return True
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from ..maths.linear import copy, distance, dot, norm, put
 from ..maths.spatial import column, compose
 from ..maths.tree import place, point_jacobian
-from ..reference.joint_points import JointPoints, hold_to_limits, ramp_rates
+from ..reference.joint_points import JointPoints, hold_to_limits, ramp_rates, usable_acceleration
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Spatial, Struct, struct
 from ..tuning import twist_scale
@@ -28,6 +28,7 @@ class Schedule(Struct):
     points: JointPoints
     speed: PerJoint  # the joints' limits
     acceleration: PerJoint
+    jerk: PerJoint
     curve: Annotated[Floats, 3, "joints"]  # scratch
     twist: Spatial
 
@@ -104,7 +105,7 @@ def time_way(schedule: Schedule, way: Way, space: Space) -> None:
         points.square[point] = _cap_at(schedule, space, point) ** 2 * (0 < point < points.last)
     speed, acceleration = schedule.curve[0], schedule.curve[1]
     put(speed, _SPEED_SHARE, schedule.speed)
-    put(acceleration, _ACCELERATION_SHARE, schedule.acceleration)
+    usable_acceleration(acceleration, _ACCELERATION_SHARE, schedule.acceleration, schedule.jerk)
     hold_to_limits(points, speed, acceleration)
     ramp_rates(points, acceleration, True)
     ramp_rates(points, acceleration, False)

@@ -14,10 +14,9 @@ from .space import ADVANCED, ARRIVED, TRAPPED, Space, stride, uniform
 
 FROM_START, FROM_GOALS = range(2)
 ROOM = 4096  # postures in a tree; then both begin anew
-_STRIDE = 1.0  # rad or m
-_SHORTEST = 0.1  # of that
-_DOMAIN = 4.0  # rad or m round a posture, when it is first trapped
-_LEAST_DOMAIN, _NARROWING = 1.0, 0.98
+_STRIDE = 1.5  # rad or m
+_SHORTEST = 0.25  # of that
+_DOMAIN = 4.0  # rad or m round a posture that was trapped
 _SAMPLES = 20  # that are tried for one within a domain
 
 
@@ -95,7 +94,7 @@ def grow(out: Floats, trees: Trees, space: Space) -> int:
             break
     new, longest = trees.posture[tree, trees.count[tree]], _STRIDE * _SHORTEST ** uniform(space)
     if stride(new, space, trees.posture[tree, near], trees.aim, longest) == TRAPPED:
-        trees.domain[tree, near] = max(min(_NARROWING * trees.domain[tree, near], _DOMAIN), _LEAST_DOMAIN)
+        trees.domain[tree, near] = _DOMAIN
         return 0
     added, other, outcome = _add(trees, tree, near), 1 - tree, ADVANCED
     near = _nearest(trees, space, other, new)[0]

@@ -60,6 +60,7 @@ class World(Struct):
     group_pose: Pose
     group_motion: Spatial
     group_bend: float
+    group_travel: float
     pose: Pose
 
 
@@ -106,14 +107,14 @@ def _set_check(world: World, check: int, pair: int) -> None:
 
 @kernel
 def arrange(world: World) -> None:
-    """Make the checks, group by group."""
+    """Make the checks, group by group. The outer links come first, as they are the likeliest to hit."""
     world.bundle_count = world.work = 0
     for shape in range(len(world.bundle_of)):
         world.bundle_of[shape] = -1
     for node in range(len(world.radius)):
         world.radius[node] = 0.0
     for member in range(len(world.member)):
-        pair = world.member[member]
+        pair = world.member[len(world.member) - 1 - member]
         if pair >= len(world.lower) or world.lower[pair] == math.inf:
             continue
         _set_check(world, pair, pair)

@@ -69,22 +69,28 @@ def measure_remaining(task: JointTask, joints: Joints, state: State, q: Floats) 
 
 
 @kernel
+def _deny_locked(task: JointTask, joints: Joints) -> int:
+    flags = 0
+    for joint in range(len(task.velocity)):
+        if joints.is_locked[joint] and task.velocity[joint] != 0.0:
+            flags, joints.at_limit[joint], task.velocity[joint] = JOINT_LIMIT, 1, 0.0
+    return flags
+
+
+@kernel
 def aim_joints(task: JointTask, joints: Joints, state: State, gain: float) -> int:
     """Set `velocity` and `has_landed`. Returns status flags."""
     q = state.steered
     if not task.is_target:
         copy(task.velocity, task.command)
-        task.has_landed, flags = False, 0
-        for joint in range(len(q)):
-            if joints.is_locked[joint] and task.velocity[joint] != 0.0:
-                flags, joints.at_limit[joint], task.velocity[joint] = JOINT_LIMIT, 1, 0.0
-        return flags
+        task.has_landed = False
+        return _deny_locked(task, joints)
     task.has_landed, flags = measure_remaining(task, joints, state, q)
     if task.has_path:
         follow(task.velocity, task.follower, joints, state, gain)
         if task.follower.is_playing:
             task.has_landed = False
-            return flags
+            return flags | _deny_locked(task, joints)
     for joint in range(len(q)):
         task.has_landed &= abs(task.remaining[joint] + state.ahead[joint]) <= ARRIVED
     put(task.velocity, gain, task.remaining)
