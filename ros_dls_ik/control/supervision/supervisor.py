@@ -111,7 +111,7 @@ class Supervisor:
     def _refusal(self) -> str:
         """Why a command would not be obeyed now."""
         if self.is_paused or self.is_stopping:
-            return "paused"
+            return "shutting down" if self.is_stopping else "paused"
         return self.hindrance or (_LET_GO if self._arm.latch.is_refusing else "")
 
     def pause(self, paused: bool) -> None:
