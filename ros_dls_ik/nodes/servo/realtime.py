@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 _MCL_CURRENT, _MCL_FUTURE, _PR_SET_TIMERSLACK = 1, 2, 29
+_NICER = 5  # much more, and a busy machine could keep the thread waiting while it holds Python's lock
 
 
 def _lock_memory() -> None:
@@ -40,6 +41,12 @@ def prepare_thread(priority: int, cpus: Sequence[int], lock_memory: bool, warn: 
     gc.collect()
     gc.freeze()
     gc.disable()
+
+
+def give_way() -> None:
+    """For a thread that computes at length, so that the tick gets a core before it."""
+    if sys.platform == "linux":  # elsewhere it would be the whole process
+        os.nice(_NICER)
 
 
 def collect_garbage() -> None:

@@ -10,6 +10,7 @@ from ...model.poses import Matrix
 from ...ros import wire
 from ...ros.handles import RELIABLE, EitherInbox
 from ...ros.process import Process
+from .realtime import give_way
 
 _LOOK = 0.1  # s between looks at whether the process is ending
 
@@ -23,6 +24,7 @@ class RouteTopics:
 
     def run(self, done: threading.Event) -> None:
         """For a thread of its own."""
+        give_way()
         searcher = self._routes.searcher
         while not done.is_set():
             if self._process.machine.wait(searcher.has_work.wait, _LOOK):
