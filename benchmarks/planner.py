@@ -59,7 +59,7 @@ def planned(seed: int, runs: int = 200) -> Figures:
     return {
         "servo alone %": 100 * alone.mean(),
         "planner %": 100 * arrived.mean(),
-        "after a joint move %": 100 * detoured.mean(),
+        "by a route %": 100 * detoured.mean(),
         "falsely reported": false.sum(),
         "broken": broken.sum(),
         "median s": np.median(seconds),

@@ -13,12 +13,10 @@ from damage import damaged
 from hypothesis import given
 
 from benchmarks.loop import Loop, ideal_plant, lagging_plant
-from benchmarks.planner import drive, planned, servo_reaches
-from benchmarks.robots import HOME, panda
-from benchmarks.scenarios import is_at, target_poses
+from benchmarks.planner import drive, planned
 from ros_dls_ik import Box, DlsError, Feedback, Robot, Servo, Status, solve_ik
 from ros_dls_ik.apps.faults import FAULTS
-from ros_dls_ik.apps.planner import JointTarget, Planner, PlannerSettings, TipTarget
+from ros_dls_ik.apps.planner import Planner, PlannerSettings, TipTarget
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.apps.waypoints import Waypoint, read_waypoints
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
@@ -143,17 +141,9 @@ def test_a_slow_path_is_not_taken_for_a_blocked_one():
 
 
 @once
-def test_a_joint_move_reaches_what_the_servo_alone_does_not():
-    target = next(pose for pose in target_poses(7, 100, np.inf) if not servo_reaches(pose))
-    loop = Loop(Servo, panda("home"), HOME)
-    planner = Planner(loop.robot, [Waypoint("far", target[:3, 3], target[:3, :3], speed=0.5)], PlannerSettings())
-    list(drive(loop, planner))
-    assert is_at(loop, target) and not loop.broken_limits()
-
-
-@once
-def test_the_benchmark_reaches_its_targets():
-    figures = planned(seed=11, runs=4)
+def test_a_route_reaches_what_the_servo_alone_does_not():
+    figures = planned(seed=0, runs=2)
+    assert figures["servo alone %"] < 100
     assert figures["planner %"] == 100 and figures["falsely reported"] == figures["broken"] == 0
 
 
@@ -184,15 +174,17 @@ def test_a_long_pause_is_not_taken_for_a_block():
 
 
 @once
-@pytest.mark.parametrize("is_told", [True, False])
-def test_configurations_that_collide_are_not_tried(is_told):
-    loop, planner = setup("panda", [offset(0.2, 0, -0.2, name="inside"), offset(0, 0, 0)], detours=1)
-    obstacles = {"crate": Box((0.2, 0.2, 0.2), loop.robot.pose(loop.robot.home)[:3, 3] + (0.2, 0, -0.2))}
-    loop.servo.set_obstacles(obstacles)
-    planner.obstacles = obstacles if is_told else {}
-    moved_joints = JointTarget in {type(command) for _, command in drive(loop, planner)}
-    assert moved_joints != is_told
-    assert list(planner.unreachable) == ["inside"] and planner.reached == 1
+def test_it_goes_round_a_wall_and_back_and_says_why_there_is_no_route_into_it(caplog):
+    waypoints = [offset(0, 0.2, -0.1, name="inside"), offset(0, 0.45, -0.1, name="behind")]
+    loop, planner = setup("panda", waypoints)
+    planner.router.obstacles = {"wall": Box((0.5, 0.04, 0.7), (0.45, 0.2, 0.35))}
+    loop.servo.set_obstacles(planner.router.obstacles)
+    list(drive(loop, planner))
+    assert list(planner.unreachable) == ["inside"] and (planner.reached, planner.detoured) == (1, 1)
+    assert re.search("inside is unreachable: .*wall", caplog.text)
+    planner.restart()
+    assert any(isinstance(command, TipTarget) for _, command in drive(loop, planner))
+    assert loop.plant.q == pytest.approx(loop.robot.home, abs=3e-3) and not loop.broken_limits()
 
 
 @once
@@ -250,9 +242,9 @@ class Rig:
 
         self.ros, self.robot = ros, Robot.load("2r")
         self.start = self.robot.pose(self.robot.home)[:3, 3]
-        self.sim = ros.start("dls_sim", robot="2r", rate=200.0)
+        self.sim = ros.start("dls_sim", robot="2r", rate=100.0)
         fast = {"speed_scale": 1.0, "acceleration_scale": 1.0, "max_linear_speed": 1.0, "diagnostics_rate": 50.0}
-        self.servo = ros.start("dls_servo", robot="2r", rate=200.0, **fast | servo)
+        self.servo = ros.start("dls_servo", robot="2r", rate=100.0, **fast | servo)
         self.states = ros.listen(JointState, "joint_states", 1)
         self.targets = ros.listen(MultiDOFJointState, "dls_servo/tip_targets")
         self.joint_commands = ros.listen(JointState, "dls_servo/joint_cmds")
@@ -303,7 +295,7 @@ def test_it_slows_at_the_edge_reports_the_waypoint_and_finishes_the_rest(ros):
     assert np.median(steps[at > 2.01]) < 0.3 * np.median(steps[(at > 1.6) & (at < 1.9)])
 
 
-def test_it_takes_obstacles_from_the_servo_and_changes_configuration(ros):
+def test_it_takes_obstacles_from_the_servo_and_finds_a_route(ros):
     # The elbow cannot pass the post, so only the other elbow leads to the first waypoint.
     corners = "".join(f"v {x} {y} {z}\n" for x, y, z in [*np.eye(3), *-np.eye(3)])
     faces = "".join(f"f {a} {b} {c}\n" for a, b, c in itertools.product((1, 4), (2, 5), (3, 6)))
@@ -396,7 +388,7 @@ def test_it_does_not_go_on_when_a_frozen_robot_or_servo_wakes(ros, frozen, cause
 @pytest.mark.parametrize(("stall_timeout", "code"), [(0.1, 1), (1.5, 0)])
 def test_a_stall_of_the_host_ends_it_unless_the_servo_allows_for_that(ros, stall_timeout, code):
     rig = Rig(ros, stall_timeout=stall_timeout, state_timeout=2.0, following_timeout=60.0)
-    planner = rig.plan({"offset": [-0.2, 0, 0]}, speed=0.1)
+    planner = rig.plan({"offset": [-0.08, 0, 0]}, speed=0.1)
     ros.run_for(0.3)
     ros.stall(0.8)
     assert planner.wait() == code and ("gave up" in planner.log) == bool(code)

@@ -1,4 +1,4 @@
-"""The planner's strategy: follow a line; if blocked, change configuration; if there is none, go on."""
+"""The planner's strategy: follow a line; if blocked, take a route; if there is none, go on."""
 
 import itertools
 import logging
@@ -12,16 +12,15 @@ import numpy as np
 
 from ..angles import RADIAN
 from ..control.feedback import Feedback
-from ..control.ik import solve_ik
 from ..control.settings import Settings
 from ..control.status import Status, status_text
 from ..control.tools import Tools
-from ..model.obstacles import Obstacle
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..spec import Checked, like, setting
 from .faults import fault_in
 from .path import Path, gap
+from .router import Router
 from .waypoints import Waypoint
 
 _LONGEST_STEP = 0.1  # s; a gap in the feedback must not make the target jump
@@ -30,11 +29,10 @@ _STALLED_FOR = 1.0  # s
 _CRAWL = 0.005  # m/s or rad/s
 _PASSING = 0.05  # s; a tip that would cross the tolerance in less is only passing through
 _NEVER = 2**63  # ns
-_CANDIDATES = 6
-_NEAR_LIMIT = 0.05  # rad; the servo keeps a margin, and needs some room for the last millimetres
-_JOINT_LEAD = 0.3  # rad by which a joint target is ahead of the arm
+_JOINT_LEAD = 0.1  # rad by which a joint target is ahead of the arm; a longer lead would cut a route's bends
 _LEAD_STEP = 0.03  # rad; by growing, it is a stream from the start, which ends if the planner falls silent
 _JOINTS_THERE = 0.002  # rad
+_FOR_ROUTES = ("self_collision", "clearance", "floor", "position_tolerance", "orientation_tolerance")
 
 _log = logging.getLogger("ros_dls_ik")
 
@@ -44,7 +42,7 @@ class PlannerSettings(Checked):
     repeat: bool = setting(False, bool, "Start again after the last waypoint.")
     position_tolerance: float = setting(5e-4, float, "Distance that counts as arrived.", "m", 1e-6, 1.0)
     orientation_tolerance: float = setting(5e-3, float, "Angle that counts as arrived.", "rad", 1e-6, 4.0)
-    detours: int = setting(4, int, "Joint moves tried for one waypoint; 0 never leaves the line.", "", 0, 100)
+    detours: int = setting(4, int, "Routes tried for one waypoint; 0 never leaves the line.", "", 0, 100)
     acceleration_scale: float = setting(
         0.25, float, "The path brakes to suit it; a higher one overshoots.", "", 1e-3, 1.0
     )
@@ -92,7 +90,7 @@ class Planner:
     """
 
     def __init__(self, robot: Robot, waypoints: Sequence[Waypoint], settings: PlannerSettings) -> None:
-        self.obstacles: Mapping[str, Obstacle] = {}
+        self.router = Router(robot)
         self.tip = waypoints[0].tip or robot.tips[0]
         self.is_done = False
         self.is_answered = False  # whether the servo has taken a command of this run
@@ -102,15 +100,13 @@ class Planner:
         self._robot, self._settings, self._waypoints = robot, settings, waypoints
         self._script = self._run()
         self._first_q: Matrix | None = None
-        self.adopt((), (), ())
+        self.adopt({})
         self._stamp, self._first_stamp, self._seconds = _NEVER, _NEVER, 0.0
         self._was_hindered = self._is_paused = False
 
-    def adopt(self, tool_offset: Sequence[float], locked_joints: Sequence[str], contacts: Sequence[str]) -> None:
-        """The servo's parameters of these names; `contacts` is its `allowed_contacts`."""
-        self._tools, self._contacts = Tools(self._robot, tool_offset), [entry.split() for entry in contacts]
-        self._is_free = np.array([name not in locked_joints for name in self._robot.joint_names])
-        self._as_the_servo: dict[str, Any] = {"tool_offset": tool_offset, "locked_joints": locked_joints}
+    def adopt(self, servo_settings: Mapping[str, Any]) -> None:
+        self.router.settings = {**servo_settings, **{name: getattr(self._settings, name) for name in _FOR_ROUTES}}
+        self._tools = Tools(self._robot, servo_settings.get("tool_offset", ()))
 
     def hear(self, feedback: Feedback) -> None:
         """`step` does this too. Call it for feedback that cannot be stepped on, as without joint states."""
@@ -151,7 +147,10 @@ class Planner:
     def _run(self) -> Generator[Command, None, None]:
         if self._first_q is None:
             self._first_q = self._q
-        yield from self._move_joints(self._first_q)
+        elif (back := self.router.plan(self._q, joints=self._first_q)).found:
+            yield from self._take(back.positions)
+        else:
+            _log.warning(f"starting from here, as there is no route to the first posture: {back.reason}")
         starts = {tip: self._tools.pose(self._first_q, tip) for tip in self._robot.tips}
         kept = {tip: pose[:3, :3] for tip, pose in starts.items()}  # for waypoints without an orientation
         for waypoint in itertools.cycle(self._waypoints) if self._settings.repeat else self._waypoints:
@@ -166,20 +165,23 @@ class Planner:
         yield from self._stop()
 
     def _visit(self, waypoint: Waypoint, goal: Matrix) -> Generator[Command, None, bool]:
-        tried: list[Matrix] = []
+        routes = 0
         while not (yield from self._follow(waypoint, goal)):
-            q = self._other_configuration(waypoint, goal, tried) if len(tried) < self._settings.detours else None
-            if q is None:
+            target = {self.tip: goal[:3, 3] if waypoint.rotation is None else goal}
+            route = self.router.plan(self._q, target) if routes < self._settings.detours else None
+            if route is None or not route.found:
                 metres, radians = self._errors(waypoint, goal)
                 self.unreachable[waypoint.name] += 1
-                _log.warning(f"{waypoint.name} is unreachable: blocked {metres:.3f} m and {radians:.2f} rad from it")
+                where = f"blocked {metres:.3f} m and {radians:.2f} rad from it"
+                why = f"after {routes} routes" if route is None else route.reason
+                _log.warning(f"{waypoint.name} is unreachable: {where}; {why}")
                 return False
-            _log.info(f"blocked on the way to {waypoint.name}: moving to another configuration")
-            tried.append(q)
-            yield from self._move_joints(q)
+            _log.info(f"blocked on the way to {waypoint.name}: taking a route")
+            routes += 1
+            yield from self._take(route.positions)
             if waypoint.rotation is None:
                 goal[:3, :3] = self._pose()[:3, :3]
-        self.reached, self.detoured = self.reached + 1, self.detoured + bool(tried)
+        self.reached, self.detoured = self.reached + 1, self.detoured + bool(routes)
         _log.info(f"reached {waypoint.name}")
         return True
 
@@ -208,52 +210,23 @@ class Planner:
             if progress.has_ended(self._seconds, math.hypot(metres, RADIAN * radians), self._feedback):
                 return is_there
 
-    def _move_joints(self, q: Matrix) -> Generator[Command, None, None]:
-        progress, lead = _Progress(_CRAWL, self._stamp), 0.0
-        while (distance := np.abs(way := self._way_to(q)).max()) > _JOINTS_THERE:
-            lead = min(lead + _LEAD_STEP, _JOINT_LEAD)
-            yield JointTarget(self._q + way * min(1.0, lead / distance))
-            if self._was_hindered:
-                progress, lead = _Progress(_CRAWL, self._stamp), 0.0
-            if progress.has_ended(self._seconds, distance, self._feedback):
-                return
+    def _take(self, route: Matrix) -> Generator[Command, None, None]:
+        """As a stream of joint targets. A goal for the servo would run on if the planner yielded, or died."""
+        lead = 0.0
+        for left, q in zip(reversed(range(len(route))), route, strict=True):
+            progress = _Progress(_CRAWL, self._stamp)
+            while (distance := np.abs(way := self._way_to(q)).max()) > (_JOINT_LEAD if left else _JOINTS_THERE):
+                lead = min(lead + _LEAD_STEP, _JOINT_LEAD)
+                yield JointTarget(self._q + way * min(1.0, lead / distance))
+                if self._was_hindered:
+                    progress, lead = _Progress(_CRAWL, self._stamp), 0.0
+                if progress.has_ended(self._seconds, distance, self._feedback):
+                    return
 
     def _stop(self) -> Generator[Command, None, None]:
         yield Stop()
         while not self._feedback.status_now & Status.IDLE:
             yield Stop()
-
-    def _other_configuration(self, waypoint: Waypoint, goal: Matrix, tried: Sequence[Matrix]) -> Matrix | None:
-        """The nearest of a few solutions, preferring those that are new and have room to their limits."""
-        settings, limits, solutions = self._settings, self._robot.limits, []
-        random = np.random.default_rng(len(tried))
-        known = {*self.obstacles, *self._robot.model.description.links, "floor"}
-        for attempt in range(_CANDIDATES):
-            seed = self._q + self._is_free * random.normal(0.0, 0.4 * attempt, len(self._q))
-            solution = solve_ik(
-                self._robot,
-                {self.tip: goal[:3, 3] if waypoint.rotation is None else goal},
-                np.clip(seed, limits.lower, limits.upper),
-                obstacles=self.obstacles or None,
-                allowed_contacts=[pair for pair in self._contacts if pair and known.issuperset(pair)],
-                self_collision=settings.self_collision,
-                clearance=settings.clearance,
-                floor=settings.floor,
-                position_tolerance=0.2 * settings.position_tolerance,
-                orientation_tolerance=0.2 * settings.orientation_tolerance,
-                random_seed=len(tried) * _CANDIDATES + attempt,
-                **self._as_the_servo,
-            )
-            if not solution.converged:
-                break  # each search already tries many starts
-            solutions.append(solution.q)
-
-        def cost(q: Matrix) -> tuple[bool, bool, float]:
-            is_old = any(np.abs(q - old).max() < _JOINT_LEAD for old in tried)
-            is_cramped = np.minimum(q - limits.lower, limits.upper - q).min() < _NEAR_LIMIT
-            return is_old, is_cramped, math.hypot(*self._way_to(q))
-
-        return min(solutions, key=cost, default=None)
 
     def _way_to(self, q: Matrix) -> Matrix:
         return self._robot.model.way_to(q, self._q)

@@ -14,11 +14,9 @@ from visualization_msgs.msg import MarkerArray
 from ..apps.planner import Command, JointTarget, Planner, PlannerSettings, Stop, TipTarget
 from ..apps.waypoints import read_waypoints
 from ..control.feedback import Feedback
-from ..control.ik import solve_ik
 from ..control.status import status_text
 from ..errors import SettingError
-from ..model.collision import collision_model
-from ..ros.client import ServoClient
+from ..ros.command_sender import CommandSender
 from ..ros.configuration import Configuration
 from ..ros.handles import LATCHED, best_effort
 from ..ros.handover import Handover
@@ -53,7 +51,7 @@ class PlannerNode:
 
         self._servo = servo = parameters.servo
         self._handover = Handover(process, parameters.resumable)
-        self._client = ServoClient(node, servo)
+        self._client = CommandSender(node, servo)
         self._configurations: list[Any] = []
         self._markers: Any = None
         self._planner: Planner | None = None
@@ -106,18 +104,14 @@ class PlannerNode:
 
     def _prepare(self, configuration: Configuration) -> Planner:
         node, self._robot = self._process.node, configuration.load_robot()
-        robot, names = self._robot, self._robot.joint_names
+        robot, self._names = self._robot, self._robot.model.kinematics.sources
         parameters = read_given(node, PlannerParameters, {key: configuration.settings[key] for key in AS_THE_SERVO})
-        solve_ik(robot, {robot.tips[0]: robot.pose(robot.home, robot.tips[0])})  # compiles now, not in mid-path
-        if (
-            parameters.self_collision
-            or parameters.floor > -np.inf
-            or (self._markers and known_obstacles(self._markers))
-        ):
-            collision_model(robot)  # likewise the meshes, which take seconds
         declare(node, parameters)
-        self._states = JointStates(node, configuration.state_topic, names, len(names))
-        return Planner(robot, read_waypoints(parameters.waypoints, robot.tips), parameters)
+        self._states = JointStates(node, configuration.state_topic, self._names, len(robot.joint_names))
+        planner = Planner(robot, read_waypoints(parameters.waypoints, robot.tips), parameters)
+        self._adopt_changes(planner)
+        planner.router.plan(robot.home, joints=robot.home)  # loads the kernel and the meshes now, not in mid-path
+        return planner
 
     def _is_over(self) -> bool:
         if self._machine.monotonic() - self._heard > _SILENCE:
@@ -135,27 +129,28 @@ class PlannerNode:
                 self._planner.give_up(f"it had no feedback for {now - self._heard:.1f} s")
             self._adopt_changes(self._planner)
             self._answer(self._planner, message, now)
-        self._heard = self._machine.monotonic()  # a search for a configuration is no break
+        self._heard = self._machine.monotonic()  # a search for a route is no break
 
     def _adopt_changes(self, planner: Planner) -> None:
         if self._configurations:
             configuration = Configuration.from_json(self._configurations[-1].data)
-            tools, locked = (configuration.settings.get(name, ()) for name in ("tool_offset", "locked_joints"))
-            planner.adopt(tools, locked, configuration.allowed_contacts)
+            planner.adopt(configuration.settings)
+            planner.router.allowed_contacts = configuration.allowed_contacts
             rate, overdue = configuration.diagnostics_rate, configuration.deadlines.sender_gives_up_after
             self._longest_break = overdue + 2.0 / rate if rate else math.inf  # one report may be lost
             self._configurations.clear()
         if self._markers is not None:
-            planner.obstacles, self._markers = known_obstacles(self._markers), None
+            planner.router.obstacles, self._markers = known_obstacles(self._markers), None
 
     def _answer(self, planner: Planner, message: Any, now: float) -> None:
         feedback, stamp = Feedback.from_message(message, planner.tip), Time.from_msg(message.header.stamp).nanoseconds
-        states = self._states
-        if now - states.oldest > _STATE_AGE or not np.isfinite(states.positions).all():
+        states, q = self._states, self._states.positions[: self._states.required].copy()
+        planner.router.other_joints = {self._names[index]: states.positions[index] for index in states.others}
+        if now - states.oldest > _STATE_AGE or not np.isfinite(q).all():
             planner.hear(feedback)
             self._process.warn("states", f"waiting for joint positions on {states.topic}")
             return
-        command = planner.step(stamp, states.positions.copy(), feedback)
+        command = planner.step(stamp, q, feedback)
         if command is not None:
             self._send(command, stamp)  # the servo's own stamp, so that no clocks need to agree
         elif not planner.is_done:
