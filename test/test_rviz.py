@@ -9,7 +9,7 @@ import yaml
 
 pytest.importorskip("rclpy")
 
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geometry_msgs.msg import PoseArray, PoseStamped, TwistStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rig import Rig, pose_message, twist_message
 from std_msgs.msg import String
@@ -22,7 +22,11 @@ from ros_dls_ik.nodes.servo.marker_output import MarkerOutput
 ROOT = Path(__file__).parents[1]
 DISPLAYS = yaml.safe_load((ROOT / "config" / "servo.rviz").read_text())["Visualization Manager"]["Displays"]
 # From RViz's source: each display's type of message and key for the topic, and its words for QoS.
-READS = {"RobotModel": (String, "Description Topic"), "MarkerArray": (MarkerArray, "Topic")}
+READS = {
+    "RobotModel": (String, "Description Topic"),
+    "MarkerArray": (MarkerArray, "Topic"),
+    "PoseArray": (PoseArray, "Topic"),
+}
 RELIABILITY = {"Reliable": ReliabilityPolicy.RELIABLE, "Best Effort": ReliabilityPolicy.BEST_EFFORT}
 DURABILITY = {"Transient Local": DurabilityPolicy.TRANSIENT_LOCAL, "Volatile": DurabilityPolicy.VOLATILE}
 
@@ -76,6 +80,10 @@ def test_the_twist_is_drawn_at_the_tip_and_the_target_while_it_stands(ros, monke
     assert rigid(xyz(drawn.position), (*xyz(drawn.orientation), drawn.orientation.w)) == pytest.approx(target)
     rig.await_flags(Status.IDLE)
     ros.until(lambda: not shown(markers))
+
+    routes, previews = listen_as(ros, "Route"), ros.publisher(PoseStamped, "dls_servo/preview_pose")
+    ros.until(lambda: routes, lambda: previews.publish(pose_message(pose)))
+    assert routes[0].header.frame_id == rig.robot.base and routes[0].poses
 
 
 def test_the_servo_has_the_topics_that_the_manual_says_to_record(ros):
