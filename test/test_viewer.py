@@ -21,7 +21,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Empty, String
-from viewing import SLOW, VIEWER, Line, View, address_of, change, setting, start_all, write_arm
+from viewing import BRISK, SLOW, VIEWER, Line, View, address_of, change, setting, start_all, write_arm
 
 from benchmarks.graph import executable
 from ros_dls_ik import Feedback, Robot
@@ -165,13 +165,27 @@ def test_a_frozen_viewer_stops_a_dragged_target_and_a_killed_one_stops_home(tab,
 
 
 @pytest.mark.live
-def test_a_tab_that_is_closed_in_mid_drag_stops_the_arm(tab, ros):
-    _, _, address = start_all(ros, "2r", commanding=True, max_linear_speed=CRAWL)
+def test_a_route_is_shown_before_it_is_followed_and_a_tab_that_is_closed_in_mid_drag_stops_the_arm(tab, ros):
+    box = [-1.8, -0.8, -1.0, 1.8, 0.8, 1.0]  # in which the arm cannot straighten, to bend the other way
+    start, home, x = [1.0, -2.0], [-0.7, 1.4], 2 * math.cos(0.7)
+    _, _, address = start_all(ros, "2r", True, {"home": start}, home=home, workspace=box, max_linear_speed=3.0, **BRISK)
     arm = Arm(ros)
-    view = View(tab, address, arm.x, arm.y)
-    view.grab(ros, arm.x, arm.active)
-    view.point_at(arm.x - 0.5)
+    view = View(tab, address, x)
+    view.click("Home")
+    view.shows("Go round")
+    assert view.button("Follow this route").is_disabled()
+    view.click("Go round")
+    view.shows("The yellow line is the tool's route")
+    arm.await_driven(False)
+    assert abs(arm.place()[0] - x) > 0.1
+    view.click("Follow this route")
+    arm.await_arrival(x, 1e-3)
+
+    change(ros, max_linear_speed=CRAWL)
+    view.grab(ros, x, arm.active)
+    view.point_at(x - 0.5)
     view.shows(re.compile(r"[45]\d\d mm, 0°"))
+    assert not view.text("Go round").count()
     tab.close()
     arm.await_driven(False)
     arm.assert_stays_at_rest()

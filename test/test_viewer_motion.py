@@ -23,6 +23,7 @@ from ros_dls_ik.model.poses import pose_from_rpy
 from ros_dls_ik.viewer.commander import Commander
 from ros_dls_ik.viewer.motion import Motion
 from ros_dls_ik.viewer.targets import Targets
+from ros_dls_ik.viewer.way_round import Stage
 
 pytestmark = pytest.mark.once
 FRAME = 1 / 30  # s
@@ -36,6 +37,7 @@ class Page:
         self.rig, self.servo, self.complaints = Rig(ros, **BRISK | settings), Reader(ros), []
         self._commander = Commander(ros.node, [self.servo], self.complaints.append)
         self.output, self._due = self._commander.outputs[self.servo], 0.0
+        self.way = self.output.way_round
         ros.until(lambda: all(ros.node.count_subscribers(f"dls_servo/{to}") for to in ("tip_targets", "joint_cmds")))
 
     def move(self, kind, way):
@@ -61,6 +63,11 @@ class Page:
 
     def until_over(self):
         self.until(lambda: self.output.tab is None and not self.output.is_stopping)
+
+    def press(self, step, until):
+        self._commander.update(self.rig.ros.machine.now, None)
+        self._commander.go_round(self.servo, step, 1)
+        self.until(lambda: self.way.stage is until)
 
     def _frame(self):
         if (now := self.rig.ros.machine.now) >= self._due:
@@ -116,6 +123,40 @@ def test_a_blocked_target_is_given_up_with_the_reason(ros):
     page.until_over()
     page.rig.await_flags(Status.IDLE)
     assert page.complaints == ["Gave up, as the tip would leave its box or its tilt"]
+    page.press("show", until=Stage.ASKED)
+    page.until(lambda: page.way.stage is Stage.OFFERED)
+    assert page.way.remark.startswith("No route: ") and "request" not in page.way.remark
+
+
+def test_a_route_is_followed_only_as_it_was_shown_and_while_its_tab_is_there(ros):
+    post = {"post": {"type": "sphere", "radius": 0.1, "position": [0.3, -0.95, 0.0]}}  # in the way of the elbow
+    page = Page(ros, robot="2r", rate=100, obstacles=post, max_linear_speed=2.0, diagnostics_rate=25.0)
+    rig, way, target = page.rig, page.way, pose_from_rpy((0.5, 0, 0), (0, 0, 0))
+
+    def follow():
+        page.press("show", until=Stage.SHOWN)
+        page.press("follow", until=Stage.FOLLOWED)
+        page.until(lambda: page.servo.route is not None and math.dist(rig.pose[:3, 3], way.points[0]) > 0.02)
+
+    way.offer(target, "", ros.machine.now)
+    page.press("follow", until=Stage.OFFERED)
+    page.press("show", until=Stage.SHOWN)
+    assert not np.any(rig.commands) and page.servo.route is None
+    way.points = way.points + 0.02  # as if the scene had changed since
+    page.press("follow", until=Stage.OFFERED)
+    assert not np.any(rig.commands) and page.complaints == ["The route has changed, so the arm waits"]
+
+    def replan():
+        page.servo.routes = {stamp: points + 0.02 for stamp, points in page.servo.routes.items()}
+
+    for interfere in (replan, lambda: page._commander.lose(1), lambda: rig.send(twist_message(0.0))):
+        follow()
+        interfere()
+        page.until_over()
+        page.until(lambda: page.servo.shows(Status.IDLE) and not rig.commands[-1].any())
+        assert math.dist(rig.pose[:3, 3], target[:3, 3]) > 0.3 and page.servo.route is None
+        way.offer(target, "", ros.machine.now)
+    assert page.complaints[-1] == "Another program commands the arm, so the page has let go"
 
 
 def test_it_gives_way_to_one_command_of_another_program_and_to_a_pad(ros):

@@ -17,6 +17,7 @@ from .servo_input import ServoInput
 from .servo_output import ServoOutput
 from .stage import pixels_between
 from .targets import Targets
+from .way_round import Stage
 
 _HANDOVER = 0.5  # s for a program that listens to `operator_active` to fall silent, as its commands would end ours
 
@@ -95,6 +96,16 @@ class Commander:
                 output.give_way()
             else:
                 output.halt(afterwards)
+
+    def go_round(self, servo: ServoInput, step: str, tab: int) -> None:
+        """The `step` is "show", "follow" or "cancel"."""
+        output = self.outputs[servo]
+        if step == "show":
+            output.way_round.ask(self._now)
+        elif step == "follow":
+            output.way_round.confirm(tab, self._now)
+        elif output.way_round.stage is not Stage.NONE:
+            output.stop()
 
     def _take_over(self) -> None:
         self._own_takeovers += 1

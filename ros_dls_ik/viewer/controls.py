@@ -1,4 +1,4 @@
-"""The panel's buttons and settings. They act on every servo, and show the state of the chosen one."""
+"""The panel's buttons and settings. They show the chosen servo's state, and all but a route's act on every servo."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,11 +6,21 @@ from typing import Any
 import viser
 
 from ..control.settings import METHODS
+from . import palette, readout
 from .commander import Commander
 from .servo_input import ServoInput
+from .way_round import Stage, WayRound
 
-Request = Callable[[str, Any, int], None]  # "pause", "home", "tour", "compare" or a setting; its value; the tab
+Request = Callable[
+    [str, Any, int], None
+]  # "pause", "home", "tour", "round", "compare" or a setting; its value; the tab
 
+_STAGES = {
+    Stage.ASKED: "Looking for a route.",
+    Stage.SHOWN: "The yellow line is the tool's route. The rest of the arm may swing wide of it.",
+    Stage.CONFIRMED: "Checking the route.",
+    Stage.FOLLOWED: "Following the route.",
+}
 _DAMPED_METHODS = ("adaptive", "fixed")
 _MOST_DAMPING = 4.0  # times the threshold
 
@@ -36,6 +46,10 @@ class Controls:
         self._start, self._stop = (
             gui.add_button(f"{verb} the tour", color="gray", visible=False) for verb in ("Start", "Stop")
         )
+        # Each keeps its place, so that a double click on one cannot land on the next.
+        self._show, self._follow = (gui.add_button(label, visible=False) for label in ("Go round", "Follow this route"))
+        self._cancel = gui.add_button("Cancel", color="gray", visible=False)
+        self._note, self.remark = gui.add_html(""), ""
         self._compare = gui.add_button("Compare methods", color="gray")
         settings = servos[0].settings
         self._method: Any = gui.add_dropdown("Method", METHODS, initial_value=settings.method, disabled=True)
@@ -47,6 +61,9 @@ class Controls:
         self._home.on_click(self._listener("home", lambda: None))
         self._start.on_click(self._listener("tour", lambda: True))
         self._stop.on_click(self._listener("tour", lambda: False))
+        self._show.on_click(self._listener("round", lambda: "show"))
+        self._follow.on_click(self._listener("round", lambda: "follow"))
+        self._cancel.on_click(self._listener("round", lambda: "cancel"))
         self._compare.on_click(self._listener("compare", lambda: self._compare.label == "Compare methods"))
         self._method.on_update(self._listener("method", lambda: self._method.value))
         self._box.on_update(self._listener("damping", lambda: _number(self._box.value)))
@@ -74,6 +91,7 @@ class Controls:
                 commander.is_touring,
             )
             self._start.disabled = self._stop.disabled = is_paused or not living
+            self._show_way_round(commander.outputs[chosen].way_round)
         self._method.disabled = not commander or chosen.is_silent
         self._box.disabled = self._method.disabled or settings.method not in _DAMPED_METHODS
         self._slider.visible = not self._box.disabled
@@ -84,3 +102,9 @@ class Controls:
         for control, value in shown:
             if control.value != value:
                 control.value = value
+
+    def _show_way_round(self, way: WayRound) -> None:
+        self._show.visible = self._follow.visible = self._cancel.visible = way.stage is not Stage.NONE
+        self._show.disabled, self._follow.disabled = way.stage is not Stage.OFFERED, way.stage is not Stage.SHOWN
+        self.remark = way.remark if way.stage is Stage.OFFERED else _STAGES.get(way.stage, "")
+        self._note.content = readout.note(self.remark, palette.TOOL)

@@ -127,3 +127,13 @@ def nearest_points(
         if result.min_distance < least:
             least, points = result.min_distance, np.array([result.getNearestPoint1(), result.getNearestPoint2()])
     return points
+
+
+def gap_between(line: Matrix, other: Matrix) -> float:
+    """The greatest distance between two lines of points, at equal shares of their lengths."""
+
+    def evenly(points: Matrix) -> Matrix:
+        along = np.r_[0.0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+        return np.array([np.interp(np.linspace(0.0, along[-1]), along, axis) for axis in points.T])
+
+    return float(np.linalg.norm(evenly(line) - evenly(other), axis=0).max())

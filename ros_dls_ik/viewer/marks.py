@@ -9,7 +9,7 @@ from ..model.poses import Matrix
 from . import palette
 from .geometry import manipulability
 from .palette import Colour
-from .scene import SHADOWLESS, add_lines, place, show_lines
+from .scene import SHADOWLESS, add_lines, joined, place, show_lines
 from .servo_input import ServoInput
 
 _ELLIPSOID = 0.17  # rad of joint motion, whose reach the ellipsoid shows
@@ -84,9 +84,9 @@ class Marks:
 
     def update(self, selected: str | None) -> None:
         """`selected` is the tip that gets the ellipsoid."""
-        servo, path = self._servo, self._servo.path
+        servo = self._servo
         place(self._base, servo.base)
-        show_lines(self._path, None if path is None else np.stack([path[:-1], path[1:]], axis=1))
+        show_lines(self._path, joined(servo.path if servo.route is None else servo.route))
         self._ellipsoid.visible = selected is not None and servo.has_states
         current = servo.feedback if servo.reports_often and servo.has_states else {}
         for tip, marks, pose, axes in zip(

@@ -16,6 +16,7 @@ from .servo_input import ServoInput
 Goal = Mapping[str, Matrix] | Matrix  # poses by tip, or the chain's joint positions
 
 UNDER_WAY = 0.5  # s until what the servo says is sure to reflect a command or a change
+OVERRIDDEN = "Another program commands the arm, so the page has let go"
 _BROKEN = 0.25  # s between two messages, beyond which the servo may take the second for a single target
 _PROOF = 3  # different values that make a stream
 _SURELY_A_STREAM = 0.6  # s for which they are sent where no feedback counts them
@@ -28,6 +29,7 @@ _KEPT_STAMPS = 256
 class Ending(NamedTuple):
     complaint: str = ""
     stops: bool = False  # a stop would also end another program's command, and lift the servo's hold after a fault
+    blocked: Matrix | None = None  # the first tip's target, if a route may lead there
 
 
 def _nudged(goal: Goal, by: float) -> Goal:
@@ -88,7 +90,7 @@ class Motion:
             if flag := next(filter(servo.shows, FAULTS), None):
                 return Ending(f"The move has ended. {words.CHIPS[flag][0]}")
             if is_overridden:
-                return Ending("Another program commands the arm, so the page has let go")
+                return Ending(OVERRIDDEN)
         if self._is_held or self._aimed_at == math.inf:
             self._stuck_since = math.inf
             return None
@@ -117,4 +119,13 @@ class Motion:
         self._stuck_since = min(self._stuck_since, now) if blocked or not (tips or has_moved) else math.inf
         if now - self._stuck_since < _PATIENCE:
             return None
-        return Ending(f"Gave up, as {words.why_blocked(blocked[0], servo.settings)}" if blocked else "", stops=True)
+        if not blocked:
+            return Ending(stops=True)
+        return Ending(f"Gave up, as {words.why_blocked(blocked[0], servo.settings)}", True, self._first_target(tips))
+
+    def _first_target(self, tips: list[Feedback]) -> Matrix | None:
+        """None if the move is another tip's: the servo takes goals only for its first."""
+        servo, first = self._servo, tips[0].tip
+        if isinstance(self.goal, np.ndarray):
+            return servo.tools.pose(np.r_[self.goal, servo.positions[len(self.goal) :]], first)
+        return self.goal[first] if max(tips, key=lambda tip: tip.position_error) is tips[0] else None

@@ -187,6 +187,8 @@ class Page:
             if self._replay:
                 self._replay.remove()
             self._replay = Replay(self._server.scene, *self._panel.selected) if value else None
+        elif self._commander and name == "round":
+            self._commander.go_round(self._panel.selected[0], value, tab)
         elif self._commander:
             self._commander.request(name, value, tab)
 

@@ -55,7 +55,7 @@ class Panel:
         feedback, settings = servo.feedback.get(tip), servo.settings
         controlled = servo.controlled[servo.robot.tips.index(tip)]
         self.controls.update(servo, replay is not None)
-        self._complaint.content = readout.note(complaint, palette.FAULT)
+        self._complaint.content = readout.note("" if complaint == self.controls.remark else complaint, palette.FAULT)
         self._comparison.content = replay.html() if replay else ""
         self._status.content = readout.status(servo, tip, now)
         self._figures.content = readout.figures(feedback, controlled, settings.robot_lag < 0) if feedback else ""

@@ -65,6 +65,11 @@ def add_lines(scene: viser.SceneApi, path: str, colour: Colour, pixels: float) -
     return scene.add_line_segments(path, nowhere, colour, thickness=pixels, thickness_units="screen", visible=False)
 
 
+def joined(points: Matrix | None) -> Matrix | None:
+    """The segments from each point to the next."""
+    return None if points is None or len(points) < 2 else np.stack([points[:-1], points[1:]], axis=1)
+
+
 def show_lines(handle: Any, segments: Matrix | None) -> None:
     handle.visible = segments is not None
     if segments is not None:

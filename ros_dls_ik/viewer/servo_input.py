@@ -24,7 +24,7 @@ from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.shapes import Shape
 from ..ros.configuration import Configuration
-from ..ros.handles import LATCHED, Inbox, best_effort
+from ..ros.handles import LATCHED, RELIABLE, Inbox, best_effort
 from ..ros.joint_states import JointStates
 from ..ros.process import Process
 from .geometry import base_axes, base_in_root
@@ -34,12 +34,19 @@ _SILENCE = 1.0  # s by which a heartbeat, a joint state or a report may be overd
 _OFTEN = 5.0  # Hz; slower reports are visibly behind the arm
 _PATH_OVER = 0.5  # s without word of a timed path
 _HEALTH_AGE = 2.5  # s; /diagnostics comes once a second
+_KEPT_ROUTES = 8
 _FRESH = 0.5  # s for which a simulator's clock is taken to keep pace with ours
 
 
 def _newest(inbox: Inbox, message_type: Any) -> Any:
     messages = inbox.take()
     return deserialize_message(messages[-1][0], message_type) if messages else None
+
+
+def _points(message: PoseArray) -> Matrix:
+    """None of them, unless all are finite."""
+    points = np.reshape([(pose.position.x, pose.position.y, pose.position.z) for pose in message.poses], (-1, 3))
+    return points if np.isfinite(points).all() else points[:0]
 
 
 class ServoInput:
@@ -64,6 +71,7 @@ class ServoInput:
         self._heartbeats = Inbox(node, Bool, f"{name}/heartbeat", best_effort(1))
         self._pauses = Inbox(node, Bool, f"{name}/paused", LATCHED)
         self._paths = Inbox(node, PoseArray, f"{name}/target_path", best_effort(1))
+        self._routes = Inbox(node, PoseArray, f"{name}/route", RELIABLE)
         self._states: JointStates | None = None
         self._configuration: Configuration | None = None
         self._stamp, self._efforts = 0, dict[str, Feedback]()
@@ -74,6 +82,7 @@ class ServoInput:
         self.diagnostics_rate, self.deadlines = 0.0, Deadlines()
         self.warning = ""  # in the servo's own words, such as why it holds the arm
         self.path: Matrix | None = None  # points in the base
+        self.routes: dict[int, Matrix] = {}  # likewise, the last few by their requests' stamps; empty if there is none
         self.obstacles: dict[str, Shape] = {}  # replaced, never changed in place
         self.feedback: dict[str, Feedback] = {}  # by tip; empty while there is none that is current
 
@@ -88,6 +97,12 @@ class ServoInput:
     @property
     def reports_often(self) -> bool:
         return self.diagnostics_rate >= _OFTEN
+
+    @property
+    def route(self) -> Matrix | None:
+        """The one that is being followed, whoever has asked for it."""
+        feedback = self.feedback.get(self.robot.tips[0])
+        return self.routes.get(feedback.command_stamp) if feedback and feedback.route == "following" else None
 
     def listens_to(self) -> list[str] | None:
         """The topics that its node subscribes to. None if there is no such node."""
@@ -178,10 +193,14 @@ class ServoInput:
         self.has_states = now - self._states.oldest <= _SILENCE
         np.copyto(self.positions, self._states.positions, where=np.abs(self._states.positions) < 1e9)
         if (message := _newest(self._paths, PoseArray)) is not None:
-            points = np.array([(pose.position.x, pose.position.y, pose.position.z) for pose in message.poses])
-            self.path, self._path_at = points if len(points) > 1 and np.isfinite(points).all() else None, now
+            self.path, self._path_at = points if len(points := _points(message)) > 1 else None, now
         elif now - self._path_at > _PATH_OVER:
             self.path = None
+        for data, _ in self._routes.take():
+            route = deserialize_message(data, PoseArray)
+            stamp = Time.from_msg(route.header.stamp).nanoseconds
+            others = [each for each in self.routes.items() if each[0] != stamp]
+            self.routes = dict([*others[-_KEPT_ROUTES:], (stamp, _points(route))])
         if (message := _newest(self._diagnostics, DiagnosticArray)) is not None:
             self.feedback = {tip: Feedback.from_message(message, tip) for tip in self.robot.tips}
             self.reported_after, self.reported_at = self._taken_at, now

@@ -9,10 +9,13 @@ import numpy as np
 import viser
 
 from ..model.poses import Matrix
+from . import palette
 from .handle import Handle
+from .scene import SHADOWLESS, add_lines, joined, show_lines
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
 from .turning import Turning
+from .way_round import Stage
 
 _BALL, _LEAST_BALL = 0.04, 0.012  # radii, as shares of the robot's size
 _TURNED = 1e-4  # rad of a handle
@@ -44,6 +47,10 @@ class Targets:
             Handle(scene, f"{path}/target{number}", servo, controlled, radius, functools.partial(on_drag, number))
             for number, controlled in enumerate(servo.controlled & movable)
         ]
+        self._route = add_lines(scene, f"{path}/route", palette.HANDLE, 5.0)
+        self._blocked = scene.add_icosphere(
+            f"{path}/blocked", radius, palette.HANDLE, opacity=0.45, visible=False, **SHADOWLESS
+        )
 
     @property
     def are_usable(self) -> bool:
@@ -84,6 +91,9 @@ class Targets:
             self._output.stop()
         if self._output.tab is None:
             self.release()
+        way = self._output.way_round
+        self._blocked.visible, self._blocked.position = way.stage is not Stage.NONE, way.target[:3, 3]
+        show_lines(self._route, joined(way.points) if way.stage in (Stage.SHOWN, Stage.CONFIRMED) else None)
         if self._holder is None:  # an arrow must not vanish under the pointer
             self._has_room = has_room
         for tip, handle in zip(self._servo.robot.tips, self._handles, strict=True):

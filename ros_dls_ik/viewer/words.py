@@ -157,5 +157,6 @@ def legend(servos: Sequence[ServoInput], is_commanding: bool, has_backdrop: bool
         (any(any(each.tool_offset) for each in settings), "Tool point", palette.TOOL),
         (any(each.workspace for each in settings), "Box that holds the tips", palette.BOX),
         (any(servo.path is not None for servo in servos), "What is left of the timed path", palette.PATH),
+        (any(servo.route is not None for servo in servos), "The route that the tool follows", palette.PATH),
     )
     return [(text, colour) for applies, text, colour in rows if applies]
