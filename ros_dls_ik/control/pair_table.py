@@ -52,7 +52,7 @@ class PairTable:
         pairs = np.r_[np.reshape(list(most_clearance), (-1, 2)), with_slots].astype(int)
         node = np.array(nodes + [0] * (slots + SPARE_SOLIDS))
         keys, group_of = np.unique(node[pairs] @ (2**20, 1), return_inverse=True)
-        sizes = sizes_of(robot) | {"shapes": len(node), "groups": len(keys)}
+        sizes = sizes_of(robot) | {"shapes": len(node), "hulls": len(solids), "groups": len(keys)}
         sizes |= {"changes": 2 * len(node), "change": CHANGE}  # some may change twice
         sizes |= {name: sum(len(getattr(solid.form, name)) for solid in solids) for name in ("corners", "edges")}
         sizes["pairs"] = len(pairs) + 1 + SPARE_PAIRS  # a spare one is never number 0

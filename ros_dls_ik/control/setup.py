@@ -39,7 +39,7 @@ def sizes_of(robot: Robot) -> dict[str, int]:
     }
     counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
     counts |= dict.fromkeys(
-        ("shapes", "reports", "changes", "change", "corners", "edges", "pairs", "groups", "rates"), 0
+        ("shapes", "hulls", "reports", "changes", "change", "corners", "edges", "pairs", "groups", "rates"), 0
     ) | {
         "points": LEAST_ROOM,
         "bounds": _ROWS_A_TIP * tips,

@@ -34,6 +34,7 @@ _ROUNDS = 32  # boxes and hulls take about four; round sides take more
 _CLOSE_ENOUGH = 1e-6  # m between the two bounds
 _PARTED = 1e-4  # m by which solids that overlap are pulled apart, to find a shorter way out
 _SQUARE = 1.0 - 1e-9  # the cosine from which a normal is that of a face
+_CELLS = 6  # along each axis, into which directions are sorted
 _PARTINGS = 8  # the most times that this is repeated
 
 
@@ -45,7 +46,7 @@ class Solids(Struct):
     half_size: Annotated[Floats, "shapes", 3]  # m; a cylinder's radius is the first. A triangle's a, b and c
     padding: Annotated[Floats, "shapes"]  # m
     radius: Annotated[Floats, "shapes"]  # m about its origin, which lies inside it
-    last_corner: Annotated[Ints, "shapes"]  # of a hull: where its next search starts
+    last_corner: Annotated[Ints, "hulls", _CELLS**3]  # by direction, where its next search starts; hulls come first
     corner: Annotated[Floats, "corners", 3]
     edges: Annotated[Ints, "corners", 2]  # the range of `neighbour` that belongs to a corner
     neighbour: Annotated[Ints, "edges"]
@@ -57,7 +58,10 @@ class Solids(Struct):
 @kernel
 def _climb(solids: Solids, shape: int, way: Triple) -> int:
     """On a convex hull, a corner with no higher neighbour is the highest."""
-    best, start = solids.last_corner[shape], -1
+    cell = 0
+    for axis in range(3):
+        cell = _CELLS * cell + int(min(max(0.0, 0.5 * _CELLS * (way[axis] + 1.0)), _CELLS - 1.0))
+    best, start = solids.last_corner[shape, cell], -1
     height = inner(way, triple(solids.corner[best], 0))
     while best != start:
         start = best
@@ -66,7 +70,7 @@ def _climb(solids: Solids, shape: int, way: Triple) -> int:
             reached = inner(way, triple(solids.corner[other], 0))
             if reached > height:
                 best, height = other, reached
-    solids.last_corner[shape] = best
+    solids.last_corner[shape, cell] = best
     return best
 
 
@@ -200,17 +204,17 @@ def separate(
 
     `guess` is the n to try first, of any length. Only the second solid may be endless.
     """
-    padding = solids.padding[first] + solids.padding[second]
-    if solids.radius[first] == solids.padding[first] and is_plain(solids, second):  # a ball
-        witness = column(a, 3)
-        at_least, normal = from_point(solids, second, b, witness)
-        at_most = at_least
-    elif solids.kind[second] == HALF_SPACE:
-        normal = scaled(-1.0, column(b, 2))
-        witness = _furthest(solids, first, a, normal)
-        at_least = at_most = inner(normal, minus(column(b, 3), witness))
-    else:
-        way = scaled(1.0 / length(guess), guess) if length(guess) > 0.0 else column(b, 2)
+    padding, is_endless = solids.padding[first] + solids.padding[second], solids.kind[second] == HALF_SPACE
+    way = scaled(1.0 / length(guess), guess) if length(guess) > 0.0 and not is_endless else scaled(-1.0, column(b, 2))
+    is_known, at_least, at_most, normal, witness = False, 0.0, 0.0, way, column(a, 3)
+    if is_plain(solids, second):  # mostly the nearest point is a corner of the first, and that needs no search
+        is_ball = solids.radius[first] == solids.padding[first]
+        witness = witness if is_ball else _furthest(solids, first, a, way)
+        at_most, normal = from_point(solids, second, b, witness)
+        at_least = at_most - (0.0 if is_ball else inner(normal, minus(_furthest(solids, first, a, normal), witness)))
+        is_known = is_ball or is_endless or (at_least > _PARTED and at_most - at_least < _CLOSE_ENOUGH)
+        is_known |= at_least > max(enough + padding, _PARTED)
+    if not is_known:
         parting = _search(solids, first, a, second, b, way, (0.0, 0.0, 0.0), enough + padding)
         if parting[0] < _PARTED and least + padding <= _PARTED:
             parting = _way_out(solids, first, a, second, b, parting)

@@ -35,7 +35,7 @@ class Group(Struct):
     turning_reach: float  # for each m of a shape's own radius
     most_reach: float
     unrest: float  # the odometer, and all that any reach has ever grown
-    least: float  # of its pairs' `slack`; infinite if none is checked
+    least: float  # of its pairs' `slack`; infinite if none is checked, and minus that if it is not known
     due: float  # the `slack` below which a pair is looked at on this tick
     far: float  # the `lower` above which a pair needs no parts
     spare: float  # that the shapes may travel before a near pair that has no rows is at risk
@@ -53,6 +53,7 @@ class Contacts(Struct):
     groups: Annotated[list[Group], "groups"]
     group_count: int
     member: Annotated[Ints, "pairs"]  # the pairs of whole shapes, group by group
+    least: Annotated[Floats, "pairs"]  # `slack` in each block of them
     pair_count: int  # of those, the first so many are in use
     own_pairs: int  # and the first so many are of the robot and what it carries
 

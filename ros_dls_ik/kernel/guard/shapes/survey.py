@@ -20,6 +20,7 @@ _AMPLE = 1.25  # times the distance at which it matters: a pair that is shown to
 _REJOINED = 0.02  # m beyond the distance at which they matter, from which parts are joined again
 _EXACT = 2e-6  # m between a pair's bounds, within which it was measured where it is now
 RISKED = 0.5  # of its clearance, that a pair without rows may lose
+_BLOCK = 8  # pairs that are skipped at once
 _LEAST_SPARE = 5e-4  # m that it may always travel, so that the arm can crawl out of anything
 
 
@@ -82,13 +83,13 @@ def _split_if_false(contacts: Contacts, pair: int, vagueness: float, is_near: bo
 def _consider(contacts: Contacts, pair: int, group: Group, stop: Stop, clearance: float, nearest: float) -> float:
     """`nearest` is a share of its clearance within which some pair is known to be. Returns it, with this pair."""
     kept, (at_least, at_most) = clearance_of(contacts, pair, clearance), bounds_of(contacts, pair)
-    straight, watched, nearest_within = straight_reach(contacts, pair, group), _watched(stop, kept), nearest * kept
-    needed = room_needed(contacts, pair, group, stop, straight)
+    watched, nearest_within = _watched(stop, kept), nearest * kept
     is_vague = at_most - at_least > PRECISION + (0.0 if at_least <= nearest_within else _VAGUE * abs(at_least))
-    if is_vague and at_least <= max(watched + needed, nearest_within):
+    if is_vague:
         enough = max(watched + group.most_reach + threat_to(contacts, pair, group), nearest_within)
-        at_least, straight = renew(contacts, pair, _AMPLE * enough)[0], straight_reach(contacts, pair, group)
-        needed = room_needed(contacts, pair, group, stop, straight)
+        at_least = renew(contacts, pair, _AMPLE * enough)[0]
+    straight = straight_reach(contacts, pair, group)
+    needed = room_needed(contacts, pair, group, stop, straight)
     contacts.slack[pair] = at_least - straight + group.unrest
     contacts.held[pair] = min(max(contacts.held[pair], at_least), kept)
     is_near, may_be_nearest = at_least <= watched + needed, at_least <= nearest_within
@@ -136,21 +137,28 @@ def _visit(contacts: Contacts, whole: int, group: Group, stop: Stop, clearance: 
 
 
 @kernel
-def _scan(contacts: Contacts, group: Group, stop: Stop, clearance: float, nearest: float) -> float:
-    """Visit the pairs that are due. Returns the new `nearest`."""
+def _scan(contacts: Contacts, index: int, stop: Stop, clearance: float, nearest: float) -> float:
+    """Visit a group's pairs that are due. Returns the new `nearest`."""
+    group = contacts.groups[index]
     watched = _watched(stop, clearance) + group.drift + contacts.movers.furthest * (group.second_node == 0)
-    group.due = group.unrest + max(watched + group.most_reach * stop.swerve, nearest * clearance)
+    group.due = due = group.unrest + max(watched + group.most_reach * stop.swerve, nearest * clearance)
     group.far = group.odometer + max(watched + group.most_reach, nearest * clearance) + _REJOINED
-    if group.least < group.due:
-        least, due = math.inf, group.due
-        for member in range(group.start, group.start + group.size):
-            pair = contacts.member[member]
-            if pair >= contacts.pair_count:
-                break
-            if contacts.slack[pair] < due:
-                nearest = _visit(contacts, pair, group, stop, clearance, nearest)
-            least = min(least, contacts.slack[pair])
-        group.least = least
+    if not group.least < due:
+        return nearest
+    is_unknown, end, group.least = group.least == -math.inf, group.start + group.size, math.inf
+    for start in range(group.start, end, _BLOCK):
+        if contacts.member[start] >= contacts.pair_count:
+            break
+        block = start // _BLOCK + index
+        if is_unknown or contacts.least[block] < due:
+            least = math.inf
+            for member in range(start, min(start + _BLOCK, end)):
+                pair = contacts.member[member]
+                if contacts.slack[pair] < due:
+                    nearest = _visit(contacts, pair, group, stop, clearance, nearest)
+                least = min(least, contacts.slack[pair])
+            contacts.least[block] = least
+        group.least = min(group.least, contacts.least[block])
     return nearest
 
 
@@ -169,4 +177,4 @@ def survey(contacts: Contacts, stop: Stop, clearance: float) -> None:
     contacts.near_count, contacts.is_crowded, contacts.is_rough = 0, False, False
     contacts.nearest_part, contacts.nearest_pair, contacts.distance = -1, -1, math.inf
     for index in range(contacts.group_count):
-        nearest = _scan(contacts, contacts.groups[contacts.group_count - 1 - index], stop, clearance, nearest)
+        nearest = _scan(contacts, contacts.group_count - 1 - index, stop, clearance, nearest)
