@@ -1,6 +1,7 @@
 """The scenario Cloud: an arm works in shelves that it knows only as 100,000 noisy points, 30 times a second."""
 
 import gc
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ros_dls_ik.model.shapes import Shape, read_shapes
 from ros_dls_ik.model.surfaces import surface_of
 
 POINTS, ROBOT_POINTS, NOISE, INTERVAL = 100_000, 10_000, 0.002, 1 / 30
+_KEPT = 24  # whole clouds, which is more than the processor's caches hold
 _REACHED = 0.002  # m
 # From the tip at home, in m: the shelves' front, their inner back and sides, and the boards.
 _FRONT, _BACK, _SIDE, _BOARDS, _THICK = 0.12, 0.34, 0.33, (-0.42, -0.2, 0.42), 0.02
@@ -88,7 +90,6 @@ class Watched:
         self.servo, self.plant, self._sensor = servo, ideal_plant(servo.robot.home if q is None else q), sensor
         self.ticks: list[Tick] = []
         self.placing: dict[int, float] = {}  # s for each cloud, by the tick that follows it
-        self.made: list[int] = []  # the ticks that follow the making of one
         self._next, self._due = sensor(self.plant.q, -INTERVAL), 0.0
         self._taken: tuple[np.ndarray, float] | None = None
 
@@ -109,7 +110,6 @@ class Watched:
                 self.placing[len(self.ticks)] = time.thread_time() - started
             elif self._taken and servo.time >= self._due - 0.5 * INTERVAL:
                 self._next, self._taken = self._sensor(*self._taken), None
-                self.made.append(len(self.ticks))
             measured = self.plant.measure()
             started = time.thread_time()
             out = servo.step(measured)
@@ -141,18 +141,30 @@ def work(arm: Watched, targets: Sequence, pushes: Sequence) -> tuple[int, list[n
     return reached, stops, (arm.tip - start)[1] / (_SLIDE[1][1] - _SLIDE[0][1])
 
 
-def cloud(robot: Robot, sensor: Sensor, targets: Sequence = TARGETS, pushes: Sequence = PUSHES) -> dict[str, float]:
-    arm, free = Watched(Servo(robot, DT), sensor), Watched(Servo(robot, DT), lambda *_: {})
+def cloud(
+    robot: Robot, sensor: Sensor, targets: Sequence = TARGETS, pushes: Sequence = PUSHES, kept: int | None = None
+) -> dict[str, float]:
+    """Then once more with the first so many clouds ready, in turn: the node makes its own in another process."""
+    clouds = []
+
+    def keeping(q: np.ndarray, now: float) -> dict:
+        clouds.append(seen := sensor(q, now))
+        del clouds[kept or len(clouds) :]
+        return seen
+
+    arm, free = Watched(Servo(robot, DT), keeping), Watched(Servo(robot, DT), lambda *_: {})
     gc.disable()  # as in the node
     try:
         reached, stops, slid = work(arm, targets, pushes)
+        ready = itertools.cycle(clouds)
+        work(again := Watched(Servo(robot, DT), lambda *_: next(ready)), targets, pushes)
         work(free, targets, ())
     finally:
         gc.enable()
-    positions, velocities, flags, costs = map(np.array, zip(*arm.ticks, strict=True))
+    positions, velocities, flags, beside = map(np.array, zip(*arm.ticks, strict=True))
     referee, usual = CrowdReferee(robot, shelves(robot)), np.median([tick.cost for tick in free.ticks])
-    firsts, placing = zip(*list(arm.placing.items())[1:], strict=True)
-    warm = np.delete(costs, arm.made)  # a real robot's clouds are made in another process
+    firsts, placing = zip(*list(again.placing.items())[1:], strict=True)
+    costs = np.array([tick.cost for tick in again.ticks])
     return {
         "clouds": len(arm.placing),
         "least distance mm": 1e3 * referee.least_distance(positions),
@@ -163,12 +175,12 @@ def cloud(robot: Robot, sensor: Sensor, targets: Sequence = TARGETS, pushes: Seq
         "ticks OVERLOADED %": 100 * np.mean(flags & Status.OVERLOADED > 0),
         "free step, median us": 1e6 * usual,
         "median us": 1e6 * np.median(costs),
-        "p99 us": 1e6 * np.quantile(warm, 0.99),
-        "p99 / free median": np.quantile(warm, 0.99) / usual,
+        "p99 us": 1e6 * np.quantile(costs, 0.99),
+        "p99 / free median": np.quantile(costs, 0.99) / usual,
         "first step after placing a cloud, median us": 1e6 * np.median(costs[list(firsts)]),
-        "step after making one, median us": 1e6 * np.median(costs[arm.made]),
         "placing a cloud, median us": 1e6 * np.median(placing),
         "placing a cloud, p99 us": 1e6 * np.quantile(placing, 0.99),
+        "p99 us, with clouds made in the same thread": 1e6 * np.quantile(beside, 0.99),
     }
 
 
@@ -176,7 +188,7 @@ def main() -> None:
     robots, sensors = {"Panda": panda(), "UR5e": vendor_ur5e()}, {"Camera": filtered, "Points": unfiltered}
     print_table(
         {
-            f"{name}, {kind}": cloud(robot, sensor(robot, seed))
+            f"{name}, {kind}": cloud(robot, sensor(robot, seed), kept=_KEPT if sensor is unfiltered else None)
             for seed, (name, robot) in enumerate(robots.items())
             for kind, sensor in sensors.items()
         }

@@ -31,7 +31,7 @@ from .spatial import (
 BOX, CYLINDER, HULL, HALF_SPACE, TRIANGLE = range(5)
 Parting = tuple[float, float, Triple, Triple]  # bounds on a distance, the n toward B, and A's nearest point
 _ROUNDS = 32  # boxes and hulls take about four; round sides take more
-_CLOSE_ENOUGH = 1e-6  # m between the two bounds
+EXACT = 1e-6  # m
 _PARTED = 1e-4  # m by which solids that overlap are pulled apart, to find a shorter way out
 _SQUARE = 1.0 - 1e-9  # the cosine from which a normal is that of a face
 _CELLS = 6  # along each axis, into which directions are sorted
@@ -50,6 +50,8 @@ class Solids(Struct):
     corner: Annotated[Floats, "corners", 3]
     edges: Annotated[Ints, "corners", 2]  # the range of `neighbour` that belongs to a corner
     neighbour: Annotated[Ints, "edges"]
+
+    precision: float = EXACT  # m between the two bounds, at which a search ends
 
     # Scratch: points of B - A, each followed by its point of A.
     simplex: Annotated[Floats, 3, 6]
@@ -136,13 +138,13 @@ def _search(
         across = minus(plus(_furthest(solids, second, b, scaled(-1.0, way)), shift), on_first)
         if inner(way, across) > at_least:
             at_least, normal = inner(way, across), way
-        if at_least > enough or at_most - at_least < _CLOSE_ENOUGH:
+        if at_least > enough or at_most - at_least < solids.precision:
             break
         count, nearest, point = _take_in(solids.simplex, count, across, on_first)
         if not length(nearest) < at_most:  # they overlap
             break
         at_most, witness = length(nearest), point
-        if at_most - max(at_least, 0.0) < _CLOSE_ENOUGH:
+        if at_most - max(at_least, 0.0) < solids.precision:
             break
         way = scaled(1.0 / at_most, nearest)
     return at_least, at_most, normal, witness
@@ -161,7 +163,7 @@ def _way_out(solids: Solids, first: int, a: Floats, second: int, b: Floats, part
         shift, before = scaled(_PARTED - depth, normal), depth
         apart, _, normal, witness = _search(solids, first, a, second, b, normal, shift, math.inf)
         depth = apart - inner(normal, shift)
-        if depth - before < _CLOSE_ENOUGH:
+        if depth - before < EXACT:
             break
     return depth, depth, normal, witness
 
@@ -212,7 +214,7 @@ def separate(
         witness = witness if is_ball else _furthest(solids, first, a, way)
         at_most, normal = from_point(solids, second, b, witness)
         at_least = at_most - (0.0 if is_ball else inner(normal, minus(_furthest(solids, first, a, normal), witness)))
-        is_known = is_ball or is_endless or (at_least > _PARTED and at_most - at_least < _CLOSE_ENOUGH)
+        is_known = is_ball or is_endless or (at_least > _PARTED and at_most - at_least < solids.precision)
         is_known |= at_least > max(enough + padding, _PARTED)
     if not is_known:
         parting = _search(solids, first, a, second, b, way, (0.0, 0.0, 0.0), enough + padding)

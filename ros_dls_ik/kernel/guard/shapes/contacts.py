@@ -8,7 +8,7 @@ every row: none demands motion. Near pairs that get no rows slow the whole arm i
 
 import math
 
-from ...maths.convex import over_face
+from ...maths.convex import EXACT, over_face
 from ...maths.inequalities import add_row
 from ...maths.linear import dot
 from ...maths.spatial import (
@@ -45,6 +45,7 @@ FACING = 8  # of the most urgent pairs get rows for the corners of a face too
 CORNERS = 4
 _TOUCHING = 1.5  # of the clearance, within which they do
 _TIPPED = 0.01  # m by which a shape's edge is lowered, to find those corners
+_CORNER_PRECISION = 2e-4  # m; a finely cut mesh would take many more rounds
 _MOST_TIP = 0.2  # rad
 _SAME_POINT = 0.005  # m from the nearest point, within which one needs no row
 _AMPLE = 0.25  # of the clearance; a pair that is sure to keep so much more needs no look along the stop
@@ -83,7 +84,9 @@ def _keep_face(
     pose = contacts.groups[contacts.group_of[pair]].pose[probe]
     size = contacts.solids.radius[first] - contacts.solids.padding[first]
     axis = cross(normal, rotate(pose, (0.81, 0.5, 0.31)))  # along no edge of a box
-    for _ in range(CORNERS if size > _SAME_POINT else 0):
+    contacts.solids.precision = _CORNER_PRECISION
+    has_faces = min(size, contacts.solids.radius[second] - contacts.solids.padding[second]) > _SAME_POINT
+    for _ in range(CORNERS if has_faces else 0):
         axis = cross(normal, axis)
         store(contacts.turn, 0, cross(axis, minus(column(pose, 3), nearest)))
         store(contacts.turn, 3, axis)
@@ -94,6 +97,7 @@ def _keep_face(
         if length(minus(point, nearest)) > _SAME_POINT:
             height = max(0.0, inner(normal, minus(nearest, point)))
             _add_row(stop, contacts, pair, probe, point, normal, distance + height, kept)
+    contacts.solids.precision = EXACT
 
 
 @kernel
