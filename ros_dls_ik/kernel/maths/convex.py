@@ -32,6 +32,7 @@ BOX, CYLINDER, HULL, HALF_SPACE, TRIANGLE = range(5)
 Parting = tuple[float, float, Triple, Triple]  # bounds on a distance, the n toward B, and A's nearest point
 _ROUNDS = 32  # boxes and hulls take about four; round sides take more
 EXACT = 1e-6  # m
+_ROUNDING = 1e-10  # m
 _PARTED = 1e-4  # m by which solids that overlap are pulled apart, to find a shorter way out
 _SQUARE = 1.0 - 1e-9  # the cosine from which a normal is that of a face
 _CELLS = 6  # along each axis, into which directions are sorted
@@ -214,7 +215,7 @@ def separate(
         witness = witness if is_ball else _furthest(solids, first, a, way)
         at_most, normal = from_point(solids, second, b, witness)
         at_least = at_most - (0.0 if is_ball else inner(normal, minus(_furthest(solids, first, a, normal), witness)))
-        is_known = is_ball or is_endless or (at_least > _PARTED and at_most - at_least < solids.precision)
+        is_known = is_ball or is_endless or (at_least > _PARTED and at_most - at_least < _ROUNDING)
         is_known |= at_least > max(enough + padding, _PARTED)
     if not is_known:
         parting = _search(solids, first, a, second, b, way, (0.0, 0.0, 0.0), enough + padding)

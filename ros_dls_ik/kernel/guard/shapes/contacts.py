@@ -85,8 +85,7 @@ def _keep_face(
     size = contacts.solids.radius[first] - contacts.solids.padding[first]
     axis = cross(normal, rotate(pose, (0.81, 0.5, 0.31)))  # along no edge of a box
     contacts.solids.precision = _CORNER_PRECISION
-    has_faces = min(size, contacts.solids.radius[second] - contacts.solids.padding[second]) > _SAME_POINT
-    for _ in range(CORNERS if has_faces else 0):
+    for _ in range(CORNERS if size > _SAME_POINT else 0):
         axis = cross(normal, axis)
         store(contacts.turn, 0, cross(axis, minus(column(pose, 3), nearest)))
         store(contacts.turn, 3, axis)
