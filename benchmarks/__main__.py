@@ -5,7 +5,18 @@ import logging
 from benchmarks.robots import MissingRobot
 
 USUAL = ("speed", "node", "laws", "peers", "violence", "dynamics", "position_ik", "planner")
-USUAL += ("obedience", "operators", "turning", "approach", "clutter", "routes", "cloud", "cloud_node", "scene_node")
+USUAL += (
+    "obedience",
+    "operators",
+    "turning",
+    "approach",
+    "clutter",
+    "routes",
+    "route_node",
+    "cloud",
+    "cloud_node",
+    "scene_node",
+)
 USUAL += ("force", "peg")
 EXTRA = ("soak", "network", "frames")
 

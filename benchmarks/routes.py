@@ -15,6 +15,7 @@ from benchmarks.robots import HOME, panda, vendor_ur5e
 from benchmarks.scenarios import is_at, target_poses
 from benchmarks.table import print_table
 from ros_dls_ik import Robot, Servo, Status, solve_ik
+from ros_dls_ik.angles import wrapped
 from ros_dls_ik.control.route import Route
 
 PERIOD = 0.004
@@ -69,14 +70,22 @@ def given_problems() -> list[Problem]:
     return [Problem(robot, np.array(each["start"]), np.array(each["goal"]), scene_of(each)) for each in given]
 
 
+def _unwound(robot: Robot, q: np.ndarray) -> np.ndarray:
+    near = robot.home + wrapped(q - robot.home)
+    return np.where((near > robot.limits.lower) & (near < robot.limits.upper), near, q)
+
+
 def problems_for(robot: Robot) -> Iterator[Problem]:
-    """The same scenes for another arm, with the hand as near each goal as it gets in any orientation."""
+    """The same scenes for another arm, with its hand at each goal's position, if it can be there.
+
+    Each joint is within half a turn of home: a UR's shoulder has two turns of range, but cannot pass its own base.
+    """
     for seed, (given, _, goal, obstacles) in enumerate(given_problems()):
         clear = {"obstacles": obstacles, "self_collision": True, "clearance": 0.008, "random_seed": seed}
         start = solve_ik(robot, robot.pose(robot.home), **clear)
         end = solve_ik(robot, given.pose(goal)[:3, 3], max_iterations=2000, **clear)
         if start.converged and end.converged:
-            yield Problem(robot, start.q, end.q, obstacles)
+            yield Problem(robot, *(_unwound(robot, each.q) for each in (start, end)), obstacles)
 
 
 def solve_all(given: list[Problem], as_poses: bool, **settings: Any) -> dict[str, Any]:

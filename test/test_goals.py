@@ -225,6 +225,14 @@ def test_a_home_on_a_limit_is_approached_but_not_reached():
     assert "limit_margin" in bench.log and bench.plant.q[6] > panda.limits.upper[6] - 0.1
 
 
+def test_the_other_joints_go_home_though_one_is_locked():
+    home = Robot.load("panda").home
+    bench = Bench(plant=Plant(home + 0.2), locked_joints=["panda_joint1"])
+    assert bench.supervisor.go_home() == "" and bench.finish().status_now & OUTCOMES == Status.IDLE | Status.BLOCKED
+    assert_allclose(bench.plant.q - home, [0.2, 0, 0, 0, 0, 0, 0], atol=1e-3)
+    assert "locked" in bench.log
+
+
 def test_a_goal_is_for_the_first_tip_and_does_not_open_a_grip():
     bench = Bench("dual_arm")
     right = bench.robot.tips[1]
@@ -257,3 +265,17 @@ def test_a_goal_does_not_wait_for_a_preview():
     bench.routes.preview(values_of(bench.target), "", 0)
     assert Status.REACHED in bench.finish(bench.goal()).status_now
     assert [len(poses) > 0 for _, poses in bench.shown] == [False, True]
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_a_goal_takes_the_route_that_was_shown_while_the_arm_is_at_its_start(has_moved):
+    bench = Bench()
+    bench.put_wall()
+    bench.routes.preview(values_of(bench.target), "", 0)
+    bench.step()
+    bench.routes.show_preview()
+    bench.servo.set_obstacles({})  # a new search would go straight
+    if has_moved:
+        bench.finish(bench.pose(moved(bench.start, (0, -0.1, 0))))
+    assert Status.REACHED in bench.finish(bench.goal()).status_now
+    assert np.array_equal(bench.shown[0][1], bench.shown[-1][1]) != has_moved

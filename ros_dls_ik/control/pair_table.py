@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence, Set
 import numpy as np
 
 from ..kernel.guard.shapes.changes import CHANGE
-from ..kernel.guard.shapes.contacts import CORNERS, FACING
-from ..kernel.guard.shapes.pairs import MOST_MEASURED, SPARE_PAIRS, SPARE_SOLIDS, UNRELATED, Contacts
+from ..kernel.guard.shapes.contacts import FACING
+from ..kernel.guard.shapes.pairs import CORNERS, MOST_MEASURED, SPARE_PAIRS, SPARE_SOLIDS, UNRELATED, Contacts
 from ..kernel.guard.stop import PROBES
 from ..kernel.maths.convex import BOX, CYLINDER, HALF_SPACE, HULL
 from ..kernel.maths.inequalities import Inequalities

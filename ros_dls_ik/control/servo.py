@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..angles import wrapped
 from ..errors import CommandError, SettingError, brief, real_array, real_vector, unknown
 from ..kernel.commands import FOLLOW, JOG, MOVE, WRENCH
 from ..kernel.tasks.kinds import KINDS
@@ -289,8 +288,8 @@ class Servo:
             raise CommandError(f"a route must come from `plan`, got {brief(route)}")
         if not route.found:
             raise CommandError(f"there is no route to follow: {route.reason}")
-        way = self.robot.model.joint_vector(route.positions[0], "a route's start") - self.core.estimate()
-        off = np.abs(np.where(self.robot.model.wraps, wrapped(way), way)).max()
+        start = self.robot.model.joint_vector(route.positions[0], "a route's start")
+        off = np.abs(self.robot.model.way_to(start, self.core.estimate())).max()
         if self.core.has_joints and off > _AT_START:
             raise CommandError(f"a joint is {off:.2g} rad or m from the route's start; plan again")
         return self.command_joint_trajectory(self.time + route.times, route.positions, velocities=route.velocities)

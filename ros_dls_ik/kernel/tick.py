@@ -186,7 +186,7 @@ def _solve(arm: Arm) -> None:
             fill(problem.levels[index].last_step, 0.0)
         if arm.mode == JOINTS:
             if arm.joint_task.has_path:
-                feed_path(arm.joint_task, problem.rows)
+                feed_path(arm.joint_task, problem.rows, arm.joints.timing.elapsed)
             arm.status |= solve_joints(solved, arm.solver, problem, arm.joint_task.velocity)
     report_singularity(arm)
     if arm.mode != STOP and not all_finite(solved):

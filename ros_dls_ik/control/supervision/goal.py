@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Protocol
 
+import numpy as np
+
 from ...errors import CommandError
+from ...kernel.reference.joint_follower import AS_LOCKED
 from ...kernel.status import BLOCKED, FORCE_LIMIT, IDLE, REACHED
 from ...model.poses import Matrix, rigid
 from ..servo import Servo
@@ -29,16 +32,24 @@ class Goal:
     """An `Errand`. It is to a pose of the first tip, in the base, or else home.
 
     `target` is that pose; once there is a route, the route's last, which differs on the axes that are left free.
+    It first tries the route that a preview has `shown`, if any.
     Its commands to the servo have the numbers from `first` to `number`.
     """
 
     def __init__(
-        self, servo: Servo, orders: Orders, clock: Clock, searcher: Searcher, audience: Audience, pose: Matrix | None
+        self,
+        servo: Servo,
+        orders: Orders,
+        clock: Clock,
+        searcher: Searcher,
+        audience: Audience,
+        pose: Matrix | None,
+        shown: Answer | None,
     ) -> None:
         self._servo, self._orders, self._clock, self._searcher = servo, orders, clock, searcher
         self._audience, self.pose, self.target, self.stamp = audience, pose, pose, orders.stamp
         self._job: Job | None = None
-        self._poses, self._shortfall = NO_POSES, ""
+        self._poses, self._shortfall, self._shown = NO_POSES, "", shown
         self._routes, self._is_following, self.is_over = 0, False, False
         # Unlike a stop, a target clears the last outcome and releases no fault.
         self.first = self.number = servo.command_joint_positions(servo.core.estimate())
@@ -78,12 +89,17 @@ class Goal:
         self._audience.outcome = "planning"
 
     def _plan_at_rest(self) -> None:
-        arm = self._servo.core.arm
-        if abs(arm.joints.velocity + arm.state.leak).max() < _STILL:
-            try:
-                self._job = self._searcher.start(self.pose, self._servo.robot.home if self.pose is None else None)
-            except CommandError as error:
-                self._give_up(str(error))
+        core, shown, home = self._servo.core, self._shown, self._servo.robot.home
+        if abs(core.arm.joints.velocity + core.arm.state.leak).max() >= _STILL:
+            return
+        self._shown = None
+        if shown:
+            return self._follow(shown)
+        try:  # the other joints go home though one is locked
+            joints = np.where(core.arm.joints.is_locked, core.estimate(), home) if self.pose is None else None
+            self._job = self._searcher.start(self.pose, joints)
+        except CommandError as error:
+            self._give_up(str(error))
 
     def _follow(self, answer: Answer) -> None:
         self._job = None
@@ -97,6 +113,9 @@ class Goal:
         self._orders.stamps[self.number] = self.stamp
         self._is_following, self._poses, self._audience.outcome = True, answer.poses, "following"
         self._shortfall = answer.route.reason
+        way = self._servo.robot.model.way_to(self._servo.robot.home, answer.route.positions[-1])
+        if self.pose is None and (abs(way) * self._servo.core.arm.joints.is_locked > AS_LOCKED).any():
+            self._shortfall = "a locked joint is not at home"
         if self.pose is not None:
             self.target = rigid(answer.poses[-1, :3], answer.poses[-1, 3:])
         self._audience.show(self.stamp, answer.poses)
@@ -106,7 +125,7 @@ class Goal:
             self._give_up(what_blocks(self._servo, status))
         elif status & BLOCKED:
             self._try_again(what_blocks(self._servo, status))
-        elif status & IDLE and status & REACHED and self._shortfall:  # home lies in a limit's margin
+        elif status & IDLE and status & REACHED and self._shortfall:
             self._give_up(self._shortfall)
         elif status & IDLE and status & REACHED:
             self._finish()

@@ -17,6 +17,10 @@ _OUTCOMES = IDLE | REACHED | BLOCKED
 _SAME = 1e-9  # in each entry of a pose
 
 
+def _is_same(pose: Matrix | None, other: Matrix | None) -> bool:
+    return pose is not None and other is not None and np.abs(pose - other).max() < _SAME
+
+
 class Routes:
     """`outcome` is the last request's, in words. `show` is given each request's stamp, and the poses of its route.
 
@@ -29,6 +33,7 @@ class Routes:
         self.show: Callable[[int, Matrix], None] = lambda stamp, poses: None
         self.goal: Goal | None = None
         self._preview: tuple[int, Job] | None = None
+        self._shown: Job | None = None  # the last preview, until a goal comes
 
     @property
     def hidden(self) -> int:
@@ -55,7 +60,7 @@ class Routes:
             raise
         if grips := self._servo.core.grips():
             self.fail(orders.stamp, f"a route would not keep {brief(next(iter(grips)))} in its grip: stop first")
-        elif goal and not goal.is_over and goal.pose is not None and np.abs(goal.pose - pose).max() < _SAME:
+        elif goal and not goal.is_over and _is_same(goal.pose, pose):
             goal.repeat()
         else:
             self._begin(pose)
@@ -75,7 +80,7 @@ class Routes:
     def show_preview(self) -> None:
         """If it has been planned."""
         if self._preview and (answer := self._preview[1].answer):
-            stamp, self._preview = self._preview[0], None
+            (stamp, self._shown), self._preview = self._preview, None
             self.outcome = "found" if answer.route.found else f"failed: {answer.route.reason}"
             self.show(stamp, answer.poses)
 
@@ -92,4 +97,6 @@ class Routes:
             (stamp, job), self._preview = self._preview, None
             job.cancel()
             self.show(stamp, NO_POSES)
-        self.goal = Goal(self._servo, self._orders, self._clock, self.searcher, self, pose)
+        last, self._shown = self._shown, None
+        shown = last.answer if last and last.answer and last.answer.route and _is_same(last.pose, pose) else None
+        self.goal = Goal(self._servo, self._orders, self._clock, self.searcher, self, pose, shown)

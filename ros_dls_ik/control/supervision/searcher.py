@@ -25,8 +25,9 @@ class Answer(NamedTuple):
 class Job:
     """`answer` comes from the other thread."""
 
-    def __init__(self, servo: Servo, search: Search) -> None:
+    def __init__(self, servo: Servo, search: Search, pose: Matrix | None) -> None:
         self._robot, self._tool_offset, self._search = servo.robot, servo.settings.tool_offset, search
+        self.pose = pose
         self.answer: Answer | None = None
         self._is_cancelled = False
 
@@ -56,7 +57,7 @@ class Searcher:
     def start(self, pose: Matrix | None, joints: Matrix | None = None) -> Job:
         """From the joints and the scene as they are now, to a pose of the first tip or else to those joints."""
         servo = self._servo
-        job = Job(servo, servo.core.search(pose, None if pose is None else servo.robot.tips[0], joints))
+        job = Job(servo, servo.core.search(pose, None if pose is None else servo.robot.tips[0], joints), pose)
         self._jobs.append(job)
         self.has_work.set()
         return job

@@ -50,7 +50,9 @@ class JointFollower(Struct):
     position: PerJoint  # the reference
     heading: PerJoint  # its q'
     error: PerJoint
-    feed: PerJoint
+    feed: PerJoint  # the path's own velocity
+    most_share: float  # of that, for an arm that is slower as yet, or off the path
+    guarded_share: float  # likewise, that the guard's rows have allowed of late
     scratch: PerJoint
 
 
@@ -69,7 +71,7 @@ def _begin(follower: JointFollower, joints: Joints, q: Floats) -> None:
         points.velocity[0, joint] = clamp(joints.velocity[joint], min(most, 0.0), max(most, 0.0))
     if not follower.has_velocities:
         estimate_velocities(points)
-    follower.top_speed = _SLOWEST_RETURN
+    follower.top_speed, follower.guarded_share = _SLOWEST_RETURN, 1.0
     for point in range(points.first, points.last):
         for quarter in range(5):
             time = points.time[point] + 0.25 * quarter * (points.time[point + 1] - points.time[point])
@@ -153,7 +155,8 @@ def _set_feed(follower: JointFollower, joints: Joints, state: State) -> None:
         slowest = max(slowest, abs(feed[joint]) / (speed * joints.max_acceleration[joint]))
         feed[joint] = 0.0 if is_stopped else feed[joint]
     share = clamp((_OFF_PATH - norm(follower.error)) / (_OFF_PATH - _ON_PATH), 0.0, 1.0)
-    put(feed, share * min(rate, (max(made, 0.0) + _RAMP * lead / slowest) / speed), feed)
+    put(feed, rate, feed)
+    follower.most_share = share * min((max(made, 0.0) + _RAMP * lead / slowest) / (rate * speed + 1e-100), 1.0)
 
 
 @kernel

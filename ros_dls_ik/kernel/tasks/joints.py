@@ -15,6 +15,7 @@ from ..status import JOINT_LIMIT, SPEED_LIMIT
 from .progress import Progress
 
 ARRIVED = 1e-4  # rad or m
+_REGAINING = 0.2  # s
 _FELT = 1.02  # times the share of a path's velocity that the rows allow, so that the solve names them
 _NEXT_TARGET = 0.1  # rad or m; one that lies further from the last is a new motion
 
@@ -99,8 +100,14 @@ def aim_joints(task: JointTask, joints: Joints, state: State, gain: float) -> in
 
 
 @kernel
-def feed_path(task: JointTask, rows: Inequalities) -> None:
-    """Add as much of its velocity as the rows allow, so that the arm slows down on it rather than slide off."""
-    share = min(_FELT * share_within(rows, task.velocity, task.follower.feed, SPEED_LIMIT), 1.0)
-    add(task.velocity, share, task.follower.feed)
-    put(task.velocity, min(task.follower.top_speed / norm(task.velocity), 1.0), task.velocity)
+def feed_path(task: JointTask, rows: Inequalities, seconds: float) -> None:
+    """Add as much of its velocity as the rows allow, so that the arm slows down on it rather than slide off.
+
+    Rows come and go with the speed, so the share is regained slowly, or the arm would chatter at their edge.
+    """
+    follower = task.follower
+    share = min(_FELT * share_within(rows, task.velocity, follower.feed, SPEED_LIMIT), 1.0)
+    regained = follower.guarded_share + seconds / (seconds + _REGAINING) * (share - follower.guarded_share)
+    follower.guarded_share = min(share, regained)
+    add(task.velocity, min(follower.guarded_share, follower.most_share), follower.feed)
+    put(task.velocity, min(follower.top_speed / norm(task.velocity), 1.0), task.velocity)

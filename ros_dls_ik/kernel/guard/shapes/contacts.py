@@ -35,14 +35,13 @@ from ...runtime.struct import Floats
 from ...status import COLLISION, OVERLOADED, UNPROTECTED
 from ..stop import END, HALFWAY, HERE, PROBES, Stop, check, speed_allowed
 from .movers import gain_on, leave_free, look_ahead
-from .pairs import Contacts, clearance_of, measure, note_distance, renew, solid_of
+from .pairs import CORNERS, Contacts, clearance_of, measure, note_distance, renew, solid_of
 from .parts import grain_of
 from .paths import approach_row, speed_of
 from .survey import PRECISION, leap_of, survey
 from .travel import room_needed, straight_reach
 
 FACING = 8  # of the most urgent pairs get rows for the corners of a face too
-CORNERS = 4
 _TOUCHING = 1.5  # of the clearance, within which they do
 _TIPPED = 0.01  # m by which a shape's edge is lowered, to find those corners
 _CORNER_PRECISION = 2e-4  # m; a finely cut mesh would take many more rounds
@@ -76,27 +75,43 @@ def _add_row(
 
 
 @kernel
-def _keep_face(
-    stop: Stop, contacts: Contacts, pair: int, probe: int, nearest: Triple, normal: Triple, distance: float, kept: float
-) -> None:
-    """A face that lies on a face would rock about its one nearest point, and sink. Tipping it shows its corners."""
+def _find_corners(contacts: Contacts, pair: int, nearest: Triple, normal: Triple) -> int:
+    """A face that lies on a face would rock about its one nearest point, and sink. Tipping it shows its corners.
+
+    Returns how many there are.
+    """
     first, second, tipped = solid_of(contacts, pair, 0), solid_of(contacts, pair, 1), contacts.tipped
-    pose = contacts.groups[contacts.group_of[pair]].pose[probe]
+    pose = contacts.groups[contacts.group_of[pair]].pose[HERE]
     size = contacts.solids.radius[first] - contacts.solids.padding[first]
     axis = cross(normal, rotate(pose, (0.81, 0.5, 0.31)))  # along no edge of a box
-    contacts.solids.precision = _CORNER_PRECISION
-    for _ in range(CORNERS if size > _SAME_POINT else 0):
+    count, contacts.solids.precision = CORNERS * (size > _SAME_POINT), _CORNER_PRECISION
+    for corner in range(count):
         axis = cross(normal, axis)
         store(contacts.turn, 0, cross(axis, minus(column(pose, 3), nearest)))
         store(contacts.turn, 3, axis)
         copy_pose(tipped, pose)
         displace(tipped, contacts.turn, min(_TIPPED / size, _MOST_TIP) / (length(axis) + 1e-9))
         lowest = measure(contacts, pair, first, second, tipped, math.inf)[3]
-        point = out_of(pose, into(tipped, minus(lowest, column(tipped, 3))))
-        if length(minus(point, nearest)) > _SAME_POINT:
-            height = max(0.0, inner(normal, minus(nearest, point)))
-            _add_row(stop, contacts, pair, probe, point, normal, distance + height, kept)
+        store(contacts.corners[corner], 0, into(tipped, minus(lowest, column(tipped, 3))))
     contacts.solids.precision = EXACT
+    return count
+
+
+@kernel
+def _keep_corner(
+    stop: Stop,
+    contacts: Contacts,
+    pair: int,
+    probe: int,
+    corner: int,
+    parting: tuple[float, Triple, Triple],
+    kept: float,
+) -> None:
+    distance, normal, nearest = parting
+    point = out_of(contacts.groups[contacts.group_of[pair]].pose[probe], triple(contacts.corners[corner], 0))
+    if length(minus(point, nearest)) > _SAME_POINT:
+        height = max(0.0, inner(normal, minus(nearest, point)))
+        _add_row(stop, contacts, pair, probe, point, normal, distance + height, kept)
 
 
 @kernel
@@ -131,7 +146,7 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
     rough = min(grain_of(contacts, pair), _ROUGHEST * held)
     level = contacts.held[contacts.whole[pair]] - rough - min(PRECISION, (1.0 - _AHEAD) * held)
     passing = _CLOSING if here > _WORN * held or held == 0.0 else _INSIDE  # or it could creep nearer without end
-    is_inside, is_touching = False, is_urgent and here < _TOUCHING * kept
+    is_inside, corners = False, 0
     distance, normal, point = here, triple(contacts.normal[pair], 0), triple(contacts.point[pair], 0)
     room = here - kept - room_needed(contacts, pair, group, stop, straight_reach(contacts, pair, group))
     for probe in range(1 if room > max(_AMPLE * kept, leap_of(stop)) else PROBES):
@@ -146,10 +161,12 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
             is_inside = can_close and here < kept - _INSIDE
             if is_urgent and gain > _COMING * max(here, kept):
                 _give_way(stop, contacts, pair, point, normal, here)
+            if is_urgent and here < _TOUCHING * kept:
+                corners = _find_corners(contacts, pair, point, normal)
         else:
             check(stop, distance, min(_LAST_RESORT * held - rough + gain, here - passing), COLLISION)
-        if is_touching and probe in (HERE, END):
-            _keep_face(stop, contacts, pair, probe, point, normal, distance, least)
+        for corner in range(corners if probe in (HERE, END) else 0):
+            _keep_corner(stop, contacts, pair, probe, corner, (distance, normal, point), least)
     return is_inside
 
 

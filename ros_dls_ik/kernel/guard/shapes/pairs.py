@@ -12,6 +12,7 @@ from ..stop import HERE, PROBES
 from .movers import Movers
 
 MOST_MEASURED = 160  # pairs that get rows on a tick
+CORNERS = 4  # of a face that get rows
 SPARE_PAIRS = 4096  # for the pieces of compounds
 SPARE_SOLIDS = 2  # the last ones, which stand for the pieces of the pair at hand
 UNRELATED = 1e6  # by which bounds widen when they no longer say anything
@@ -100,6 +101,7 @@ class Contacts(Struct):
     pose: Pose  # scratch
     tipped: Pose
     turn: Spatial
+    corners: Annotated[Floats, CORNERS, 3]  # in the first node
     piece_in_compound: Pose
     waiting: Annotated[Ints, 2 * (DEEPEST + BUCKET)]
     searched: Annotated[Ints, DEEPEST + 2]
