@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import subprocess
 import sys
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -109,3 +110,9 @@ def test_the_walk_through_shows_what_inspect_prints(tmp_path, monkeypatch, capsy
     monkeypatch.chdir(tmp_path)
     assert main(command.replace("\\\n", "").split()) == 0
     assert set(shown.splitlines()) - set(capsys.readouterr().out.splitlines()) == {"..."}
+
+
+def test_every_benchmark_that_the_manual_names_can_be_chosen():
+    named = set(re.findall(r"ARGS=([a-z_]+)", text_of("benchmarks.md")))
+    usage = subprocess.run([sys.executable, "-m", "benchmarks", "--help"], cwd=ROOT, capture_output=True, text=True)
+    assert len(named) > 20 and named <= set(re.findall(r"\w+", usage.stdout))

@@ -138,6 +138,8 @@ def test_a_joint_that_wraps_goes_the_short_way():
     loop = standing(robot, [3.0 + 2 * np.pi])
     play(loop, [0, 1, 2], [[3.0], [-3.0], [-2.5]])
     assert loop.plant.q[0] == pytest.approx(4 * np.pi - 2.5, abs=1e-3) and np.min(loop.velocities) > -0.01
+    play(loop, [0, 6], [[-2.5], [1.5]], velocities=[[0.66], [0.66]])  # unless its velocities say otherwise
+    assert loop.plant.q[0] == pytest.approx(4 * np.pi + 1.5, abs=1e-3) and np.min(loop.velocities) > -0.01
 
 
 def test_another_command_replaces_it_and_a_copy_goes_on_alike():
@@ -158,6 +160,7 @@ def test_another_command_replaces_it_and_a_copy_goes_on_alike():
         ([0, 1], [HOME], None, r"shape \(2, 7\)"),
         ([0], [HOME * np.nan], None, "finite"),
         ([0], [HOME], [HOME + 1e9], "velocities must be below"),
+        ([-2, -1], [HOME, HOME], None, "ended 1 s ago"),
         ([1e9], [HOME], None, "another clock"),
     ],
 )
@@ -166,3 +169,30 @@ def test_a_bad_one_is_refused_and_changes_nothing(times, positions, velocities, 
     with pytest.raises(DlsError, match=words):
         servo.command_joint_trajectory(times, positions, velocities=velocities)
     assert servo.step(HOME).status & Status.IDLE
+
+
+@pytest.mark.parametrize("wait", [0.5, 5.0])
+def test_a_first_velocity_in_the_future_swings_nothing_back(wait):
+    loop = standing(ROBOT, HOME, period=0.01)
+    play(loop, [wait, wait + 1], [HOME, HOME + SWING], velocities=[SWING, 0 * SWING])
+    assert ((np.array(loop.positions) - HOME) / SWING).min() > -1e-3 and loop.out.status & Status.REACHED
+
+
+@pytest.mark.parametrize("first", [-0.1, 0.0, 0.03])
+def test_chunks_that_run_into_an_obstacle_stay_on_their_path_and_are_blocked(first):
+    speed = np.array([0.3, 0, 0, 0, 0, 0, 0])
+    loop = standing(ROBOT, HOME, {"post": Box((0.05, 0.05, 0.5), ROBOT.pose(HOME + 2.5 * speed)[:3, 3])})
+    times = first + np.arange(0, 0.5, 0.05)
+    for chunk in range(50):
+        now = 0.1 * chunk
+        loop.servo.command_joint_trajectory(loop.servo.time + times, HOME + np.outer(np.maximum(now + times, 0), speed))
+        last = loop.run(0.1)
+        assert chunk != 4 or np.abs(np.array(loop.velocities[last]) - speed).max() < 0.02
+    assert np.abs(np.array(loop.positions) - HOME)[:, 1:].max() < 0.015 and loop.out.status & Status.BLOCKED
+
+
+@pytest.mark.parametrize("decimals", [4, 5])
+def test_a_recording_that_was_rounded_is_not_slowed(decimals):
+    loop, times = standing(ROBOT, HOME), np.linspace(0, 3, 3001)
+    assert play(loop, times, wave(times, 3).round(decimals)) == pytest.approx(3.0, abs=0.15)
+    assert off_path(loop.positions[::5], wave(times[::10], 3)) < 0.002

@@ -140,7 +140,7 @@ def test_it_keeps_the_lock_the_box_and_the_tilt(tilt):
     post = {"post": Box((0.06, 0.06, 0.5), (0.33, 0.0, 0.25))}
     loop = arm(post, start, workspace=box, max_tilt=tilt, locked_joints=["panda_joint3"])
     route = loop.servo.plan(target, timeout=30.0)
-    assert arrives(loop, route, target)
+    assert arrives(loop, route, target) and loop.servo.time < 4.0 * route.times[-1]
     for postures in (route.positions, np.array(loop.positions[::3])):
         poses = np.array([ROBOT.pose(q) for q in postures])
         assert (poses[:, :3, 3] >= box[:3]).all() and (poses[:, :3, 3] <= box[3:]).all()
@@ -163,6 +163,19 @@ def test_it_leaves_an_obstacle_that_the_arm_has_stopped_at_or_is_too_near(nearer
     loop.servo.set_obstacles({"wall": Box((0.5, 0.02 + 2 * nearer, 0.7), (0.55, 0.0, 0.35))})
     loop.run(0.2)
     assert arrives(loop, loop.servo.plan(TARGET))
+
+
+def test_a_goal_may_not_be_as_near_as_the_start_since_the_guard_would_not_let_the_arm_back():
+    loop = arm({"ceiling": Box((2.0, 2.0, 0.02), (0.0, 0.0, 0.9))})
+    loop.servo.configure(clearance=loop.out.distance + 0.01)
+    assert "the goal collides" in loop.servo.plan(joints=LEFT * [-1, 1, 1, 1, 1, 1, 1]).reason
+
+
+def test_a_route_that_is_given_before_the_joints_are_known_does_not_begin_elsewhere():
+    route, loop = arm().servo.plan(joints=RIGHT), arm(q=ROBOT.home)
+    loop.servo.reset()
+    follow(loop, route)
+    assert loop.out.status & Status.BLOCKED and not np.any(loop.velocities)
 
 
 def test_a_floor_that_the_first_link_stands_in_does_not_stop_it():

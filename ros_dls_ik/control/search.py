@@ -45,7 +45,7 @@ def _new_plan(robot: Robot) -> Plan:
     fill_tree(plan.goals.descent.tree, robot)
     space.stop.probes[HERE].attach("tree", space.world.tree)
     space.stop.probes[HERE].is_used, space.stop.delay = True, 1.0
-    descent = plan.goals.descent
+    descent, plan.goals.wraps[:] = plan.goals.descent, robot.model.wraps
     descent.damping, descent.step_size, descent.max_step = -1.0, 1.0, _MAX_STEP
     return plan
 

@@ -261,11 +261,7 @@ class Servo:
         What is past is skipped, and a first posture in the future is joined from where the arm is. An arm that cannot
         keep up stays on the path, and falls behind; short of an obstacle or a limit it is `BLOCKED`.
         """
-        times, task = checked_times(times, self.time), self.core.arm.joint_task
-        points = joint_points_of(self.robot, times, positions, velocities)
-        task.follower.attach("points", points)
-        task.follower.start, task.follower.has_velocities = times[0], velocities is not None
-        return self._command_joints(FOLLOW, points.position[points.last], "a trajectory's positions")
+        return self._follow(times, positions, velocities, math.inf)
 
     def plan(
         self,
@@ -292,7 +288,7 @@ class Servo:
         off = np.abs(self.robot.model.way_to(start, self.core.estimate())).max()
         if self.core.has_joints and off > _AT_START:
             raise CommandError(f"a joint is {off:.2g} rad or m from the route's start; plan again")
-        return self.command_joint_trajectory(self.time + route.times, route.positions, velocities=route.velocities)
+        return self._follow(self.time + route.times, route.positions, route.velocities, _AT_START)
 
     def stop(self) -> int:
         """End every command: brake within the limits, then return zero, or what holds an arm that leaks."""
@@ -386,6 +382,15 @@ class Servo:
         order = self._order(index, oriented)
         order.sample.pose[...], order.node, order.link_in_node[...] = target, node, link_in_node
         return self._accept(index, _GRIP)
+
+    def _follow(self, times: ArrayLike, positions: ArrayLike, velocities: ArrayLike | None, furthest: float) -> int:
+        times, follower = checked_times(times, self.time), self.core.arm.joint_task.follower
+        if len(times) > 1 and (age := self.time - times[-1]) > 0.0:
+            raise CommandError(f"a trajectory ended {age:.3g} s ago; are its times on the clock `servo.time`?")
+        points = joint_points_of(self.robot, times, positions, velocities)
+        follower.attach("points", points)
+        follower.start, follower.has_velocities, follower.furthest_start = times[0], velocities is not None, furthest
+        return self._command_joints(FOLLOW, points.position[points.last], "a trajectory's positions")
 
     def _command_joints(self, kind: int, values: ArrayLike, what: str) -> int:
         self.core.arm.joint_task.incoming[...] = self.robot.model.joint_vector(values, what)

@@ -94,7 +94,9 @@ def _accept_joints(arm: Arm, kind: int) -> int:
         latch.let_go(arm.latch, 2 * arm.tip_count)
         abandon(arm)
     elif latch.admit(arm.latch, 2 * arm.tip_count):
-        if arm.mode != JOINTS or arm.latch.gap >= _SAME_MOTION or not carries_on(task, kind != JOG):
+        task.follower.is_playing &= arm.mode == JOINTS and task.has_path and kind == FOLLOW
+        is_same = task.follower.is_playing or (arm.latch.gap < _SAME_MOTION and carries_on(task, kind != JOG))
+        if arm.mode != JOINTS or not is_same:
             abandon(arm)
         _forget_ties(arm)
         arm.mode, task.is_target, task.has_path, task.follower.is_new = JOINTS, kind != JOG, kind == FOLLOW, True

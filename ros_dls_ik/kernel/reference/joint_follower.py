@@ -10,7 +10,7 @@ import math
 from ..estimate.state import State
 from ..guard.braking import BRAKING_SHARE, approach_speed
 from ..joints import Joints, offset_to
-from ..maths.linear import clamp, copy, dot, fill, norm, put
+from ..maths.linear import add, clamp, copy, dot, fill, largest, norm, put
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .joint_points import (
@@ -29,7 +29,7 @@ _ON_PATH, _OFF_PATH = 0.005, 0.025  # from the reference, at which the arm slows
 _ACCELERATION_SHARE = 0.9  # the rest is for corrections
 _RAMP = 1.5  # times what the limiter needs to see, to speed up in full
 _CATCHING_UP = 1.05  # times the path's top speed, at most
-_SLOWEST_RETURN = 0.2  # a second
+_SLOWEST_RETURN = 0.05  # a second
 
 
 @struct
@@ -39,6 +39,7 @@ class JointFollower(Struct):
     points: JointPoints
     start: float  # on the servo's clock
     has_velocities: bool
+    furthest_start: float  # of any joint from the path; further off, the arm stays
     is_new: bool
     is_paced: bool  # its rates are for the limits as they are set
     is_playing: bool
@@ -57,28 +58,95 @@ class JointFollower(Struct):
 
 
 @kernel
-def _begin(follower: JointFollower, joints: Joints, q: Floats) -> None:
-    """Skip what is past, or else join the first point from here."""
-    points = follower.points
-    follower.clock = joints.timing.time - joints.timing.elapsed - follower.start
-    points.first = follower.point = int(follower.clock > points.time[1] - 0.5 * joints.timing.period)
-    follower.clock = max(follower.clock, points.time[1]) if points.first else follower.clock
-    points.time[0], span = follower.clock, points.time[1] - follower.clock
-    for joint in range(len(q)):
-        way = offset_to(joints, joint, points.position[1, joint], q[joint])
-        most = 0.0 if points.first else 3.0 * way / span
-        points.position[0, joint] = points.position[1, joint] - way
-        points.velocity[0, joint] = clamp(joints.velocity[joint], min(most, 0.0), max(most, 0.0))
-    if not follower.has_velocities:
-        estimate_velocities(points)
-    follower.top_speed, follower.guarded_share = _SLOWEST_RETURN, 1.0
+def _keep_between(velocity: Floats, points: JointPoints, point: int) -> None:
+    """Cut one at an end of the piece after this point, so that no joint leaves the piece's range."""
+    for joint in range(len(velocity)):
+        way = points.position[point + 1, joint] - points.position[point, joint]
+        most = 3.0 * way / (points.time[point + 1] - points.time[point])
+        velocity[joint] = clamp(velocity[joint], min(most, 0.0), max(most, 0.0))
+
+
+@kernel
+def _top_speed(follower: JointFollower) -> float:
+    points, top = follower.points, _SLOWEST_RETURN
     for point in range(points.first, points.last):
         for quarter in range(5):
             time = points.time[point] + 0.25 * quarter * (points.time[point + 1] - points.time[point])
-            sample(follower.position, follower.heading, points, point, time)
-            follower.top_speed = max(follower.top_speed, _CATCHING_UP * norm(follower.heading))
-    follower.top_speed = math.inf if points.first == points.last else follower.top_speed
-    follower.is_new, follower.is_paced, follower.is_playing = False, False, follower.clock < points.time[points.last]
+            sample(follower.scratch, follower.heading, points, point, time)
+            top = max(top, _CATCHING_UP * norm(follower.heading))
+    return top if points.first < points.last else math.inf
+
+
+@kernel
+def _lead_in(follower: JointFollower, joints: Joints, point: int, seconds: float) -> None:
+    """Begin with a piece that takes so long to this point, by the way in `error`."""
+    points = follower.points
+    points.first = follower.point = point - 1
+    follower.clock = points.time[point - 1] = points.time[point] - seconds
+    copy(points.position[point - 1], points.position[point])
+    add(points.position[point - 1], -1.0, follower.error)
+    copy(points.velocity[point - 1], joints.velocity)
+
+
+@kernel
+def _find_way(follower: JointFollower, joints: Joints, goal: Floats) -> None:
+    for joint in range(len(goal)):
+        follower.error[joint] = offset_to(joints, joint, goal[joint], follower.position[joint])
+
+
+@kernel
+def _join_ahead(follower: JointFollower, joints: Joints, now: float) -> None:
+    points = follower.points
+    _find_way(follower, joints, points.position[1])
+    _lead_in(follower, joints, 1, points.time[1] - now)
+    if not follower.has_velocities:
+        estimate_velocities(points)
+    _keep_between(points.velocity[0], points, 0)
+    _keep_between(points.velocity[1], points, 0)
+    follower.top_speed = _top_speed(follower)
+
+
+@kernel
+def _skip_the_past(follower: JointFollower, joints: Joints, now: float) -> None:
+    """If the path is somewhere else by now, the way there is a piece of it too, and so is on the leash."""
+    points, point = follower.points, 1
+    points.first, follower.clock = 1, clamp(now, points.time[1], points.time[points.last])
+    if not follower.has_velocities and points.last > 1:
+        estimate_velocities(points)
+        copy(points.velocity[1], joints.velocity)
+        _keep_between(points.velocity[1], points, 1)
+    follower.top_speed = _top_speed(follower)
+    if follower.clock < points.time[points.last]:
+        point = sample(follower.scratch, follower.heading, points, 1, follower.clock)[0]
+        copy(points.position[point], follower.scratch)
+        copy(points.velocity[point], follower.heading)
+        points.time[point] = follower.clock
+    else:
+        point = points.last
+    points.first = follower.point = point
+    _find_way(follower, joints, points.position[point])
+    way, is_astray = norm(follower.error), largest(follower.error) > follower.furthest_start
+    if way > _ON_PATH + _LEASH:
+        _lead_in(follower, joints, point, max(way / follower.top_speed, joints.timing.period))
+        _keep_between(points.velocity[point - 1], points, point - 1)
+        _keep_between(points.velocity[point], points, point - 1)
+    follower.top_speed = 0.0 if is_astray else follower.top_speed
+
+
+@kernel
+def _begin(follower: JointFollower, joints: Joints, q: Floats) -> None:
+    """From the last path's reference if that still plays: from the arm, each new chunk would slide a little further."""
+    if not follower.is_playing:
+        copy(follower.position, q)
+        follower.guarded_share = 1.0
+    elif follower.is_advancing:
+        add(follower.position, follower.rate * joints.timing.elapsed, follower.heading)
+    points, now = follower.points, joints.timing.time - joints.timing.elapsed - follower.start
+    if now < points.time[1] - 0.5 * joints.timing.period:
+        _join_ahead(follower, joints, now)
+    else:
+        _skip_the_past(follower, joints, now)
+    follower.is_new, follower.is_paced, follower.is_playing = False, False, points.first < points.last
 
 
 @kernel
@@ -113,7 +181,7 @@ def _advance(follower: JointFollower, joints: Joints, q: Floats, seconds: float)
     along = dot(follower.error, follower.heading) / speed
     across = math.sqrt(max(dot(follower.error, follower.error) - along * along, 0.0))
     made = due - clamp((along + max(across - _ON_PATH, 0.0) - _LEASH) / speed, 0.0, due)
-    follower.is_advancing = follower.clock + made > follower.clock + 0.01 * due or seconds == 0.0
+    follower.is_advancing = follower.clock + made > follower.clock + 0.01 * due
     follower.clock += made
     follower.point, follower.rate = _look_at(follower, joints, q, follower.clock)
 

@@ -9,9 +9,9 @@ from ..maths.linear import clamp, copy, distance
 from ..maths.spatial import compose, copy_pose, displace, length, triple
 from ..maths.tree import place
 from ..runtime.compiler import kernel
-from ..runtime.struct import Floats, PerJoint, Struct, struct
-from .space import Space, is_inside, is_line_open, pull_inside, uniform
-from .sweep import TEST, look_at_posture
+from ..runtime.struct import Floats, Ints, PerJoint, Struct, struct
+from .space import AS_GOAL, Space, is_inside, is_line_open, pull_inside, uniform
+from .sweep import TEST_GOAL, look_at_posture
 
 OUT_OF_REACH, OUT_OF_BOUNDS, COLLIDES, VALID = range(4)  # how near an attempt came
 MOST_GOALS = 64
@@ -34,6 +34,7 @@ class Goals(Struct):
     origin: Annotated[Floats, "tips", 4, 4]  # where each tip starts
     way: Annotated[Floats, "tips", 6]
     joints: PerJoint
+    wraps: Annotated[Ints, "joints"]
 
     attempts: int
     count: int
@@ -65,10 +66,10 @@ def _cost(goals: Goals, space: Space, q: Floats) -> float:
 
 @kernel
 def _judge(goals: Goals, space: Space, q: Floats) -> int:
-    if not is_inside(space, q):
+    if not is_inside(space, q, AS_GOAL):
         return OUT_OF_BOUNDS
     comfort, space.world.comfort = space.world.comfort, 0.0
-    is_clear = look_at_posture(space.world, q, True, TEST)
+    is_clear = look_at_posture(space.world, q, TEST_GOAL)
     space.world.comfort = comfort
     if not is_clear and goals.best_outcome < COLLIDES:
         goals.failed_pair = space.world.failed_pair
@@ -90,7 +91,9 @@ def _attempt(goals: Goals, space: Space) -> int:
     for pull in range(_PULLS):
         if not _solve(goals, space):
             return OUT_OF_BOUNDS if pull else OUT_OF_REACH
-        if is_inside(space, q):
+        for joint in range(len(q)):  # the short way round
+            q[joint] -= goals.wraps[joint] * math.tau * math.floor((q[joint] - start[joint]) / math.tau + 0.5)
+        if is_inside(space, q, AS_GOAL):
             return _judge(goals, space, q)
         pull_inside(space, q)
     return OUT_OF_BOUNDS

@@ -11,11 +11,10 @@ from .space import Space, is_line_open, note_bounds
 from .sweep import NOTE_GOAL, NOTE_START, look_at_posture
 from .timing import Schedule, time_way
 from .trees import FROM_GOALS, FROM_START, Trees, grow, is_full, plant
-from .world import arrange
+from .world import COMFORT, arrange
 
 NEW, SEARCHING, FOUND, NO_GOAL = range(4)
 _SLICE = 100_000  # of work: a millisecond or two
-_COMFORT = 0.015  # m beyond the clearance
 _FIRST_ATTEMPTS, _LATER_ATTEMPTS, _MOST_ATTEMPTS = 16, 4, 1500  # at a goal: before any search, in a spell, and in vain
 _AS_GOOD = 1.0  # rad of cost, within which goals join the search together
 _SPELL = 40  # turns of the trees, after which another goal joins
@@ -40,9 +39,9 @@ def _begin(plan: Plan) -> None:
     goals.attempts = goals.count = goals.best_outcome = plan.turns = plan.trees.count[0] = plan.trees.count[1] = 0
     for row in range(len(goals.descent.gram)):
         fill(goals.descent.gram[row], 0.0)
-    space.random, world.comfort, plan.stage = 123456789, _COMFORT, SEARCHING
-    note_bounds(space, world.start)
-    look_at_posture(world, world.start, True, NOTE_START)
+    space.random, world.comfort, plan.stage = 123456789, COMFORT, SEARCHING
+    note_bounds(space, world.start, True)
+    look_at_posture(world, world.start, NOTE_START)
     plant(plan.trees, FROM_START, world.start)
 
 
@@ -68,7 +67,8 @@ def _add_goals(plan: Plan) -> None:
     worst = goals.cost[max(goal, 0)] + _AS_GOOD
     while goal >= 0 and goals.cost[goal] <= worst and plan.way.count == 0 and not is_full(plan.trees):
         goals.cost[goal] = math.inf
-        look_at_posture(plan.space.world, goals.posture[goal], True, NOTE_GOAL)
+        look_at_posture(plan.space.world, goals.posture[goal], NOTE_GOAL)
+        note_bounds(plan.space, goals.posture[goal], False)
         plant(plan.trees, FROM_GOALS, goals.posture[goal])
         _go_straight(plan, goal)
         goal = best_goal(goals)

@@ -10,7 +10,7 @@ from .space import ARRIVED, TRAPPED, Space, blend, is_line_open, stride, uniform
 MOST_CORNERS = 1024
 _ROUNDS = 4
 _CUTS = 4  # tried in a round, and one for each corner
-_WORK = 25_000  # or as much as the search took, after which no round begins
+_LEAST_WORK, _MOST_WORK = 25_000, 500_000  # between these, rounds begin for as long as the search took
 _WORTH = 0.02  # of the whole way, that a cut must save
 _LEAST_GAIN = 0.003  # likewise, a corner that is moved
 
@@ -112,7 +112,7 @@ def _ease_corners(way: Way, space: Space) -> None:
 
 @kernel
 def shorten(way: Way, space: Space) -> None:
-    until = space.world.work + max(_WORK, space.world.work)
+    until = space.world.work + min(max(space.world.work, _LEAST_WORK), _MOST_WORK)
     _drop_corners(way, space)
     for _ in range(_ROUNDS):
         if way.count <= 2 or space.world.work > until:

@@ -7,17 +7,21 @@ from ..guard.bounds import Bounds, keep_bounds
 from ..guard.stop import Stop
 from ..maths.inequalities import clear
 from ..maths.linear import add, clamp, copy, distance, dot, put
+from ..maths.spatial import store, triple
 from ..maths.tree import place
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..tuning import Tuning
 from .sweep import TEST, is_clear, look_at_posture
-from .world import World
+from .world import COMFORT, World
 
 TRAPPED, ADVANCED, ARRIVED = range(3)
 _LOOK_EVERY = 0.02  # rad or m along a curve, for the bounds
-_SLACK = 0.25  # of a bound's margin, that a route may use
-_INSIDE = 2.0  # margins, by which a posture is brought within a bound
+AS_GOAL, ON_THE_WAY, WELL = range(3)  # how far inside the bounds a posture is to be
+_SLACK = 0.02  # of a bound's margin, that the way from a start or to a goal on that margin may use
+_ROOMY = 8.0  # margins that are kept beyond it, with all the comfort; the guard would crawl along the margin itself
+_ROOM_SHARE = 0.4  # of what an end of the route has, at most: a narrow cone has no more
+_OVER = 0.25  # margins by which a pull aims further, so that it ends
 _PULLS, _LONGEST_PULL = 8, 0.3  # rad or m
 _STRIDES, _SHORTER = 6, 0.4  # tries at ever shorter strides along a bound
 _LEAST_GAIN = 0.2  # of such a stride, that must lead toward its aim
@@ -33,7 +37,8 @@ class Space(Struct):
     bounds: Bounds
     tuning: Tuning
     stop: Stop  # of an arm at rest, on the world's tree
-    least: Annotated[Floats, "bounds"]  # of each bound's distance
+    # Each bound's distance beyond its margin: at the start, and the least and the most at any end of the route.
+    room: Annotated[Floats, "bounds", 3]
     random: int
     q: PerJoint  # scratch
     corner: PerJoint
@@ -60,8 +65,20 @@ def on_parabola(out: Floats, start: Floats, corner: Floats, end: Floats, share: 
 
 
 @kernel
-def _worst_bound(space: Space, q: Floats, margins: float) -> int:
-    """The one that lacks the most, of its `least` or else of so many margins; -1 if none does."""
+def _lack(space: Space, slot: int, depth: int) -> float:
+    """Of a bound that was just measured. A tip that begins outside may get no further out."""
+    margin, (at_start, least, most) = space.stop.margin[slot], triple(space.room[slot], 0)
+    wanted, roomy = min(at_start, 0.0), _ROOMY * margin * space.world.comfort / COMFORT
+    if depth == ON_THE_WAY:
+        wanted += min(roomy, _ROOM_SHARE * max(least, 0.0)) - _SLACK * margin
+    elif depth == WELL:
+        wanted = max(2.0 * min(roomy, _ROOM_SHARE * most), 0.75 * margin)
+    return wanted + margin - space.stop.distance[slot] - 1e-12
+
+
+@kernel
+def _worst_bound(space: Space, q: Floats, depth: int) -> int:
+    """The one that lacks the most; -1 if none does."""
     stop, worst, most = space.stop, -1, 0.0
     if space.bounds.any_is_set:
         place(space.world.tree, q)
@@ -69,24 +86,23 @@ def _worst_bound(space: Space, q: Floats, margins: float) -> int:
         keep_bounds(stop, space.bounds, space.tuning, True)
         space.world.work += _BOUNDS_WORK
         for slot in range(stop.slot):
-            lack = (margins * stop.margin[slot] if margins else space.least[slot]) - stop.distance[slot]
-            if lack > most:
-                worst, most = slot, lack
+            if _lack(space, slot, depth) > most:
+                worst, most = slot, _lack(space, slot, depth)
     return worst
 
 
 @kernel
-def note_bounds(space: Space, start: Floats) -> None:
-    """A tip that begins outside a bound may get no further out."""
-    _worst_bound(space, start, 0.0)
+def note_bounds(space: Space, q: Floats, is_start: bool) -> None:
+    """At an end of the route."""
+    _worst_bound(space, q, AS_GOAL)
     for slot in range(space.stop.slot if space.bounds.any_is_set else 0):
-        margin = space.stop.margin[slot]
-        space.least[slot] = min(margin, space.stop.distance[slot]) - _SLACK * margin
+        room, (at_start, least, most) = space.stop.distance[slot] - space.stop.margin[slot], triple(space.room[slot], 0)
+        store(space.room[slot], 0, (room, room, room) if is_start else (at_start, min(least, room), max(most, room)))
 
 
 @kernel
-def is_inside(space: Space, q: Floats) -> bool:
-    return _worst_bound(space, q, 0.0) < 0
+def is_inside(space: Space, q: Floats, depth: int) -> bool:
+    return _worst_bound(space, q, depth) < 0
 
 
 @kernel
@@ -94,14 +110,14 @@ def pull_inside(space: Space, q: Floats) -> None:
     """By Newton's method, on one bound at a time."""
     stop, row = space.stop, space.q
     for _ in range(_PULLS):
-        slot = _worst_bound(space, q, _INSIDE - _SLACK)
+        slot = _worst_bound(space, q, WELL)
         if slot < 0:
             return
         for joint in range(len(q)):
             value = stop.rows.normal[stop.row_of[slot], joint]
             row[joint] = value * (q[joint] > space.lower[joint] if value > 0.0 else q[joint] < space.upper[joint])
         size = math.sqrt(dot(row, row)) + 1e-100
-        add(q, -min((_INSIDE * stop.margin[slot] - stop.distance[slot]) / size, _LONGEST_PULL) / size, row)
+        add(q, -min((_lack(space, slot, WELL) + _OVER * stop.margin[slot]) / size, _LONGEST_PULL) / size, row)
         for joint in range(len(q)):
             q[joint] = clamp(q[joint], space.lower[joint], space.upper[joint])
 
@@ -111,7 +127,7 @@ def _stays_inside(space: Space, start: Floats, corner: Floats, end: Floats) -> b
     looks = 2 + int((distance(start, corner) + distance(corner, end)) / _LOOK_EVERY) if space.bounds.any_is_set else 0
     for look in range(looks):  # from the middle, where a chord is furthest off
         on_parabola(space.q, start, corner, end, ((look + looks // 2) % looks + 1) / looks)
-        if not is_inside(space, space.q):
+        if not is_inside(space, space.q, ON_THE_WAY):
             return False
     return True
 
@@ -141,7 +157,7 @@ def stride(out: Floats, space: Space, start: Floats, aim: Floats, longest: float
         put(space.corner, 0.5, start)
         add(space.corner, 0.5, out)
         if distance(out, aim) <= way - _LEAST_GAIN * length and _stays_inside(space, start, space.corner, out):
-            if length < way and not look_at_posture(space.world, out, False, TEST):
+            if length < way and not look_at_posture(space.world, out, TEST):
                 return TRAPPED
             if not is_clear(space.world, start, space.corner, out):
                 return TRAPPED

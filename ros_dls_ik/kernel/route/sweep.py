@@ -51,9 +51,10 @@ from .world import (
     wanted_of,
 )
 
-TEST, NOTE_START, NOTE_GOAL = range(3)  # what is done about a pair that is too near
+TEST, TEST_GOAL, NOTE_START, NOTE_GOAL = range(4)  # what is done about a pair that is too near
 _TOLERANCE = 1e-4  # by which a look may fall short; between two looks, twice that
 _NEAR_START = 0.3  # rad or m, within which a pair that began inside its clearance may still be so
+_MOUNTED = 2  # joints; a pair with no more between its shapes may be built inside its clearance, as over a table
 _LEVELS = 24
 _BUNDLE_FIRST = 4.0  # times its size, up to which a bundle is opened before a box of a tree
 _LOOK, _SEARCH, _FAR_CHECKS = 10, 8, 4  # work, as against 1 for a check of a ball; and so many far ones are 1
@@ -79,7 +80,7 @@ def _place_group(world: World, first_node: int, second_node: int) -> None:
     """The first node in the second, its travel to first order, and how far any of its shapes may stray from that."""
     tree, first, second = world.tree, first_node, second_node
     origin, reach = column(tree.node_in_base[first], 3), world.depth[first] + world.radius[first]
-    moving, turning, travel, bend = ZERO, ZERO, 0.0, 0.0
+    moving, turning, travel, bend, world.group_joints = ZERO, ZERO, 0.0, 0.0, 0
     while first != second:
         node, sign, first, second = step_inward(tree, first, second)
         joint = tree.source[node]
@@ -90,7 +91,7 @@ def _place_group(world: World, first_node: int, second_node: int) -> None:
             most, sag = size * (abs(step) + world.sag[joint]), size * world.sag[joint]
             lever = 1.0 if tree.slides[node] else reach - sign * world.depth[node]
             bend += sag * lever + (0.0 if tree.slides[node] and sign > 0.0 else most * (travel + 0.5 * most * lever))
-            travel += most * lever
+            travel, world.group_joints = travel + most * lever, world.group_joints + 1
     relate(world.group_pose, tree.node_in_base[second_node], tree.node_in_base[first_node])
     store(world.group_motion, 0, into(tree.node_in_base[second_node], moving))
     store(world.group_motion, 3, into(tree.node_in_base[second_node], turning))
@@ -147,14 +148,15 @@ def _open(world: World, count: int, check: int, first_piece: int, second_piece: 
 def _look(world: World, given: Ints, queue: Ints, stretch: int, action: int) -> bool:
     """At one entry, and all that it opens into. What is left in doubt joins the queue. False if a pair is too near."""
     count = _wait(world, 0, given[CHECK], given[FIRST_PIECE], given[SECOND_PIECE])
+    slack = 0.0 if action == TEST_GOAL else 2.0 * _TOLERANCE  # the guard would stop the arm just short of such a goal
     while count:
         count, world.work = count - 1, world.work + 1
         entry = world.waiting[count]
         check, first_piece, second_piece = entry[CHECK], entry[FIRST_PIECE], entry[SECOND_PIECE]
         shape, other, is_bundle = world.links[check, FIRST], world.links[check, SECOND], check >= len(world.lower)
         first = -1 if is_bundle else solid_of(world, shape, first_piece, 0)
-        second, wanted = solid_of(world, other, second_piece, 1), wanted_of(world, check) - 2.0 * _TOLERANCE
-        gap, loss, travel = _measure(world, check, first, second, wanted, wanted if action == TEST else -math.inf)
+        second, wanted = solid_of(world, other, second_piece, 1), wanted_of(world, check) - slack
+        gap, loss, travel = _measure(world, check, first, second, wanted, wanted if action <= TEST_GOAL else -math.inf)
         if gap - loss >= wanted:
             continue
         size = world.sizes[check, RADIUS] if is_bundle else -1.0
@@ -169,11 +171,12 @@ def _look(world: World, given: Ints, queue: Ints, stretch: int, action: int) -> 
         elif max(size, other_size) >= 0.0:
             is_second = other_size > size * (_BUNDLE_FIRST if is_bundle else 1.0)
             count = _open(world, count, check, first_piece, second_piece, is_second)
-        elif action == TEST:
+        elif action <= TEST_GOAL:
             world.failed_pair = check
             return False
         elif action == NOTE_START:
-            world.sizes[check, AT_START], world.sizes[check, AT_ENDS] = gap, max(gap, world.sizes[check, KEPT])
+            least = gap - _TOLERANCE if world.group_joints <= _MOUNTED else world.sizes[check, KEPT]
+            world.sizes[check, AT_START], world.sizes[check, AT_ENDS] = gap, max(gap - _TOLERANCE, least)
         else:
             world.sizes[check, AT_ENDS] = gap
     return True
@@ -205,11 +208,11 @@ def _look_at_all(world: World, entries: Ints, start: int, end: int, queue: Ints,
 
 
 @kernel
-def look_at_posture(world: World, q: Floats, is_an_end: bool, action: int) -> bool:
-    """Whether it is clear. At an end of the route, a pair may be as near as it began."""
+def look_at_posture(world: World, q: Floats, action: int) -> bool:
+    """Whether it is clear. A goal may not be as near as the start was: the guard gives no distance back."""
     _place(world, q, q, q, 0.0, 0.0)
-    world.is_near_start, world.queued = is_an_end or distance(q, world.start) < _NEAR_START, 0
-    world.is_near_start &= action != NOTE_GOAL
+    world.is_near_start = action == NOTE_START or (action == TEST and distance(q, world.start) < _NEAR_START)
+    world.queued = 0
     return _look_at_all(world, world.bundles, 0, world.bundle_count, world.queues[0], 0, action)
 
 

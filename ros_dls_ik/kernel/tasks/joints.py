@@ -110,4 +110,4 @@ def feed_path(task: JointTask, rows: Inequalities, seconds: float) -> None:
     regained = follower.guarded_share + seconds / (seconds + _REGAINING) * (share - follower.guarded_share)
     follower.guarded_share = min(share, regained)
     add(task.velocity, min(follower.guarded_share, follower.most_share), follower.feed)
-    put(task.velocity, min(follower.top_speed / norm(task.velocity), 1.0), task.velocity)
+    put(task.velocity, min(follower.top_speed / (norm(task.velocity) + 1e-100), 1.0), task.velocity)
