@@ -183,3 +183,8 @@ def test_the_shape_behind_unreported_joints_holds_it_wherever_they_are(name, tip
         for others in postures:
             pose = kinematics.poses(np.r_[robot.home, others], [solid.name])[0] @ solid.placement
             assert (((points @ pose[:3, :3].T + pose[:3, 3]) @ ways).max(axis=0) + radius <= outer + 1e-5).all()
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("given", 63), ("cloud", 47)])
+def test_an_arm_with_little_acceleration_stops_before_it_turns_away_from_what_comes(kind, seed):
+    assert approach.ball(six_axes(), kind, GENTLE_SETTINGS, np.random.default_rng(seed)) < 1e-3

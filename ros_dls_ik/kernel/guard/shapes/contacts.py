@@ -161,6 +161,7 @@ def _keep_pair(stop: Stop, contacts: Contacts, pair: int, clearance: float, is_u
             is_inside = can_close and here < kept - _INSIDE
             if is_urgent and gain > _COMING * max(here, kept):
                 _give_way(stop, contacts, pair, point, normal, here)
+                passing = _INSIDE  # turning toward the way out takes longer than stopping
             if is_urgent and here < _TOUCHING * kept:
                 corners = _find_corners(contacts, pair, point, normal)
         else:
