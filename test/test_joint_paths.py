@@ -86,11 +86,11 @@ def test_a_path_that_begins_elsewhere_is_joined_no_faster_than_it_goes():
 def test_what_is_past_is_skipped_so_that_chunks_join_without_a_halt():
     loop, speed = standing(ROBOT, HOME), 0.3 * SWING
     began, times = loop.servo.time, np.arange(-0.2, 0.5, 0.05)
-    for _ in range(8):
+    for _ in range(30):  # each has a point at the very time of a step, but for rounding
         now = loop.servo.time - began
         loop.servo.command_joint_trajectory(began + now + times, HOME + np.outer(np.maximum(now + times, 0), speed))
-        last = loop.run(0.2)
-    assert np.abs(np.array(loop.velocities[last]) - speed).max() < 0.005
+        loop.run(0.2)
+    assert np.abs(np.array(loop.velocities[200:]) - speed).max() < 0.005
 
 
 def test_a_last_velocity_is_not_run_on():

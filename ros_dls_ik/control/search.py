@@ -55,27 +55,17 @@ class Search:
 
     def __init__(self, core: "Core", target: Any, tip: str | None, joints: ArrayLike | None) -> None:
         arm, self._robot, self._settings = core.arm, core.robot, core.settings
-        if (target is None) == (joints is None) or (
-            tip is not None and (target is None or isinstance(target, Mapping))
-        ):
+        is_single = target is not None and not isinstance(target, Mapping)
+        if (target is None) == (joints is None) or (tip is not None and not is_single):
             raise CommandError("a route needs one goal: a target, perhaps with its `tip`; `{tip: target}`; or `joints`")
         self._joints = None if joints is None else self._robot.model.joint_vector(joints, "a route's joints")
-        self._targets = (
-            {} if target is None else self._read(core, target if isinstance(target, Mapping) else {tip: target})
-        )
+        self._targets = {} if target is None else self._read(core, {tip: target} if is_single else target)
         if not core.has_joints:
             raise CommandError("a route begins at the joints of the last step, so call `step` first")
-        self._start, self._is_cancelled = core.estimate(), False
-        self._refusal = core.unprotected or next(
-            (
-                f"{brief(name)} is held in {brief(link)}, which a route would undo"
-                for name, (link, _) in core.grips().items()
-            ),
-            "",
-        )
-        self._limits = [
-            each.copy() for each in (arm.joints.set_speed, arm.joints.set_acceleration, arm.joints.set_jerk)
-        ]
+        self._start, self._is_cancelled, self._refusal = core.estimate(), False, core.unprotected
+        for name, (link, _) in core.grips().items():
+            self._refusal = f"{brief(name)} is held in {brief(link)}, which a route would undo"
+        self._limits = np.array([arm.joints.set_speed, arm.joints.set_acceleration, arm.joints.set_jerk])
         self._range = arm.joints.lower + arm.joints.margin, arm.joints.upper - arm.joints.margin
         self._is_locked = arm.joints.is_locked > 0
         self._tools = arm.bounds.node.copy(), arm.bounds.tip_in_node.copy()

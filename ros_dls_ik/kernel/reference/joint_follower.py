@@ -30,6 +30,7 @@ _ACCELERATION_SHARE = 0.9  # the rest is for corrections
 _RAMP = 1.5  # times what the limiter needs to see, to speed up in full
 _CATCHING_UP = 1.05  # times the path's top speed, at most
 _SLOWEST_RETURN = 0.05  # a second
+_SLIVER = 1e-5  # s; in a shorter piece, rounding would pass for a huge acceleration
 
 
 @struct
@@ -116,8 +117,10 @@ def _skip_the_past(follower: JointFollower, joints: Joints, now: float) -> None:
         copy(points.velocity[1], joints.velocity)
         _keep_between(points.velocity[1], points, 1)
     follower.top_speed = _top_speed(follower)
-    if follower.clock < points.time[points.last]:
-        point = sample(follower.scratch, follower.heading, points, 1, follower.clock)[0]
+    if follower.clock + _SLIVER < points.time[points.last]:
+        point = sample(follower.scratch, follower.heading, points, 1, follower.clock + _SLIVER)[0]
+        follower.clock = max(follower.clock, points.time[point])
+        sample(follower.scratch, follower.heading, points, point, follower.clock)
         copy(points.position[point], follower.scratch)
         copy(points.velocity[point], follower.heading)
         points.time[point] = follower.clock
