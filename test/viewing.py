@@ -67,7 +67,7 @@ def start_all(ros, robot, commanding, shared=(), **settings):
     shared = {"robot": robot, **dict(shared)}
     ros.start("dls_sim", **shared, rate=SLOW["rate"])
     servo = ros.start("dls_servo", **shared | SLOW | {"diagnostics_rate": 20.0} | settings)
-    ros.await_log(viewer, "showing")
+    ros.await_log(viewer, "the joint states have come")  # which aims the camera of every tab that is open by then
     return servo, viewer, address_of(ros, viewer)
 
 

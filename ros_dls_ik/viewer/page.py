@@ -141,6 +141,8 @@ class Page:
             self._aimed_with_states = has_states
             tips = np.array([(servo.base @ pose)[:3, 3] for servo in self._drawings for pose in servo.tip_poses()])
             stage.aim_camera(self._server, *stage.framing(self._links(), tips, self._reach, self._size))
+            if has_states:
+                self._process.log.info("the joint states have come")
 
     def _links(self) -> Matrix:
         """Their places in the scene."""
