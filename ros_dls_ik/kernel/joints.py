@@ -12,7 +12,7 @@ SLACK = 0.03  # of that, what sag may explain
 _JERK_PHASES = 3.0  # times acceleration / jerk that a stop may take longer: unwinding, then ramping in and out
 _SLOW_STOP = 10.0  # s for each rad/s, the cap on that, so that an arm at rest needs no time to stop
 
-_wrapped = kernel(wrapped)
+within_half_a_turn = kernel(wrapped)
 
 
 @struct
@@ -54,7 +54,7 @@ class Joints(Struct):
 @kernel
 def offset_to(joints: Joints, joint: int, goal: float, position: float) -> float:
     """goal - position, the short way round for a joint that wraps."""
-    return _wrapped(goal - position) if joints.wraps[joint] else goal - position
+    return within_half_a_turn(goal - position) if joints.wraps[joint] else goal - position
 
 
 @kernel

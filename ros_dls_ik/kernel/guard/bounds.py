@@ -5,7 +5,7 @@ from typing import Annotated
 
 from ..maths.linear import fill
 from ..maths.spatial import column, compose
-from ..maths.tree import point_jacobian
+from ..maths.tree import Tree, point_jacobian
 from ..runtime.compiler import kernel
 from ..runtime.registry import by_number
 from ..runtime.struct import Floats, Ints, Struct, struct
@@ -27,6 +27,13 @@ class Bounds(Struct):
 
 
 @kernel
+def locate_tip(stop: Stop, bounds: Bounds, tree: Tree, tip: int) -> None:
+    """Fill the stop's `pose` and `jacobian`, on a tree that is placed."""
+    compose(stop.pose, tree.node_in_base[bounds.node[tip]], bounds.tip_in_node[tip])
+    point_jacobian(stop.jacobian, tree, bounds.node[tip], column(stop.pose, 3))
+
+
+@kernel
 def keep_bounds(stop: Stop, bounds: Bounds, tuning: Tuning, is_resting: bool) -> int:
     """The probes are placed. Returns status flags: a tip that is outside shows it even at rest."""
     stop.is_outside = False
@@ -37,8 +44,7 @@ def keep_bounds(stop: Stop, bounds: Bounds, tuning: Tuning, is_resting: bool) ->
             continue
         tree, stop.probe, stop.slot = stop.probes[index].tree, index, 0
         for tip in range(len(bounds.node)):
-            compose(stop.pose, tree.node_in_base[bounds.node[tip]], bounds.tip_in_node[tip])
-            point_jacobian(stop.jacobian, tree, bounds.node[tip], column(stop.pose, 3))
+            locate_tip(stop, bounds, tree, tip)
             for number in range(_COUNT):
                 _keep(number, stop, tuning)
     bounds.any_is_set = stop.slot > 0

@@ -64,6 +64,20 @@ def add(out: Floats, factor: float, a: Floats) -> None:
 
 
 @kernel
+def blend(out: Floats, start: Floats, end: Floats, share: float) -> None:
+    for i in range(len(out)):
+        out[i] = start[i] + share * (end[i] - start[i])
+
+
+@kernel
+def on_parabola(out: Floats, start: Floats, corner: Floats, end: Floats, share: float) -> None:
+    """That heads from the start for the corner, and from there for the end."""
+    for i in range(len(out)):
+        early, late = corner[i] - start[i], end[i] - corner[i]
+        out[i] = start[i] + share * (2.0 * early + share * (late - early))
+
+
+@kernel
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 

@@ -4,6 +4,7 @@ import math
 from typing import Annotated
 
 from ..descent import CONVERGED, Descent, descend
+from ..joints import within_half_a_turn
 from ..maths.axes import keep_controlled, way_to
 from ..maths.linear import clamp, copy, distance
 from ..maths.spatial import compose, copy_pose, displace, length, triple
@@ -91,8 +92,9 @@ def _attempt(goals: Goals, space: Space) -> int:
     for pull in range(_PULLS):
         if not _solve(goals, space):
             return OUT_OF_BOUNDS if pull else OUT_OF_REACH
-        for joint in range(len(q)):  # the short way round
-            q[joint] -= goals.wraps[joint] * math.tau * math.floor((q[joint] - start[joint]) / math.tau + 0.5)
+        for joint in range(len(q)):
+            if goals.wraps[joint]:
+                q[joint] = start[joint] + within_half_a_turn(q[joint] - start[joint])
         if is_inside(space, q, AS_GOAL):
             return _judge(goals, space, q)
         pull_inside(space, q)

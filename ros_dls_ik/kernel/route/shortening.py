@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from ..maths.linear import copy, distance
+from ..maths.linear import blend, copy, distance
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
-from .space import ARRIVED, TRAPPED, Space, blend, is_line_open, stride, uniform
+from .space import ARRIVED, TRAPPED, Space, is_line_open, stride, uniform
 
 MOST_CORNERS = 1024
 _ROUNDS = 4

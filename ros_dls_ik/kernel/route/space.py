@@ -1,12 +1,11 @@
 """Where the arm may be: within its joints' ranges and the tips' bounds, and clear of shapes."""
 
-import math
 from typing import Annotated
 
 from ..guard.bounds import Bounds, keep_bounds
 from ..guard.stop import Stop
 from ..maths.inequalities import clear
-from ..maths.linear import add, clamp, copy, distance, dot, put
+from ..maths.linear import add, blend, clamp, copy, distance, norm, on_parabola
 from ..maths.spatial import store, triple
 from ..maths.tree import place
 from ..runtime.compiler import kernel
@@ -49,19 +48,6 @@ def uniform(space: Space) -> float:
     """Between 0 and 1, by Park and Miller's generator."""
     space.random = space.random * 48271 % _PRIME
     return space.random / _PRIME
-
-
-@kernel
-def blend(out: Floats, start: Floats, end: Floats, share: float) -> None:
-    for joint in range(len(out)):
-        out[joint] = start[joint] + share * (end[joint] - start[joint])
-
-
-@kernel
-def on_parabola(out: Floats, start: Floats, corner: Floats, end: Floats, share: float) -> None:
-    for joint in range(len(out)):
-        early, late = corner[joint] - start[joint], end[joint] - corner[joint]
-        out[joint] = start[joint] + share * (2.0 * early + share * (late - early))
 
 
 @kernel
@@ -116,7 +102,7 @@ def pull_inside(space: Space, q: Floats) -> None:
         for joint in range(len(q)):
             value = stop.rows.normal[stop.row_of[slot], joint]
             row[joint] = value * (q[joint] > space.lower[joint] if value > 0.0 else q[joint] < space.upper[joint])
-        size = math.sqrt(dot(row, row)) + 1e-100
+        size = norm(row) + 1e-100
         add(q, -min((_lack(space, slot, WELL) + _OVER * stop.margin[slot]) / size, _LONGEST_PULL) / size, row)
         for joint in range(len(q)):
             q[joint] = clamp(q[joint], space.lower[joint], space.upper[joint])
@@ -154,8 +140,7 @@ def stride(out: Floats, space: Space, start: Floats, aim: Floats, longest: float
         else:
             blend(out, start, aim, length / way)
             pull_inside(space, out)
-        put(space.corner, 0.5, start)
-        add(space.corner, 0.5, out)
+        blend(space.corner, start, out, 0.5)
         if distance(out, aim) <= way - _LEAST_GAIN * length and _stays_inside(space, start, space.corner, out):
             if length < way and not look_at_posture(space.world, out, TEST):
                 return TRAPPED

@@ -11,7 +11,7 @@ import math
 
 from ..guard.shapes.paths import step_inward
 from ..maths.convex import CYLINDER, from_point, is_plain, separate
-from ..maths.linear import distance
+from ..maths.linear import distance, on_parabola
 from ..maths.pieces import FIRST as FIRST_ITEM
 from ..maths.pieces import INNER, LAST
 from ..maths.spatial import (
@@ -62,11 +62,11 @@ _LOOK, _SEARCH, _FAR_CHECKS = 10, 8, 4  # work, as against 1 for a check of a ba
 
 @kernel
 def _place(world: World, start: Floats, corner: Floats, end: Floats, at: float, half: float) -> None:
-    """On the parabola that heads from the start for the corner, and from there for the end."""
+    """At the middle of a stretch of a parabola."""
     tree = world.tree
+    on_parabola(world.q, start, corner, end, at)
     for joint in range(len(start)):
         early, late = corner[joint] - start[joint], end[joint] - corner[joint]
-        world.q[joint] = start[joint] + at * (2.0 * early + at * (late - early))
         world.step[joint], world.sag[joint] = 2.0 * half * (early + at * (late - early)), abs(late - early) * half**2
     place(tree, world.q)
     for node in range(1, tree.placed):

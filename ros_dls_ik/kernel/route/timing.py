@@ -3,15 +3,15 @@
 import math
 from typing import Annotated
 
-from ..maths.linear import copy, distance, dot, norm, put
-from ..maths.spatial import column, compose
-from ..maths.tree import place, point_jacobian
+from ..guard.bounds import locate_tip
+from ..maths.linear import blend, clamp, copy, distance, dot, fill, norm, on_parabola, put
+from ..maths.tree import place
 from ..reference.joint_points import JointPoints, hold_to_limits, ramp_rates, usable_acceleration
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Spatial, Struct, struct
 from ..tuning import twist_scale
 from .shortening import MOST_CORNERS, Way, length_of
-from .space import Space, blend, is_curve_open, on_parabola
+from .space import Space, is_curve_open
 
 _MOST_STEPS = 12  # in a parabola, for its turn alone
 _SPARE_POINTS = 4096
@@ -40,7 +40,7 @@ def _append(points: JointPoints, start: Floats, corner: Floats, end: Floats, ste
     if early + late < _SAME:
         return
     cosine = (distance(start, end) ** 2 - early**2 - late**2) / (2.0 * early * late + 1e-300)
-    turn = math.acos(min(max(cosine, -1.0), 1.0))
+    turn = math.acos(clamp(cosine, -1.0, 1.0))
     steps = max(math.ceil((early + late) / step), min(math.ceil(turn / _TURN), _MOST_STEPS), 2)
     for index in range(int(points.last >= 0), steps + 1):
         point, share = points.last + 1, index / steps
@@ -83,8 +83,7 @@ def _cap_at(schedule: Schedule, space: Space, point: int) -> float:
     if min(space.tuning.max_linear_speed, space.tuning.max_angular_speed) < math.inf:
         place(tree, schedule.points.position[point])
         for tip in range(len(space.bounds.node)):
-            compose(stop.pose, tree.node_in_base[space.bounds.node[tip]], space.bounds.tip_in_node[tip])
-            point_jacobian(stop.jacobian, tree, space.bounds.node[tip], column(stop.pose, 3))
+            locate_tip(stop, space.bounds, tree, tip)
             for axis in range(6):
                 schedule.twist[axis] = rate * dot(stop.jacobian[axis], schedule.points.velocity[point])
             rate *= twist_scale(space.tuning, schedule.twist)
@@ -99,7 +98,7 @@ def time_way(schedule: Schedule, way: Way, space: Space) -> None:
     points.first, points.steps = 0, 1
     if points.last < 2:
         points.last, points.time[0] = 0, 0.0
-        put(points.velocity[0], 0.0, way.corner[0])
+        fill(points.velocity[0], 0.0)
     copy(points.position[points.last], way.corner[way.count - 1])
     for point in range(points.last + 1):
         points.square[point] = _cap_at(schedule, space, point) ** 2 * (0 < point < points.last)
