@@ -70,7 +70,7 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
         ("guard", (*EVERYWHERE, "guard.")),
         ("reference", (*EVERYWHERE, "reference.", "guard.braking.")),
         ("tasks", (*EVERYWHERE, "reference.", "guard.braking.", "touch.", "tasks.")),
-        ("route", (*EVERYWHERE, "guard.", "descent.", "reference.joint_points.", "route.")),
+        ("route", (*EVERYWHERE, "guard.", "descent.", "reference.joint_points.", "mobile.plane.", "route.")),
         ("touch", (*EVERYWHERE, "estimate.", "touch.")),
         ("solve", (*EVERYWHERE, "solve.", "guard.braking.", "guard.limiter.", "tasks.rows.", "tasks.posture.")),
     ],

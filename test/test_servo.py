@@ -404,7 +404,8 @@ def test_a_result_describes_itself_and_its_copy_stays():
     assert "status=OK" in text and "sigma_min=0.1" in text and "status=IDLE" in repr(run.out.tips["panda_hand_tcp"])
     assert kept.status == 0 and kept.velocity.any() and kept.nearest_pair[1] == "floor" and "status=OK" in repr(kept)
     assert kept.copy().tips["panda_hand_tcp"].achieved[0] == pytest.approx(0.1) and kept.pose[0, 3] < run.out.pose[0, 3]
-    assert [name for name in dir(run.out) if not name.startswith("_") and not hasattr(kept, name)] == ["position"]
+    lacking = [name for name in dir(run.out) if not name.startswith("_") and not hasattr(kept, name)]
+    assert lacking == ["base_twist", "position"]
 
 
 @pytest.mark.parametrize("output", ["velocity", "position"])

@@ -1,5 +1,6 @@
-"""A stand-in for a robot's joints."""
+"""A stand-in for a robot's joints, and for its wheels."""
 
+import cmath
 import math
 from collections import deque
 
@@ -61,3 +62,30 @@ class Plant:
         """What its encoders make of true positions."""
         q = q + self._random.normal(0.0, self._noise, len(q)) if self._noise else q
         return np.round(q / self._resolution) * self._resolution if self._resolution else q
+
+
+class Wheels:
+    """A mobile base at `place`: x, y and yaw in odom. Its command is vx, vy and wz in its own axes.
+
+    The wheels lose the share `slip` of it. A differential base ignores vy. The odometry tells the true place.
+    """
+
+    def __init__(
+        self, place: Vector, is_differential: bool, delay: float = 0.0, lag: float = 0.0, slip: float = 0.0
+    ) -> None:
+        self.place, self._ways = np.array(place, dtype=float), np.array([1.0, not is_differential, 1.0])
+        self._drives = Plant(np.zeros(3), delay, lag)
+        self._drives.override = 1.0 - slip
+
+    @property
+    def twist(self) -> Vector:
+        return self._drives.velocity
+
+    def command(self, twist: Vector) -> None:
+        self._drives.command(self._ways * twist)
+
+    def advance(self, seconds: float) -> None:
+        self._drives.advance(seconds)
+        forward, leftward, turn = self.twist * seconds
+        way = complex(forward, leftward) * cmath.rect(1.0, self.place[2] + 0.5 * turn)
+        self.place = self.place + (way.real, way.imag, turn)

@@ -77,7 +77,7 @@ class Core:
         self.output, estimator = output, self.arm.estimator
         estimator.setpoint.is_trajectory, estimator.setpoint.awaits_caller = output == "trajectory", awaits_caller
         estimator.is_spring = estimator.screen.is_wary = output != "velocity"
-        self.names = Names.of(self.robot.tips, self.robot.joint_names, output != "velocity")
+        self.names = Names.of(self.robot.tips, self.robot.joint_names, output != "velocity", bool(self.robot.mobile))
 
     @property
     def result(self) -> StepResult:
@@ -264,6 +264,15 @@ class Core:
         seen = self.arm.estimator
         seen.knows_freshness, seen.screen.is_wary, seen.screen.is_fresh = True, True, is_fresh
 
+    def set_odometry_age(self, age: float | None) -> None:
+        """For the next step's first joints: the s since their stamp, or None if they are the last reading again."""
+        wheels = self.arm.bases[0].wheels
+        wheels.estimator.knows_freshness, wheels.estimator.screen.is_fresh, wheels.age = (
+            True,
+            age is not None,
+            age or 0.0,
+        )
+
     def end_targets_when_reached(self) -> None:
         self.arm.ends_when_reached = True
 
@@ -317,4 +326,7 @@ class Core:
 
     def estimate(self) -> Matrix:
         """The joints that the tasks steer."""
-        return self.arm.state.steered.copy()
+        q = self.arm.state.steered.copy()
+        for base in self.arm.bases:
+            q[: len(base.wheels.final)] = base.wheels.final
+        return q

@@ -272,7 +272,10 @@ class Guard:
         table = self.table
         partners = [self._partners.get(solid.name, frozenset()) for solid in slots.values()]
         rows = {names: [names.isdisjoint((own.name, *own.aliases)) for own in table.moving] for names in set(partners)}
-        table.choose(table.pairs_of(list(slots)), np.array([rows[names] for names in partners], bool).ravel())
+        is_checked = np.array([rows[names] for names in partners], bool)
+        if _FLOOR in slots:
+            is_checked[list(slots).index(_FLOOR)] &= ~table.rolls
+        table.choose(table.pairs_of(list(slots)), is_checked.ravel())
 
     def _fill_slots(self, slots: Mapping[int, Solid | None]) -> None:
         """All in one go: one by one, a scene in which everything has moved would hold up several ticks."""

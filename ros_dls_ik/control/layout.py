@@ -42,6 +42,7 @@ class Layouts:
         self.settings, self._metrics = settings, tip_metrics(robot, settings)
         self._robot, self.tools = robot, Tools(robot, settings.tool_offset)
         self._is_free = ~locked_mask(robot, settings.locked_joints)
+        self._is_arm = np.arange(len(robot.joint_names)) >= robot.model.base_count  # a mobile base is solved apart
         self._jacobians = np.stack([self._sample(tip, None) for tip in range(len(robot.tips))], axis=1)
         self._known: dict[Told, Layout] = {}
 
@@ -101,6 +102,8 @@ class Layouts:
         ranks = [_TIED if node else rank for rank, (_, node) in zip(given, told, strict=True)]
         commanded = [tip for tip, count in enumerate(counts) if count]
         above: Rows = []
+        whole, jacobians = jacobians, jacobians * self._is_arm
+        in_use = in_use * self._is_arm
         levels, split, reached, tie_levels = [], [False] * len(counts), 0, 0
         for rank in sorted({ranks[tip] for tip in commanded}):
             rows = [
@@ -110,7 +113,7 @@ class Layouts:
                 if ranks[tip] == rank and self._metrics[tip, axis]
             ]
             parts = [[row for row in rows if row[1] < 3], [row for row in rows if row[1] >= 3]]
-            automatic = settings.priority == "auto" and _rank(jacobians, above + rows) < reached + len(rows)
+            automatic = settings.priority == "auto" and _rank(whole, above + rows) < _rank(whole, above) + len(rows)
             if all(parts) and (automatic or settings.priority == "position"):
                 for tip, _ in parts[1]:
                     split[tip] = True

@@ -5,7 +5,6 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import CommandError, brief, unknown
@@ -14,6 +13,8 @@ from ..kernel.estimate.history import ENTRIES, SPACING
 from ..kernel.guard.shapes.movers import Movers
 from ..model.poses import Matrix
 from ..model.robot import Robot
+from .base import place_of
+from .history import shown_lately
 
 _REMEMBERED = (ENTRIES - 2) * SPACING  # s
 _STEADY_REPORTS = 0.1  # s between two reports of other joints, within which they moved evenly
@@ -89,25 +90,17 @@ class Links:
     def _positions_at(self, stamp: float | None, what: str) -> Matrix:
         if not self._arm.state.has_started:
             raise CommandError(f"{what} moves with the joints, and no step has reported them yet")
-        positions, timing = self._arm.tree.position.copy(), self._arm.joints.timing
+        positions, timing, age = self._arm.tree.position.copy(), self._arm.joints.timing, 0.0
         if stamp is not None:
-            age = timing.time - timing.period - stamp
+            age = max(timing.time - timing.period - stamp, 0.0)
             if age > _REMEMBERED:
                 raise CommandError(f"{what} moves, and where it stood {age:.1f} s ago is no longer known")
-            positions[: self._count] -= self._shown_lately(max(age, 0.0))
+            positions[: self._count] -= shown_lately(self._arm.estimator.history, age)
             if self._others:
                 positions[self._count :] = self._others_at(stamp)
+        if self._arm.is_mobile:
+            positions[: self._arm.joints.base_count] = place_of(self._arm, age)
         return positions
-
-    def _shown_lately(self, seconds: float) -> Matrix:
-        """The travel that the joint states showed in the last so many s."""
-        history = self._arm.estimator.history
-        entries, count, since = history.shown_entries, history.count, history.since
-        if seconds <= since:
-            return (history.shown - entries[count % ENTRIES]) * (seconds / since if since else 0.0)
-        back, share = divmod((seconds - since) / SPACING, 1.0)
-        later, earlier = entries[(count - int(back) - np.arange(2)) % ENTRIES]
-        return history.shown - later + share * (later - earlier)
 
     def _others_at(self, stamp: float) -> Matrix:
         reports = list(self._others)

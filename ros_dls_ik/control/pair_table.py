@@ -43,6 +43,7 @@ class PairTable:
         most_clearance = model.most_clearance | model.carried_pairs(carried)
         moving = model.moving + [s for s in range(len(model.solids), len(solids)) if model.is_driven(nodes[s])]
         self.first_slot, self.moving, self.width = len(solids), [solids[shape] for shape in moving], len(moving)
+        self.rolls = np.array([model.only_rolls(nodes[shape]) for shape in moving], bool)  # so it keeps its height
         self.own_pairs, self.first_slot_pair = len(model.self_pairs), len(most_clearance)
         self.solids: list[Solid | None] = [None] * (len(solids) + slots)
         self._compounds: dict[int, Pieces] = {}  # by shape

@@ -18,12 +18,13 @@ class Names(NamedTuple):
     tips: Sequence[str]
     joints: Sequence[str]
     has_position: bool
+    has_base: bool
     velocity: slice
     first_tip: int
 
     @classmethod
-    def of(cls, tips: Sequence[str], joints: Sequence[str], has_position: bool) -> "Names":
-        return cls(tips, joints, has_position, _row(at.VELOCITY, len(joints)), record_size(len(joints), 0))
+    def of(cls, tips: Sequence[str], joints: Sequence[str], has_position: bool, has_base: bool) -> "Names":
+        return cls(tips, joints, has_position, has_base, _row(at.VELOCITY, len(joints)), record_size(len(joints), 0))
 
 
 def record_size(joints: int, tips: int) -> int:
@@ -177,6 +178,18 @@ class StepResult(TipResult):
     def robot_lag(self) -> float:
         """The s from a command to its effect in the joint states, as in use: measured, unless the setting fixes it."""
         return self._record.item(at.LAG)
+
+    @property
+    def base_twist(self) -> Matrix:
+        """What to send a mobile base: vx, vy and wz in the axes of its own link. `velocity` has the same in odom."""
+        if not self._names.has_base:
+            raise AttributeError("a result has a base_twist only for a robot that was loaded with `mobile`")
+        return self._record[at.BASE_TWIST : at.FIGURES]
+
+    @property
+    def base_lag(self) -> float:
+        """As `robot_lag`, from a mobile base's command to its odometry. It is always measured."""
+        return self._record.item(at.BASE_LAG)
 
     @property
     def stuck_joints(self) -> list[str]:

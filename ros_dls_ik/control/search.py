@@ -20,8 +20,9 @@ from ..kernel.route.timing import MOST_POINTS
 from ..kernel.tasks.joints import ARRIVED
 from ..model.poses import Matrix, as_pose
 from ..model.robot import Robot
+from .base import base_for
 from .route import Route, no_route
-from .setup import fill_tree, sizes_of, write_tuning
+from .setup import fill_tree, locked_mask, sizes_of, write_tuning
 from .snapshot import Snapshot
 from .tools import write_axes
 
@@ -46,6 +47,7 @@ def _new_plan(robot: Robot) -> Plan:
     space.stop.probes[HERE].attach("tree", space.world.tree)
     space.stop.probes[HERE].is_used, space.stop.delay = True, 1.0
     descent, plan.goals.wraps[:] = plan.goals.descent, robot.model.wraps
+    space.is_differential = robot.mobile == "differential"
     descent.damping, descent.step_size, descent.max_step = -1.0, 1.0, _MAX_STEP
     return plan
 
@@ -67,7 +69,13 @@ class Search:
             self._refusal = f"{brief(name)} is held in {brief(link)}, which a route would undo"
         self._limits = np.array([arm.joints.set_speed, arm.joints.set_acceleration, arm.joints.set_jerk])
         self._range = arm.joints.lower + arm.joints.margin, arm.joints.upper - arm.joints.margin
-        self._is_locked = arm.joints.is_locked > 0
+        self._is_locked, self._base = arm.joints.is_locked > 0, slice(self._robot.model.base_count)
+        self._is_locked[self._base] = is_parked = locked_mask(self._robot, core.settings.locked_joints)[
+            self._base
+        ].any()
+        self._may_drive = bool(self._robot.mobile) and not is_parked
+        if self._may_drive:  # its limits are in its own axes, and a route's in odom
+            self._limits[:, :2] = self._limits[:, :2].min(axis=1, keepdims=True) * [[1.0], [0.5**0.5], [0.5**0.5]]
         self._tools = arm.bounds.node.copy(), arm.bounds.tip_in_node.copy()
         self._others = arm.tree.position.copy()
         self._scene = Snapshot(core.guard.table if core.guard and arm.guards_collisions else None)
@@ -91,7 +99,19 @@ class Search:
 
     def run(self, timeout: float) -> Route:
         """Python's other threads run meanwhile. The straight line is tried, however short the timeout."""
-        deadline, (lower, upper) = time.monotonic() + timeout, self._free_range()
+        deadline = time.monotonic() + timeout
+        route = self._search(
+            self._start, deadline - 0.5 * timeout * (self._may_drive and self._joints is None), timeout
+        )
+        if route.found or not self._may_drive or self._joints is not None or self._refusal or self._is_cancelled:
+            return route
+        index, (target, _, counted) = next(iter(self._targets.items()))
+        seed = base_for(self._robot, self._start, self._robot.tips[index], target, bool(counted[3:].all()))
+        return self._search(seed, deadline, timeout)
+
+    def _search(self, seed: Matrix, deadline: float, timeout: float) -> Route:
+        """A mobile base stays, unless the seed or a goal's joints have it somewhere else."""
+        lower, upper = self._free_range(seed)
         is_possible, remark = self._limit_joints(lower, upper)
         if self._refusal or not is_possible:
             return no_route(self._refusal or remark, len(lower))
@@ -100,6 +120,7 @@ class Search:
         except IndexError:
             plan = _new_plan(self._robot)
         self._write(plan, lower, upper)
+        plan.goals.seed[:] = seed
         work_on = entries().work_on
         while work_on(plan) < FOUND and time.monotonic() < deadline and not self._is_cancelled:
             pass
@@ -108,14 +129,16 @@ class Search:
         _idle_plans(self._robot).append(plan)
         return route
 
-    def _free_range(self) -> tuple[Matrix, Matrix]:
+    def _free_range(self, seed: Matrix) -> tuple[Matrix, Matrix]:
         """A joint that is locked, or that moves none of the tips that have a target, stays."""
         model, start, (lower, upper) = self._robot.model, self._start, self._range
         moves = np.full(len(start), not self._targets)
         for index in self._targets:
             moves[[each for each in model.kinematics.sources_moving(model.tips[index]) if each < len(start)]] = True
         moves &= ~self._is_locked
-        goal = start if self._joints is None else np.where(model.wraps, start, self._joints)
+        goal = seed if self._joints is None else np.where(model.wraps, start, self._joints)
+        is_near = self._joints is not None and np.abs(model.way_to(self._joints, start)[self._base]).sum() <= AS_LOCKED
+        moves[self._base] &= not is_near and (self._joints is not None or seed is not self._start)
         lower = np.where(lower > -1e3, lower, np.minimum(start, goal) - _WINDING)
         upper = np.where(upper < 1e3, upper, np.maximum(start, goal) + _WINDING)
         return np.where(moves, np.minimum(lower, start), start), np.where(moves, np.maximum(upper, start), start)
@@ -127,7 +150,7 @@ class Search:
         robot, start, way = self._robot, self._start, self._joints - self._start
         goal = np.where(robot.model.wraps & (np.abs(way) > math.pi), start + wrapped(way), self._joints)
         self._joints = np.clip(goal, lower, upper)
-        short = np.abs(goal - self._joints) - np.where(self._is_locked, AS_LOCKED, ARRIVED)
+        short = np.abs(goal - self._joints) - np.where(lower == upper, AS_LOCKED, ARRIVED)
         is_denied = (short > 0.0) & (self._is_locked | (np.clip(goal, robot.limits.lower, robot.limits.upper) != goal))
         joint = int(np.argmax(is_denied if is_denied.any() else short))
         name = f"joint {brief(robot.joint_names[joint])}"

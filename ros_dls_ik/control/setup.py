@@ -15,6 +15,7 @@ from ..kernel.solve.methods import METHODS
 from ..kernel.tuning import Tuning
 from ..model.robot import Robot
 from ..model.robot_model import weakest_gains
+from .base import add_base, apply_to_base
 from .result import record_size
 from .settings import AXES, Settings, split_axes
 from .tools import tools_in_tips, write_axes
@@ -53,7 +54,7 @@ def fill_tree(tree: Tree, robot: Robot) -> None:
         getattr(tree, name)[:] = [getattr(node, name) for node in kinematics.nodes]
     tree.node_in_base[:] = np.eye(4)
     tree.position[:] = kinematics.neutral
-    tree.placed = kinematics.chain_nodes
+    tree.placed, tree.base_count = kinematics.chain_nodes, robot.model.base_count
 
 
 def new_arm(robot: Robot, period: float) -> Arm:
@@ -79,12 +80,14 @@ def new_arm(robot: Robot, period: float) -> Arm:
     arm.state.estimate[:] = arm.state.reckoned[:] = arm.problem.posture.rest[:] = robot.home
     arm.problem.posture.is_rest_known = robot.model.given_home is not None
     arm.estimator.screen.speed[:] = np.minimum(robot.limits.velocity, _ANY_SPEED)
+    if robot.mobile:
+        fill_tree(add_base(arm, robot, sizes_of(robot)).drive.stance.tree, robot)
     return arm
 
 
 def robot_defaults(robot: Robot) -> dict[str, Any]:
     """Defaults that suit this robot: its preset's, and less damping for a mechanism of a finger's size."""
-    typical = float(np.quantile(weakest_gains(robot.model.samples[1][:, :, :3]), 0.9))
+    typical = float(np.quantile(weakest_gains(robot.model.samples[1][:, :, :3, robot.model.base_count :]), 0.9))
     scale = round(min(1.0, max(typical / _ARM_SIZED, _LEAST_SCALE)), 2)
     lengths = {
         name: round(scale * getattr(Settings, name), 6)
@@ -167,6 +170,8 @@ def apply_settings(arm: Arm, robot: Robot, settings: Settings) -> None:
     joints.margin[:] = np.minimum(margin, (limits.upper - limits.lower) / 4)
     arm.solver.qp.freedom[:] = np.power(settings.joint_weights or 1.0, -0.5)
     joints.is_locked[:], joints.any_is_locked = locked_mask(robot, settings.locked_joints), bool(settings.locked_joints)
+    if robot.mobile:
+        apply_to_base(arm)
     _apply_bounds(arm)
     _apply_payloads(arm, robot, settings.payload)
 

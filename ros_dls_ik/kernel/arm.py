@@ -10,6 +10,7 @@ from .guard.stop import Stop
 from .joints import Joints
 from .latch import Latch
 from .maths.tree import Tree
+from .mobile.base import Base
 from .runtime.struct import Floats, PerJoint, Struct, struct
 from .solve.problem import Level, Problem
 from .solve.solver import Solver
@@ -34,6 +35,8 @@ class Arm(Struct):
 
     estimator: Estimator
     latch: Latch
+    is_mobile: bool
+    bases: Annotated[list[Base], 0]  # then it has one
 
     mode: int
     command: int  # the newest one's number

@@ -13,6 +13,8 @@ from .maths.inequalities import clear
 from .maths.linear import copy, fill, norm
 from .maths.spatial import is_pose, set_identity
 from .maths.tree import place
+from .mobile.jog import take_command
+from .mobile.wheels import assume_rest
 from .reference.stream import forget_stream
 from .runtime.compiler import kernel
 from .runtime.struct import Floats
@@ -94,6 +96,8 @@ def _accept_joints(arm: Arm, kind: int) -> int:
         latch.let_go(arm.latch, 2 * arm.tip_count)
         abandon(arm)
     elif latch.admit(arm.latch, 2 * arm.tip_count):
+        if arm.is_mobile:
+            take_command(arm.bases[0].jog, arm.bases[0].wheels, task, kind != JOG, kind == FOLLOW)
         task.follower.is_playing &= arm.mode == JOINTS and task.has_path and kind == FOLLOW
         is_same = task.follower.is_playing or (arm.latch.gap < _SAME_MOTION and carries_on(task, kind != JOG))
         if arm.mode != JOINTS or not is_same:
@@ -211,6 +215,8 @@ def intervene(arm: Arm, action: int, value: int) -> None:
         for sent in (arm.joints.velocity, arm.joints.acceleration, arm.state.leak):
             fill(sent, 0.0)
         disturb(arm.estimator.fit, False)
+        if arm.is_mobile:
+            assume_rest(arm.bases[0].wheels)
         arm.estimator.intent.is_resting = True
     else:
         abandon(arm)

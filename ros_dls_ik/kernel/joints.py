@@ -23,6 +23,7 @@ class Joints(Struct):
     wraps: Annotated[Ints, "joints"]  # 1 if a full turn changes nothing
     is_locked: Annotated[Ints, "joints"]
     any_is_locked: bool
+    base_count: int  # so many of the first are a mobile base's, which `mobile/` moves; they are locked here
     in_use: PerJoint  # 1 for those that move a commanded tip; the others stay still
     lower: PerJoint
     upper: PerJoint

@@ -4,11 +4,15 @@ It holds the figures of the arm, then the rows that have a number for each joint
 """
 
 from .arm import TIPS, Arm
+from .maths.spatial import store, triple
+from .mobile.plane import YAW, turned
+from .mobile.wheels import next_place
 from .runtime.compiler import kernel
 from .runtime.struct import Floats
 from .status import BLOCKED, REACHED
 
-STATUS, COMMAND, SIGMA_MIN, DAMPING, DISTANCE, LAG, FIGURES = range(7)
+STATUS, COMMAND, SIGMA_MIN, DAMPING, DISTANCE, LAG, BASE_LAG, BASE_TWIST = range(8)
+FIGURES = BASE_TWIST + 3
 VELOCITY, POSITION, AT_LIMIT, STUCK, ROWS = range(5)
 REQUESTED, SENT, ACHIEVED, RESIDUAL, POSE_ERROR, POSE, WRENCH, BLOCK = (
     2,
@@ -39,6 +43,12 @@ def write_record(arm: Arm) -> None:
         record[FIGURES + POSITION * count + joint] = arm.estimator.setpoint.position[joint]
         record[FIGURES + AT_LIMIT * count + joint] = arm.joints.at_limit[joint]
         record[FIGURES + STUCK * count + joint] = arm.estimator.following.culprits[joint]
+    if arm.is_mobile:
+        wheels = arm.bases[0].wheels
+        record[BASE_LAG] = wheels.state.lag
+        _write(record, BASE_TWIST, wheels.joints.velocity)
+        store(record, FIGURES + VELOCITY * count, turned(wheels.reading[YAW], triple(wheels.joints.velocity, 0)))
+        store(record, FIGURES + POSITION * count, next_place(wheels))
     for index in range(arm.tip_count):
         tip, start = arm.tips[index], FIGURES + ROWS * count + BLOCK * index
         record[start + STATUS] = arm.status & ~(BLOCKED | REACHED) | tip.status if arm.mode == TIPS else arm.status

@@ -15,7 +15,11 @@ from .guard.stop import predict_stop
 from .joints import hold_locked
 from .maths.inequalities import clear
 from .maths.linear import add, all_finite, copy, fill, largest, put
-from .maths.spatial import size_by
+from .maths.spatial import ZERO, size_by, store
+from .mobile import base as mobile
+from .mobile.drive import forget_drive
+from .mobile.jog import show_base
+from .mobile.wheels import is_under_way, send
 from .record import write_record
 from .report import report, report_singularity
 from .runtime.compiler import kernel
@@ -27,6 +31,7 @@ from .status import (
     BAD_INPUT,
     BLOCKED,
     COLLISION,
+    FORCE_LIMIT,
     IDLE,
     JOINT_LIMIT,
     OVERLOADED,
@@ -35,10 +40,12 @@ from .status import (
     SPEED_LIMIT,
     STALE_STATE,
     UNPROTECTED,
+    WORKSPACE_LIMIT,
 )
 from .tasks.joints import aim_joints, feed_path, is_on_path
 from .tasks.kinds import aim
 from .tasks.posture import aim_posture
+from .tasks.progress import forget_progress
 from .tasks.spring import is_springy
 from .timing import is_starved
 from .touch.limit import keep_force_limits
@@ -78,10 +85,12 @@ def _estimate(arm: Arm) -> None:
     """Take in the time and the joints, and end the command on any fault."""
     estimator, intent, state, posture = arm.estimator, arm.estimator.intent, arm.state, arm.problem.posture
     intent.is_commanded, intent.may_go_on = arm.mode != STOP, latch.may_go_on(arm.latch)
-    fault = take_reading(estimator, arm.joints, arm.tuning)
+    fault = mobile.observe(arm.bases[0]) if arm.is_mobile else 0
+    fault |= take_reading(estimator, arm.joints, arm.tuning)
     if fault:
         latch.trip(arm.latch, fault, True)
     interruption = arm.latch.imposed | (BAD_INPUT if estimator.is_refused or estimator.screen.doubt > 0.0 else 0)
+    interruption |= BAD_INPUT if arm.is_mobile and arm.bases[0].wheels.estimator.is_refused else 0
     interruption |= _judge_sensors(arm) if arm.has_touch else 0
     interruption |= UNPROTECTED if arm.contacts.doubtful_pair >= 0 else 0
     latch.interrupt(arm.latch, interruption & ~PAUSED, arm.joints.timing.elapsed)
@@ -96,6 +105,10 @@ def _estimate(arm: Arm) -> None:
     if intent.is_resting and state.has_started and not posture.is_rest_known:
         copy(posture.rest, state.measured)  # then it is the posture in which the first command finds the arm
         posture.is_rest_known = intent.is_commanded
+    if arm.is_mobile:
+        mobile.stand_on_base(arm.bases[0])
+        if arm.bases[0].wheels.has_jumped or arm.bases[0].wheels.foreign_for > 0.0:
+            latch.conclude(arm.latch, 0, state.estimate)
 
 
 @kernel
@@ -139,14 +152,37 @@ def _aim(arm: Arm) -> None:
         if arm.is_stalled and arm.context.status & COLLISION and not intent.has_targets:  # it would only creep
             fill(problem.posture.velocity, 0.0)
     elif arm.mode == JOINTS:
+        if arm.is_mobile:
+            show_base(arm.bases[0].jog, arm.bases[0].wheels, arm.joint_task, arm.tuning)
         arm.status |= aim_joints(arm.joint_task, joints, state, arm.tuning.gain)
+        arm.status |= mobile.aim_for_joints(arm.bases[0], arm.joint_task) if arm.is_mobile else 0
         is_busy = not (arm.ends_when_reached and arm.joint_task.has_landed)
         intent.has_targets = arm.joint_task.is_target
         intent.is_still = intent.has_targets and not is_on_path(arm.joint_task)
+    if arm.is_mobile and arm.mode == TIPS:  # the arm makes up for the base until that stands
+        is_busy |= is_under_way(arm.bases[0].wheels) or (intent.has_targets and arm.bases[0].wheels.foreign_for > 0.0)
     if arm.mode != STOP and not is_busy:
         end_commands(arm)
         if intent.has_targets:
             latch.conclude(arm.latch, REACHED, state.estimate)
+
+
+@kernel
+def _drive(arm: Arm) -> None:
+    """Choose a mobile base's velocity. While it gains ground, no command is blocked."""
+    base, last = arm.bases[0], arm.context.status
+    if arm.mode == TIPS:
+        is_own_pair = arm.contacts.nearest_pair < arm.contacts.own_pairs
+        may_help = not last & (WORKSPACE_LIMIT | FORCE_LIMIT) and (is_own_pair or not last & COLLISION)
+        arm.status |= mobile.drive_for_tips(base, may_help)
+    elif arm.mode == JOINTS:
+        arm.status |= mobile.drive_for_joints(base, arm.joint_task)
+    else:
+        forget_drive(base.drive)
+    if arm.mode != STOP and base.is_advancing:
+        forget_progress(arm.joint_task.progress)
+        for index in range(arm.tip_count):
+            forget_progress(arm.tips[index].progress)
 
 
 @kernel
@@ -171,6 +207,10 @@ def _constrain(arm: Arm) -> None:
             arm.status |= keep_force_limits(
                 stop.rows, tip.touch, tip.jacobian, tip.requested, arm.tuning, joints.timing.elapsed
             )
+    if arm.mode == JOINTS and arm.joint_task.has_path:
+        feed_path(arm.joint_task, stop.rows, joints.timing.elapsed)
+    if arm.is_mobile:
+        _drive(arm)
     if joints.any_is_locked:
         leave_out_locked(stop.rows, joints)
 
@@ -185,8 +225,6 @@ def _solve(arm: Arm) -> None:
         for index in range(problem.level_count):
             fill(problem.levels[index].last_step, 0.0)
         if arm.mode == JOINTS:
-            if arm.joint_task.has_path:
-                feed_path(arm.joint_task, problem.rows, arm.joints.timing.elapsed)
             arm.status |= solve_joints(solved, arm.solver, problem, arm.joint_task.velocity)
     report_singularity(arm)
     if arm.mode != STOP and not all_finite(solved):
@@ -201,6 +239,8 @@ def _solve(arm: Arm) -> None:
     speed = min(limited, crowded, task_scale(problem, solved) if arm.mode == TIPS else 1.0)
     arm.status |= SPEED_LIMIT if speed == limited < _NOTICED else OVERLOADED if speed == crowded < _NOTICED else 0
     put(solved, speed, solved)
+    if arm.is_mobile:
+        mobile.add_makeup_for_base(arm.bases[0], solved)
 
 
 @kernel
@@ -221,6 +261,9 @@ def _guard(arm: Arm) -> None:
         keep_ties(wanted, problem, arm.solver.qp.basis, arm.ties)
     hold_locked(wanted, joints)
     add(wanted, -1.0, state.leak)
+    if arm.is_mobile:
+        arm.status |= send(arm.bases[0].wheels, arm.mode == STOP or problem.rows.stop_flags != 0)
+        store(joints.velocity, 0, ZERO)
     flags = advance(joints, state.reckoned, wanted)
     if flags & JOINT_LIMIT:  # the limiter has the last word on what progress is made
         copy(arm.joints.solved, joints.velocity)
@@ -238,6 +281,8 @@ def tick(arm: Arm) -> None:
     _solve(arm)
     _guard(arm)
     note_sent(arm.estimator, joints)
+    if arm.is_mobile:
+        mobile.show_motion(arm.bases[0])
     report(arm)
 
     is_moving = largest(joints.velocity) > 0.0

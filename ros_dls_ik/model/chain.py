@@ -79,7 +79,8 @@ def chain_joints(description: Description, base: str, tips: Sequence[str]) -> tu
                 names[leader] = None
             elif joint.type != "fixed":
                 raise DescriptionError(
-                    f"joint {brief(joint.name)} is {joint.type}, which cannot be servoed; choose a base past it"
+                    f"joint {brief(joint.name)} is {joint.type}, which cannot be servoed; choose a base past it, "
+                    "or give `mobile` if it stands for a mobile base"
                 )
         if not _is_moved(description, base, tip):
             raise DescriptionError(f"no joint moves the tip {brief(tip)} relative to the base {brief(base)}")

@@ -161,6 +161,10 @@ class CollisionModel:
     def is_driven(self, node: int) -> bool:
         return bool(self._driven_nodes(node))
 
+    def only_rolls(self, node: int) -> bool:
+        """Whether no joint of the chain moves it but a mobile base's."""
+        return max(self._driven_nodes(node), default=0) <= self._robot.model.base_count
+
     def carried_pairs(self, carried: Sequence[Carried]) -> dict[tuple[int, int], float]:
         """As `most_clearance`, for carried solids numbered after the `solids`: with each other, and with the links.
 
@@ -193,10 +197,11 @@ class CollisionModel:
             return ""
         attachments = self._robot.model.kinematics.attachments
         moving = [why for link, why in self.lost.items() if self.is_driven(attachments[link][0])]
+        lifted = [link for link in self.lost if not self.only_rolls(attachments[link][0])]
         carries = any(isinstance(each, Carried) for each in obstacles)
         checks = {
             "set self_collision to false": self_collision,
-            "set floor to -inf": moving and math.isfinite(floor),
+            "set floor to -inf": lifted and math.isfinite(floor),
             "remove the obstacles": moving and obstacles,
             "put down what is carried": carries and not moving,
         }
@@ -210,11 +215,11 @@ class CollisionModel:
 
     def stands_over_the_ground(self, gap: float) -> bool:
         """Whether all is so far over the base's height at home, but for what only spins upright on the first joint."""
-        robot, ground = self._robot, Placed(floor_at(0.0), np.eye(4))
+        robot, ground, base_count = self._robot, Placed(floor_at(0.0), np.eye(4)), self._robot.model.base_count
         for shape in (each for number, each in enumerate(self._place(robot.home)) if number in self.moving):
-            axis = robot.jacobian(robot.home, shape.solid.name)[3:].sum(axis=1)
-            is_on_first = len(self._driven_nodes(robot.model.kinematics.attachments[shape.solid.name][0])) == 1
-            only_spins = is_on_first and math.hypot(*axis[:2]) < _PARALLEL * abs(axis[2])
+            axis = robot.jacobian(robot.home, shape.solid.name)[3:, base_count:].sum(axis=1)
+            movers = len(self._driven_nodes(robot.model.kinematics.attachments[shape.solid.name][0])) - base_count
+            only_spins = movers == 0 or (movers == 1 and math.hypot(*axis[:2]) < _PARALLEL * abs(axis[2]))
             if not only_spins and shape.measure(ground).min_distance < gap:
                 return False
         return True

@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from ..errors import DescriptionError, brief
 from .description import Description, Joint
 from .limits_file import RATES, LimitsSource, read_entries
+from .mobile import BASE_JOINTS
 
 # Turning and sliding joints, in SI units.
 _DEFAULTS = {"velocity": (1.0, 0.1), "acceleration": (5.0, 1.0)}
+# A mobile base's joints: a slow walk, from which it stops in 0.1 m.
+_BASE_DEFAULTS = {"velocity": (1.0, 0.4), "acceleration": (1.5, 0.8)}
 # Past these, and well past the URDF's own limit, a file's value is in degrees or millimetres. Accelerations cannot be
 # told so: makers' files have 300 rad/s^2.
 _PLAUSIBLE = {"lower": (20.0, 5.0), "upper": (20.0, 5.0), "velocity": (14.0, 5.0)}
@@ -223,13 +226,31 @@ def _given(
     return given
 
 
+def _settle_base(given: dict[str, dict[str, float]], mobile: str) -> None:
+    """Its rates are in its own axes. A differential base has one speed, whichever way it faces."""
+    for name in BASE_JOINTS:
+        if any(math.isfinite(given[name].get(end, math.inf)) for end in ("lower", "upper")):
+            raise DescriptionError(f"limits: joint {brief(name)} can have no range; bound the tips with `workspace`")
+        for kind, defaults in _BASE_DEFAULTS.items():
+            if not given[name].get(kind, 0.0) > 1e-9:
+                given[name][kind] = defaults[name != BASE_JOINTS[-1]]
+    if mobile == "differential":
+        given[BASE_JOINTS[1]] = given[BASE_JOINTS[0]]
+
+
 def read_limits(
-    description: Description, names: Sequence[str], on_chain: Sequence[Joint], sources: Sequence[LimitsSource]
+    description: Description,
+    names: Sequence[str],
+    on_chain: Sequence[Joint],
+    sources: Sequence[LimitsSource],
+    mobile: str | None,
 ) -> tuple[Limits, Taper, list[str]]:
     """The limits of the named joints, and any doubts about them. A source narrows ranges and replaces rates."""
     doubts: list[str] = []
     followers = dict.fromkeys(joint.name for joint in on_chain if joint.mimics is not None)
     given = _given(description, [*names, *followers], sources, doubts)
+    if mobile:
+        _settle_base(given, mobile)
     rows: dict[str, dict[str, float]] = {}
     guessed: dict[str, list[str]] = {kind: [] for kind in _DEFAULTS}
     for name in names:

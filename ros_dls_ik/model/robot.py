@@ -45,6 +45,7 @@ class Robot:
     def __init__(self, model: RobotModel) -> None:
         self.model = model
         self.name: str = model.description.name
+        self.mobile = model.mobile
         self.base, self.tips, self.joint_names, self.limits = model.base, model.tips, model.joint_names, model.limits
 
     @classmethod
@@ -58,14 +59,18 @@ class Robot:
         *,
         srdf: str | os.PathLike[str] | None = None,
         xacro_args: Mapping[str, object] | None = None,
+        mobile: str | None = None,
     ) -> "Robot":
         """Load a preset, a URDF, xacro or MJCF file, or URDF or MJCF text. Doubts are logged as warnings.
 
         tip: a link or an MJCF's site, or several; needed unless one is obvious. base: by default the root link.
         home: the rest posture, in joint order or by name. limits: MoveIt's `joint_limits.yaml` or its content.
         srdf: a file that says which links need no self-collision check. xacro_args: for it and the description.
+        mobile: "differential" or "omni" puts the link `base` on wheels. The joints then begin with `base_x`, `base_y`
+        and `base_yaw`, which are that link's place in the new base, `odom`.
         """
-        robot = cls(RobotModel(*open_source(source, xacro_args or {}), tip, base, home, limits, srdf, xacro_args))
+        description, preset = open_source(source, xacro_args or {})
+        robot = cls(RobotModel(description, preset, tip, base, home, limits, srdf, xacro_args, mobile))
         for doubt in robot.model.doubts:
             _log.warning(doubt)
         return robot

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..angles import RADIAN, wrapped
-from ..errors import CommandError, DescriptionError, brief, real_vector, unknown
+from ..errors import CommandError, DescriptionError, brief, real_array, real_vector, unknown
 from .chain import chain_joints, choose_tips
 from .description import Description
 from .files import share_folder
 from .kinematics import Kinematics
 from .limits import read_limits
 from .limits_file import LimitsSource
+from .mobile import BASE_JOINTS, KINDS, ODOM, on_a_base
 from .poses import Matrix
 from .srdf import read_srdf
 
@@ -23,7 +24,10 @@ _SAMPLES = 64
 
 
 class RobotModel:
-    """A description with a base, tips and the chain of joints between them. `doubts` are warnings about it."""
+    """A description with a base, tips and the chain of joints between them. `doubts` are warnings about it.
+
+    If it is `mobile`, the first `base_count` joints place the `wheeled_link` in the base, which is then `odom`.
+    """
 
     def __init__(
         self,
@@ -35,22 +39,32 @@ class RobotModel:
         limits: LimitsSource | None,
         srdf: str | os.PathLike[str] | None,
         xacro_args: Mapping[str, object] | None = None,
+        mobile: str | None = None,
     ) -> None:
+        if srdf is None and "srdf" in preset:
+            srdf = share_folder() / "config" / preset["srdf"]
+        self.srdf = None if srdf is None else read_srdf(srdf, xacro_args or {})
+        self.mobile: str | None = preset.get("mobile") if mobile is None else mobile
+        if self.mobile is not None and not (isinstance(self.mobile, str) and self.mobile in KINDS):
+            raise DescriptionError(unknown("kind of mobile base", self.mobile, KINDS))
+        if self.mobile and (not base or base == ODOM):
+            base = self.srdf and self.srdf.wheeled_link
         self.base: str = base or preset.get("base", description.root)
         if not isinstance(self.base, str) or self.base not in description.links:
             raise DescriptionError(unknown("base link", base, description.links))
         self.tips = choose_tips(description, self.base, preset.get("tip") if tip is None else tip)
+        self.wheeled_link, self.base_count = "", len(BASE_JOINTS) if self.mobile else 0
+        if self.mobile:
+            (description, self.wheeled_link), self.base = on_a_base(description, self.tips[0], self.base), ODOM
         self.joint_names = list(chain_joints(description, self.base, self.tips))
         on_chain = [joint for name in self.tips for joint in description.path(self.base, name)]
         sources = [source for source in (preset.get("limits"), limits) if source is not None]
-        self.limits, self.taper, doubts = read_limits(description, self.joint_names, on_chain, sources)
+        self._check_chain(description)
+        self.limits, self.taper, doubts = read_limits(description, self.joint_names, on_chain, sources, self.mobile)
         self.doubts = description.doubts + doubts
         self.doubts += [f"ignored off the chain, in {fault}" for fault in list(description.unread.values())[:10]]
         self.description, self.preset, self._given_limits = description, preset, limits
         self.kinematics = Kinematics(description, self.base, self.tips, self.joint_names)
-        if srdf is None and "srdf" in preset:
-            srdf = share_folder() / "config" / preset["srdf"]
-        self.srdf = None if srdf is None else read_srdf(srdf, xacro_args or {})
         if self.srdf and self.srdf.links and self.srdf.links.isdisjoint(description.links):
             self.doubts.append(f"the SRDF names no link of this robot, but {brief(min(self.srdf.links))} and others")
         self.given_home = None if home is None else self._check_home(home)
@@ -66,12 +80,24 @@ class RobotModel:
         joint, preset = self.description.joints[name], {"limits": self.preset.get("limits")}
         return RobotModel(self.description, preset, joint.child, joint.parent, None, self._given_limits, None)
 
+    def _check_chain(self, description: Description) -> None:
+        for tip in self.tips if self.mobile else ():
+            if chain_joints(description, ODOM, [tip])[: self.base_count] != BASE_JOINTS:
+                raise DescriptionError(f"the tip {brief(tip)} is not on the mobile base {brief(self.wheeled_link)}")
+        if len(self.joint_names) == self.base_count:
+            raise DescriptionError(f"no joint moves the tip {brief(self.tips[0])} relative to the mobile base")
+
     def _check_home(self, home: Any) -> Matrix:
+        """It need not have the base's joints."""
+        parked = dict.fromkeys(self.joint_names[: self.base_count], 0.0)
         if isinstance(home, Mapping):
+            home = {**parked, **home}
             missing = [name for name in self.joint_names if name not in home]
             if missing:
                 raise DescriptionError(f"home lacks joint {brief(missing[0])}")
             home = [home[name] for name in self.joint_names]
+        if parked and (given := real_array(home, "home", DescriptionError)).size == len(self.joint_names) - len(parked):
+            home = [*parked.values(), *given.ravel()]
         q = real_vector(home, len(self.joint_names), "home", DescriptionError)
         for name, value, low, high in zip(self.joint_names, q, self.limits.lower, self.limits.upper, strict=True):
             if not low <= value <= high:
@@ -124,7 +150,8 @@ class RobotModel:
 
     @functools.cached_property
     def found_home(self) -> Matrix:
-        postures, jacobians = self.samples
+        postures, jacobians = self.samples[0].copy(), self.samples[1][..., self.base_count :]
+        postures[:, : self.base_count] = 0.0
         weighted = jacobians * np.repeat([1.0, RADIAN], 3)[:, None]
         score = np.minimum(*(weakest_gains(stack) for stack in (weighted, weighted[:, :, :3])))
         middle = 0.5 * (self.span[0] + self.span[1])

@@ -1,4 +1,4 @@
-"""What an SRDF says about self-collision."""
+"""What an SRDF says about self-collision, and about a mobile base."""
 
 import os
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ class Srdf(NamedTuple):
     disabled: set[frozenset[str]]  # pairs of links
     enabled: set[frozenset[str]]
     exempt: set[str]  # links that are checked only in enabled pairs
+    wheeled_link: str | None  # the child of a planar virtual joint
 
     def wants_checked(self, a: str, b: str) -> bool:
         return {a, b} not in self.disabled and ({a, b} in self.enabled or not self.exempt & {a, b})
@@ -33,4 +34,6 @@ def read_srdf(file: str | os.PathLike[str], xacro_args: Mapping[str, object]) ->
         {frozenset((entry.get("link1", ""), entry.get("link2", ""))) for entry in root.findall(tag)}
         for tag in ("disable_collisions", "enable_collisions")
     )
-    return Srdf(disabled, enabled, {entry.get("link", "") for entry in root.findall("disable_default_collisions")})
+    exempt = {entry.get("link", "") for entry in root.findall("disable_default_collisions")}
+    planar = root.find("virtual_joint[@type='planar']")
+    return Srdf(disabled, enabled, exempt, None if planar is None else planar.get("child_link"))

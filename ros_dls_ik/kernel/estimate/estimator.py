@@ -39,6 +39,7 @@ class Estimator(Struct):
     sag: sag.Sag
 
     is_spring: bool  # the robot takes positions
+    may_leak: bool = True  # wheels do not
     knows_freshness: bool  # the caller can tell a new reading from a repeated one
     is_blind: bool  # it has none
     is_refused: bool  # the last was not believed
@@ -97,7 +98,7 @@ def _has_failed(estimator: Estimator, joints: Joints, timeout: float) -> bool:
         refit(estimator.fit, estimator.history, seconds)
         compare(response, estimator.history, state, seconds)
         excuse(response, intent.give, seconds)
-        if not (estimator.is_spring or intent.is_touching):
+        if estimator.may_leak and not (estimator.is_spring or intent.is_touching):
             is_ours = intent.is_commanded or estimator.history.quiet_for < state.lag + _SETTLING
             learn_leak(response, state, intent, is_ours, seconds)
         if intent.fault & NOT_FOLLOWING:

@@ -24,6 +24,7 @@ class Tree(Struct):
     node_in_base: Annotated[Floats, "nodes", 4, 4]
     position: Annotated[Floats, "sources"]
     placed: int  # how many nodes `place` covers: the chain's, or all
+    base_count: int  # so many nodes after the first are a mobile base's
 
 
 @kernel

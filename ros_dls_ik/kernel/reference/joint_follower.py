@@ -7,7 +7,6 @@ Units are rad, or m for a sliding joint.
 
 import math
 
-from ..estimate.state import State
 from ..guard.braking import BRAKING_SHARE, approach_speed
 from ..joints import Joints, offset_to
 from ..maths.linear import add, clamp, copy, dot, fill, largest, norm, put
@@ -41,6 +40,8 @@ class JointFollower(Struct):
     start: float  # on the servo's clock
     has_velocities: bool
     furthest_start: float  # of any joint from the path; further off, the arm stays
+    q: PerJoint  # the joints as they are steered, which the caller writes on each tick
+    sent: PerJoint  # and their velocity
     is_new: bool
     is_paced: bool  # its rates are for the limits as they are set
     is_playing: bool
@@ -79,14 +80,14 @@ def _top_speed(follower: JointFollower) -> float:
 
 
 @kernel
-def _lead_in(follower: JointFollower, joints: Joints, point: int, seconds: float) -> None:
+def _lead_in(follower: JointFollower, point: int, seconds: float) -> None:
     """Begin with a piece that takes so long to this point, by the way in `error`."""
     points = follower.points
     points.first = follower.point = point - 1
     follower.clock = points.time[point - 1] = points.time[point] - seconds
     copy(points.position[point - 1], points.position[point])
     add(points.position[point - 1], -1.0, follower.error)
-    copy(points.velocity[point - 1], joints.velocity)
+    copy(points.velocity[point - 1], follower.sent)
 
 
 @kernel
@@ -99,7 +100,7 @@ def _find_way(follower: JointFollower, joints: Joints, goal: Floats) -> None:
 def _join_ahead(follower: JointFollower, joints: Joints, now: float) -> None:
     points = follower.points
     _find_way(follower, joints, points.position[1])
-    _lead_in(follower, joints, 1, points.time[1] - now)
+    _lead_in(follower, 1, points.time[1] - now)
     if not follower.has_velocities:
         estimate_velocities(points)
     _keep_between(points.velocity[0], points, 0)
@@ -114,7 +115,7 @@ def _skip_the_past(follower: JointFollower, joints: Joints, now: float) -> None:
     points.first, follower.clock = 1, clamp(now, points.time[1], points.time[points.last])
     if not follower.has_velocities and points.last > 1:
         estimate_velocities(points)
-        copy(points.velocity[1], joints.velocity)
+        copy(points.velocity[1], follower.sent)
         _keep_between(points.velocity[1], points, 1)
     follower.top_speed = _top_speed(follower)
     if follower.clock + _SLIVER < points.time[points.last]:
@@ -130,7 +131,7 @@ def _skip_the_past(follower: JointFollower, joints: Joints, now: float) -> None:
     _find_way(follower, joints, points.position[point])
     way, is_astray = norm(follower.error), largest(follower.error) > follower.furthest_start
     if way > _ON_PATH + _LEASH:
-        _lead_in(follower, joints, point, max(way / follower.top_speed, joints.timing.period))
+        _lead_in(follower, point, max(way / follower.top_speed, joints.timing.period))
         _keep_between(points.velocity[point - 1], points, point - 1)
         _keep_between(points.velocity[point], points, point - 1)
     follower.top_speed = 0.0 if is_astray else follower.top_speed
@@ -164,6 +165,11 @@ def _pace(follower: JointFollower, joints: Joints) -> None:
 
 
 @kernel
+def _is_held(joints: Joints, joint: int) -> bool:
+    return joints.is_locked[joint] > 0 and joint >= joints.base_count
+
+
+@kernel
 def _look_at(follower: JointFollower, joints: Joints, q: Floats, time: float) -> tuple[int, float]:
     """Set the reference and its error. Returns as `sample`. A path through a limit's margin passes beside it."""
     point, rate = sample(follower.position, follower.heading, follower.points, follower.point, time)
@@ -171,7 +177,7 @@ def _look_at(follower: JointFollower, joints: Joints, q: Floats, time: float) ->
         asked, margin = follower.position[joint], joints.margin[joint]
         low, high = min(joints.lower[joint] + margin, q[joint]), max(joints.upper[joint] - margin, q[joint])
         error = offset_to(joints, joint, asked + clamp(clamp(asked, low, high) - asked, -margin, margin), q[joint])
-        follower.error[joint] = error - clamp(error, -AS_LOCKED, AS_LOCKED) * joints.is_locked[joint]
+        follower.error[joint] = error - clamp(error, -AS_LOCKED, AS_LOCKED) * _is_held(joints, joint)
     return point, rate
 
 
@@ -211,7 +217,7 @@ def _closing_rate(follower: JointFollower, joints: Joints, gain: float) -> float
 
 
 @kernel
-def _set_feed(follower: JointFollower, joints: Joints, state: State) -> None:
+def _set_feed(follower: JointFollower, joints: Joints) -> None:
     """From a little ahead, so that the limiter gets there on time."""
     points, feed, lead = follower.points, follower.feed, _lead(joints)
     time = follower.clock + 0.5 * follower.rate * lead
@@ -219,10 +225,10 @@ def _set_feed(follower: JointFollower, joints: Joints, state: State) -> None:
     made, slowest, speed = 0.0, 1e-100, norm(feed) + 1e-100
     for joint in range(len(feed)):
         ahead = follower.scratch[joint]
-        is_stopped = joints.is_locked[joint] > 0
+        is_stopped = _is_held(joints, joint)
         is_stopped |= ahead > joints.upper[joint] - joints.margin[joint] and feed[joint] > 0.0
         is_stopped |= ahead < joints.lower[joint] + joints.margin[joint] and feed[joint] < 0.0
-        made += (joints.velocity[joint] + state.leak[joint]) * feed[joint] / speed
+        made += follower.sent[joint] * feed[joint] / speed
         slowest = max(slowest, abs(feed[joint]) / (speed * joints.max_acceleration[joint]))
         feed[joint] = 0.0 if is_stopped else feed[joint]
     share = clamp((_OFF_PATH - norm(follower.error)) / (_OFF_PATH - _ON_PATH), 0.0, 1.0)
@@ -231,16 +237,16 @@ def _set_feed(follower: JointFollower, joints: Joints, state: State) -> None:
 
 
 @kernel
-def follow(velocity: Floats, follower: JointFollower, joints: Joints, state: State, gain: float) -> None:
+def follow(velocity: Floats, follower: JointFollower, joints: Joints, gain: float) -> None:
     """Set the `feed`, and a velocity that closes the error. Once it is no longer playing, neither counts."""
     seconds = 0.0 if follower.is_new else joints.timing.elapsed
     if follower.is_new:
-        _begin(follower, joints, state.steered)
+        _begin(follower, joints, follower.q)
     if follower.is_playing:
         if not follower.is_paced:
             _pace(follower, joints)
-        _advance(follower, joints, state.steered, seconds)
-        _set_feed(follower, joints, state)
+        _advance(follower, joints, follower.q, seconds)
+        _set_feed(follower, joints)
         put(velocity, _closing_rate(follower, joints, gain), follower.error)
     follower.is_playing &= follower.clock < follower.points.time[follower.points.last]
     if not follower.is_playing:

@@ -35,6 +35,7 @@ class Goals(Struct):
     origin: Annotated[Floats, "tips", 4, 4]  # where each tip starts
     way: Annotated[Floats, "tips", 6]
     joints: PerJoint
+    seed: PerJoint  # the start, but with a mobile base near the target
     wraps: Annotated[Ints, "joints"]
 
     attempts: int
@@ -79,15 +80,15 @@ def _judge(goals: Goals, space: Space, q: Floats) -> int:
 
 @kernel
 def _attempt(goals: Goals, space: Space) -> int:
-    """Leaves its posture in the descent. The first begins at the start, and the next ones ever further from it."""
-    q, start, spread = goals.descent.q, space.world.start, _SPREAD * goals.attempts
+    """Leaves its posture in the descent. The first begins at the seed, and the next ones ever further from it."""
+    q, start, seed, spread = goals.descent.q, space.world.start, goals.seed, _SPREAD * goals.attempts
     if goals.descent.goal_count == 0:
         copy(q, goals.joints)
         return _judge(goals, space, q)
     for index in range(goals.descent.goal_count):
         copy_pose(goals.descent.goals[index].target, goals.target[index])
     for joint in range(len(q)):
-        low, high = max(space.lower[joint], start[joint] - spread), min(space.upper[joint], start[joint] + spread)
+        low, high = max(space.lower[joint], seed[joint] - spread), min(space.upper[joint], seed[joint] + spread)
         q[joint] = clamp(low + uniform(space) * (high - low), low, high)
     for pull in range(_PULLS):
         if not _solve(goals, space):
@@ -145,7 +146,8 @@ def _find_ways(goals: Goals, start: Floats) -> int:
 def draw_line(out: Floats, goals: Goals, space: Space) -> int:
     """Postures from the start that take every tip straight to its target. Returns how many; 0 if that does not work."""
     descent, steps = goals.descent, _find_ways(goals, space.world.start)
-    if descent.goal_count == 0 or steps >= len(out):
+    is_driven = descent.tree.base_count > 0 and space.lower[0] < space.upper[0]  # the arm would only strain ahead
+    if descent.goal_count == 0 or steps >= len(out) or is_driven:
         return 0
     copy(descent.q, space.world.start)
     copy(out[0], descent.q)

@@ -7,7 +7,7 @@ from ..runtime.compiler import frees_lock, kernel
 from ..runtime.struct import Struct, struct
 from .goals import Goals, best_goal, draw_line, seek_goal
 from .shortening import Way, shorten
-from .space import Space, is_line_open, note_bounds
+from .space import Space, is_line_open, next_corner, note_bounds
 from .sweep import NOTE_GOAL, NOTE_START, look_at_posture
 from .timing import Schedule, time_way
 from .trees import FROM_GOALS, FROM_START, Trees, grow, is_full, plant
@@ -17,6 +17,7 @@ NEW, SEARCHING, FOUND, NO_GOAL = range(4)
 _SLICE = 100_000  # of work: a millisecond or two
 _FIRST_ATTEMPTS, _LATER_ATTEMPTS, _MOST_ATTEMPTS = 16, 4, 1500  # at a goal: before any search, in a spell, and in vain
 _AS_GOOD = 1.0  # rad of cost, within which goals join the search together
+_MOST_LEGS = 8  # three, but for rounding
 _SPELL = 40  # turns of the trees, after which another goal joins
 _SQUEEZE = 0.9  # of the comfort, that is left after a spell
 
@@ -54,8 +55,11 @@ def _go_straight(plan: Plan, goal: int) -> None:
         way.count = draw_line(way.corner, plan.goals, space)
     else:
         copy(way.corner[0], world.start)
-        copy(way.corner[1], plan.goals.posture[goal])
-        way.count = 2 * is_line_open(space, way.corner[0], way.corner[1])
+        way.count, is_there = 1, False
+        while way.count and not is_there:
+            last, new = way.corner[way.count - 1], way.corner[way.count]
+            is_there = next_corner(new, space, last, plan.goals.posture[goal])
+            way.count = way.count + 1 if way.count < _MOST_LEGS and is_line_open(space, last, new) else 0
     world.comfort = 0.0 if way.count else comfort
 
 

@@ -11,6 +11,7 @@ from ..maths.tree import place
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..tuning import Tuning
+from .legs import is_drivable, next_leg
 from .sweep import TEST, is_clear, look_at_posture
 from .world import COMFORT, World
 
@@ -38,9 +39,11 @@ class Space(Struct):
     stop: Stop  # of an arm at rest, on the world's tree
     # Each bound's distance beyond its margin: at the start, and the least and the most at any end of the route.
     room: Annotated[Floats, "bounds", 3]
+    is_differential: bool  # the first joints are such a base's
     random: int
     q: PerJoint  # scratch
     corner: PerJoint
+    leg: PerJoint
 
 
 @kernel
@@ -110,6 +113,8 @@ def pull_inside(space: Space, q: Floats) -> None:
 
 @kernel
 def _stays_inside(space: Space, start: Floats, corner: Floats, end: Floats) -> bool:
+    if space.is_differential and not is_drivable(start, corner, end):
+        return False
     looks = 2 + int((distance(start, corner) + distance(corner, end)) / _LOOK_EVERY) if space.bounds.any_is_set else 0
     for look in range(looks):  # from the middle, where a chord is furthest off
         on_parabola(space.q, start, corner, end, ((look + looks // 2) % looks + 1) / looks)
@@ -130,8 +135,18 @@ def is_line_open(space: Space, start: Floats, end: Floats) -> bool:
 
 
 @kernel
-def stride(out: Floats, space: Space, start: Floats, aim: Floats, longest: float) -> int:
+def next_corner(out: Floats, space: Space, start: Floats, aim: Floats) -> bool:
+    """On the direct way to a posture. True if that is the posture."""
+    if space.is_differential:
+        return next_leg(out, start, aim)
+    copy(out, aim)
+    return True
+
+
+@kernel
+def stride(out: Floats, space: Space, start: Floats, posture: Floats, longest: float) -> int:
     """Go toward a posture, at most so far, and along any bound that is in the way. `out` is where that ends."""
+    aim, is_last = space.leg, next_corner(space.leg, space, start, posture)
     way = distance(start, aim)
     length = min(longest, way)
     for _ in range(_STRIDES):
@@ -146,6 +161,6 @@ def stride(out: Floats, space: Space, start: Floats, aim: Floats, longest: float
                 return TRAPPED
             if not is_clear(space.world, start, space.corner, out):
                 return TRAPPED
-            return ARRIVED if length == way else ADVANCED
+            return ARRIVED if length == way and is_last else ADVANCED
         length *= _SHORTER
     return TRAPPED

@@ -91,7 +91,7 @@ def _place_group(world: World, first_node: int, second_node: int) -> None:
             most, sag = size * (abs(step) + world.sag[joint]), size * world.sag[joint]
             lever = 1.0 if tree.slides[node] else reach - sign * world.depth[node]
             bend += sag * lever + (0.0 if tree.slides[node] and sign > 0.0 else most * (travel + 0.5 * most * lever))
-            travel, world.group_joints = travel + most * lever, world.group_joints + 1
+            travel, world.group_joints = travel + most * lever, world.group_joints + (node > tree.base_count)
     relate(world.group_pose, tree.node_in_base[second_node], tree.node_in_base[first_node])
     store(world.group_motion, 0, into(tree.node_in_base[second_node], moving))
     store(world.group_motion, 3, into(tree.node_in_base[second_node], turning))

@@ -97,6 +97,10 @@ def grow(out: Floats, trees: Trees, space: Space) -> int:
         trees.domain[tree, near] = _DOMAIN
         return 0
     added, other, outcome = _add(trees, tree, near), 1 - tree, ADVANCED
+    if space.is_differential and trees.count[tree] < ROOM:  # it has only turned, most likely
+        further = trees.posture[tree, trees.count[tree]]
+        if stride(further, space, new, trees.aim, longest) != TRAPPED:
+            new, added = further, _add(trees, tree, added)
     near = _nearest(trees, space, other, new)[0]
     while outcome == ADVANCED and trees.count[other] < ROOM:
         outcome = stride(trees.posture[other, trees.count[other]], space, trees.posture[other, near], new, _STRIDE)

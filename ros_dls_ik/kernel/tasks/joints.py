@@ -30,6 +30,7 @@ class JointTask(Struct):
     velocity: PerJoint  # what it asks for on this tick
     remaining: PerJoint  # the way to the target, cut short at the margins
     has_landed: bool  # at the target, with no travel left under way
+    awaits_base: bool  # a mobile one, which has its own part of the command
     progress: Progress
 
 
@@ -52,8 +53,8 @@ def carries_on(task: JointTask, is_target: bool) -> bool:
 @kernel
 def measure_remaining(task: JointTask, joints: Joints, state: State, q: Floats) -> tuple[bool, int]:
     """Set `remaining` from q. Returns whether the joints have arrived, and status flags."""
-    arrived, flags = True, 0
-    for joint in range(len(q)):
+    arrived, flags = not task.awaits_base, 0
+    for joint in range(joints.base_count, len(q)):
         low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
         asked = task.command[joint]
         goal = clamp(asked, min(low, q[joint]), max(high, q[joint]))
@@ -72,7 +73,7 @@ def measure_remaining(task: JointTask, joints: Joints, state: State, q: Floats) 
 @kernel
 def _deny_locked(task: JointTask, joints: Joints) -> int:
     flags = 0
-    for joint in range(len(task.velocity)):
+    for joint in range(joints.base_count, len(task.velocity)):
         if joints.is_locked[joint] and task.velocity[joint] != 0.0:
             flags, joints.at_limit[joint], task.velocity[joint] = JOINT_LIMIT, 1, 0.0
     return flags
@@ -88,11 +89,13 @@ def aim_joints(task: JointTask, joints: Joints, state: State, gain: float) -> in
         return _deny_locked(task, joints)
     task.has_landed, flags = measure_remaining(task, joints, state, q)
     if task.has_path:
-        follow(task.velocity, task.follower, joints, state, gain)
+        for joint in range(joints.base_count, len(q)):
+            task.follower.q[joint], task.follower.sent[joint] = q[joint], joints.velocity[joint] + state.leak[joint]
+        follow(task.velocity, task.follower, joints, gain)
         if task.follower.is_playing:
             task.has_landed = False
             return flags | _deny_locked(task, joints)
-    for joint in range(len(q)):
+    for joint in range(joints.base_count, len(q)):
         task.has_landed &= abs(task.remaining[joint] + state.ahead[joint]) <= ARRIVED
     put(task.velocity, gain, task.remaining)
     put(task.velocity, arrival_scale(joints, task.velocity, gain, BRAKING_SHARE), task.velocity)

@@ -81,5 +81,7 @@ def aim(tip: Tip, context: Context, is_moving: bool) -> int:
     if tip.is_commanded and task.is_target and tip.is_oriented and tip.may_prefer and not tip.is_split:
         prefer_what_is_right(tip, context.tree, joints, tuning.line_weight)
     for axis in range(6 if joints.any_is_locked else 0):
+        for joint in range(joints.base_count):
+            task.base_columns[axis, joint] = task.jacobian[axis, joint]
         hold_locked(task.jacobian[axis], joints)
     return flags

@@ -32,6 +32,7 @@ class Tie(Struct):
 @struct
 class Task(Struct):
     jacobian: Annotated[Floats, 6, "joints"]
+    base_columns: Annotated[Floats, 6, 3]  # a mobile base's, which are zero in that
     feed: Spatial  # the velocity to follow
     error: Spatial  # the displacement to close on top of it
     closing_rate: float  # 1/s

@@ -25,7 +25,7 @@ def approach_row(
 ) -> tuple[int, bool]:
     """The speed at which a pair closes, for unit speed of each joint. The point and normal are in the second node.
 
-    Returns how many of the chain's joints lie between its nodes, and whether any can change the distance.
+    Returns how many of the arm's joints lie between its nodes, and whether any can change the distance.
     """
     first, second, joints, can_close = group.first_node, group.second_node, 0, False
     point, normal = out_of(tree.node_in_base[second], point), rotate(tree.node_in_base[second], normal)
@@ -39,7 +39,7 @@ def approach_row(
             out[tree.source[node]] += closing
             axis = column(tree.node_in_base[node], 2)
             can_close |= (abs(inner(axis, normal)) if tree.slides[node] else length(cross(axis, normal))) > _PARALLEL
-            joints += 1
+            joints += node > tree.base_count
         else:
             others[tree.source[node]] += closing
     return joints, can_close

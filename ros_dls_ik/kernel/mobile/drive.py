@@ -1,0 +1,163 @@
+"""When the base drives for the tips, and the velocity that it would like: toward its stance, and only while they move.
+
+A tip that is far from its target is carried. It is aimed at the target as that will look from the stance, so the arm
+takes its last posture on the way, and does not strain toward what it cannot yet reach.
+"""
+
+import math
+from typing import Annotated
+
+from ..maths.axes import way_to
+from ..maths.linear import clamp, copy
+from ..maths.spatial import (
+    ZERO,
+    Triple,
+    apart,
+    column,
+    copy_pose,
+    displace,
+    minus,
+    plus,
+    relate,
+    scaled,
+    size_by,
+    store,
+    triple,
+    turn_into,
+    turn_out,
+)
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, Pose, Spatial, Struct, struct
+from ..tasks.posture import Posture
+from ..tasks.tip import Context, Tip, mask
+from .plane import YAW, X, Y, offset, size_of, turned, write_pose
+from .stance import Stance, find_stance, leads_the_base, wish_for_rest
+from .steering import Steering, is_behind, steer_along, steer_to
+from .wheels import CRAWL, Wheels
+
+_SMALL, _SMALL_TURN = 0.12, 0.6  # m and rad from where a tip was when the base last stood, that are the arm's alone
+_LEASH, _STRAINED_LEASH = 0.15, 0.03  # m from its stance at which the base sets off; and if the arm is held up
+_HELD_UP = 0.1  # s without progress
+_PARKING = 0.3  # s for which it must have stood, to be on the leash again
+_BESIDE = 0.06  # m from its stance that are left to the arm
+_NEAR, _FAR = 0.1, 0.25  # m of error from which a tip is carried in part, and wholly
+_GATE = 2.0  # times the speed that the tips are asked for, at which the base may move
+_AVERAGING = 0.3  # s, for the way that the tips go
+_MOVING = 0.002  # m/s
+_HEADING_COST = 0.01  # m^2 a square radian, in the stance
+
+
+@struct
+class Drive(Struct):
+    stance: Stance
+    steering: Steering
+    is_driving: bool
+    has_anchors: bool
+    anchors: Annotated[Floats, "tips", 4, 4]  # the tips in the base's link, when it last stood
+    parked_for: float  # s
+    feed: Annotated[Floats, 3]  # the tips' mean velocity over the floor, in odom
+    asked: float  # m/s, of the fastest
+    trust: float = 1.0  # falls to 0 while something holds the base back
+    carried: float  # the share of the base's motion that the arm does not make up for
+    frame: Pose  # scratch
+    pose: Pose
+    gap: Spatial
+
+
+@kernel
+def forget_drive(drive: Drive) -> None:
+    """While no tip is commanded."""
+    drive.is_driving = drive.stance.is_known = drive.steering.is_docked = drive.steering.is_backing = False
+    drive.trust, drive.carried, drive.asked = 1.0, 0.0, 0.0
+    store(drive.feed, 0, ZERO)
+
+
+@kernel
+def _in_odom(out: Floats, of_task: Floats, tip: Tip) -> None:
+    copy(out, of_task)
+    if tip.axes.are_own:
+        turn_out(out, tip.pose)
+
+
+@kernel
+def _read_tasks(drive: Drive, tips: list[Tip], seconds: float) -> tuple[float, bool]:
+    """Set the aims. Returns the m of the largest error, and whether any tip has an orientation."""
+    feed, count, error, is_oriented, drive.asked = ZERO, 0, 0.0, False, 0.0
+    for index in range(len(drive.anchors)):
+        tip, aim = tips[index], drive.stance.aims[index]
+        if leads_the_base(tip):
+            _in_odom(drive.gap, tip.task.error, tip)
+            copy_pose(aim, tip.pose)
+            displace(aim, drive.gap, 1.0)
+            _in_odom(drive.gap, tip.task.feed, tip)
+            feed, count = plus(feed, (drive.gap[X], drive.gap[Y], 0.0)), count + 1
+            error = max(error, size_by(tip.task.metric, tip.task.error))
+            is_oriented |= tip.is_oriented and tip.axes.spin == 0 and tip.task.metric[5] > 0.0
+            drive.asked = max(drive.asked, 0.0 if tip.has_landed else size_by(tip.task.metric, tip.requested))
+    mean, share = triple(drive.feed, 0), seconds / (_AVERAGING + seconds)
+    store(drive.feed, 0, plus(mean, scaled(share, minus(scaled(1.0 / max(count, 1), feed), mean))))
+    return error, is_oriented
+
+
+@kernel
+def _decide(drive: Drive, tips: list[Tip], wheels: Wheels, way: Triple, may_help: bool) -> None:
+    """Whether the base drives. It `may_help` an arm that is held up by itself."""
+    is_standing = size_of(triple(wheels.wanted, 0)) < CRAWL and drive.trust > 0.5
+    drive.parked_for = drive.parked_for + wheels.joints.timing.elapsed if is_standing and drive.is_driving else 0.0
+    write_pose(drive.frame, triple(wheels.place, 0))
+    leash = math.inf
+    for index in range(len(drive.anchors)):
+        if drive.is_driving or not drive.has_anchors:
+            relate(drive.anchors[index], drive.frame, tips[index].pose)
+        if leads_the_base(tips[index]):
+            relate(drive.pose, drive.frame, drive.stance.aims[index])
+            shift, turn = apart(drive.pose, drive.anchors[index])
+            leash = min(leash, _LEASH) if shift > _SMALL or turn > _SMALL_TURN else leash
+            leash = _STRAINED_LEASH if may_help and tips[index].progress.stalled_for > _HELD_UP else leash
+    drive.has_anchors = True
+    drive.is_driving = size_of(way) > leash or (drive.is_driving and drive.parked_for < _PARKING)
+
+
+@kernel
+def _carry(drive: Drive, tip: Tip, aim: Floats, base: Triple) -> None:
+    """Make the task's error the way to its aim, as seen from the stance and put back onto the base."""
+    stance = triple(drive.stance.q, 0)
+    point = column(aim, 3)
+    seen = turned(base[YAW] - stance[YAW], (point[X] - stance[X], point[Y] - stance[Y], 0.0))
+    store(drive.gap, 0, (base[X] + seen[X] - point[X], base[Y] + seen[Y] - point[Y], 0.0))
+    store(drive.gap, 3, (0.0, 0.0, offset(stance, base)[YAW]))
+    copy_pose(drive.pose, aim)
+    displace(drive.pose, drive.gap, drive.carried)
+    way_to(tip.task.error, tip.axes, drive.pose, tip.pose)
+    mask(tip.task.error, tip)
+    if tip.axes.are_own:
+        turn_into(tip.task.error, tip.pose)
+    for axis in range(6):
+        tip.task.feed[axis] *= 1.0 - drive.carried
+
+
+@kernel
+def prefer(drive: Drive, tips: list[Tip], wheels: Wheels, context: Context, posture: Posture, may_help: bool) -> Triple:
+    """The tasks are filled, and the base is ours. Returns the velocity."""
+    stance, base = drive.stance, triple(wheels.final, 0)
+    error, is_oriented = _read_tasks(drive, tips, context.joints.timing.elapsed)
+    feed = turned(-base[YAW], triple(drive.feed, 0))
+    is_following = size_of(feed) > _MOVING and error < _FAR
+    wish_for_rest(stance, context.joints, wheels.joints, posture.rest, context.state.steered, base)
+    if is_following and wheels.is_differential and not wheels.joints.is_locked[YAW]:
+        # In reverse, a stance that turned with the base would jackknife it.
+        stance.wish[YAW] += math.atan2(-feed[Y], -feed[X]) if is_behind(feed) else 0.0
+        stance.cost[YAW] = _HEADING_COST
+    find_stance(stance, tips, context.joints)
+    way = offset(base, triple(stance.q, 0))
+    _decide(drive, tips, wheels, way, may_help)
+    drive.carried = drive.is_driving * drive.trust * clamp((error - _NEAR) / (_FAR - _NEAR), 0.0, 1.0)
+    for index in range(len(drive.anchors) if drive.carried > 0.0 else 0):
+        if leads_the_base(tips[index]):
+            _carry(drive, tips[index], stance.aims[index], triple(wheels.place, 0))
+    if not drive.is_driving:
+        return ZERO
+    velocity = (
+        steer_along(wheels, way, feed) if is_following else steer_to(drive.steering, wheels, way, _BESIDE, is_oriented)
+    )
+    return scaled(min(_GATE * drive.asked / (size_of(velocity) + 1e-100), 1.0), velocity)

@@ -1,0 +1,156 @@
+"""How the base and the arm share the tasks' rows. With A the arm's columns, B the base's, and x what is asked:
+
+    base velocity u:  minimise |N (B u - x)|^2 + a small cost * |u - the velocity that it would like|^2
+    the arm's makeup = -inverse(A) B (the base's real velocity, less what only the base can do)
+
+N keeps the directions that the arm lacks, such as a Stretch's forward one. It is exactly zero for an arm that has them
+all, so that arm does the fine work alone. The base is late, so the makeup goes by its odometry and not by u.
+"""
+
+import math
+from typing import Annotated
+
+from ..guard.braking import BRAKING_SHARE, approach_speed
+from ..maths.linear import add, cholesky, cholesky_solve, dot, fill, norm, put
+from ..maths.spatial import Triple, inner, minus, scaled, store, triple
+from ..maths.svd import Svd, decompose
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, PerJoint, Struct, struct
+from ..solve.problem import Level, PerRow, Problem
+from .plane import COUNT, YAW, X
+from .steering import EASING
+from .wheels import Wheels
+
+_LACKING = 0.5  # of the damping threshold, below which the arm begins to lack a direction
+_COST, _TURN_COST = 0.003, 0.007  # m^2 for each m or rad squared
+
+
+@struct
+class Sharing(Struct):
+    svd: Svd
+    freedom: PerJoint
+    columns: Annotated[Floats, COUNT, "rows"]  # B
+    lacked: Annotated[Floats, COUNT, "rows"]  # N B, for the ways in which the base may move
+    row: PerRow  # scratch
+    part: Annotated[Floats, COUNT]
+
+
+@kernel
+def _gain(problem: Problem, sigma: float) -> float:
+    return sigma / max(sigma, _LACKING * problem.rule.threshold) ** 2
+
+
+@kernel
+def _keep_lacked(out: Floats, svd: Svd, problem: Problem) -> None:
+    for k in range(svd.size):
+        along = 0.0
+        for row in range(svd.size):
+            along += svd.left[k, row] * out[row]
+        for row in range(svd.size):
+            out[row] -= svd.sigma[k] * _gain(problem, svd.sigma[k]) * along * svd.left[k, row]
+
+
+@kernel
+def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, carried: float) -> None:
+    """Of all commanded tips. Puts the base's cost into its projection. A joint slower than it counts for less."""
+    svd, joints, qp = sharing.svd, problem.joints, wheels.qp
+    for joint in range(len(sharing.freedom)):
+        sharing.freedom[joint] = min(joints.max_speed[joint] / joints.max_speed[X], 1.0)
+    for way in range(COUNT):
+        fill(sharing.columns[way], 0.0)
+    for row in range(level.size):
+        task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+        for joint in range(len(sharing.freedom)):
+            svd.matrix[row, joint] = task.metric[axis] * task.jacobian[axis, joint] * sharing.freedom[joint]
+        for way in range(COUNT):
+            sharing.columns[way, row] = (1.0 - carried) * task.metric[axis] * task.base_columns[axis, way]
+    decompose(svd, level.size)
+    for way in range(COUNT):
+        put(sharing.lacked[way], qp.freedom[way] * (wheels.foreign_for == 0.0), sharing.columns[way])
+        _keep_lacked(sharing.lacked[way], svd, problem)
+        for other in range(way + 1):
+            qp.factor[way, other] = dot(sharing.lacked[way], sharing.lacked[other])
+        qp.factor[way, way] += _TURN_COST if way == YAW else _COST
+    cholesky(qp.factor, COUNT)
+
+
+@kernel
+def _only_by_base(sharing: Sharing, wheels: Wheels) -> Triple:
+    """The motion of the base that does what the arm lacks of `row`, which N has been applied to."""
+    for way in range(COUNT):
+        sharing.part[way] = dot(sharing.lacked[way], sharing.row)
+    cholesky_solve(wheels.qp.factor, COUNT, sharing.part)
+    return triple(sharing.part, 0)
+
+
+@kernel
+def _of_tasks(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, is_feed: bool) -> Triple:
+    fill(sharing.row, 0.0)
+    for row in range(level.size):
+        task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+        sharing.row[row] = task.metric[axis] * (task.feed[axis] if is_feed else task.error[axis])
+    _keep_lacked(sharing.row, sharing.svd, problem)
+    return _only_by_base(sharing, wheels)
+
+
+@kernel
+def spare_part(sharing: Sharing, problem: Problem, wheels: Wheels, motion: Triple) -> Triple:
+    """Of a motion of the base: what the arm can make up for."""
+    fill(sharing.row, 0.0)
+    for way in range(COUNT):
+        add(sharing.row, motion[way], sharing.columns[way])
+    _keep_lacked(sharing.row, sharing.svd, problem)
+    return minus(motion, _only_by_base(sharing, wheels))
+
+
+@kernel
+def find_makeup(out: Floats, sharing: Sharing, problem: Problem, wheels: Wheels, motion: Triple) -> None:
+    """out = the base's motion, and the arm's that makes up for it."""
+    svd, spare = sharing.svd, spare_part(sharing, problem, wheels, motion)
+    fill(out, 0.0)
+    for k in range(svd.size):
+        along = 0.0
+        for way in range(COUNT):
+            for row in range(svd.size):
+                along += svd.left[k, row] * sharing.columns[way, row] * spare[way]
+        add(out, -_gain(problem, svd.sigma[k]) * along, svd.right[k])
+    for joint in range(len(out)):
+        out[joint] *= sharing.freedom[joint]
+    store(out, 0, motion)
+
+
+@kernel
+def take_own_part(
+    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, ahead: Triple, carried: float
+) -> Triple:
+    """The base's velocity for what the arm lacks, of which its travel `ahead` is under way. The tasks keep the rest.
+
+    A twist keeps all its feed, so that the arm waits for the base and the tip stays on its line.
+    """
+    feed, error = _of_tasks(sharing, problem, level, wheels, True), _of_tasks(sharing, problem, level, wheels, False)
+    left, rate = minus(error, minus(ahead, spare_part(sharing, problem, wheels, ahead))), math.inf
+    for way in range(COUNT):
+        braking, distance = BRAKING_SHARE * wheels.joints.max_acceleration[way], abs(left[way]) + 1e-100
+        rate = min(rate, approach_speed(distance, braking, EASING) / distance)
+    for row in range(level.size):
+        task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+        lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
+        if norm(task.line) * task.line_rows == 0.0:
+            task.error[axis] -= inner(lever, error)
+            task.feed[axis] -= inner(lever, feed)
+        rate = min(rate, task.closing_rate)
+    return feed[0] + rate * left[0], feed[1] + rate * left[1], feed[2] + rate * left[2]
+
+
+@kernel
+def leave_to_arm(
+    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, makeup: Floats, carried: float
+) -> None:
+    """Take what the base and the `makeup` do to the tips off their feeds."""
+    motion = triple(makeup, 0)
+    spare = spare_part(sharing, problem, wheels, motion)
+    for row in range(level.size):
+        task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+        lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
+        counted = spare if norm(task.line) * task.line_rows == 0.0 else motion
+        task.feed[axis] -= inner(lever, counted) + dot(task.jacobian[axis], makeup)

@@ -1,0 +1,127 @@
+"""Where the base had best stand: a posture of the whole robot that has the tips at their aims, and the arm near rest.
+
+    minimise  |the tips' weighted errors|^2 + sum of (the joint's way from rest / its range)^2 * a small cost
+
+The base is all but free in it, whatever its wheels. A few Gauss-Newton steps a tick follow the aims as they move.
+"""
+
+import math
+from typing import Annotated
+
+from ..joints import Joints, offset_to
+from ..maths.axes import turn_rows, way_to
+from ..maths.linear import add, cholesky, cholesky_solve, clamp, copy, fill, largest
+from ..maths.spatial import Triple, column, compose, store, turn_into
+from ..maths.tree import Tree, place, point_jacobian
+from ..runtime.compiler import kernel
+from ..runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
+from ..tasks.tip import Tip
+from .plane import COUNT, YAW
+
+_WHOLE_RANGE = 0.12  # m of error that a joint's whole range costs as much as
+_REST_BAND, _EASY_BAND = 0.25, 0.12  # of the range at each end: that no rest is in, and that costs more
+_CRAMPED = 100.0  # times as much
+_BASE_COST, _FIXED_COST = 1e-6, 1e6  # m^2 for each m or rad squared
+_DAMPING, _ERROR_DAMPING = 1e-4, 0.1  # m^2 on a step of the arm, and for each m^2 of error
+_LONGEST_STEP, _SETTLED = 0.5, 0.01  # rad or m
+_MOST_STEPS = 30
+
+
+@struct
+class Stance(Struct):
+    aims: Annotated[Floats, "tips", 4, 4]
+    q: PerJoint
+    is_known: bool
+    # What the caller wishes.
+    wish: PerJoint
+    cost: PerJoint  # m^2 for each rad or m squared away from that
+
+    tree: Tree
+    normal: Annotated[Floats, "joints", "joints"]  # scratch, as is the rest
+    step: PerJoint
+    pose: Pose
+    error: Spatial
+    jacobian: Annotated[Floats, 6, "joints"]
+
+
+@kernel
+def leads_the_base(tip: Tip) -> bool:
+    return tip.is_commanded and tip.grip.node == 0
+
+
+@kernel
+def _span(joints: Joints, joint: int) -> float:
+    return min(joints.upper[joint] - joints.lower[joint], math.tau)
+
+
+@kernel
+def _within(joints: Joints, joint: int, position: float, band: float) -> float:
+    inset = band * _span(joints, joint)
+    return clamp(position, joints.lower[joint] + inset, joints.upper[joint] - inset)
+
+
+@kernel
+def wish_for_rest(stance: Stance, joints: Joints, wheels: Joints, rest: Floats, q: Floats, base: Triple) -> None:
+    """What cannot move is to stay at q, or at the `base`."""
+    for joint in range(COUNT, len(q)):
+        is_free = joints.in_use[joint] > 0.0 and _span(joints, joint) > 0.0
+        stance.wish[joint] = _within(joints, joint, rest[joint], _REST_BAND) if is_free else q[joint]
+        stance.cost[joint] = (_WHOLE_RANGE / _span(joints, joint)) ** 2 if is_free else _FIXED_COST
+    store(stance.wish, 0, base)
+    for joint in range(COUNT):
+        is_parked = wheels.is_locked[YAW] if joint == YAW else wheels.is_locked[0] * wheels.is_locked[1]
+        stance.cost[joint] = _FIXED_COST if is_parked else _BASE_COST
+
+
+@kernel
+def _add_tip(stance: Stance, tip: Tip, aim: Floats) -> float:
+    """To the normal equations. Returns its squared error."""
+    compose(stance.pose, stance.tree.node_in_base[tip.node], tip.tip_in_node)
+    point_jacobian(stance.jacobian, stance.tree, tip.node, column(stance.pose, 3))
+    way_to(stance.error, tip.axes, aim, stance.pose)
+    if tip.axes.are_own:
+        turn_rows(stance.jacobian, stance.pose)
+        turn_into(stance.error, stance.pose)
+    square = 0.0
+    for axis in range(6 if tip.is_oriented else 3):
+        weight, row = (tip.task.weight[axis] * tip.axes.controlled[axis]) ** 2, stance.jacobian[axis]
+        add(stance.step, weight * stance.error[axis], row)
+        for joint in range(len(row)):
+            add(stance.normal[joint], weight * row[joint], row)
+        square += weight * stance.error[axis] ** 2
+    return square
+
+
+@kernel
+def _take_step(stance: Stance, tips: list[Tip], joints: Joints) -> float:
+    """Returns its size."""
+    q, step, square = stance.q, stance.step, 0.0
+    place(stance.tree, q)
+    fill(step, 0.0)
+    for joint in range(len(q)):
+        fill(stance.normal[joint], 0.0)
+    for index in range(len(stance.aims)):
+        square += _add_tip(stance, tips[index], stance.aims[index]) if leads_the_base(tips[index]) else 0.0
+    damping = _DAMPING + _ERROR_DAMPING * square
+    for joint in range(len(q)):
+        cost, cramp = stance.cost[joint], _within(joints, joint, q[joint], _EASY_BAND) - q[joint]
+        extra = _CRAMPED * cost * (cramp != 0.0 and cost < _FIXED_COST)
+        step[joint] += cost * offset_to(joints, joint, stance.wish[joint], q[joint]) + extra * cramp
+        stance.normal[joint, joint] += cost + extra + damping * (0.1 if joint < COUNT else 1.0)
+    if not cholesky(stance.normal, len(q)):
+        return 0.0
+    cholesky_solve(stance.normal, len(q), step)
+    size = largest(step)
+    add(q, min(_LONGEST_STEP / (size + 1e-300), 1.0), step)
+    return size
+
+
+@kernel
+def find_stance(stance: Stance, tips: list[Tip], joints: Joints) -> None:
+    """For the `aims` and the wishes."""
+    if not stance.is_known:
+        copy(stance.q, stance.wish)
+    stance.is_known = True
+    for _ in range(_MOST_STEPS):
+        if _take_step(stance, tips, joints) < _SETTLED:
+            return

@@ -1,0 +1,75 @@
+"""The velocity that takes the base to a place. A differential one turns toward it, drives, and turns again."""
+
+import math
+
+from ..guard.braking import BRAKING_SHARE, speed_within
+from ..joints import Joints, within_half_a_turn
+from ..maths.spatial import Triple
+from ..runtime.compiler import kernel
+from ..runtime.struct import Struct, struct
+from .plane import YAW, X, Y
+from .wheels import Wheels
+
+EASING = 0.4  # s in which the last of a way shrinks to a third; a base 0.15 s later than is known does not overshoot
+_RELUCTANCE, _HABIT = 0.5, 0.3  # rad of turning that backing up must save, and that a change of mind must
+_ALIGNED = 0.6  # rad off its way, from which the base only turns
+_LOOK_AHEAD = 0.3  # m
+_BEHIND = -0.64  # the cosine of 130 degrees, beyond which a hand is followed in reverse
+
+
+@struct
+class Steering(Struct):
+    is_backing: bool
+    is_docked: bool  # it is near enough to its place, and only turns
+
+
+@kernel
+def speed_toward(joints: Joints, joint: int, way: float) -> float:
+    braking = BRAKING_SHARE * joints.timing.share * joints.max_acceleration[joint]
+    return math.copysign(speed_within(joints.max_speed[joint], abs(way), braking, EASING), way)
+
+
+@kernel
+def _glide(joints: Joints, way: Triple) -> Triple:
+    distance = math.hypot(way[X], way[Y]) + 1e-100
+    rate = min(speed_toward(joints, X, distance), speed_toward(joints, Y, distance)) / distance
+    return rate * way[X], rate * way[Y], speed_toward(joints, YAW, way[YAW])
+
+
+@kernel
+def _turning(first: float, whole: float) -> float:
+    return abs(first) + abs(within_half_a_turn(whole - first))
+
+
+@kernel
+def steer_to(steering: Steering, wheels: Wheels, way: Triple, near: float, has_heading: bool) -> Triple:
+    """`way` is straight to the place. A differential base may end so `near` beside it."""
+    joints, distance = wheels.joints, math.hypot(way[X], way[Y])
+    if not wheels.is_differential:
+        return _glide(joints, way)
+    steering.is_docked = distance < near * (2.0 if steering.is_docked else 0.5)
+    if steering.is_docked:
+        return speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, way[YAW])
+    ahead, behind = math.atan2(way[Y], way[X]), math.atan2(-way[Y], -way[X])
+    saved = _turning(ahead, way[YAW]) - _turning(behind, way[YAW]) if has_heading else 0.0
+    steering.is_backing = saved > _RELUCTANCE + (-_HABIT if steering.is_backing else _HABIT)
+    turn = behind if steering.is_backing else ahead
+    share = max(1.0 - (turn / _ALIGNED) ** 2, 0.0)
+    return share * speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, turn)
+
+
+@kernel
+def is_behind(feed: Triple) -> bool:
+    return feed[X] < _BEHIND * math.hypot(feed[X], feed[Y])
+
+
+@kernel
+def steer_along(wheels: Wheels, way: Triple, feed: Triple) -> Triple:
+    """Likewise to a place that moves at the `feed`. A differential base takes that heading."""
+    joints = wheels.joints
+    if not wheels.is_differential:
+        closing = _glide(joints, way)
+        return feed[X] + closing[X], feed[Y] + closing[Y], closing[YAW]
+    sign, reach = -1.0 if is_behind(feed) else 1.0, _LOOK_AHEAD / math.hypot(feed[X], feed[Y])
+    turn = math.atan2(sign * (reach * feed[Y] + way[Y]), sign * reach * feed[X])
+    return feed[X] + speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, turn)
