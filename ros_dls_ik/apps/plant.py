@@ -88,4 +88,4 @@ class Wheels:
         self._drives.advance(seconds)
         forward, leftward, turn = self.twist * seconds
         way = complex(forward, leftward) * cmath.rect(1.0, self.place[2] + 0.5 * turn)
-        self.place = self.place + (way.real, way.imag, turn)
+        self.place = self.place + np.array([way.real, way.imag, turn])
