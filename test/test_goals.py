@@ -267,15 +267,63 @@ def test_a_goal_does_not_wait_for_a_preview():
     assert [len(poses) > 0 for _, poses in bench.shown] == [False, True]
 
 
-@pytest.mark.parametrize("has_moved", [False, True])
-def test_a_goal_takes_the_route_that_was_shown_while_the_arm_is_at_its_start(has_moved):
+def shown_bench():
+    """Also returns a command that repeats the preview."""
+    bench = Bench()
+    request = values_of(bench.target), "", bench.stamp()
+    assert not bench.routes.hear_repeat(*request)
+    bench.routes.preview(*request)
+    bench.step()
+    bench.routes.show_preview()
+    return bench, lambda: bench.routes.hear_repeat(*request)
+
+
+def test_a_goal_takes_the_route_that_was_shown():
     bench = Bench()
     bench.put_wall()
-    bench.routes.preview(values_of(bench.target), "", 0)
+    bench.routes.preview(values_of(bench.target), "", bench.stamp())
     bench.step()
     bench.routes.show_preview()
     bench.servo.set_obstacles({})  # a new search would go straight
-    if has_moved:
-        bench.finish(bench.pose(moved(bench.start, (0, -0.1, 0))))
     assert Status.REACHED in bench.finish(bench.goal()).status_now
-    assert np.array_equal(bench.shown[0][1], bench.shown[-1][1]) != has_moved
+    assert np.array_equal(bench.shown[0][1], bench.shown[-1][1])
+
+
+@pytest.mark.parametrize("cause", ["blocked", "refused"])
+def test_a_goal_plans_no_other_route_than_the_one_that_was_shown(cause):
+    bench, _ = shown_bench()
+    if cause == "blocked":
+        bench.put_wall()
+    else:
+        bench.finish(bench.pose(moved(bench.start, (0, -0.1, 0))))
+    last = bench.finish(bench.goal())
+    assert Status.BLOCKED in last.status_now and f"the route that was shown is {cause}" in last.route
+    assert all(np.array_equal(poses, bench.shown[0][1]) for _, poses in bench.shown[:-1])
+    bench.assert_stays()
+    assert Status.REACHED in bench.finish(bench.goal()).status_now
+
+
+@pytest.mark.parametrize("watched_for", [0.0, 0.7, 8.0])
+def test_a_goal_whose_preview_was_repeated_lasts_only_while_it_is(watched_for):
+    bench, repeat = shown_bench()
+    bench.step(repeat, bench.goal())
+    if watched_for:
+        bench.run(watched_for, repeat, every=0.1)
+    bench.run(0.55)
+    if watched_for == 8.0:
+        assert bench.routes.outcome == "reached"
+        return
+    assert bench.routes.outcome == "failed: its preview is no longer repeated" and "repeated" in bench.log
+    bench.run(1.0, repeat, every=0.1)  # its sender wakes
+    bench.assert_stays()
+    assert np.linalg.norm(bench.place()[:3, 3] - bench.target[:3, 3]) > 0.1
+    assert Status.REACHED in bench.finish(bench.goal()).status_now
+
+
+def test_a_watched_goal_does_not_plan_when_another_preview_has_come_between():
+    bench, repeat = shown_bench()
+    bench.routes.preview(values_of(bench.start), "", bench.stamp())
+    bench.step(repeat)
+    bench.routes.show_preview()
+    assert Status.BLOCKED in bench.finish(bench.goal()).status_now
+    assert_allclose(bench.place(), bench.start, atol=1e-6)

@@ -149,7 +149,12 @@ def test_a_route_is_followed_only_as_it_was_shown_and_while_its_tab_is_there(ros
     def replan():
         page.servo.routes = {stamp: points + 0.02 for stamp, points in page.servo.routes.items()}
 
-    for interfere in (replan, lambda: page._commander.lose(1), lambda: rig.send(twist_message(0.0))):
+    def freeze():
+        rig.await_flags(Status.IDLE)
+        page.until(lambda: way.stage is Stage.OFFERED)
+        assert page.complaints[-1] == "The move has ended: its preview is no longer repeated"
+
+    for interfere in (replan, freeze, lambda: page._commander.lose(1), lambda: rig.send(twist_message(0.0))):
         follow()
         interfere()
         page.until_over()

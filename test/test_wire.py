@@ -141,7 +141,8 @@ def readers(ros):
     servo = Servo(Robot.load("2r"))
     clock = Clock(Process(ros.node, ros.machine), 0.001, Deadlines())
     orders = Orders(servo, clock, Timeouts())
-    commands = CommandInput(ros.node, servo.robot, orders, Routes(servo, orders, clock, print), ros.machine.monotonic)
+    routes = Routes(servo, orders, clock, print, 0.5)
+    commands = CommandInput(ros.node, servo.robot, orders, routes, ros.machine.monotonic)
     states = JointStates(ros.node, "q", ["joint1"], 1)
     joints, tips = JointState(name=["joint1"], position=[0.1]), MultiDOFJointState(joint_names=["tip"])
     tips.twist = [TwistStamped().twist]

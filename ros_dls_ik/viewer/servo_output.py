@@ -86,6 +86,7 @@ class ServoOutput:
             self._lead(self._motion, now)
         if ending := self.way_round.ending(now):
             self._end(ending, now)
+        self.way_round.repeat()
         self._client.update()
         if self._changes and now - self._tuned_at >= _TUNING_INTERVAL:
             parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in self._changes.items()]

@@ -30,7 +30,10 @@ class Stage(enum.Enum):
 
 
 class WayRound:
-    """For the first tip. `points` are the route that was shown, and `remark` says why it is only offered."""
+    """For the first tip. `points` are the route that was shown, and `remark` says why it is only offered.
+
+    Its preview is repeated, so that the servo ends the route if the viewer falls silent.
+    """
 
     def __init__(self, node: Any, servo: ServoInput) -> None:
         self._servo = servo
@@ -40,6 +43,7 @@ class WayRound:
         )
         self.stage, self.target, self.points, self.remark = Stage.NONE, np.eye(4), np.empty((0, 3)), ""
         self._tab = self._stamp = 0
+        self._preview = PoseStamped()
         self._since = self._answered_at = math.inf
 
     @property
@@ -62,6 +66,11 @@ class WayRound:
     def drop(self) -> None:
         """It does not stop the arm."""
         self.stage = Stage.NONE
+
+    def repeat(self) -> None:
+        """Once a frame."""
+        if self.stage not in (Stage.NONE, Stage.OFFERED):
+            self._previews.publish(self._preview)
 
     def ending(self, now: float) -> Ending | None:
         """Once a frame."""
@@ -86,7 +95,8 @@ class WayRound:
         """The feedback came after the route."""
         reason = feedback.route.partition(": ")[2]
         if not len(points):
-            return Ending(f"No route: {reason or 'another request came between'}", blocked=self.target)
+            what = "The move has ended" if self.stage is Stage.FOLLOWED else "No route"
+            return Ending(f"{what}: {reason or 'another request came between'}", blocked=self.target)
         if self.stage is Stage.FOLLOWED:
             if feedback.command_stamp != self._stamp:
                 return Ending(OVERRIDDEN)
@@ -108,4 +118,7 @@ class WayRound:
         place, turn = message.pose.position, message.pose.orientation
         place.x, place.y, place.z = self.target[:3, 3].tolist()
         turn.x, turn.y, turn.z, turn.w = quaternion_of(self.target)
-        (self._goals if stage is Stage.FOLLOWED else self._previews).publish(message)
+        if stage is Stage.FOLLOWED:
+            self._goals.publish(message)
+        else:
+            self._preview = message

@@ -32,7 +32,7 @@ class Goal:
     """An `Errand`. It is to a pose of the first tip, in the base, or else home.
 
     `target` is that pose; once there is a route, the route's last, which differs on the axes that are left free.
-    It first tries the route that a preview has `shown`, if any.
+    With a route that a preview has `shown`, it takes that and no other.
     Its commands to the servo have the numbers from `first` to `number`.
     """
 
@@ -71,7 +71,7 @@ class Goal:
         if self._is_following:
             self._watch(status)
         elif self._clock.now > self._latest_start:
-            self._give_up(f"the arm did not stand, with a route, within {_LATEST_START:g} s")
+            self.give_up(f"the arm did not stand, with a route, within {_LATEST_START:g} s")
         elif self._job is None:
             self._plan_at_rest()
         elif self._job.answer:
@@ -92,19 +92,18 @@ class Goal:
         core, shown, home = self._servo.core, self._shown, self._servo.robot.home
         if abs(core.arm.joints.velocity + core.arm.state.leak).max() >= _STILL:
             return
-        self._shown = None
         if shown:
             return self._follow(shown)
         try:  # the other joints go home though one is locked
             joints = np.where(core.arm.joints.is_locked, core.estimate(), home) if self.pose is None else None
             self._job = self._searcher.start(self.pose, joints)
         except CommandError as error:
-            self._give_up(str(error))
+            self.give_up(str(error))
 
     def _follow(self, answer: Answer) -> None:
         self._job = None
         if not answer.route.found:
-            return self._give_up(answer.route.reason)
+            return self.give_up(answer.route.reason)
         self._routes += 1
         try:
             self.number = self._servo.command_route(answer.route)
@@ -122,11 +121,11 @@ class Goal:
 
     def _watch(self, status: int) -> None:
         if status & BLOCKED and status & FORCE_LIMIT:  # the scene does not know of it, so the route would be the same
-            self._give_up(what_blocks(self._servo, status))
+            self.give_up(what_blocks(self._servo, status))
         elif status & BLOCKED:
             self._try_again(what_blocks(self._servo, status))
         elif status & IDLE and status & REACHED and self._shortfall:
-            self._give_up(self._shortfall)
+            self.give_up(self._shortfall)
         elif status & IDLE and status & REACHED:
             self._finish()
             self._audience.outcome = "reached"
@@ -134,13 +133,16 @@ class Goal:
             self.end("the servo dropped the route")
 
     def _try_again(self, cause: str) -> None:
-        if self._routes < _MOST_ROUTES:
+        if self._shown:
+            self.give_up(f"the route that was shown is {cause}")
+        elif self._routes < _MOST_ROUTES:
             self._start_over()
         else:
-            self._give_up(f"{self._routes} routes were tried; the last was {cause}")
+            self.give_up(f"{self._routes} routes were tried; the last was {cause}")
 
-    def _give_up(self, reason: str) -> None:
+    def give_up(self, reason: str) -> None:
         self._finish()
+        self._orders.errand = None
         self._servo.core.end(BLOCKED)
         self._audience.fail(self.stamp, reason)
 

@@ -69,7 +69,7 @@ class Supervisor:
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
         self.orders = Orders(servo, around.clock, timeouts, around.gripper, around.frame_prefix, around.goal_grippers)
-        self.routes = Routes(servo, self.orders, around.clock, self.explain)
+        self.routes = Routes(servo, self.orders, around.clock, self.explain, around.deadlines.sender_gives_up_after)
         self.sensors = Sensors(servo, around.clock, self.orders, around.sensors)
         self.output = Output(servo.core, around.gripper, around.link, around.beat, around.monotonic())
         self.pending: deque[Callable[[], None]] = deque()
@@ -154,6 +154,7 @@ class Supervisor:
             return False
         if self.orders.errand:
             self._attend(self.orders.errand)
+            self.routes.expire()
         while self.pending:
             self.pending.popleft()()
         if has_stalled:
