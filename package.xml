@@ -21,6 +21,8 @@
   <exec_depend>lifecycle_msgs</exec_depend>
   <!-- For MoveIt's planning scene. The servo runs without it. -->
   <exec_depend>moveit_msgs</exec_depend>
+  <!-- For a mobile base's odometry. The servo runs without it. -->
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>pinocchio</exec_depend>
   <exec_depend>python3-bs4</exec_depend>
   <!-- Ubuntu 24.04 has no Numba, and that of 22.04 is too old. There the README's install takes it from PyPI. -->

@@ -30,6 +30,7 @@ from ..ros.process import Process, run
 from ..ros.robot_source import RobotParameters, load_robot
 from ..spec import like, setting
 from .servo.parameters import ServoParameters
+from .sim_base import BaseParameters, SimBase
 
 if TYPE_CHECKING:
     from ..apps.physics import Physics
@@ -39,7 +40,7 @@ _LISTENING = 0.5  # s
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimParameters(RobotParameters):
+class SimParameters(BaseParameters, RobotParameters):
     rate: float = setting(1000.0, float, "Joint states a second.", "Hz", 1.0, 20_000.0)
     output: str = like(ServoParameters, "output")
     joints: Sequence[str] = setting((), [str], "Its controller's, in that order. Empty: the chain's.")
@@ -130,7 +131,9 @@ def _joint_groups(robot: Robot, parameters: SimParameters) -> list[Sequence[str]
         if name not in robot.model.kinematics.sources:
             raise SettingError(f"joints: {unknown('joint', name, robot.model.kinematics.sources)}")
     if len(parameters.servos) == 1:
-        return [parameters.joints or robot.joint_names]
+        return [parameters.joints or robot.joint_names[robot.model.base_count :]]
+    if robot.mobile:
+        raise SettingError("servos must name one servo, as only one can drive the mobile base")
     if len(parameters.servos) != len(robot.tips):
         raise SettingError(f"servos must name one servo, or one for each of the {len(robot.tips)} tips")
     return [chain_joints(robot.model.description, robot.base, [tip]) for tip in robot.tips]
@@ -141,7 +144,7 @@ def _refuse_company(process: Process, joints: Sequence[str]) -> None:
     states = JointStates(process.node, "joint_states", joints, len(joints))
     process.machine.sleep(_LISTENING)
     states.take(0.0)
-    states.inbox.close()
+    states.close()
     if taken := [name for name, position in zip(joints, states.positions, strict=True) if not np.isnan(position)]:
         advice = "if that is a real robot, choose another ROS_DOMAIN_ID"
         raise SettingError(f"something else reports joint {brief(taken[0])} on {states.topic}: {advice}")
@@ -180,7 +183,10 @@ def simulate(process: Process) -> None:
     _play_manager(process, [drive for _, drive in drives])
     node.create_publisher(String, "robot_description", LATCHED).publish(String(data=robot.model.description.text))
     publisher = node.create_publisher(JointState, "joint_states", RELIABLE)
-    before, between, after = wire.joint_state_envelope(names)
+    wheeled = slice(robot.model.base_count)
+    base = SimBase(process, parameters, robot, parameters.servos[0], q[wheeled]) if robot.mobile else None
+    told = slice(wheeled.stop if base and base.odom else 0, None)
+    before, between, after = wire.joint_state_envelope(names[told])
     sensors = [  # named as the servo's inputs are
         (node.create_publisher(WrenchStamped, f"~/wrench_{tip}" if tip > 1 else "~/wrench", RELIABLE), wire.frame(link))
         for tip, link in enumerate(physics.wrench_frames if physics else (), 1)
@@ -209,8 +215,12 @@ def simulate(process: Process) -> None:
             measured, speeds = (physics.q.copy(), physics.velocity) if physics else (q.copy(), velocity)
             for indices, drive in drives:
                 measured[indices] = drive.plant.read(measured[indices])
-            stamp = wire.stamp(machine.time_ns())
-            publisher.publish(stamp + before + measured.tobytes() + between + speeds.tobytes() + after)
+            stamp = wire.stamp(nanoseconds := machine.time_ns())
+            if base:
+                place = base.wheels.place
+                base.update(now - last, nanoseconds)
+                measured[wheeled], speeds[wheeled] = base.wheels.place, (base.wheels.place - place) / (now - last)
+            publisher.publish(stamp + before + measured[told].tobytes() + between + speeds[told].tobytes() + after)
             if physics:
                 for (sensor, frame), wrench in zip(sensors, physics.wrenches(), strict=True):
                     sensor.publish(stamp + frame + wrench.tobytes())

@@ -31,6 +31,11 @@ class Configuration(NamedTuple):
     allowed_contacts: Sequence[str]  # the parameter, as it stands
     diagnostics_rate: float  # likewise
     stall_timeout: float  # likewise
+    mobile: str = ""  # the kind of base. The rest is only for a robot that has one
+    given_base: str = ""  # the parameter `base`
+    odom_topic: str = ""  # after remapping, as is the next
+    base_topic: str = ""  # of its commands
+    stamped_base_cmd: bool = True
 
     @property
     def deadlines(self) -> Deadlines:
@@ -54,7 +59,8 @@ class Configuration(NamedTuple):
         if self.preset not in PRESETS and not self.urdf.startswith("<"):
             raise DlsError("the servo's configuration holds no URDF")
         source = self.preset if self.preset in PRESETS else self.urdf
-        robot = Robot.load(source, self.tips, self.base, self.home, dict(self.limits))
+        base = self.given_base if self.mobile and self.preset in PRESETS else self.base
+        robot = Robot.load(source, self.tips, base or None, self.home, dict(self.limits), mobile=self.mobile or None)
         if self.folder:
             robot.model.description.folder = Path(self.folder)
         return robot

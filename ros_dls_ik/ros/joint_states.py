@@ -35,10 +35,10 @@ class _Layout(NamedTuple):
 class JointStates:
     """`positions` follows `names`, and is NaN until reported. Only the first `required` have an age.
 
-    `topic` may be several, parted by spaces.
+    `topic` may be several, parted by spaces. The `skipped` first ones count as optional all the same.
     """
 
-    def __init__(self, node: Node, topic: str, names: Sequence[str], required: int) -> None:
+    def __init__(self, node: Node, topic: str, names: Sequence[str], required: int, skipped: int = 0) -> None:
         self.inbox = MergedInbox(node, JointState, topic.split(), best_effort(_DEPTH))
         self.topic = " ".join(self.inbox.topics)
         self.positions = np.full(len(names), math.nan)
@@ -48,7 +48,7 @@ class JointStates:
         self._bytes = self.positions.data.cast("B")
         self.arrival = 0  # system time of the newest message, in ns
         self._taken_at = time.time_ns()
-        self._names, self.required = names, required
+        self._names, self.required, self._aged = names, required, range(skipped, required)
         self._index = {name: index for index, name in enumerate(names)}
         self._heard = np.full(len(names), -math.inf)
         self._all_heard = -math.inf
@@ -79,7 +79,7 @@ class JointStates:
                     break  # looking for a newer one would only delay the tick
             elif is_partial:
                 self._heard[target] = now
-                self.oldest = max(self._all_heard, self._heard[: self.required].min())
+                self.oldest = max(self._all_heard, self._heard[self._aged.start : self.required].min())
                 fresh = True
         if not is_stamped and self.arrival != newest:
             self._bound_arrival()
@@ -93,11 +93,18 @@ class JointStates:
 
     def missing(self, since: float) -> list[str]:
         heard = np.maximum(self._heard, self._all_heard)
-        return [name for name, time in zip(self._names[: self.required], heard, strict=False) if time < since]
+        return [self._names[index] for index in self._aged if heard[index] < since]
 
     def forget(self) -> None:
         self._heard.fill(-math.inf)
         self.oldest = self._all_heard = -math.inf
+
+    def close(self) -> None:
+        self.inbox.close()
+
+    def _ignore(self, indices: set[int]) -> None:
+        self._index = {name: index for name, index in self._index.items() if index not in indices}
+        self._layouts, self._ends = {}, []
 
     def _layout(self, data: bytes) -> _Layout:
         """A publisher's messages start alike after the stamp, so their names are parsed once."""
@@ -113,7 +120,7 @@ class JointStates:
         if count not in (0, len(names)):
             raise CommandError(f"it has {len(names)} names and {count} positions")
         found = {self._index[name]: index for index, name in enumerate(names[:count]) if name in self._index}
-        others = [target for target in found if target >= self.required]
+        others = [target for target in found if target not in self._aged]
         source, target = np.array(list(found.values()), dtype=int), np.array(list(found), dtype=int)
         required = len(found) - len(others)
         layout = _Layout(
@@ -122,12 +129,12 @@ class JointStates:
             reader.offset - 8 * count,
             source,
             target,
-            required == self.required,
+            required == len(self._aged),
             required > 0,
             others,
         )
         if (
-            required == self.required
+            required == len(self._aged)
             and reader.order == "<"
             and list(found) == list(found.values()) == list(range(len(found)))
         ):

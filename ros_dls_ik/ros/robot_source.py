@@ -7,6 +7,7 @@ from rclpy.serialization import deserialize_message
 from std_msgs.msg import String
 
 from ..errors import DescriptionError, SettingError, brief
+from ..model.mobile import KINDS
 from ..model.robot import Robot
 from ..spec import Checked, setting
 from .handles import LATCHED, Inbox
@@ -20,6 +21,9 @@ class RobotParameters(Checked):
     xacro_args: Sequence[str] = setting((), [str], "Arguments for a xacro URDF or SRDF, each `name:=value`.")
     tip: Sequence[str] = setting((), [str], "The link or MJCF site to servo, or several. Empty: the obvious one.")
     base: str = setting("", str, "The link that poses and twists refer to. Empty: the root.")
+    mobile: str = setting(
+        "", str, "Puts `base` on wheels; poses then refer to `odom`. Empty: as the preset has it.", choices=("", *KINDS)
+    )
     home: Sequence[float] = setting((), [float], "The rest posture and the goal of `~/home`, in the chain's order.")
     limits: str = setting("", str, "MoveIt's `joint_limits.yaml`.")
     srdf: str = setting("", str, "An SRDF file, for the links that need no self-collision check.")
@@ -53,4 +57,5 @@ def load_robot(process: Process, parameters: RobotParameters) -> Robot:
         limits=parameters.limits or None,
         srdf=parameters.srdf or None,
         xacro_args=dict(argument.split(":=", 1) for argument in parameters.xacro_args),
+        mobile=parameters.mobile or None,
     )

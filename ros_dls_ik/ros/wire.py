@@ -4,19 +4,20 @@ Building rclpy's message objects costs several times the whole solve. Tests comp
 """
 
 import functools
+import math
 import operator
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..errors import CommandError
 
-_PREAMBLE = b"\x00\x01\x00\x00"  # little-endian CDR; alignment counts from its end
+PREAMBLE = b"\x00\x01\x00\x00"  # little-endian CDR; alignment counts from its end
 _COUNT = struct.Struct("<I")
 _STAMP = struct.Struct("<iI")
 _ZEROS = bytes(8)
 _GOAL_ID_SIZE = 16
-STAMP_END = len(_PREAMBLE) + _STAMP.size
+STAMP_END = len(PREAMBLE) + _STAMP.size
 _TRANSFORM = {order: [struct.Struct(order + part).unpack_from for part in ("iII", "I", "7d")] for order in "<>"}
 
 
@@ -24,7 +25,7 @@ class Reader:
     def __init__(self, data: bytes) -> None:
         if data[:2] not in (b"\x00\x01", b"\x00\x00"):
             raise CommandError("a message is not in plain CDR")
-        self._data, self.order, self.offset = data, "<" if data[1] else ">", len(_PREAMBLE)
+        self._data, self.order, self.offset = data, "<" if data[1] else ">", len(PREAMBLE)
 
     def _unpack(self, layout: str) -> tuple:
         try:
@@ -61,14 +62,14 @@ class Reader:
 
     def doubles(self, count: int) -> tuple[float, ...]:
         if count:
-            self.offset += (len(_PREAMBLE) - self.offset) % 8
+            self.offset += (len(PREAMBLE) - self.offset) % 8
         values = self._unpack(f"{count}d")
         self.offset += 8 * count
         return values
 
     def skip(self, size: int, alignment: int = 1) -> int:
         """Pass so many bytes, and return where they begin."""
-        start = self.offset + ((len(_PREAMBLE) - self.offset) % alignment if size else 0)
+        start = self.offset + ((len(PREAMBLE) - self.offset) % alignment if size else 0)
         self.offset = start + size
         if self.offset > len(self._data):
             raise CommandError("a message is cut short")
@@ -119,11 +120,17 @@ def read_transforms(data: bytes) -> Iterator[tuple[str, str, float, tuple[float,
             (size,) = size_of(data, offset)
             frame = data[offset + 4 : offset + 3 + size]
             offset += 4 + size
-            offset += (len(_PREAMBLE) - offset) % 8
+            offset += (len(PREAMBLE) - offset) % 8
             sample, offset = values(data, offset), offset + 56
             yield parent.decode(errors="replace"), frame.decode(errors="replace"), seconds + 1e-9 * nanoseconds, sample
     except struct.error:
         raise CommandError("a message is cut short") from None
+
+
+def read_odometry(data: bytes) -> tuple[int, str, str, tuple[float, ...]]:
+    """The stamp in ns, the frame, the child frame, and the position and quaternion."""
+    reader = Reader(data)
+    return *reader.header(), reader.text(), reader.doubles(7)
 
 
 def read_array(data: bytes) -> tuple[float, ...]:
@@ -191,7 +198,7 @@ def _before_doubles(body: bytes) -> bytes:
 
 def stamp(nanoseconds: int) -> bytes:
     """The start of a message with a header."""
-    return _PREAMBLE + _STAMP.pack(*divmod(nanoseconds, 1_000_000_000))
+    return PREAMBLE + _STAMP.pack(*divmod(nanoseconds, 1_000_000_000))
 
 
 def frame(name: str) -> bytes:
@@ -209,15 +216,15 @@ def poses(frame_id: str, count: int) -> bytes:
 
 
 def string(value: str) -> bytes:
-    return _PREAMBLE + _string(value)
+    return PREAMBLE + _string(value)
 
 
 def float64(value: float) -> bytes:
-    return _PREAMBLE + struct.pack("<d", value)
+    return PREAMBLE + struct.pack("<d", value)
 
 
 def boolean(value: bool) -> bytes:
-    return _PREAMBLE + bytes([value, 0, 0, 0])
+    return PREAMBLE + bytes([value, 0, 0, 0])
 
 
 def read_boolean(data: bytes) -> bool:
@@ -226,7 +233,7 @@ def read_boolean(data: bytes) -> bool:
 
 def array_start(size: int) -> bytes:
     """What comes before the doubles of a Float64MultiArray."""
-    return _PREAMBLE + _before_doubles(struct.pack("<III", 0, 0, size))
+    return PREAMBLE + _before_doubles(struct.pack("<III", 0, 0, size))
 
 
 def trajectory_envelope(names: Sequence[str], first: float, last: float) -> tuple[bytes, bytes, bytes]:
@@ -240,6 +247,14 @@ def joint_state_envelope(names: Sequence[str]) -> tuple[bytes, bytes, bytes]:
     """What follows a JointState's stamp, its positions and its velocities."""
     count = _COUNT.pack(len(names))
     return _before_doubles(text("") + _texts(names) + count), _before_doubles(count), _COUNT.pack(0)
+
+
+def odometry(nanoseconds: int, frame_id: str, child: str, place: Iterable[float], twist: Iterable[float]) -> bytes:
+    """From x, y and yaw, and from vx, vy and wz. The covariances are zero."""
+    (x, y, yaw), (forward, leftward, turn), covariance = place, twist, bytes(8 * 36)
+    pose = doubles((x, y, 0.0, 0.0, 0.0, math.sin(0.5 * yaw), math.cos(0.5 * yaw)))
+    start = stamp(nanoseconds) + _before_doubles(text(frame_id) + text(child))
+    return start + pose + covariance + doubles((forward, leftward, 0.0, 0.0, 0.0, turn)) + covariance
 
 
 class Report(NamedTuple):

@@ -36,9 +36,11 @@ class Place(NamedTuple):
 
 def _flaw(parent: str, frame: str, sample: Sequence[float]) -> str:
     """Why a transform is to be ignored."""
+    return pose_flaw(sample) if parent and frame and parent != frame else "it needs two frames that differ"
+
+
+def pose_flaw(sample: Sequence[float]) -> str:
     x, y, z, *turn = sample
-    if not (parent and frame) or parent == frame:
-        return "it needs two frames that differ"
     if not math.hypot(x, y, z) < _FURTHEST:
         return "its position is not finite"
     length = math.hypot(*turn)

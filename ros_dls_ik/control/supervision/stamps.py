@@ -8,8 +8,8 @@ from ..servo import LATEST_STAMP, Servo
 
 OLDEST = 1.0  # s
 _OLDEST_SIGHT = 2.0  # s, for which the joints are remembered
-_MATCH = "do the clocks, and use_sim_time, match?"
-_ADVICE = f"{_MATCH} A stream of poses on a clock of its own needs foreign_stamps"
+MATCH = "do the clocks, and use_sim_time, match?"
+_ADVICE = f"{MATCH} A stream of poses on a clock of its own needs foreign_stamps"
 _FOLLOWING = 1.0  # s over which the two clocks' difference is averaged, as a tick's start jitters
 _SLIP = 0.02  # s, beyond two periods, from which it has changed rather than jittered
 
@@ -82,7 +82,7 @@ class Stamps:
         """For what is of use only with the joints as they were at its stamp."""
         if not -LATEST_STAMP < (age := self.age(stamp)) <= _OLDEST_SIGHT:
             when = f"{age:.1f} s in the past" if age > 0.0 else f"{-age:.1f} s in the future"
-            raise CommandError(f"its stamp lies {when}; {_MATCH}")
+            raise CommandError(f"its stamp lies {when}; {MATCH}")
 
     def of_a_pose(self, stamp: int, any_clock: bool) -> float | None:
         """A stream that may be on `any_clock` is timed by its stamps' differences alone."""

@@ -16,6 +16,7 @@ from ...control.supervision.supervisor import Supervisor, Surroundings
 from ...model.collision import collision_model
 from ...model.limits import limits_table
 from ...model.robot import PRESETS
+from ...ros.base_output import TOPIC as BASE_TOPIC
 from ...ros.configuration import Configuration
 from ...ros.gripper_client import GripperClient
 from ...ros.handles import LATCHED, age_of
@@ -126,6 +127,7 @@ class ServoNode:
         self._others_at = self._health_at = 0.0
         self._latencies: list[float] = []  # one for each tick since the last report of health
         self._preset, self._ready_at, self._has_named_unreported = preset, math.inf, False
+        self._given_base = source.base
         self._announcer = node.create_publisher(String, "~/configuration", LATCHED)
         self._announce(servo.settings)
 
@@ -150,6 +152,14 @@ class ServoNode:
             diagnostics_rate=self._requests.parameters.diagnostics_rate,
             stall_timeout=self._requests.parameters.stall_timeout,
         )
+        if robot.mobile:
+            configuration = configuration._replace(
+                mobile=robot.mobile,
+                given_base=self._given_base,
+                odom_topic=self._process.node.resolve_topic_name("odom"),
+                base_topic=self._process.node.resolve_topic_name(f"~/{BASE_TOPIC}"),
+                stamped_base_cmd=self._requests.parameters.stamped_base_cmd,
+            )
         self._announcer.publish(String(data=configuration.to_json()))
 
     def _on_verdict(self, verdict: Verdict, joints: list[str] | None) -> None:

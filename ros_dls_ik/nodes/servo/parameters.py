@@ -19,6 +19,7 @@ class ServoParameters(SensorSettings, CloudSettings, Deadlines, Timeouts):
     joints: Sequence[str] = setting(
         (), [str], "The controller's, in its order if it cannot be asked. Empty: the chain's."
     )
+    stamped_base_cmd: bool = setting(True, bool, "`~/base_cmd_vel` is a TwistStamped; otherwise a Twist.")
     more_state_topics: Sequence[str] = setting((), [str], "Topics of joint states beside `joint_states`.")
     gripper_actions: Sequence[str] = setting((), [str], "Grippers that take an action, each `joint action`.")
     gripper_effort: float = setting(
