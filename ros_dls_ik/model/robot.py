@@ -15,7 +15,7 @@ from .poses import Matrix
 from .robot_model import RobotModel
 from .yaml_files import read_yaml
 
-PRESETS = ("panda", "2r", "dual_arm", "arm_hand")
+PRESETS = ("panda", "2r", "dual_arm", "arm_hand", "mobile")
 
 _log = logging.getLogger("ros_dls_ik")
 

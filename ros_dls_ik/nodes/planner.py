@@ -20,8 +20,8 @@ from ..ros.command_sender import CommandSender
 from ..ros.configuration import Configuration
 from ..ros.handles import LATCHED, best_effort
 from ..ros.handover import Handover
-from ..ros.joint_states import JointStates
 from ..ros.markers import known_obstacles
+from ..ros.mobile_states import robot_states
 from ..ros.parameters import check_names, declare, read_given
 from ..ros.process import Process, run
 from ..spec import like, setting
@@ -107,7 +107,8 @@ class PlannerNode:
         robot, self._names = self._robot, self._robot.model.kinematics.sources
         parameters = read_given(node, PlannerParameters, {key: configuration.settings[key] for key in AS_THE_SERVO})
         declare(node, parameters)
-        self._states = JointStates(node, configuration.state_topic, self._names, len(robot.joint_names))
+        topic, odom = configuration.state_topic, configuration.odom_topic
+        self._states = robot_states(node, topic, self._names, len(robot.joint_names), robot, odom)
         planner = Planner(robot, read_waypoints(parameters.waypoints, robot.tips), parameters)
         self._adopt_changes(planner)
         planner.router.plan(robot.home, joints=robot.home)  # loads the kernel and the meshes now, not in mid-path

@@ -41,7 +41,7 @@ def _stands_on_the_ground(robot: Robot) -> bool:
 
 
 def _in_the_touch_cell(servo: Program, sim: Program) -> Program:
-    for name in ("robot", "robot_description", "tip", "base"):
+    for name in ("robot", "robot_description", "tip", "base", "mobile"):
         if servo.parameters.get(name):
             raise SettingError(f"the touch demo has a robot of its own, so leave `{name}` out")
     if not sim.parameters.get("physics", True):
@@ -91,7 +91,7 @@ class Demo:
             whole.parameters["home"] = start or robot.home.tolist()
             robot = _load(whole.parameters)
         shared = {name: whole.parameters[name] for name in _SIMULATED if name in whole.parameters}
-        if shared.get("robot") == "dual_arm" and robot.tips == tuple(_DUAL_ARM.values()):
+        if shared.get("robot") == "dual_arm" and robot.tips == tuple(_DUAL_ARM.values()) and not robot.mobile:
             self._arms = [self._one_of_two(side, robot, shared | given, defaults) for side in _DUAL_ARM]
         else:
             if len(robot.tips) > 1:
@@ -114,7 +114,7 @@ class Demo:
         source = {name: value for name, value in shared.items() if name in specs(RobotParameters)}
         camera = program(_CAMERA, self._namespace, self._file, {}, source)
         if not any(name.startswith("obstacles.") for name in camera.parameters):
-            if source.get("robot") not in PRESETS or {"tip", "base", "home"} & source.keys():
+            if source.get("robot") not in PRESETS or {"tip", "base", "mobile", "home"} & source.keys():
                 raise SettingError(
                     f"the camera has a scene for each preset as it comes ({', '.join(PRESETS)}). "
                     f"For another robot, give {_CAMERA} its `obstacles` in a parameter file"
@@ -147,7 +147,7 @@ class Demo:
         for servo, robot in self._arms:
             preset = servo.parameters.get("robot")
             path = str(share_folder() / "config" / f"waypoints_{self._tour or preset}.yaml")
-            is_as_it_comes = preset in PRESETS and not {"tip", "base"} & servo.parameters.keys()
+            is_as_it_comes = preset in PRESETS and not {"tip", "base", "mobile"} & servo.parameters.keys()
             if not (self._tour or (is_as_it_comes and os.path.exists(path))):
                 path = write_yaml(tour(robot), "waypoints_", folder)
             defaults = {"waypoints": path, "repeat": True, "resumable": True}
