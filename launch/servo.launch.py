@@ -8,6 +8,8 @@ OPTIONS = {
     "command_topic": Spec(str, "Where the controller listens, such as `/forward_velocity_controller/commands`."),
     "state_topic": Spec(str, "Where the joint states are. Empty: `joint_states` in the namespace."),
     "wrench_topic": Spec(str, "Where the wrenches of a force sensor are. Empty: `dls_servo/wrench`."),
+    "odom_topic": Spec(str, "Where the odometry of a mobile base is. Empty: `odom` in the namespace."),
+    "base_command_topic": Spec(str, "Where its wheels' controller listens, such as `/diff_drive_controller/cmd_vel`."),
     "respawn": Spec(bool, "Start the servo again if it ends. Empty: false."),
 }
 

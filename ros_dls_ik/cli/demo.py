@@ -35,7 +35,7 @@ def run(given: argparse.Namespace) -> int:
     for name, spec in _RANGES.items():
         if getattr(given, name) is not None:
             spec.check(f"--{name}", getattr(given, name))
-    if given.pick and (given.robot not in (None, "panda") or given.tip or given.base):
+    if given.pick and (given.robot not in (None, "panda") or given.tip or given.base or given.mobile):
         raise DlsError("--pick is for the Panda, with its own base and tip")
     try:
         import rclpy  # noqa: F401

@@ -96,6 +96,9 @@ def _collision_lines(robot: Robot) -> Iterator[str]:
 def _report(robot: Robot) -> str:
     others = [name for name in robot.model.kinematics.sources if name not in robot.joint_names]
     lines = [printable(f"Servoed: {', '.join(robot.tips)} in {robot.base}"), _limits_table(robot)]
+    if robot.mobile:
+        wheeled = printable(robot.model.wheeled_link)
+        lines.append(f"Mobile base: {robot.mobile}. The first three joints are the place of {wheeled} in {robot.base}.")
     if others:
         lines.append(printable(f"Not moved: {', '.join(others)}"))
     doubts = [f"- {printable(doubt)}" for doubt in _doubts(robot)]
@@ -110,8 +113,8 @@ def run(given: argparse.Namespace) -> int:
     likely = likely_tips(description, base)
     # Several likely tips are a finding here, unless a file is to name one.
     undecided = len(likely) > 1 and not (given.tip or "tip" in preset or given.write)
-    chain = (given.tip, base, given.home, given.limits)
-    robot = None if undecided else Robot(RobotModel(description, preset, *chain, given.srdf, dict(given.xacro_arg)))
+    chain = (given.tip, given.base, given.home, given.limits, given.srdf, dict(given.xacro_arg), given.mobile)
+    robot = None if undecided else Robot(RobotModel(description, preset, *chain))
     if undecided and given.srdf:
         read_srdf(given.srdf, dict(given.xacro_arg))  # a bad one is refused all the same
     if robot and given.write:

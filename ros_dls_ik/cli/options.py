@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..errors import brief
+from ..model.mobile import KINDS
 from ..model.robot import PRESETS, Robot
 from ..spec import specs
 
@@ -22,6 +23,7 @@ def add_robot_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the robot")
     group.add_argument("--tip", action="append", metavar="LINK", help="repeat for several; default: the obvious one")
     group.add_argument("--base", metavar="LINK", help="default: the root link")
+    group.add_argument("--mobile", choices=KINDS, help="put the base link on wheels; poses then refer to odom")
     group.add_argument("--home", nargs="+", type=float, metavar="Q", help="the rest posture, in the chain's order")
     group.add_argument("--limits", metavar="FILE", help="MoveIt's joint_limits.yaml")
     group.add_argument("--srdf", metavar="FILE", help="links that need no self-collision check")
@@ -32,12 +34,12 @@ def add_robot_options(parser: argparse.ArgumentParser) -> None:
 
 def load_robot(given: argparse.Namespace, tips: Sequence[str] | None = None) -> Robot:
     chain = (given.tip or tips, given.base, given.home, given.limits)
-    return Robot.load(given.robot, *chain, srdf=given.srdf, xacro_args=dict(given.xacro_arg))
+    return Robot.load(given.robot, *chain, srdf=given.srdf, xacro_args=dict(given.xacro_arg), mobile=given.mobile)
 
 
 def robot_parameters(given: argparse.Namespace) -> dict[str, Any]:
     """The robot options that were given, as the nodes' parameters."""
-    values = {name: getattr(given, name) for name in ("robot", "tip", "base", "home", "limits", "srdf")}
+    values = {name: getattr(given, name) for name in ("robot", "tip", "base", "mobile", "home", "limits", "srdf")}
     values["xacro_args"] = [":=".join(pair) for pair in given.xacro_arg]
     return {name: value for name, value in values.items() if value}
 

@@ -23,18 +23,19 @@ def _line(name: str, value: Any) -> str:
 
 
 def _robot_lines(robot: Robot, parameters: Mapping[str, Any]) -> list[str]:
-    values = {**parameters, "tip": list(robot.tips), "base": robot.base}
+    values = {**parameters, "tip": list(robot.tips), **({} if robot.mobile else {"base": robot.base})}
+    arm = slice(robot.model.base_count, None)
     for name in {"robot", "limits", "srdf"} & values.keys():
         if name != "robot" or values[name] not in PRESETS:
             values[name] = os.path.abspath(os.path.expanduser(values[name]))
     lines = [_line(name, value) for name, value in values.items()]
     lines += [
         "# The controller's joints. Their order matters only if it is not one of ros2_control's.",
-        _line("joints", robot.joint_names),
+        _line("joints", robot.joint_names[arm]),
     ]
     if robot.model.given_home is None:
         lines += ["# A guess. `~/home` moves there, so check it against your cell before you switch it on."]
-        lines += [f"# {_line('home', robot.home.round(3).tolist())}"]
+        lines += [f"# {_line('home', robot.home[arm].round(3).tolist())}"]
     if robot.model.doubts and "limits" not in values:
         lines += ["# The description's limits are incomplete: give MoveIt's file.", "# limits: joint_limits.yaml"]
     if (shapes := collision_model(robot)).lost or not shapes.has_self_pairs:

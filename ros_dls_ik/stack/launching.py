@@ -29,7 +29,7 @@ def chosen(cls: Any, *names: str) -> dict[str, Spec]:
 
 
 SERVO = {
-    **chosen(RobotParameters, "robot", "tip", "base", "home", "limits", "srdf", "xacro_args"),
+    **chosen(RobotParameters, "robot", "tip", "base", "mobile", "home", "limits", "srdf", "xacro_args"),
     **chosen(ServoParameters, "output", "joints", "rate"),
 }
 CLOCK = {"use_sim_time": Spec(bool, "Follow `/clock`.")}
@@ -81,7 +81,8 @@ def _declared(name: str, spec: Spec) -> Any:
     choices = ("true", "false", "True", "False") if spec.kind is bool else spec.choices
     text = spec.text + (f" In {spec.unit}." if spec.unit else "")
     text += " Separate several by spaces or commas." if spec.kind in ([str], [float]) else ""
-    return DeclareLaunchArgument(name, default_value="", description=text, choices=["", *choices] if choices else None)
+    allowed = ["", *filter(None, choices)] if choices else None
+    return DeclareLaunchArgument(name, default_value="", description=text, choices=allowed)
 
 
 def _value(name: str, kind: Any, text: str) -> Any:

@@ -89,11 +89,14 @@ def servo_stack(
     state_topic: str = "",
     respawn: bool = False,
     wrench_topic: str = "",
+    odom_topic: str = "",
+    base_command_topic: str = "",
 ) -> list[Program]:
     servo = program("dls_servo", namespace, file, given, is_main=True)
     file.require(servo.node)
     output = ServoParameters(output=servo.parameters.get("output", ServoParameters.output)).output
     topics = {f"~/{TOPICS[output]}": command_topic, "joint_states": state_topic, "~/wrench": wrench_topic}
+    topics |= {"odom": odom_topic, "~/base_cmd_vel": base_command_topic}
     remappings = {name: topic for name, topic in topics.items() if topic}
     return guarded(servo._replace(remappings=remappings, respawns=respawn), file)
 

@@ -17,6 +17,8 @@ def add_robot(parser: argparse.ArgumentParser, default: str | None) -> None:
 
 def load_arm(given: argparse.Namespace) -> Robot:
     robot = load_robot(given)
+    if robot.mobile:
+        raise DlsError("a study is of an arm on a fixed base, and this robot is mobile")
     if len(robot.tips) > 1:
         raise DlsError(f"a study follows one tip: choose with --tip among {', '.join(robot.tips)}")
     return robot
