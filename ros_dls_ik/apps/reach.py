@@ -1,4 +1,7 @@
-"""A way to a singularity: the tip leaves home on the ray from the shoulder, its orientation held."""
+"""A way to a singularity: the tip leaves home on the ray from the shoulder, its orientation held.
+
+A mobile base stays where it is.
+"""
 
 from typing import NamedTuple
 
@@ -24,7 +27,10 @@ class Station(NamedTuple):
 
 def _servable_rows(robot: Robot, tip: int) -> list[int]:
     """The robot's axes if its joints can serve them all, else the linear ones along which the tip moves."""
-    jacobians, axes = robot.model.samples[1][:, tip], robot_defaults(robot).get("axes", AXES)
+    jacobians, axes = (
+        robot.model.samples[1][:, tip, :, robot.model.base_count :],
+        robot_defaults(robot).get("axes", AXES),
+    )
     rows = [AXES.index(axis) for axis in axes]
     if general_rank(np.linalg.svd(jacobians[:, rows], compute_uv=False)) == len(rows):
         return rows
@@ -36,7 +42,7 @@ class Reach:
         self.robot, self._tip = robot, tip
         self.start, self.rows = robot.pose(robot.home, tip), _servable_rows(robot, robot.model.tip_index(tip))
         self._weights = np.repeat([1.0, rotation_weight], 3)[self.rows]
-        first = min(robot.model.kinematics.sources_moving(robot.model.link(tip)))
+        first = sorted(robot.model.kinematics.sources_moving(robot.model.link(tip)))[robot.model.base_count]
         shoulder = robot.pose(robot.home, robot.model.description.joints[robot.joint_names[first]].child)
         ray = np.where(np.isin(range(3), self.rows), (self.start - shoulder)[:3, 3], 0.0)
         self.radius = float(np.linalg.norm(ray))
@@ -54,6 +60,7 @@ class Reach:
         pose, target = self.robot.pose(q, self._tip), self.target(radius)
         error = np.concatenate(((target - pose)[:3, 3], pin.log3(target[:3, :3] @ pose[:3, :3].T)))
         jacobian = self._weights[:, None] * self.robot.jacobian(q, self._tip)[self.rows]
+        jacobian[:, : self.robot.model.base_count] = 0.0
         return jacobian, self._weights * error[self.rows], float(np.linalg.norm(error[:3]))
 
     def velocity(self, speed: float) -> Matrix:

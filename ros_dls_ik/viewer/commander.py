@@ -12,6 +12,7 @@ from ..model.poses import Matrix
 from ..ros.handles import LATCHED, RELIABLE, Inbox
 from ..ros.handover import OPERATOR_ACTIVE, START_TOUR, TOUR_RUNNING
 from ..spec import specs
+from .geometry import on_the_spot
 from .handle import ARROWS_REACH
 from .servo_input import ServoInput
 from .servo_output import ServoOutput
@@ -42,6 +43,10 @@ class Commander:
     @property
     def is_touring(self) -> bool:
         return self._said_running and self.has_tour
+
+    @property
+    def dragging_tabs(self) -> set[int]:
+        return {targets.holder for targets in self.targets.values() if targets.holder is not None}
 
     @property
     def is_tuning(self) -> bool:
@@ -119,7 +124,7 @@ class Commander:
         elif not self.targets[servo].are_usable:
             self._complain(f"{servo.name} cannot go home: it is paused, silent or without joint states")
         else:
-            self.outputs[servo].move(servo.robot.home, tab, False, start_at)
+            self.outputs[servo].move(on_the_spot(servo.robot, servo.robot.home, servo.positions), tab, False, start_at)
 
     def _tune(self, name: str, value: Any) -> None:
         try:

@@ -26,9 +26,17 @@ _REACH_POINTS = 2000
 _JOINT_COLOUR = (0.25, 0.27, 0.31, 1.0)
 
 
+def on_the_spot(robot: Robot, postures: Matrix, positions: Matrix) -> Matrix:
+    """One posture or several, with a mobile base where `positions` has it."""
+    moved, wheeled = postures.copy(), slice(robot.model.base_count)
+    moved[..., wheeled] = positions[wheeled]
+    return moved
+
+
 def size_of(robot: Robot) -> float:
     """How far the tips get from the base, roughly. Every mark in the scene is a share of it."""
-    poses = (pose for q in robot.model.samples[0] for pose in robot.model.kinematics.poses(q, robot.tips))
+    postures = on_the_spot(robot, robot.model.samples[0], np.zeros(3))
+    poses = (pose for q in postures for pose in robot.model.kinematics.poses(q, robot.tips))
     return max(0.05, *(float(np.linalg.norm(pose[:3, 3])) for pose in poses))
 
 
@@ -38,10 +46,10 @@ def base_in_root(robot: Robot, positions: Matrix) -> Matrix:
 
 
 def reach_of(robot: Robot, positions: Matrix, tools: Tools) -> Matrix:
-    """Points in the base that the tips get to, all over the joints' ranges."""
+    """Points in the base that the tips get to, all over the arm's ranges."""
     count = _REACH_POINTS // len(robot.tips) + 1
     postures = np.random.default_rng(0).uniform(*robot.model.span, (count, len(robot.joint_names)))
-    others = positions[len(robot.joint_names) :]
+    postures, others = on_the_spot(robot, postures, positions), positions[len(robot.joint_names) :]
     return np.array([tools.pose(np.r_[q, others], tip)[:3, 3] for q in postures for tip in robot.tips])
 
 
@@ -80,6 +88,7 @@ def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:
     # A bare frame on a body that is drawn, such as a tool point, needs no bones.
     bodies = {link: node for link, (node, _) in robot.model.kinematics.attachments.items()}
     drawn, radius = {bodies[link] for link in looks}, _BONE * size_of(robot)
+    drawn.update(range(robot.model.base_count))  # odom, and the slides that stand for a mobile base
     for link, body in bodies.items():
         if link not in looks and (link in problems or body not in drawn):
             looks[link] = [(bone, None) for bone in _bones(robot, link, radius)]

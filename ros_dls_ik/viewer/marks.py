@@ -94,6 +94,7 @@ class Marks:
         ):
             marks.update(pose, current.get(tip))
             if tip == selected:
-                pose[:3, :3], radii = manipulability(servo.tools.jacobian(servo.positions, tip), axes)
+                jacobian = servo.tools.jacobian(servo.positions, tip)[:, servo.robot.model.base_count :]
+                pose[:3, :3], radii = manipulability(jacobian, axes)
                 place(self._ellipsoid, pose)
                 self._ellipsoid.scale = tuple(np.maximum(_ELLIPSOID * radii, 0.002 * self._size).round(4).tolist())

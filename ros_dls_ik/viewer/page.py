@@ -17,6 +17,7 @@ from . import palette, readout, stage, words
 from .body import Body
 from .commander import Commander
 from .exhibits import Exhibits
+from .following import Following
 from .geometry import reach_of, size_of
 from .marks import Marks
 from .panel import Panel
@@ -32,7 +33,17 @@ from .targets import Targets
 # Settings whose change makes a new page.
 _SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor", "locked_joints")
 _COMPLAINT = 6.0  # s on show
+_ROOM = 0.6  # of the arm's reach
 _FAINT = SHADOWLESS | {"color": palette.BACKDROP, "opacity": 0.45}
+
+
+def _reach_in_scene(servo: ServoInput) -> Matrix:
+    """The points that its tips can get to. Round a mobile robot there is room to drag them further."""
+    reach = reach_of(servo.robot, servo.positions, servo.tools)
+    reach[:, 2] = np.maximum(reach[:, 2], servo.settings.floor)
+    if servo.robot.mobile:
+        reach[:, :2] += _ROOM * (reach[:, :2] - servo.positions[:2])
+    return reach @ servo.base[:3, :3].T + servo.base[:3, 3]
 
 
 class Page:
@@ -52,7 +63,8 @@ class Page:
         self._drawings: dict[ServoInput, tuple[Marks, Surroundings]] = {}
         self._panel: Panel | None = None
         self._replay: Replay | None = None
-        self._reach, self._size = np.zeros((0, 3)), 0.0
+        self._size = 0.0
+        self._following = Following(server)
         self._aimed_with_states: bool | None = None  # None while the camera has not been aimed at these robots
 
     async def update(self) -> None:
@@ -74,6 +86,7 @@ class Page:
             self._commander.update(time.monotonic(), self._panel.selected if self._panel else None, cameras)
         if self._panel:
             self._panel.record()
+            self._follow(self._panel.selected[0])
             if self._server.get_clients():
                 self._draw(self._panel)
 
@@ -89,6 +102,14 @@ class Page:
         title = f"{self._panel.name} · ros_dls_ik" if self._panel else "ros_dls_ik"
         legend = words.legend(list(self._drawings), bool(commander), bool(self._backdrop)) if self._panel else []
         return Word(title, " ".join(hints), words.alarm(self._servos), legend)
+
+    def _follow(self, servo: ServoInput) -> None:
+        if servo.robot.mobile and servo.has_states:
+            middle = 0.5 * (servo.positions[:2] + servo.tip_poses()[0][:2, 3])
+            for grid in self._ground:
+                stage.keep_under(grid, middle)
+            with self._server.atomic():
+                self._following.update(self._now, middle, self._commander.dragging_tabs if self._commander else ())
 
     def _draw(self, panel: Panel) -> None:
         selected, tip = panel.selected
@@ -125,10 +146,12 @@ class Page:
             gui.add_html(readout.note("The robot and its controls appear once the servo runs.", palette.QUIET))
             return
         paths, size = {f"/servo{n}": servo for n, servo in enumerate(known)}, max(size_of(s.robot) for s in known)
-        self._reach, self._size = np.concatenate([self._add_servo(servo, path) for path, servo in paths.items()]), size
-        points = np.r_[self._links(), self._reach]
+        for path, servo in paths.items():
+            self._add_servo(servo, path)
+        self._size, points = size, np.r_[self._links(), self._reach()]
+        floors = {path: servo.settings.floor for path, servo in paths.items()}
         self._faint = Exhibits(scene, "/servo0/backdrop", lambda _: _FAINT)
-        stage.add_ground(scene, {path: servo.settings.floor for path, servo in paths.items()}, points, size)
+        self._ground = stage.add_ground(scene, floors, points, size, any(servo.robot.mobile for servo in known))
         self._panel = Panel(gui, known, self._commander, self._queued(self._on_request))
         if is_new_robot:
             self._aimed_with_states = None
@@ -140,7 +163,8 @@ class Page:
         if self._drawings and self._aimed_with_states not in (True, has_states):
             self._aimed_with_states = has_states
             tips = np.array([(servo.base @ pose)[:3, 3] for servo in self._drawings for pose in servo.tip_poses()])
-            stage.aim_camera(self._server, *stage.framing(self._links(), tips, self._reach, self._size))
+            stage.aim_camera(self._server, *stage.framing(self._links(), tips, self._reach(), self._size))
+            self._following.forget()
             if has_states:
                 self._process.log.info("the joint states have come")
 
@@ -148,8 +172,10 @@ class Page:
         """Their places in the scene."""
         return np.array([pose[:3, 3] for body, servo in self._bodies.values() for pose in body.poses(servo.positions)])
 
-    def _add_servo(self, servo: ServoInput, path: str) -> Matrix:
-        """Returns the points of the scene that its tips can get to."""
+    def _reach(self) -> Matrix:
+        return np.concatenate([_reach_in_scene(servo) for servo in self._drawings])
+
+    def _add_servo(self, servo: ServoInput, path: str) -> None:
         scene, robot, size = self._server.scene, servo.robot, size_of(servo.robot)
         if (urdf := robot.model.description.text) not in self._bodies:
             self._bodies[urdf] = Body(scene, f"/robot{len(self._bodies)}", robot, self._process.log.warning), servo
@@ -157,9 +183,6 @@ class Page:
         if commander := self._commander:
             on_drag = self._queued(functools.partial(self._on_drag, servo))
             commander.targets[servo] = Targets(scene, path, servo, commander.outputs[servo], size, on_drag)
-        reach = reach_of(robot, servo.positions, servo.tools)
-        reach[:, 2] = np.maximum(reach[:, 2], servo.settings.floor)
-        return reach @ servo.base[:3, :3].T + servo.base[:3, 3]
 
     def _queued(self, action: Callable[..., None]) -> Callable[..., None]:
         """An event's last argument is its tab. Of one that was held up on the way, only a pause is still wanted."""

@@ -65,7 +65,7 @@ def figures(feedback: Feedback, controlled: np.ndarray, is_lag_measured: bool) -
 
 
 def joints(robot: Robot, positions: Matrix, limited: tuple[str, ...]) -> str:
-    """Each joint as a dot between its limits; one without limits goes round."""
+    """Each joint as a dot between its limits; one without limits goes round, and a mobile base's x and y have none."""
     rows: list[str] = []
     for name, value, low, high in zip(robot.joint_names, positions, *robot.model.span, strict=False):
         index = len(rows)
@@ -75,9 +75,10 @@ def joints(robot: Robot, positions: Matrix, limited: tuple[str, ...]) -> str:
         near = not wraps and abs(share - 0.5) > 0.45
         colour = palette.FAULT if name in limited else palette.WARNING if near else palette.QUIET
         unit = "m" if robot.model.slides[index] else "rad"
+        dot = f'<span class="dot" style="left:{100.0 * share:.1f}%;background:{css(colour)}"></span>'
+        track = "" if index < robot.model.base_count and not wraps else f'<span class="track">{dot}</span>'
         rows.append(
-            f'<div class="row joint"><span class="name">{escape(name)}</span><span class="track">'
-            f'<span class="dot" style="left:{100.0 * share:.1f}%;background:{css(colour)}"></span></span>'
+            f'<div class="row joint"><span class="name">{escape(name)}</span>{track}'
             f"<b>{round(value, 2) + 0.0:.2f} {unit}</b></div>"
         )
     return live("".join(rows))

@@ -11,6 +11,7 @@ from ..apps.comparison import DURATION, Comparison, compare_methods
 from ..errors import DlsError
 from . import palette, plots, readout
 from .body import Body
+from .geometry import on_the_spot
 from .servo_input import ServoInput
 
 _TURN = DURATION + 0.5  # s for each method, with a rest at its end
@@ -70,7 +71,7 @@ class Replay:
         if method != self._method:
             self._method = method
             self._ghost.paint(palette.METHODS[method])
-        q = runs[method].q[steps - 1]
+        q = on_the_spot(self._servo.robot, runs[method].q[steps - 1], self._servo.positions)
         self._ghost.update(np.concatenate([q, self._servo.positions[len(q) :]]))
 
     def html(self) -> str:

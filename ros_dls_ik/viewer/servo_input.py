@@ -26,6 +26,7 @@ from ..model.shapes import Shape
 from ..ros.configuration import Configuration
 from ..ros.handles import LATCHED, RELIABLE, Inbox, best_effort
 from ..ros.joint_states import JointStates
+from ..ros.mobile_states import MobileStates, robot_states
 from ..ros.process import Process
 from .geometry import base_axes, base_in_root
 from .scene_input import CloudInput, ShapeInput
@@ -156,9 +157,10 @@ class ServoInput:
         if self._configuration != fixed:
             self.is_known, self.robot = False, configuration.load_robot()
             if self._states:
-                self._states.inbox.close()
+                self._states.close()
             robot, names = self.robot, self.robot.model.kinematics.sources
-            self._states = JointStates(self._process.node, configuration.state_topic, names, len(robot.joint_names))
+            topic, odom = configuration.state_topic, configuration.odom_topic
+            self._states = robot_states(self._process.node, topic, names, len(robot.joint_names), robot, odom)
             self.positions = np.concatenate([robot.home, robot.model.kinematics.neutral[len(robot.home) :]])
             self._configuration, self.feedback = fixed, {}
         settings = Settings(**configuration.settings)
@@ -191,6 +193,8 @@ class ServoInput:
             return
         self._states.take(now)
         self.has_states = now - self._states.oldest <= _SILENCE
+        if isinstance(self._states, MobileStates):
+            self.has_states &= now - self._states.odometry.true_at <= _SILENCE
         np.copyto(self.positions, self._states.positions, where=np.abs(self._states.positions) < 1e9)
         if (message := _newest(self._paths, PoseArray)) is not None:
             self.path, self._path_at = points if len(points := _points(message)) > 1 else None, now

@@ -107,7 +107,8 @@ class ServoOutput:
             return
         goal, stamp = motion.message(now)
         if isinstance(goal, np.ndarray):
-            self._client.send_joint_target(self._servo.robot.joint_names, goal, stamp)
+            arm = slice(self._servo.robot.model.base_count, None)  # a mobile base is left where it stands
+            self._client.send_joint_target(self._servo.robot.joint_names[arm], goal[arm], stamp)
         else:
             self._client.send_targets(goal, stamp)
 

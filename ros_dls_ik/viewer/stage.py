@@ -25,15 +25,19 @@ def _is_flat(points: Matrix, size: float) -> bool:
     return bool(np.ptp(points[:, 2]) < 0.05 * size)
 
 
-def add_ground(scene: viser.SceneApi, floors: Mapping[str, float], points: Matrix, size: float) -> None:
+def add_ground(
+    scene: viser.SceneApi, floors: Mapping[str, float], points: Matrix, size: float, is_driven_on: bool = False
+) -> list[Any]:
     """A tinted grid for each floor, by the path of its servo's base.
 
-    Ground that is no floor would not stop the arm. So only a flat mechanism, which cannot reach it, gets a plain one.
+    Ground that is no floor would not stop the arm. So only a flat mechanism, which cannot reach it, gets a plain one;
+    and a mobile robot, which would else not be seen to drive.
     """
     cell = 10.0 ** round(math.log10(size / 8.0))
     heights = {path: height for path, height in floors.items() if math.isfinite(height)}
     plain = {"": points[:, 2].min() - 0.1 * size} if _is_flat(points, size) else {}
-    for path, height in (heights or plain).items():
+    plain = {"": 0.0} if is_driven_on else plain
+    return [
         scene.add_grid(
             f"{path}/ground",
             infinite_grid=True,
@@ -41,12 +45,20 @@ def add_ground(scene: viser.SceneApi, floors: Mapping[str, float], points: Matri
             section_size=5 * cell,
             cell_color=(190, 199, 212),
             section_color=(160, 172, 190),
-            fade_distance=2.5 * size,
-            fade_from="origin",
+            fade_distance=(20.0 if is_driven_on else 2.5) * size,
+            fade_from="camera" if is_driven_on else "origin",
             plane_color=palette.OBSTACLE,
             plane_opacity=0.2 / len(heights) if heights else 0.0,
             position=(0.0, 0.0, height),
         )
+        for path, height in (heights or plain).items()
+    ]
+
+
+def keep_under(grid: Any, point: Matrix) -> None:
+    """An infinite grid does end. It is moved by whole sections, so that its lines stay where they are."""
+    x, y = grid.section_size * np.round(point / grid.section_size)
+    grid.position = x, y, grid.position[2]
 
 
 def _camera_axes(back: Sequence[float]) -> Matrix:

@@ -14,6 +14,7 @@ from .scene import SHADOWLESS, add_lines, add_points, place, show_lines
 from .servo_input import ServoInput
 
 _FAR = 3.0  # times the robot's size, where a box's open side is drawn
+_FAR_DRIVE = 1000.0  # m; likewise for a mobile robot
 _FLAT = 0.1  # m; the noise of a cloud that is lower gets less than the full range of colours
 _DOT = 0.007  # of the robot's size
 
@@ -38,8 +39,8 @@ class Surroundings:
         ]
 
     def update(self) -> None:
-        box = self._servo.settings.workspace
-        show_lines(self._box, box_edges(box, _FAR * self._size) if box else None)
+        box, far = self._servo.settings.workspace, _FAR_DRIVE if self._servo.robot.mobile else _FAR * self._size
+        show_lines(self._box, box_edges(box, far) if box else None)
         self._obstacles.show(self._servo.obstacles)
         for name, shape in self._servo.obstacles.items():
             if shape.link:

@@ -36,7 +36,7 @@ class Targets:
         self._servo, self._output = servo, output
         self._grabbed = self._servo.tip_poses()
         self._targets: dict[str, Matrix] = {}  # empty while the handles ride
-        self._holder: int | None = None
+        self.holder: int | None = None  # the tab whose pointer has a handle
         self._turning, self._is_turned, self._has_room = Turning(servo), False, True
         # Fingertips lie close together, and their balls must not hide each other.
         gaps = [0.5 * math.dist(a[:3, 3], b[:3, 3]) for a, b in itertools.combinations(self._grabbed, 2)]
@@ -60,12 +60,12 @@ class Targets:
     def drag(self, number: int, phase: str, handle_pose: Matrix, tab: int, now: float) -> None:
         tips = self._servo.robot.tips
         if phase == "start":
-            self._holder = tab
+            self.holder = tab
             if not self._targets or self._output.tab is None:
                 self._grabbed, self._is_turned = self._servo.tip_poses(), False
                 self._targets = dict(zip(tips, self._servo.tip_poses(), strict=True))
                 self._output.move(self._targets, tab, True, now)
-        if tab != self._holder:
+        if tab != self.holder:
             return
         if phase == "update":
             self._is_turned |= not np.allclose(handle_pose[:3, :3], np.eye(3), atol=_TURNED)
@@ -73,12 +73,12 @@ class Targets:
             target[:3, :3] = handle_pose[:3, :3] @ self._grabbed[number][:3, :3]
             self._targets[tips[number]] = target
         if phase == "end":
-            self._holder = None
-        self._output.steer(self._targets, tab, self._holder is not None)
+            self.holder = None
+        self._output.steer(self._targets, tab, self.holder is not None)
 
     def release(self) -> None:
         """The handles ride again. One that is still held must be taken anew."""
-        self._targets, self._holder = {}, None
+        self._targets, self.holder = {}, None
 
     def balls(self) -> dict[str, Matrix]:
         """Where each tip's is, in the scene."""
@@ -94,7 +94,7 @@ class Targets:
         way = self._output.way_round
         self._blocked.visible, self._blocked.position = way.stage is not Stage.NONE, way.target[:3, 3]
         show_lines(self._route, joined(way.points) if way.stage in (Stage.SHOWN, Stage.CONFIRMED) else None)
-        if self._holder is None:  # an arrow must not vanish under the pointer
+        if self.holder is None:  # an arrow must not vanish under the pointer
             self._has_room = has_room
         for tip, handle in zip(self._servo.robot.tips, self._handles, strict=True):
             handle.show(self.are_usable, tip == selected, self._has_room, not self._targets)
