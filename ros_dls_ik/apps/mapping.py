@@ -13,6 +13,7 @@ from .entries import document, entry, inside
 
 MAPPINGS = ("game_controller", "xbox", "spacemouse")
 FRAMES = ("base", "tool", "mixed")
+MOBILE_FRAMES = (*FRAMES, "odom")
 MOTIONS = ("x", "y", "z", "rx", "ry", "rz")
 ACTIONS = ("dead_man", "home", "faster", "slower", "next_frame")
 
@@ -54,7 +55,7 @@ class Response(Checked):
     angular_speed: float = setting(1.0, float, "Likewise.", "rad/s", 0.0, 30.0)
     speed_steps: Sequence[float] = setting((0.1, 0.25, 0.5, 1.0), [float], "Shares of those speeds.", "", 1e-4, 1.0)
     first_speed: float = setting(0.5, float, "The step nearest to this is the first.", "", 0.0, 1.0)
-    frame: str = setting("base", str, "The first frame.", choices=FRAMES)
+    frame: str = setting("base", str, "The first frame.", choices=MOBILE_FRAMES)
     repeats_when_unplugged: bool = setting(False, bool, "Its driver goes on sending the last state.")
 
     def __post_init__(self) -> None:

@@ -23,6 +23,7 @@ class Sticks:
         self.twist: NDArray[np.float64] = np.zeros(6)
         self.opening = 0.0
         self.is_held, self.frame = False, mapping.response.frame
+        self.frames: Sequence[str] = FRAMES  # that `next_frame` steps through
         self._step = int(np.abs(np.array(self._response.speed_steps) - self._response.first_speed).argmin())
         self._axes = 1 + max((c.axis for c in mapping.controls if c.axis is not None), default=-1)
         self._buttons = 1 + max((c.button for c in mapping.controls if c.button is not None), default=-1)
@@ -51,7 +52,8 @@ class Sticks:
         step = self._step + ("faster" in pressed) - ("slower" in pressed)
         self._step = min(max(step, 0), len(self._response.speed_steps) - 1)
         if "next_frame" in pressed:
-            self.frame = FRAMES[(FRAMES.index(self.frame) + 1) % len(FRAMES)]
+            index = self.frames.index(self.frame) if self.frame in self.frames else 0
+            self.frame = self.frames[(index + 1) % len(self.frames)]
         # Read even while released, so that triggers are seen at rest.
         groups = [self._mapping.motion.get(name, ()) for name in MOTIONS]
         shares = np.array([sum(self._shaped(self._travel(c, axes, buttons)) for c in group) for group in groups], float)

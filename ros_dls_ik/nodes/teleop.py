@@ -14,7 +14,7 @@ from std_msgs.msg import Bool, Empty, String
 from std_srvs.srv import Trigger
 
 from ..apps.faults import fault_in
-from ..apps.mapping import read_mapping
+from ..apps.mapping import FRAMES, MOBILE_FRAMES, read_mapping
 from ..apps.rumble import Rumble
 from ..apps.sticks import Sticks
 from ..control.feedback import Feedback
@@ -30,6 +30,7 @@ from ..ros.process import Process, run
 from ..ros.slower_clock import SlowerClock
 from ..spec import Checked, like, setting
 from .pad_gripper import PadGripper
+from .pad_heading import PadHeading
 from .watchdog import WatchdogParameters
 
 _PERIOD = 0.01  # s; pads repeat too slowly for the servo's command_timeout to be safe
@@ -54,11 +55,14 @@ class _Axes:
         self._poses: Inbox | None = None
         self.tip, self._tip_in_base, self._posed_at = "", np.eye(4), -math.inf
         self.base, self._base_frame, self.tool_in_tip = "", "", np.eye(4)
+        self.heading = PadHeading(process)
 
-    def update(self, frame: str, now: float) -> None:
-        if frame != "base" and self._poses is None:  # not before, as a subscriber costs the servo a message a tick
+    def update(self, frame: str, is_pushed: bool, now: float) -> None:
+        self.heading.update(is_pushed, now)
+        needs_pose = frame in ("tool", "mixed")
+        if needs_pose and self._poses is None:  # not before, as a subscriber costs the servo a message a tick
             self._poses = Inbox(self._process.node, PoseStamped, f"{self._servo}/tip_pose", best_effort(1))
-        for data, _ in self._poses.take() if self._poses and frame != "base" else ():
+        for data, _ in self._poses.take() if self._poses and needs_pose else ():
             message = deserialize_message(data, PoseStamped)
             turn, self._base_frame = message.pose.orientation, message.header.frame_id
             self._tip_in_base, self._posed_at = rigid((0, 0, 0), (turn.x, turn.y, turn.z, turn.w)), now
@@ -68,15 +72,18 @@ class _Axes:
 
     def message(self, twist: Matrix, frame: str, now: float) -> Any:
         message, linear, angular = TwistStamped(), twist[:3], twist[3:]
-        is_known = {"base": True, "tool": self.tip and self._base_frame, "mixed": now - self._posed_at <= _POSE_AGE}
-        if not is_known[frame]:
+        is_known = {"tool": self.tip and self._base_frame, "mixed": now - self._posed_at <= _POSE_AGE}
+        if not is_known.get(frame, True):
             self._process.warn("axes", f"waiting for {self._servo} to tell the tool's axes")
             return message
         if frame == "tool":
             message.header.frame_id = self._base_frame.removesuffix(self.base) + self.tip  # with the servo's prefix
             linear, angular = twist.reshape(2, 3) @ self.tool_in_tip[:3, :3].T
-        elif frame == "mixed":
-            angular = self._tip_in_base[:3, :3] @ angular
+        elif frame != "odom":
+            if (base := self.heading.axes) is None:
+                self._process.warn("heading", "waiting for the mobile base's odometry")
+                return message
+            linear, angular = base @ linear, (self._tip_in_base[:3, :3] if frame == "mixed" else base) @ angular
         message.twist.linear.x, message.twist.linear.y, message.twist.linear.z = linear.tolist()
         message.twist.angular.x, message.twist.angular.y, message.twist.angular.z = angular.tolist()
         return message
@@ -156,7 +163,7 @@ class TeleopNode:
                 if not self._process.stopping:
                     self._process.log.warning("the pad fell silent: stopping; release the dead-man and press it again")
             sticks.lose()
-        self._axes.update(sticks.frame, paced)
+        self._axes.update(sticks.frame, bool(sticks.twist.any()), paced)
         if sticks.twist.any() and self._axes.has_lost_pose(sticks.frame, paced):
             self._interrupt("the tool's pose no longer comes")
         self._review_home(now)
@@ -184,6 +191,8 @@ class TeleopNode:
         offset = configuration.settings.get("tool_offset") or [0.0] * 6
         self._axes.tip, self._axes.tool_in_tip = configuration.tips[0], pose_from_rpy(offset[:3], offset[3:6])
         self._axes.base, self._clock.paused_after = configuration.base, configuration.deadlines.clock_paused_after
+        self._axes.heading.configure(configuration)
+        self._sticks.frames = MOBILE_FRAMES if configuration.mobile else FRAMES
         self._rumble.configure(configuration.settings)
         if self._gripper:
             self._gripper.configure(configuration)
