@@ -15,7 +15,7 @@ from benchmarks.graph import Graph, Logged
 
 NODES = {"dls_servo", "dls_sim", "dls_watchdog", "dls_teleop", "dls_planner"}
 # For a servo, so that a stall of the host, or of any one process, is no fault.
-PATIENT = {"stall_timeout": 1.5, "state_timeout": 2.0, "following_timeout": 60.0}
+PATIENT = {"stall_timeout": 1.5, "state_timeout": 2.0, "odom_timeout": 2.0, "following_timeout": 60.0}
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")  # read when a process starts
 AT_FIRST = [os.environ.get(name) for name in SEARCH_PATHS]
 CONTEXT = multiprocessing.get_context("forkserver")

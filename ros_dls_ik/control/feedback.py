@@ -59,6 +59,7 @@ class Feedback:
     sent: NDArray[np.float64]
     wrench: NDArray[np.float64] = field(default_factory=lambda: np.full(6, math.nan))
     route: str = ""
+    base_lag: float = 0.0
 
     def __getattr__(self, key: str) -> float:
         """A vector's component by its key in the message, such as `sent_vx`."""
@@ -85,6 +86,7 @@ KEYS = (  # in the order in which `supervision/summary.py` writes their values
     *_FLAGS,
     *_NAMES,
     "robot_lag",
+    "base_lag",
     *_WHOLE,
     "route",
 )
@@ -98,6 +100,7 @@ def parse_feedback(tip: str, values: Mapping[str, str]) -> Feedback:
         fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
         fields["wrench"] = np.array([float(values.get(key, "nan")) for key in WRENCH_KEYS])
         fields["robot_lag"], fields["route"] = float(values["robot_lag"]), values.get("route", "")
+        fields["base_lag"] = float(values.get("base_lag", 0.0))
         fields |= {key: int(values[key]) for key in _WHOLE}
     except (KeyError, ValueError) as error:
         raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None

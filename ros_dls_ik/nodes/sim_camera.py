@@ -15,6 +15,7 @@ from ..ros import wire
 from ..ros.cloud_writer import write_cloud
 from ..ros.handles import LATCHED, NEWEST, Inbox, best_effort
 from ..ros.markers import write_markers
+from ..ros.mobile_states import MobileStates
 from ..ros.obstacle_parameters import read_obstacles
 from ..ros.parameters import read_parameters
 from ..ros.process import Process, run
@@ -46,6 +47,8 @@ def film(process: Process) -> None:
     node.create_publisher(MarkerArray, "~/scene", LATCHED).publish(write_markers(shapes, robot.base))
     states, q = Inbox(node, JointState, "joint_states", best_effort(_STATES)), kinematics.neutral.copy()
     publisher, unheard = node.create_publisher(PointCloud2, "~/points", NEWEST), set(robot.joint_names)
+    count = robot.model.base_count
+    base = MobileStates(node, "joint_states", robot.joint_names, count + 1, robot, "odom") if count else None
     with process.spinning():
         process.ready, due = True, machine.monotonic()
         process.log.info(
@@ -60,6 +63,9 @@ def film(process: Process) -> None:
                         if name in kinematics.source_index and np.isfinite(position):
                             q[kinematics.source_index[name]] = position
                             unheard.discard(name)
+            if base and base.take(machine.monotonic()) and np.isfinite(base.positions[:count]).all():
+                q[:count] = base.positions[:count]
+                unheard.difference_update(robot.joint_names[:count])
             if stamp is not None and not unheard:
                 publisher.publish(write_cloud(stamp, robot.base, camera.in_base(camera.capture(q))))
             due = max(due + 1.0 / given.rate, machine.monotonic())

@@ -71,7 +71,8 @@ def _share_of_each(shapes: Mapping[str, Shape]) -> int:
 class MarkerWriter:
     """Writes DELETEALL, then each shape, named by its namespace. What the last message had too costs little.
 
-    Each frame is a link behind the `prefix`. The id of DELETEALL, which means nothing to RViz, is that prefix's length.
+    Each frame is `base`, or a link behind the `prefix`.
+    The id of DELETEALL, which means nothing to RViz, is that prefix's length.
     """
 
     def __init__(self, base: str, prefix: str = "") -> None:
@@ -108,7 +109,7 @@ class MarkerWriter:
     def _marker(self, name: str, link: str, pose: Numbers, look: _Look, action: int = marks.ADD) -> _Written:
         count = 0 if look.points is None else look.points.size // 3
         return _Written(
-            bytes(8) + wire.text(self._prefix + (link or self._base)) + wire.text(name),
+            bytes(8) + wire.text(self._prefix + link if link else self._base) + wire.text(name),
             struct.pack("<2i", look.type, action),
             _BODY.pack(*pose, *look.scale, *_COLOUR, bool(link), count),
             look.points,
@@ -130,7 +131,7 @@ def _pieces(numbered: list[tuple[int, _Written]]) -> Iterator[bytes | np.ndarray
 
 
 def write_markers(shapes: Mapping[str, Shape], base: str, prefix: str = "") -> bytes:
-    return b"".join(MarkerWriter(base, prefix).write(shapes))  # type: ignore[arg-type]
+    return b"".join(MarkerWriter(prefix + base, prefix).write(shapes))  # type: ignore[arg-type]
 
 
 def marker_of(name: str, obstacle: Obstacle, base: str) -> Any:

@@ -37,21 +37,24 @@ class MobileStates(JointStates):
 
     def take(self, now: float) -> bool:
         """True only for the arm's joints."""
-        is_fresh, odometry = super().take(now), self.odometry
+        is_fresh = super().take(now)
         if self._base <= self.others:
-            odometry.true_at = now
+            self.odometry.true_at = now
         self.others -= self._base
+        self.take_odometry(now)
+        if self.odometry.true_at == -math.inf:
+            self.oldest = -math.inf
+        return is_fresh
+
+    def take_odometry(self, now: float) -> None:
+        odometry, was_unused = self.odometry, not self.odometry.count
         for data, _ in self._odom.take() if self._odom else ():
             try:
                 odometry.hear(*wire.read_odometry(data), now)
             except CommandError as error:
-                odometry.problem = f"a message was ignored, as {error}"
-                continue
-            if odometry.count == 1:
-                self._ignore(self._base)
-        if odometry.true_at == -math.inf:
-            self.oldest = -math.inf
-        return is_fresh
+                odometry.problem, self.problem = str(error), f"a message on {odometry.topic} was ignored: {error}"
+        if was_unused and odometry.count:
+            self._ignore(self._base)
 
     def missing(self, since: float) -> list[str]:
         return [*self._names[: len(self._base) * (self.odometry.true_at == -math.inf)], *super().missing(since)]

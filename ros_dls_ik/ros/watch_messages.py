@@ -58,8 +58,10 @@ def read_answer(data: bytes, servo: str) -> tuple[str, Answer] | None:
     """Which watchdog it is from, and what it tells this servo. None if nothing."""
     try:
         watchdog, answers = json.loads(wire.Reader(data).text())
-        silence, is_held, place, has_reader, predecessor = answers[servo]
-        answer = Answer(float(silence), bool(is_held), _read_place(place), bool(has_reader), str(predecessor))
+        silence, is_held, place, has_reader, predecessor, *has_base_reader = answers[servo]
+        answer = Answer(
+            float(silence), bool(is_held), _read_place(place), bool(has_reader), str(predecessor), any(has_base_reader)
+        )
     except (CommandError, ValueError, TypeError, LookupError, OverflowError):
         return None
     return (str(watchdog), answer) if math.isfinite(answer.silence) else None

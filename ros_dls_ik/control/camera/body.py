@@ -92,13 +92,15 @@ class Group:
         return is_hidden
 
 
-def _reach_of(kinematics: Kinematics, ranges: Matrix, node: int) -> tuple[Matrix, float]:
-    """The first joint on the way to a node, in the base, and how far from there the node can be."""
+def _reach_of(kinematics: Kinematics, ranges: Matrix, node: int, mount: int) -> tuple[Matrix, float]:
+    """The first joint on the way from the node `mount` to another, in that, and how far from there the other can be."""
+    if node == mount:
+        return np.zeros(3), 0.0
     distance, joint = 0.0, kinematics.nodes[node]
     while True:
         if joint.slides:
             distance += np.abs(joint.multiplier * ranges[joint.source] + joint.offset).max()
-        if joint.parent == 0:
+        if joint.parent in (0, mount):
             return joint.node_in_parent[:3, 3], distance
         distance, joint = distance + math.hypot(*joint.node_in_parent[:3, 3]), kinematics.nodes[joint.parent]
 
@@ -108,6 +110,8 @@ class Body:
 
     def __init__(self, robot: Robot) -> None:
         self._kinematics = kinematics = robot.model.kinematics
+        self._mount = robot.model.base_count  # the node of a mobile base, or else the base
+        self._wheeled = robot.model.wheeled_link
         self._ranges = np.array([range_of(robot, source) for source in range(len(kinematics.sources))])
         self._volumes: dict[int, tuple[Form, Volume]] = {}  # by the identity of the form, which is so kept alive
 
@@ -119,16 +123,23 @@ class Body:
     def can_move(self, part: Part) -> bool:
         return self._kinematics.attachments[part.link][0] > 0
 
-    def reach(self, parts: Sequence[Part]) -> tuple[Matrix, float]:
-        """A ball that holds those of them that can move, and every joint, in any posture."""
-        extents = dict.fromkeys(range(1, len(self._kinematics.nodes)), 0.0)
+    def reach(self, parts: Sequence[Part], positions: Matrix) -> tuple[Matrix, float]:
+        """A ball that holds those of them that can move, and every joint, in any posture. A mobile base stays."""
+        kinematics = self._kinematics
+        extents = dict.fromkeys(range(max(self._mount, 1), len(kinematics.nodes)), 0.0)
         for part in filter(self.can_move, parts):
             node, link_in_node = self._kinematics.attachments[part.link]
             corners = Standing(self._volumes[id(part.form)][1], link_in_node @ part.placement, 0.0).corners
             extents[node] = max(extents[node], np.linalg.norm(corners, axis=0).max())
-        roots, distances = zip(*(_reach_of(self._kinematics, self._ranges, node) for node in extents), strict=True)
+        roots, distances = zip(
+            *(_reach_of(kinematics, self._ranges, node, self._mount) for node in extents), strict=True
+        )
         centre = 0.5 * (np.min(roots, axis=0) + np.max(roots, axis=0))
-        return centre, float((np.linalg.norm(roots - centre, axis=1) + distances + [*extents.values()]).max())
+        radius = float((np.linalg.norm(roots - centre, axis=1) + distances + [*extents.values()]).max())
+        if self._mount:
+            (wheeled,) = kinematics.poses(positions[: self._mount], [self._wheeled])
+            centre = (wheeled @ np.linalg.solve(kinematics.attachments[self._wheeled][1], [*centre, 1.0]))[:3]
+        return centre, radius
 
     def place(self, parts: Sequence[Part], positions: Matrix, margin: float) -> Group:
         """A part that an unreported joint moves stands in several places."""

@@ -34,7 +34,8 @@ class Camera:
     """Turns one depth camera's clouds into obstacles: without the robot and stray points, and with what the arm hides.
 
     `name` is that of the obstacle. Points within `margin` m of the robot are taken for it; `tool_offset` is as in
-    `Settings`. What is hidden is kept while the arm is near it, and for `memory` s more.
+    `Settings`. What is hidden is kept while the arm is near it, and for `memory` s more. Give a mobile robot its
+    servo's `floor`: points up to `margin` over that are the ground, which would hold the wheels.
     """
 
     def __init__(
@@ -45,11 +46,13 @@ class Camera:
         margin: float = CloudSettings.cloud_margin,
         memory: float = CloudSettings.cloud_memory,
         tool_offset: Sequence[float] = (),
+        floor: float = Settings.floor,
     ) -> None:
         if not (isinstance(robot, Robot) and isinstance(name, str)):
             raise SettingError("Camera takes a Robot, from Robot.load, and then a name")
         self._robot, self._settings = robot, CloudSettings(cloud_margin=margin, cloud_memory=memory)
-        self._model = shapes_with_tools(robot, tuple(Settings(tool_offset=tool_offset).tool_offset))
+        given = Settings(tool_offset=tool_offset, floor=floor)
+        self._model, self._floor = shapes_with_tools(robot, tuple(given.tool_offset)), given.floor
         self._own, self._watcher = parts_of_robot(self._model), Watcher(robot, name)
         self._known: dict[str, tuple[Obstacle, Part]] = {}
 
@@ -70,7 +73,8 @@ class Camera:
         Points of the obstacles in `without` are left out: give what the arm carries, and what it is to touch.
         """
         cloud, positions = _as_cloud(points), self._positions(q, other_joints or {})
-        moment = Moment(real_vector([time], 1, "a cloud's time")[0], as_pose(pose, "a cloud's pose")[0], positions)
+        (taken_at,) = real_vector([time], 1, "a cloud's time")
+        moment = Moment(taken_at, as_pose(pose, "a cloud's pose")[0], positions, self._floor)
         check_obstacles(without or {}, self._robot)
         self._known = {name: (obstacle, self._part(name, obstacle)) for name, obstacle in (without or {}).items()}
         return self._watcher.see(cloud, moment, self._own, [part for _, part in self._known.values()], self._settings)

@@ -11,12 +11,13 @@ from ...model.poses import Matrix
 
 CELL = 0.01  # m
 RADIUS = 0.01  # m; over half of a cell's diagonal
-FURTHEST = 40.0  # m from the base along an axis, for which keys have room
+FURTHEST = 20.0  # m round any place, for which keys have room. They repeat beyond, as a mobile base may go anywhere
 
 _BITS, _FINE = 13, 8  # for each axis: of a cell's number, and of a place within the cell
 _AXES = (1 << 2 * _BITS, 1 << _BITS, 1)  # a step along each, in a key
 _ORIGIN = (2 ** (_BITS - 1) + 0.37) * CELL  # m; so that no round number lies on a border
 _STEPS = 2**_FINE / CELL  # in a m
+_REPEAT = 2**_BITS * CELL  # m
 
 
 class Cells(NamedTuple):
@@ -36,7 +37,7 @@ def thin(points: np.ndarray) -> Cells:
     for along in points:
         steps = ((along + _ORIGIN) * _STEPS).astype(np.int32)
         packed <<= _BITS
-        packed |= steps >> _FINE
+        packed |= steps >> _FINE & 2**_BITS - 1
         within <<= _FINE
         within |= steps & 2**_FINE - 1
     packed <<= 3 * _FINE
@@ -46,10 +47,12 @@ def thin(points: np.ndarray) -> Cells:
     starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
     keys, within, middles = keys[starts], packed.astype(np.int32), []
     for axis, step in enumerate(_AXES):
-        places = (within >> (2 - axis) * _FINE).astype(np.uint8)
-        ends = np.minimum.reduceat(places, starts) + (np.maximum.reduceat(places, starts) + 1.0)
+        fine = (within >> (2 - axis) * _FINE).astype(np.uint8)
+        ends = np.minimum.reduceat(fine, starts) + (np.maximum.reduceat(fine, starts) + 1.0)
         middles.append((keys // step & 2**_BITS - 1) * CELL + 0.5 * ends / _STEPS - _ORIGIN)
-    return Cells(keys, np.array(middles), np.diff(starts, append=len(packed)))
+    places = np.array(middles)
+    places += _REPEAT * np.round((points[:, :1] - places) / _REPEAT)
+    return Cells(keys, places, np.diff(starts, append=len(packed)))
 
 
 def are_among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:

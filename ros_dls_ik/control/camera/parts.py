@@ -1,5 +1,6 @@
 """What a cloud is filtered by, in plain numbers, as it can go to another process."""
 
+import math
 from typing import NamedTuple
 
 from ...model.collision import Carried, CollisionModel
@@ -13,6 +14,7 @@ class Moment(NamedTuple):
     time: float  # s
     pose: Matrix  # of the cloud's frame, in the base
     positions: Matrix  # of all the model's sources; NaN for one that was never reported
+    floor: float = -math.inf  # the setting
 
 
 class Part(NamedTuple):

@@ -48,13 +48,12 @@ def _in_base(points: np.ndarray, pose: Matrix) -> np.ndarray:
 
 def _within(points: np.ndarray, centre: Matrix, radius: float) -> np.ndarray:
     offsets = points - centre[:, None].astype(np.float32)
-    radius = min(radius, FURTHEST - float(np.abs(centre).max()))
-    return points.compress(np.einsum("xn,xn->n", offsets, offsets) <= radius**2, axis=1)
+    return points.compress(np.einsum("xn,xn->n", offsets, offsets) <= min(radius, FURTHEST) ** 2, axis=1)
 
 
 class Watcher:
     def __init__(self, robot: Robot, name: str) -> None:
-        self._body, self._name = Body(robot), name
+        self._body, self._name, self._is_mobile = Body(robot), name, bool(robot.mobile)
         self._begin()
 
     def _begin(self) -> None:
@@ -105,8 +104,11 @@ class Watcher:
         picked = body.place([part for part in loads if part.name not in self._loads], positions, margin)
         self._loads = {part.name for part in loads}
 
-        eye, rays, (centre, reach) = eye_of(points, moment.pose), _in_base(points, moment.pose), body.reach(moving)
-        measured = thin(_within(rays, centre, reach + _BEYOND_REACH))
+        eye, rays = eye_of(points, moment.pose), _in_base(points, moment.pose)
+        centre, reach = body.reach(moving, positions)
+        # The wheels always touch the ground, from which the floor keeps the arm.
+        raised = rays.compress(rays[2] > moment.floor + margin, axis=1) if self._is_mobile else rays
+        measured = thin(_within(raised, centre, reach + _BEYOND_REACH))
         check_count(len(measured.keys), False)
         is_thing = ~Group([*arm.members, *mount.members, *touched.members]).covers(measured.points)
         is_thing &= ~find_strays(measured, is_thing, functools.partial(arm.hides, eye))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...errors import DlsError, brief
+from ...kernel.status import COLLISION
 from ...model.collision import Carried, CollisionModel
 from ...model.shapes import Index, Shape
 from ...model.solids import Form
@@ -97,7 +98,7 @@ class Cameras:
         self, servo: Servo, orders: Orders, clock: Clock, needed: Sequence[str], send: Callable[[Any], None]
     ) -> None:
         self._base, self._guard, self._orders, self._clock = servo.robot.base, servo.core.guarded(), orders, clock
-        self._send = send
+        self._servo, self._send = servo, send
         self._cameras = {name: _Camera() for name in needed}
         self._model: CollisionModel | None = None  # as last sent, as is the next
         self._known: dict[str, Any] = {}
@@ -108,6 +109,16 @@ class Cameras:
     def is_reading_first(self) -> bool:
         """Whether a camera's first cloud has come, and is neither placed nor refused yet."""
         return any(camera.is_being_read and not camera.refusal for camera in self._cameras.values())
+
+    @property
+    def may_take_ground_for_obstacle(self) -> bool:
+        """Whether a cloud holds a mobile base, and no floor tells which of its points are the ground."""
+        core, model = self._servo.core, self._servo.robot.model
+        if not (model.mobile and core.arm.status & COLLISION) or math.isfinite(core.settings.floor):
+            return False
+        link, other = core.nearest_pair() or ("", "")
+        attachment = model.kinematics.attachments.get(link)
+        return other.startswith(PREFIX) and attachment is not None and self._guard.model.only_rolls(attachment[0])
 
     def hear(self, message: Started | Question | Seen | Refused, settings: CloudSettings) -> None:
         if isinstance(message, Started):

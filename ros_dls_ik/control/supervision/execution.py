@@ -1,5 +1,6 @@
 """One goal of the FollowJointTrajectory action, from its start to its result."""
 
+import cmath
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -123,8 +124,12 @@ class Execution:
         """Against the reference, or else against the last point."""
         request, state = self._request, self._servo.core.arm.state
         actual = np.array([state.measured, state.motion])
+        for base in self._servo.core.arm.bases:  # to the arm's state it stands at zero, and moves in its own axes
+            place, (forward, leftward, _) = base.wheels.place, base.wheels.motion
+            velocity = complex(forward, leftward) * cmath.rect(1.0, place[2])
+            actual[0, : len(place)], actual[1, :2] = place, (velocity.real, velocity.imag)
         if reference is None:
-            path_time, desired = request.times[-1], np.array([state.measured, np.zeros_like(state.motion)])
+            path_time, desired = request.times[-1], np.array([actual[0], np.zeros_like(state.motion)])
             desired[0, request.columns] = request.positions[-1]
         else:
             path_time, desired = reference[0] - self._start, np.array(reference[1:])

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import CommandError, brief, unknown
+from ...errors import CommandError, SettingError, brief, unknown
 from ...model.poses import Matrix
 from ...model.robot import Robot
 from .track import Track
@@ -50,20 +50,25 @@ def pose_flaw(sample: Sequence[float]) -> str:
 class Frames:
     """`missing` says why no transform can arrive. `prefix` stands before each link's name on TF.
 
+    `base` is the base's frame. A mobile robot's odom is no link of its URDF, and so may have any name.
+
     `namesakes` says, by frame, why TF's frame of a link's name is not this robot's. It is replaced when that changes.
     """
 
-    def __init__(self, robot: Robot, prefix: str = "") -> None:
+    def __init__(self, robot: Robot, prefix: str = "", base: str = "") -> None:
         description, unplaced = robot.model.description, robot.model.kinematics.unplaced
         self.prefix = prefix = prefix.removeprefix("/")
-        self._base = prefix + robot.base
-        self._links = {prefix + link: link for link in description.links}  # by frame
+        self.base = base.removeprefix("/") or prefix + robot.base
+        named = {link: prefix + link for link in description.links} | {robot.base: self.base}
+        self._links = {frame: link for link, frame in named.items()}  # by frame
+        if len(self._links) < len(named):
+            raise SettingError(f"odom_frame must not be a link of the robot, got {brief(base)}")
         self._placed = {frame for frame, link in self._links.items() if not unplaced.get(link)}
-        self._above = {prefix + joint.child: prefix + joint.parent for joint in description.joints.values()}
+        self._above = {named[joint.child]: named[joint.parent] for joint in description.joints.values()}
         chain = (description.joints[name] for name in robot.joint_names)
-        self._chain = {(prefix + joint.parent, prefix + joint.child) for joint in chain}
-        roots = [description.root, *(joint.child for joint in description.path(description.root, robot.base))]
-        self._roots = {prefix + link for link in roots}
+        self._chain = {(named[joint.parent], named[joint.child]) for joint in chain}
+        mounts = description.path(description.root, robot.model.wheeled_link or robot.base)
+        self._roots = {named[link] for link in (description.root, *(joint.child for joint in mounts))}
         self._tracks: dict[str, Track] = {}  # by frame
         self._prefixed: dict[str, str] = {}  # by link: a frame that is its name behind a prefix
         self._has_own_chain = False  # on TF, under the links' own names
@@ -114,7 +119,7 @@ class Frames:
         if link in self.namesakes:
             raise CommandError(self._refusal(frame, link))
         if link == frame:
-            return Place(None if frame == self._base else self._links[frame], None)
+            return Place(None if frame == self.base else self._links[frame], None)
         tracks = {name: self._tracks[name] for name in (*upward[:-1], *from_link[:-1])}
         at = time or min((track.latest for track in tracks.values() if track.latest), default=0.0)
         for name, track in tracks.items():
@@ -134,7 +139,7 @@ class Frames:
         return self._links.get(self._named(frame), frame)
 
     def is_link(self, frame: str) -> bool:
-        return self._named(frame or self._base) in self._placed
+        return self._named(frame or self.base) in self._placed
 
     def is_above(self, frame: str) -> bool:
         """Whether the robot hangs from that frame, as from `odom`."""

@@ -113,6 +113,7 @@ class Goal:
         self._is_following, self._poses, self._audience.outcome = True, answer.poses, "following"
         self._shortfall = answer.route.reason
         way = self._servo.robot.model.way_to(self._servo.robot.home, answer.route.positions[-1])
+        way[: self._servo.robot.model.base_count] = 0.0  # a mobile base has no home
         if self.pose is None and (abs(way) * self._servo.core.arm.joints.is_locked > AS_LOCKED).any():
             self._shortfall = "a locked joint is not at home"
         if self.pose is not None:

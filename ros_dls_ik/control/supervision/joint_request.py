@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,13 +61,13 @@ def _tolerances(given: Sequence[Tolerance], names: Sequence[str], defaults: tupl
     return table
 
 
-def _table(rows: Sequence[Sequence[float]], width: int, what: str) -> Matrix:
+def _table(rows: Sequence[Sequence[float]], width: int, what: str, origin: Sequence[float] | float = 0.0) -> Matrix:
     for index, row in enumerate(rows):
         if len(row) != width:
             raise CommandError(f"point {index} of a trajectory has {len(row)} {what} for {width} joints")
     table = real_array(rows, f"a trajectory's {what}")
-    if np.abs(table).max() > ABSURD:
-        raise CommandError(f"a trajectory's {what} must be at most {ABSURD:g} in size, got {np.abs(table).max():g}")
+    if (size := np.abs(table - origin).max()) > ABSURD:
+        raise CommandError(f"a trajectory's {what} must be at most {ABSURD:g} in size, got {size:g}")
     return table
 
 
@@ -81,8 +81,9 @@ def joint_request(
     path_tolerance: Sequence[Tolerance] = (),
     goal_tolerance: Sequence[Tolerance] = (),
     goal_time_tolerance: float = 0.0,
+    origin: Mapping[str, float] | None = None,
 ) -> JointRequest:
-    """Raises if it is bad. The velocities may be empty in every point."""
+    """Raises if it is bad. The velocities may be empty in every point. `origin` is as `wheels_place` gives it."""
     if not names or len(set(names)) < len(names):
         raise WrongJoints(f"a trajectory must name its joints, each once, got {brief(list(names))}")
     for name in names:
@@ -95,7 +96,7 @@ def joint_request(
         stamp,
         [chain.index(name) for name in names],
         np.array(times, dtype=float),
-        _table(positions, len(names), "positions"),
+        _table(positions, len(names), "positions", [(origin or {}).get(name, 0.0) for name in names]),
         _table(velocities, len(names), "velocities") if any(map(len, velocities)) else None,
         _tolerances(path_tolerance, names, (math.inf, math.inf)),
         _tolerances(goal_tolerance, names, (math.nan, _STOPPED)),

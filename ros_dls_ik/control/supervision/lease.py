@@ -19,7 +19,7 @@ class _Lease:
     def __init__(self, answer: Answer, now: float) -> None:
         self.fault, self.is_gone, self._is_held = "", False, answer.is_held
         self.has_reader, self._answered_at, self._outlived_at = answer.has_reader, now, math.inf
-        self.predecessor = answer.predecessor
+        self.predecessor, self.has_base_reader = answer.predecessor, answer.has_base_reader
         self._heard_at = now - answer.silence  # when the watchdog last heard the servo
 
     def judge(self, now: float, state_at: float, deadlines: Deadlines) -> None:
@@ -54,12 +54,16 @@ class Leases:
     def is_guarded(self) -> bool:
         return bool(self._leases)
 
-    def lack(self, count_readers: Callable[[], int]) -> str:
+    def lack(self, count_readers: Callable[[], int], count_base_readers: Callable[[], int] | None = None) -> str:
         """Why nothing would stop the arm if the servo died. The readers are those of the servo's commands."""
         if not self._leases:
             return "waiting for a watchdog"
-        is_cut_short = not any(lease.has_reader for lease in self._leases.values()) and count_readers()
-        return "waiting for the watchdog to find the controller" if is_cut_short else ""
+        leases = self._leases.values()
+        if not any(lease.has_reader for lease in leases) and count_readers():
+            return "waiting for the watchdog to find the controller"
+        if count_base_readers and not any(lease.has_base_reader for lease in leases) and count_base_readers():
+            return "waiting for the watchdog to find the base's controller"
+        return ""
 
     def judge(self, now: float, answers: Iterable[tuple[str, Answer]], state: float, is_sending: bool) -> None:
         """The answers are the new ones, each with its watchdog. `state` changes whenever joint states arrive."""

@@ -22,6 +22,7 @@ from .streams import Streams
 from .timeouts import Timeouts
 
 ABSURD = 100.0  # m, m/s, rad or rad/s: a fault in the sender, not a wish to go as fast as possible
+_FURTHEST = 1e5  # m that a mobile robot may be from the origin of a frame
 _ABSURD_WRENCH = 1e4  # N or N m
 _JOINTS = ""  # in place of a tip's name
 _LATEST_START = 5.0  # s from now, of a trajectory's stamp
@@ -35,9 +36,16 @@ def _check(values: Sequence[float], what: str, most: float = ABSURD) -> None:
         raise CommandError(f"{what} must be finite and at most {most:g} in size, got {brief(values)}")
 
 
-def _check_all(values: Matrix, what: str) -> None:
-    for row in values[~(np.abs(values).max(axis=1) <= 0.4 * ABSURD)]:
-        _check(row.tolist(), what)
+def _check_all(values: Matrix, what: str, most: float = ABSURD) -> None:
+    for row in values[~(np.abs(values).max(axis=1) <= 0.4 * most)]:
+        _check(row.tolist(), what, most)
+
+
+def wheels_place(servo: Servo) -> dict[str, float]:
+    """x and y of a mobile base, by its joints' names. What is `ABSURD` counts from there."""
+    if not servo.robot.mobile:
+        return {}
+    return dict(zip(servo.robot.joint_names[:2], servo.core.estimate().tolist(), strict=False))
 
 
 class Orders:
@@ -53,12 +61,14 @@ class Orders:
         clock: Clock,
         timeouts: Timeouts,
         gripper: Gripper | None = None,
-        frame_prefix: str = "",
+        frames: Frames | None = None,
         goal_grippers: GoalGrippers | None = None,
     ) -> None:
         self.grippers = [each for each in (gripper, goal_grippers) if each and each.names]
         self._servo, self._clock, self._times = servo, clock, Stamps(servo, clock)
-        self.frames, self._expiry = Frames(servo.robot, frame_prefix), Expiry()
+        self.frames, self._expiry = frames or Frames(servo.robot), Expiry()
+        self._is_mobile = bool(servo.robot.mobile)
+        self._furthest = _FURTHEST if self._is_mobile else ABSURD  # of a position, from its frame's origin
         self.dead_man = DeadMan(lambda: self.end_all("the operator took or released the dead-man"))
         self.errand: Errand | None = None
         self._streams, self.timeouts = Streams(), timeouts
@@ -98,11 +108,13 @@ class Orders:
         link, frame_in_link = self._place_as_seen(frame, self.stamp)
         is_fixed = link is None or self._servo.core.links.is_fixed(link)
         stamp = self._times.of_a_pose(self.stamp, any_clock=is_fixed and self.timeouts.foreign_stamps)
-        _check(values[:3], "a position")
+        _check(values[:3], "a position", self._furthest)
         pose = rigid(values[:3], values[3:])
         if frame_in_link is not None:
             pose, twist = frame_in_link @ pose, None if twist is None else turned(frame_in_link, twist)
-            _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}")
+            _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}", self._furthest)
+        if self._is_mobile:
+            self._check_from_wheels(pose[None], is_fixed)
         self._took(self._servo.command_pose(pose, tip, link, stamp=stamp, twist=twist), tip, target=values)
 
     def delta(self, tip: str, values: Sequence[float], frame: str | None = None) -> None:
@@ -130,12 +142,14 @@ class Orders:
             return self.pose(tip, values[0].tolist(), frame, None if twists is None else twists[0])
         self._times.check(self.stamp, lasting=times.max())
         self._times.refuse_future(self.stamp, _LATEST_START)
-        _check_all(values[:, :3], "a position")
+        _check_all(values[:, :3], "a position", self._furthest)
         start, is_past = self._times.on_servo_clock(self.stamp), self._times.age(self.stamp) > 0.0
         link, frame_in_link = self._place_as_seen(frame, self.stamp if is_past else 0)
         poses = rigids(values)
         if frame_in_link is not None:
             poses, twists = frame_in_link @ poses, None if twists is None else turned(frame_in_link, twists)
+        if self._is_mobile:
+            self._check_from_wheels(poses, link is None or self._servo.core.links.is_fixed(link))
         stamp = start if is_past else None
         number = self._servo.command_trajectory(start + times, poses, tip, link, stamp=stamp, twists=twists)
         self._took(number, tip)
@@ -150,7 +164,8 @@ class Orders:
         names, values = names or chain, positions or velocities
         if len(values) != len(names) or len(set(names)) < len(names):
             raise CommandError(f"a joint command has {len(values)} values for {len(set(names))} different joints")
-        _check(values, "a joint command")
+        origin = wheels_place(servo) if positions else {}
+        _check([value - origin.get(name, 0.0) for name, value in zip(names, values, strict=True)], "a joint command")
         command, others = servo.core.estimate() if positions else np.zeros(len(chain)), {}
         valid = chain + [name for gripper in self.grippers for name in gripper.names]
         for name, value in zip(names, values, strict=True):
@@ -201,9 +216,11 @@ class Orders:
         """What `pose` takes, as a place that stays."""
         self._times.check(stamp)
         self._times.refuse_future(stamp, LATEST_STAMP)
-        _check(values[:3], "a position")
+        _check(values[:3], "a position", self._furthest)
         pose = self.frame_in_base(frame, stamp) @ rigid(values[:3], values[3:])
-        _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}")
+        _check(pose[:3, 3].tolist(), f"a position from frame {brief(frame)}", self._furthest)
+        if self._is_mobile:
+            self._check_from_wheels(pose[None], True)
         return pose
 
     def start_of(self, lasting: float) -> float:
@@ -221,7 +238,8 @@ class Orders:
         """For a cloud. Its time is on the servo's clock, which is never set back."""
         self._times.refuse_unrelated(stamp)
         pose, time = self.frame_in_base(frame, stamp), self._times.roughly(stamp)
-        return Moment(self._servo.time if time is None else time, pose, self._servo.core.links.positions_at(time))
+        positions, floor = self._servo.core.links.positions_at(time), self._servo.settings.floor
+        return Moment(self._servo.time if time is None else time, pose, positions, floor)
 
     def frame_in_link(self, frame: str) -> tuple[str | None, Matrix]:
         """The moving link that a frame is mounted on, and the frame in it; or None, and in the base."""
@@ -268,6 +286,11 @@ class Orders:
         if ended:
             return "commanded wrenches stopped: no longer pressing"
         return "commands to move stopped: the tool stays, and presses while its wrench is repeated" if halted else ""
+
+    def _check_from_wheels(self, poses: Matrix, are_in_the_world: bool) -> None:
+        """A mobile robot would drive all the way to a position that is in millimetres."""
+        place = (*wheels_place(self._servo).values(), 0.0) if are_in_the_world else 0.0
+        _check_all(poses[:, :3, 3] - place, "the way from the robot to a position")
 
     def _in_a_link(self, values: Sequence[float], frame: str | None) -> tuple[Matrix, str | None]:
         """A twist or a wrench in the axes of the link that is nearest to its frame, and that link."""

@@ -22,6 +22,11 @@ def trajectory_span(period: float) -> float:
     return period + COASTING
 
 
+def stop_repeats(period: float) -> int:
+    """The ticks on which a stop is sent."""
+    return max(_LEAST_REPEATS, round(_STOP_REPEATED / period))
+
+
 class Link(Protocol):
     """The way to the controller."""
 
@@ -29,7 +34,10 @@ class Link(Protocol):
         """The positions that the controller holds, the chain's first, if they are known."""
 
     def send(self, *points: Matrix) -> None:
-        """The chain's velocities or positions, or a trajectory's two points. The link adds the gripper's."""
+        """The chain's velocities or positions, or a trajectory's two points. The link adds the gripper's.
+
+        Here and in `held` a mobile base's joints keep their places, but mean nothing.
+        """
 
 
 class Output:
@@ -53,7 +61,7 @@ class Output:
             "position": [self._setpoint.position],
             "trajectory": [self._setpoint.before, self._setpoint.ahead],
         }[core.output]
-        self._repeats, self._repeats_left = max(_LEAST_REPEATS, round(_STOP_REPEATED / core.period)), 0
+        self._repeats, self._repeats_left = stop_repeats(core.period), 0
         self._held: Matrix | None = None
         self.beaten_at, self._said_moving, self._sent_at = now, False, -math.inf
         self.stands_by = self.is_muted = False

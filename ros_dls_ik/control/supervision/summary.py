@@ -57,7 +57,7 @@ class Summary:
             numbers += tip.requested.tolist() + tip.achieved.tolist() + residual + tip.sent.tolist()
             values = [f"{number:.9g}" if number else "0" for number in numbers]
             values += str(len(limited)), status_text(flags), status_text(now)
-            values += "|".join(limited), "|".join(pair), f"{out.robot_lag:.9g}"
+            values += "|".join(limited), "|".join(pair), f"{out.robot_lag:.9g}", f"{out.base_lag:.9g}"
             values += str(command), str(self._stamps.get(tip.answered, 0)), route
             if math.isfinite(tip.touch.sensor.wrench[0]):
                 values += [f"{number:.6g}" for number in tip.touch.sensor.wrench.tolist()]

@@ -18,8 +18,10 @@ from ..status import status_text
 from .controller import INACTIVE, MISMATCHED, READY, UNKNOWN, Verdict
 from .errand import Errand
 from .execution import Execution
+from .frames import Frames
 from .goal_grippers import GoalGrippers
 from .gripper import Gripper
+from .mobile_base import MobileBase
 from .orders import Orders
 from .output import Link, Output
 from .routes import Routes
@@ -58,6 +60,8 @@ class Surroundings:
     frame_prefix: str = ""
     goal_grippers: GoalGrippers | None = None  # those that have controllers of their own
     sensors: SensorSettings = field(default_factory=SensorSettings)
+    base: MobileBase | None = None
+    base_frame: str = ""  # TF's name for the base, if that is not its own behind the prefix
 
 
 class Supervisor:
@@ -68,7 +72,8 @@ class Supervisor:
         self._stalled_after = around.deadlines.stall_timeout  # before the watchdog's stop, which is so never missed
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
-        self.orders = Orders(servo, around.clock, timeouts, around.gripper, around.frame_prefix, around.goal_grippers)
+        frames, self._base = Frames(servo.robot, around.frame_prefix, around.base_frame), around.base
+        self.orders = Orders(servo, around.clock, timeouts, around.gripper, frames, around.goal_grippers)
         self.routes = Routes(servo, self.orders, around.clock, self.explain, around.deadlines.sender_gives_up_after)
         self.sensors = Sensors(servo, around.clock, self.orders, around.sensors)
         self.output = Output(servo.core, around.gripper, around.link, around.beat, around.monotonic())
@@ -88,14 +93,21 @@ class Supervisor:
     @property
     def is_at_rest(self) -> bool:
         """Whether the process may end: all is sent, or the arm runs on where no command can reach it."""
-        return self.output.is_silent or self._arm.estimator.following.runs_on
+        is_done = self.output.is_silent or self._arm.estimator.following.runs_on
+        return is_done and (self._base is None or self._base.is_at_rest)
 
     @property
     def stands(self) -> bool:
-        """Whether the arm has been told to stop and, as far as can be seen, has done so."""
+        """Whether the robot has been told to stop and, as far as can be seen, has done so."""
+        return not self.what_moves
+
+    @property
+    def what_moves(self) -> str:
         is_watched = not self._is_blind and self._core.settings.following_timeout < math.inf
+        if self._base and not self._base.stands(is_watched):
+            return "the base"
         is_sending = self.output.is_under_way(self._around.monotonic())
-        return not (is_sending or (is_watched and self._arm.estimator.following.is_settling))
+        return "the arm" if is_sending or (is_watched and self._arm.estimator.following.is_settling) else ""
 
     @property
     def doubts_controller(self) -> bool:
@@ -172,6 +184,8 @@ class Supervisor:
 
         is_fresh, self._heard = around.states.oldest != self._heard, around.states.oldest
         self._core.set_freshness(is_fresh)
+        if self._base:
+            self._base.date_reading(around.clock.now)
         if self.sensors.are_in_use:
             self.sensors.excuse_stall()
         self._core.step(self._q, around.clock.elapsed)
@@ -187,6 +201,8 @@ class Supervisor:
         if now <= output.beaten_at + self._stalled_after < around.monotonic():
             return False  # frozen within this very tick; the next one recovers
         output.send(now)
+        if self._base:
+            self._base.send()
         output.beat(now)
         return True
 
@@ -206,11 +222,14 @@ class Supervisor:
                 self.explain("gave up a target that stayed blocked")
         else:
             self._blocked_since = math.inf
+        complaint = self._base and self._base.review()
         if self._arm.estimator.following.runs_on:
             self.explain("the arm keeps moving after it was told to stop: is the controller active?")
         elif self.hindrance:
             if self._was_free or self._ticks * self._servo.period > _STARTING:
                 self.explain(self.hindrance)
+        elif complaint:
+            self.explain(complaint)
         elif status & NOT_FOLLOWING and (stuck := self._core.result.stuck_joints):
             self.explain(f"some joints do not follow: is the encoder or the drive of {', '.join(stuck)} broken?")
         elif status & NOT_FOLLOWING and self._arm.latch.shown_for:
@@ -236,6 +255,8 @@ class Supervisor:
             sleep(self._servo.period)
             self._core.step(self._q, self._servo.period)
             self.output.send(self._around.monotonic())
+            if self._base:
+                self._base.send()
             self.output.beat(self._around.monotonic())
 
     def start_from_rest(self, now: float, cause: str) -> None:
@@ -252,14 +273,15 @@ class Supervisor:
         """Impose the flags that forbid motion on this tick, and return them."""
         states, clock, controller, output = self._around.states, self._around.clock, self.controller, self.output
         since = clock.now - self.orders.timeouts.state_timeout
-        is_blind = bool(clock.fault) or states.oldest < since
+        stale_base = self._base.staleness(clock.now, self.orders.timeouts.odom_timeout) if self._base else ""
+        is_blind = bool(clock.fault or stale_base) or states.oldest < since
         if is_blind:
             self._blind_at = now
         if controller.asked_at < self._blind_at:
             controller = Verdict(UNKNOWN, "waiting for the controller to answer")
         flags, hindrance = STALE_STATE, ""
         if is_blind:
-            hindrance = clock.fault or f"waiting for {', '.join(states.missing(since))} on {states.topic}"
+            hindrance = clock.fault or stale_base or f"waiting for {', '.join(states.missing(since))} on {states.topic}"
         elif controller.state != READY:
             flags, hindrance = _CONTROLLER_FLAGS[controller.state], controller.reason
         elif self.others_goal:

@@ -18,6 +18,9 @@ class Timeouts(Checked):
         60.0,
     )
     state_timeout: float = setting(0.1, float, "How old a joint's state may get.", "s", 1e-3, 10.0)
+    odom_timeout: float = setting(
+        0.2, float, "How old a mobile base's odometry may get, by its stamp.", "s", 1e-3, 10.0
+    )
     target_timeout: float = setting(2.0, float, "How long a target may stay `BLOCKED`.", "s", 0.0)
     cloud_timeout: float = setting(0.5, float, "How long a camera may be silent before the arm stops.", "s", 0.01)
     foreign_stamps: bool = setting(

@@ -27,6 +27,7 @@ class Answer(NamedTuple):
     place: list[float] | None  # from a hold until the servo has seen its end: the positions to stay at, if any
     has_reader: bool  # of its stop. Each process finds the controller by itself, up to seconds apart
     predecessor: str = ""  # the servo that ran before this one, if the watchdog has its memory
+    has_base_reader: bool = False  # as `has_reader`, for a mobile base
 
 
 @dataclass

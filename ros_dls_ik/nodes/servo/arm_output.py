@@ -14,13 +14,16 @@ from .parameters import ServoParameters
 
 def output_joints(robot: Robot, parameters: ServoParameters) -> list[str]:
     """The controller's joints: the chain's in any order, and perhaps others, such as a gripper's."""
-    joints = list(parameters.joints or robot.joint_names)
+    count = robot.model.base_count
+    joints = list(parameters.joints or robot.joint_names[count:])
     for name in joints:
+        if name in robot.joint_names[:count]:
+            raise SettingError(f"joints names {brief(name)}, but the mobile base takes ~/base_cmd_vel")
         if name not in robot.model.kinematics.sources:
             raise SettingError(f"joints: {unknown('joint', name, robot.model.kinematics.sources)}")
         if joints.count(name) > 1:
             raise SettingError(f"joints names {brief(name)} twice")
-    for name in robot.joint_names:
+    for name in robot.joint_names[count:]:
         if name not in joints:
             raise SettingError(f"joints lacks {brief(name)}, which moves the tip")
     return joints
@@ -28,6 +31,7 @@ def output_joints(robot: Robot, parameters: ServoParameters) -> list[str]:
 
 class ArmOutput:
     """The supervisor's `Link`. It puts the chain's values in the controller's order, and fills in the other joints.
+    A mobile base's joints are left out.
 
     `names` are the joints whose states it needs: the chain's, then any others that it must hold in place.
     Point `positions` at those states, and `other_points` at the values for the joints `others`.
@@ -44,14 +48,14 @@ class ArmOutput:
         self._padded = padded = [*chain, *self.others]
         self.names = chain if parameters.output == "velocity" else padded
         self.positions: Matrix = np.zeros(len(self.names))
-        self._values, self._count = np.zeros(len(padded)), len(chain)
+        self._values, self._count, self._base_count = np.zeros(len(padded)), len(chain), robot.model.base_count
         self._arrange(self.joints)
         self.place: Matrix | None = None  # where the last message leaves an arm that takes positions
         self.other_points: Matrix = np.zeros((2, len(self.others)))
         self._held_input: ControllerStateInput | None = None
         if parameters.output == "trajectory":
             try:
-                self._held_input = ControllerStateInput(node, self.topic, self.names)
+                self._held_input = ControllerStateInput(node, self.topic, self.names[self._base_count :])
             except ImportError:
                 process.log.info("control_msgs is not installed: a loaded arm may dip as a motion starts")
 
@@ -72,8 +76,9 @@ class ArmOutput:
             self._held_input.listen(now)
 
     def held(self) -> Matrix | None:
-        measured = self.positions[: len(self.names)]
-        return self._held_input.finish(self._monotonic(), measured) if self._held_input else None
+        measured = self.positions[self._base_count : len(self.names)]
+        held = self._held_input.finish(self._monotonic(), measured) if self._held_input else None
+        return None if held is None else np.concatenate([np.zeros(self._base_count), held])
 
     def send(self, *points: Matrix) -> None:
         if self._order is not None:
@@ -87,7 +92,11 @@ class ArmOutput:
         self._output.send(place)
 
     def chain_of(self, place: Matrix) -> Matrix:
-        return place if self._order is None else place[np.argsort(self._order)][: self._count]
+        if self._order is None:
+            return place
+        values = np.zeros(len(self._padded))
+        values[self._order] = place
+        return values[: self._count]
 
     def _in_order(self, values: Matrix, others: Matrix) -> Matrix:
         self._values[: self._count], self._values[self._count :] = values, others

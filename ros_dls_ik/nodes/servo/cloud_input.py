@@ -43,7 +43,7 @@ class CloudInput:
     ) -> None:
         node, orders = process.node, supervisor.orders
         self._process, self._parameters, self._pending = process, parameters, supervisor.pending
-        base, known_topic = orders.frames.prefix + servo.robot.base, node.resolve_topic_name("~/known_points")
+        base, known_topic = orders.frames.base, node.resolve_topic_name("~/known_points")
         needed = [name_of(frame, base) for frame in parameters().cameras]
         self._reader = worker.reader("~/points", _open_reader, servo.robot, base, known_topic)
         self._reader.is_wanted |= bool(needed)
@@ -68,6 +68,8 @@ class CloudInput:
             self._review_at = now + _REVIEW
             doubt = self._cameras.review()
             self._await_first(now)
+            if self._cameras.may_take_ground_for_obstacle:
+                self._process.warn("ground", "a cloud holds the mobile base: if that is the ground, set `floor`")
             start = reader.doubt or (f"waiting for a cloud on {reader.topic}" if self._is_awaited else "")
             self._guard.doubt_scene(reader.doubt or doubt or start, PREFIX)
             self.is_starting = bool(start)

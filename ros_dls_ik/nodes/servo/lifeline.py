@@ -11,6 +11,7 @@ from ...control.supervision.supervisor import Supervisor
 from ...control.supervision.timeouts import Deadlines
 from ...control.supervision.watch import Pulse
 from ...ros import wire
+from ...ros.base_output import BaseOutput
 from ...ros.handles import NEWEST, Inbox, best_effort, sender
 from ...ros.joint_states import JointStates
 from ...ros.process import Process
@@ -23,9 +24,12 @@ PULSE = 0.008  # s, at least; so that every tick at 100 Hz has one
 class Lifeline:
     """`instance` tells this process from others of its name."""
 
-    def __init__(self, process: Process, states: JointStates, output: ArmOutput, deadlines: Deadlines) -> None:
+    def __init__(
+        self, process: Process, states: JointStates, output: ArmOutput, base: BaseOutput | None, deadlines: Deadlines
+    ) -> None:
         self._monotonic = process.machine.monotonic
         self._states, self._output, node = states, output, process.node
+        self._count_base_readers = base.publisher.get_subscription_count if base else None
         self.instance = uuid.uuid4().hex
         self._heartbeat = node.create_publisher(Bool, "~/heartbeat", NEWEST)
         self._publisher = node.create_publisher(String, "~/pulse", best_effort(1))
@@ -78,7 +82,7 @@ class Lifeline:
             return
         answers = filter(None, [read_answer(data, self.instance) for data, _ in self._answers.take()])
         leases.judge(now, answers, self._states.oldest, not supervisor.output.is_silent)
-        supervisor.link_fault = leases.fault or leases.lack(self._output.count_readers)
+        supervisor.link_fault = leases.fault or leases.lack(self._output.count_readers, self._count_base_readers)
         supervisor.is_cut_off = leases.fault == CUT_OFF
         if leases.fault:
             has_stalled = waited > leases.deadlines.stall_timeout

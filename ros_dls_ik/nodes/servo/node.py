@@ -16,11 +16,10 @@ from ...control.supervision.supervisor import Supervisor, Surroundings
 from ...model.collision import collision_model
 from ...model.limits import limits_table
 from ...model.robot import PRESETS
-from ...ros.base_output import TOPIC as BASE_TOPIC
 from ...ros.configuration import Configuration
 from ...ros.gripper_client import GripperClient
 from ...ros.handles import LATCHED, age_of
-from ...ros.joint_states import JointStates
+from ...ros.mobile_states import MobileStates, robot_states
 from ...ros.parameters import check_names, check_topic, declare, read_given
 from ...ros.process import Process, run
 from ...ros.robot_source import RobotParameters, load_robot
@@ -44,6 +43,7 @@ from .requests import Requests
 from .rivals import Rivals
 from .route_topics import RouteTopics
 from .trajectory_action import serve_trajectories
+from .wheels import Wheels
 from .worker import Worker
 from .wrench_input import WrenchInput
 
@@ -69,7 +69,10 @@ class ServoNode:
         self._output = output = ArmOutput(process, robot, parameters)
         names = list(dict.fromkeys([*output.names, *output.others, *robot.model.kinematics.sources]))
         more = [check_topic(node, "more_state_topics", topic) for topic in parameters.more_state_topics]
-        self._states = JointStates(node, " ".join(["joint_states", *more]), names, len(output.names))
+        self._states = robot_states(node, " ".join(["joint_states", *more]), names, len(output.names), robot, "odom")
+        self._wheels = None
+        if isinstance(self._states, MobileStates):
+            self._wheels = Wheels(process, servo, self._states, self._clock, parameters)
         self._names = names
         self._sources = [robot.model.kinematics.source_index[name] for name in names]
         output.positions = self._states.positions
@@ -85,7 +88,9 @@ class ServoNode:
             GripperClient(process, actions[name], joint, parameters.gripper_effort)
             for name, joint in self._goal_grippers.joints.items()
         ]
-        self._lifeline = Lifeline(process, self._states, output, parameters)
+        self._lifeline = Lifeline(
+            process, self._states, output, self._wheels.output if self._wheels else None, parameters
+        )
         self._rivals = Rivals(node, self._lifeline.instance, output.topic)
         beat, monotonic = self._lifeline.beat, process.machine.monotonic
         around = Surroundings(
@@ -100,9 +105,13 @@ class ServoNode:
             parameters.frame_prefix,
             self._goal_grippers,
             parameters,
+            self._wheels.base if self._wheels else None,
+            parameters.odom_frame if robot.mobile else "",
         )
         self._supervisor = Supervisor(servo, parameters.output, parameters, around)
         orders, routes = self._supervisor.orders, self._supervisor.routes
+        if self._wheels:
+            self._wheels.connect(orders)
         self._frames = FrameInput(process, orders.frames, servo.period)
         self._worker = Worker(process, parameters)
         self._obstacles = ObstacleInput(
@@ -110,7 +119,7 @@ class ServoNode:
         )
         self._commands = CommandInput(node, robot, orders, routes, monotonic)
         self._wrenches = WrenchInput(process, self._supervisor, len(robot.tips))
-        base = orders.frames.prefix + robot.base
+        base = orders.frames.base
         self._feedback = FeedbackOutput(node, servo, self._clock, orders.stamps, routes, base)
         self._routes = RouteTopics(process, routes, base)
         self._action = serve_trajectories(process, servo, self._supervisor, self._clock)
@@ -152,12 +161,12 @@ class ServoNode:
             diagnostics_rate=self._requests.parameters.diagnostics_rate,
             stall_timeout=self._requests.parameters.stall_timeout,
         )
-        if robot.mobile:
+        if self._wheels and robot.mobile:
             configuration = configuration._replace(
                 mobile=robot.mobile,
                 given_base=self._given_base,
-                odom_topic=self._process.node.resolve_topic_name("odom"),
-                base_topic=self._process.node.resolve_topic_name(f"~/{BASE_TOPIC}"),
+                odom_topic=self._wheels.odometry.topic,
+                base_topic=self._wheels.output.topic,
                 stamped_base_cmd=self._requests.parameters.stamped_base_cmd,
             )
         self._announcer.publish(String(data=configuration.to_json()))
@@ -229,6 +238,8 @@ class ServoNode:
         is_due = self._clock.update(now, self._pacer.slots)
         if self._clock.jumped_back:
             states.forget()
+        if self._wheels:
+            self._wheels.take()
         if supervisor.output.is_silent:
             self._output.listen(now)
         self._goals.take(now)
@@ -289,6 +300,7 @@ class ServoNode:
             "overruns": self._pacer.overruns,
             "state_age": clock.now - states.oldest,
             "command_age": clock.now - supervisor.orders.arrived,
+            **({"odom_age": clock.now - self._wheels.odometry.true_at} if self._wheels else {}),
             **self._clouds.health(now, now - self._health_at),
         }
         self._name_unreported(now)

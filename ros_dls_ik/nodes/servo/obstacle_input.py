@@ -53,7 +53,7 @@ class ObstacleInput:
         fixed = {name: each.shape for name, each in read_obstacles(node, servo.robot).items()}
         self._scene = scene = Scene(fixed, servo, orders, submit)
         self._guard.place(scene.obstacles.solids)
-        self.output = ObstacleOutput(process, servo.robot.base, self._frames.prefix, scene.obstacles.shapes)
+        self.output = ObstacleOutput(process, self._frames.base, self._frames.prefix, scene.obstacles.shapes)
         self._chores: deque[Iterator[None]] = deque()
         self._namesakes, self._settings, self._doubt = self._frames.namesakes, servo.settings, ""
         self._now = self._looked_at = self._follow_at = self._monotonic()

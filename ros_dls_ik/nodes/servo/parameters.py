@@ -26,6 +26,7 @@ class ServoParameters(SensorSettings, CloudSettings, Deadlines, Timeouts):
         0.0, float, "The most that those may exert; 0 names no limit.", "N or N m", 0.0, 1e4
     )
     frame_prefix: str = setting("", str, "What `robot_state_publisher` puts before the links' names on TF.")
+    odom_frame: str = setting("", str, "The `frame_id` of a mobile base's odometry. Empty: `odom`, behind that prefix.")
     allowed_contacts: Sequence[str] = setting((), [str], "Links or obstacles that may touch, each `name name`.")
     cameras: Sequence[str] = setting((), [str], "Frames from which a cloud must come before the arm moves.")
     diagnostics_rate: float = setting(100.0, float, "Of `~/diagnostics`; 0 is off.", "Hz", 0.0, 20_000.0)

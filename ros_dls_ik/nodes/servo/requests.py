@@ -81,7 +81,7 @@ class Requests:
         elif supervisor.stands:
             answer = True, "paused"
         elif now > self.pausing[0][1]:
-            answer = False, "paused, but the arm keeps moving"
+            answer = False, f"paused, but {supervisor.what_moves} keeps moving"
         else:
             return
         self.pausing.popleft()[0].set_result(answer)

@@ -10,6 +10,7 @@ from rclpy.time import Time
 from ...control.servo import Servo
 from ...control.supervision.execution import Execution, Progress
 from ...control.supervision.joint_request import Code, JointRequest, joint_request
+from ...control.supervision.orders import wheels_place
 from ...control.supervision.supervisor import Supervisor
 from ...errors import CommandError, DlsError
 from ...ros.process import Process
@@ -28,14 +29,14 @@ def _seconds(duration: Any) -> float:
     return duration.sec + 1e-9 * duration.nanosec
 
 
-def _read(goal: Any, chain: list[str]) -> JointRequest:
+def _read(goal: Any, servo: Servo) -> JointRequest:
     trajectory, points = goal.trajectory, goal.trajectory.points
     if goal.multi_dof_trajectory.points:
         raise CommandError("a multi_dof_trajectory is not taken")
     if any(any(point.effort) for point in points):
         raise CommandError("a trajectory's efforts are not taken")
     return joint_request(
-        chain,
+        servo.robot.joint_names,
         trajectory.joint_names,
         [_seconds(point.time_from_start) for point in points],
         [point.positions for point in points],
@@ -44,6 +45,7 @@ def _read(goal: Any, chain: list[str]) -> JointRequest:
         [(each.name, each.position, each.velocity) for each in goal.path_tolerance],
         [(each.name, each.position, each.velocity) for each in goal.goal_tolerance],
         _seconds(goal.goal_time_tolerance),
+        wheels_place(servo),
     )
 
 
@@ -66,7 +68,7 @@ class TrajectoryAction:
     async def _execute(self, handle: Any) -> Any:
         request: JointRequest | DlsError
         try:
-            request = _read(handle.request, self._servo.robot.joint_names)
+            request = _read(handle.request, self._servo)
         except DlsError as error:
             request = error
         handle.request.trajectory.points = []  # rclpy keeps the goal, and the collector would walk it between ticks

@@ -81,8 +81,8 @@ class WatchdogNode:
         answers = {}
         for name, servo in watch.servos.items():
             place = watch.places.get(servo.topic) if servo.needs_place else None
-            has_reader, predecessor = self._brakes[name].has_reader, self._keeper.predecessor_of(name)
-            answers[name] = Answer(now - servo.heard_at, servo.is_held, place, has_reader, predecessor)
+            brake, predecessor, silence = self._brakes[name], self._keeper.predecessor_of(name), now - servo.heard_at
+            answers[name] = Answer(silence, servo.is_held, place, brake.has_reader, predecessor, brake.has_base_reader)
         if answers:
             self._send(write_answers(self._instance, answers))
 

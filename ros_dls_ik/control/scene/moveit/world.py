@@ -205,7 +205,9 @@ class Editor:
         return self._lookups.find(self._frames.prefix + frame if self._is_link(frame) else frame, 0).pose
 
     def _is_link(self, frame: str) -> bool:
-        return frame in self._robot.model.description.links
+        """To MoveIt, a mobile robot's odom is a frame of TF."""
+        robot = self._robot
+        return frame in robot.model.description.links and not (robot.mobile and frame == robot.base)
 
 
 def _added(change: Change) -> Thing:
