@@ -44,6 +44,9 @@ class Loop:
             self.out = self.servo.step(self.plant.measure())
             self.flags |= int(getattr(self.out, "status", 0))
             self.velocities.append(self.out.velocity.copy())
+            if self.robot.mobile:  # its limits are in its own axes
+                self.velocities[-1][:3] = self.out.base_twist
+                self.plant.wheels.command(self.out.base_twist)
             if hasattr(self.out, "position"):
                 self.plant.command(self.out.position, True)
             else:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..errors import DescriptionError, brief
 from .description import Description, Joint
 from .limits_file import RATES, LimitsSource, read_entries
-from .mobile import BASE_JOINTS
+from .mobile import BASE_JOINTS, ENDLESS
 
 # Turning and sliding joints, in SI units.
 _DEFAULTS = {"velocity": (1.0, 0.1), "acceleration": (5.0, 1.0)}
@@ -229,8 +229,9 @@ def _given(
 def _settle_base(given: dict[str, dict[str, float]], mobile: str) -> None:
     """Its rates are in its own axes. A differential base has one speed, whichever way it faces."""
     for name in BASE_JOINTS:
-        if any(math.isfinite(given[name].get(end, math.inf)) for end in ("lower", "upper")):
+        if any(abs(given[name].get(end, math.inf)) < ENDLESS for end in ("lower", "upper")):
             raise DescriptionError(f"limits: joint {brief(name)} can have no range; bound the tips with `workspace`")
+        given[name].update(lower=-math.inf, upper=math.inf)
         for kind, defaults in _BASE_DEFAULTS.items():
             if not given[name].get(kind, 0.0) > 1e-9:
                 given[name][kind] = defaults[name != BASE_JOINTS[-1]]

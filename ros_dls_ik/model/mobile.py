@@ -16,6 +16,7 @@ from .poses import Matrix
 KINDS = ("differential", "omni")
 ODOM = "odom"
 BASE_JOINTS = ("base_x", "base_y", "base_yaw")
+ENDLESS = 1e6  # m; URDF has no slide without ends
 _WIDE = 4.0  # m; slides with less travel are a gantry, and part of the arm
 
 
@@ -63,7 +64,7 @@ def _add_base(robot: Element, height: float, top: str, link_in_top: Matrix) -> N
         joint = _add_joint(robot, name, kind, links[index], links[index + 1], origin)
         SubElement(joint, "axis", xyz=" ".join("1" if axis == index else "0" for axis in range(3)))
         if kind == "prismatic":
-            SubElement(joint, "limit", lower="-inf", upper="inf")
+            SubElement(joint, "limit", lower=repr(-ENDLESS), upper=repr(ENDLESS), effort="0", velocity="0")
     if not is_direct:
         _add_joint(robot, "base_mount", "fixed", links[-1], top, np.linalg.inv(link_in_top).astype(float))
 

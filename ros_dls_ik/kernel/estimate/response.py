@@ -13,7 +13,7 @@ from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .history import SPACING, History, held_back, sent_lately
 from .state import Intent, State
 
-_CAUTION = 1.1  # times the lag, which is predicted: too long a prediction is harmless, too short a one overshoots
+CAUTION = 1.1  # times the lag, which is predicted: too long a prediction is harmless, too short a one overshoots
 _AVERAGING = 0.06  # s over which velocities are averaged, so that slow readings even out; and their shares again
 _NOISES = 8.0  # times a reading's noise, over that time: a speed that noise alone does not show
 _OBEYS = 0.03  # of its command that a joint may miss, and be taken to obey
@@ -59,11 +59,11 @@ class Response(Struct):
 @kernel
 def predict(response: Response, state: State, history: History, delay: float, smoothing: float, elapsed: float) -> None:
     """Set `under_way`, on every tick."""
-    kept = _CAUTION * smoothing / (_CAUTION * smoothing + elapsed)
-    sent_lately(response.under_way, history, _CAUTION * delay)
+    kept = CAUTION * smoothing / (CAUTION * smoothing + elapsed)
+    sent_lately(response.under_way, history, CAUTION * delay)
     if smoothing != response.smoothing:
         response.smoothing = smoothing
-        held_back(state.backlog, history, _CAUTION * delay, _CAUTION * smoothing)
+        held_back(state.backlog, history, CAUTION * delay, CAUTION * smoothing)
         copy(response.delayed, history.sent)
         add(response.delayed, -1.0, response.under_way)
     for joint in range(len(history.sent)):

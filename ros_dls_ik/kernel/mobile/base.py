@@ -12,7 +12,7 @@ from ..joints import speed_scale
 from ..maths.inequalities import add_joint_row, add_row, along, clear
 from ..maths.linear import add, copy, fill, largest, put
 from ..maths.projection import project
-from ..maths.spatial import ZERO, Triple, compose, inner, minus, plus, scaled, store, triple
+from ..maths.spatial import ZERO, Triple, compose, inner, plus, scaled, store, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Pose, Struct, struct
 from ..solve.problem import Level, Problem
@@ -22,8 +22,16 @@ from ..tasks.joints import JointTask
 from ..tasks.tip import Context, Tip
 from .drive import Drive, forget_drive, prefer
 from .jog import Jog, aim_base
-from .plane import COUNT, Y, size_of, write_pose
-from .sharing import Sharing, find_makeup, leave_to_arm, spare_part, split_rows, take_own_part
+from .plane import COUNT, YAW, Y, size_of, write_pose
+from .sharing import (
+    Sharing,
+    find_makeup,
+    leave_to_arm,
+    note_limits,
+    spare_part,
+    split_rows,
+    take_own_part,
+)
 from .steering import EASING
 from .wheels import CRAWL, Wheels, is_under_way, take_odometry
 
@@ -119,6 +127,9 @@ def _make_room(base: Base) -> None:
     rows, makeup, share = base.problem.rows, base.makeup, 1.0
     motion = triple(makeup, 0)
     store(makeup, 0, ZERO)
+    for row in range(rows.count):  # other joints can take over from one that is held
+        if rows.joint[row] >= 0 and along(rows, row, makeup) > max(rows.bound[row], 0.0):
+            makeup[rows.joint[row]] = rows.sign[row] * max(rows.bound[row], 0.0)
     for is_cut in (False, True):
         for row in range(rows.count):
             bound, rise = rows.bound[row], along(rows, row, makeup)
@@ -154,8 +165,8 @@ def drive_for_tips(base: Base, may_help: bool) -> int:
     else:
         forget_drive(drive)
     split_rows(sharing, problem, level, wheels, drive.carried)
-    ahead = minus(triple(wheels.estimator.response.under_way, 0), triple(state.steered, 0))
-    needed = take_own_part(sharing, problem, level, wheels, ahead, drive.carried)
+    needed = take_own_part(sharing, problem, level, wheels, state.lag, drive.carried)
+    drive.needed_turn = needed[YAW]
     velocity = plus(needed, spare_part(sharing, problem, wheels, liked))
     least = (_SETTLED * problem.tuning.position_tolerance + _NOISES * wheels.state.noise) / EASING
     scale = _slowing(base, velocity) if drive.asked > 0.0 and size_of(velocity) > least else 0.0
@@ -220,5 +231,6 @@ def drive_for_joints(base: Base, task: JointTask) -> int:
 @kernel
 def show_motion(base: Base) -> None:
     """At the end of a tick, for the report."""
+    note_limits(base.sharing, base.context.joints)
     store(base.context.joints.velocity, 0, triple(base.wheels.joints.velocity, 0))
     store(base.context.state.motion, 0, triple(base.wheels.motion, 0))

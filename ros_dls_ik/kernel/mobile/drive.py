@@ -16,7 +16,6 @@ from ..maths.spatial import (
     column,
     copy_pose,
     displace,
-    minus,
     plus,
     relate,
     scaled,
@@ -32,16 +31,18 @@ from ..tasks.posture import Posture
 from ..tasks.tip import Context, Tip, mask
 from .plane import YAW, X, Y, offset, size_of, turned, write_pose
 from .stance import Stance, find_stance, leads_the_base, wish_for_rest
-from .steering import Steering, is_behind, steer_along, steer_to
-from .wheels import CRAWL, Wheels
+from .steering import Steering, choose_gear, steer_along, steer_to
+from .wheels import CRAWL, Wheels, is_under_way
 
 _SMALL, _SMALL_TURN = 0.12, 0.6  # m and rad from where a tip was when the base last stood, that are the arm's alone
 _LEASH, _STRAINED_LEASH = 0.15, 0.03  # m from its stance at which the base sets off; and if the arm is held up
 _HELD_UP = 0.1  # s without progress
 _PARKING = 0.3  # s for which it must have stood, to be on the leash again
+_THERE = 0.005  # m from their targets, at which the tips are left to the arm
 _BESIDE = 0.06  # m from its stance that are left to the arm
 _NEAR, _FAR = 0.1, 0.25  # m of error from which a tip is carried in part, and wholly
 _GATE = 2.0  # times the speed that the tips are asked for, at which the base may move
+_SETTING_OFF = 1.0  # s to get there; the arm learns of a change in the base's speed a little late
 _AVERAGING = 0.3  # s, for the way that the tips go
 _MOVING = 0.002  # m/s
 _HEADING_COST = 0.01  # m^2 a square radian, in the stance
@@ -55,8 +56,11 @@ class Drive(Struct):
     has_anchors: bool
     anchors: Annotated[Floats, "tips", 4, 4]  # the tips in the base's link, when it last stood
     parked_for: float  # s
+    eagerness: float  # rises to 1 as it sets off
     feed: Annotated[Floats, 3]  # the tips' mean velocity over the floor, in odom
+    made: Annotated[Floats, 3]  # what they have made of it
     asked: float  # m/s, of the fastest
+    needed_turn: float  # rad/s, lately, for what the arm lacks
     trust: float = 1.0  # falls to 0 while something holds the base back
     carried: float  # the share of the base's motion that the arm does not make up for
     frame: Pose  # scratch
@@ -68,8 +72,9 @@ class Drive(Struct):
 def forget_drive(drive: Drive) -> None:
     """While no tip is commanded."""
     drive.is_driving = drive.stance.is_known = drive.steering.is_docked = drive.steering.is_backing = False
-    drive.trust, drive.carried, drive.asked = 1.0, 0.0, 0.0
+    drive.trust, drive.carried, drive.asked, drive.eagerness = 1.0, 0.0, 0.0, 0.0
     store(drive.feed, 0, ZERO)
+    store(drive.made, 0, ZERO)
 
 
 @kernel
@@ -82,7 +87,8 @@ def _in_odom(out: Floats, of_task: Floats, tip: Tip) -> None:
 @kernel
 def _read_tasks(drive: Drive, tips: list[Tip], seconds: float) -> tuple[float, bool]:
     """Set the aims. Returns the m of the largest error, and whether any tip has an orientation."""
-    feed, count, error, is_oriented, drive.asked = ZERO, 0, 0.0, False, 0.0
+    feed = made = ZERO
+    count, error, is_oriented, drive.asked = 0, 0.0, False, 0.0
     for index in range(len(drive.anchors)):
         tip, aim = tips[index], drive.stance.aims[index]
         if leads_the_base(tip):
@@ -91,31 +97,35 @@ def _read_tasks(drive: Drive, tips: list[Tip], seconds: float) -> tuple[float, b
             displace(aim, drive.gap, 1.0)
             _in_odom(drive.gap, tip.task.feed, tip)
             feed, count = plus(feed, (drive.gap[X], drive.gap[Y], 0.0)), count + 1
+            made = plus(made, (tip.solved[X], tip.solved[Y], 0.0))
             error = max(error, size_by(tip.task.metric, tip.task.error))
             is_oriented |= tip.is_oriented and tip.axes.spin == 0 and tip.task.metric[5] > 0.0
             drive.asked = max(drive.asked, 0.0 if tip.has_landed else size_by(tip.task.metric, tip.requested))
-    mean, share = triple(drive.feed, 0), seconds / (_AVERAGING + seconds)
-    store(drive.feed, 0, plus(mean, scaled(share, minus(scaled(1.0 / max(count, 1), feed), mean))))
+    for mean, total in ((drive.feed, feed), (drive.made, made)):
+        for way in range(len(mean)):
+            mean[way] += seconds / (_AVERAGING + seconds) * (total[way] / max(count, 1) - mean[way])
     return error, is_oriented
 
 
 @kernel
-def _decide(drive: Drive, tips: list[Tip], wheels: Wheels, way: Triple, may_help: bool) -> None:
+def _decide(drive: Drive, tips: list[Tip], wheels: Wheels, way: Triple, error: float, may_help: bool) -> None:
     """Whether the base drives. It `may_help` an arm that is held up by itself."""
     is_standing = size_of(triple(wheels.wanted, 0)) < CRAWL and drive.trust > 0.5
     drive.parked_for = drive.parked_for + wheels.joints.timing.elapsed if is_standing and drive.is_driving else 0.0
     write_pose(drive.frame, triple(wheels.place, 0))
-    leash = math.inf
+    leash, is_there = math.inf, error < _THERE
     for index in range(len(drive.anchors)):
-        if drive.is_driving or not drive.has_anchors:
+        is_there &= tips[index].task.is_final or not leads_the_base(tips[index])
+    for index in range(len(drive.anchors)):
+        if drive.is_driving or (is_there and is_under_way(wheels)) or not drive.has_anchors:
             relate(drive.anchors[index], drive.frame, tips[index].pose)
         if leads_the_base(tips[index]):
             relate(drive.pose, drive.frame, drive.stance.aims[index])
             shift, turn = apart(drive.pose, drive.anchors[index])
-            leash = min(leash, _LEASH) if shift > _SMALL or turn > _SMALL_TURN else leash
+            leash = min(leash, _LEASH) if (shift > _SMALL or turn > _SMALL_TURN) and not is_there else leash
             leash = _STRAINED_LEASH if may_help and tips[index].progress.stalled_for > _HELD_UP else leash
     drive.has_anchors = True
-    drive.is_driving = size_of(way) > leash or (drive.is_driving and drive.parked_for < _PARKING)
+    drive.is_driving = size_of(way) > leash or (drive.is_driving and drive.parked_for < _PARKING and not is_there)
 
 
 @kernel
@@ -145,19 +155,22 @@ def prefer(drive: Drive, tips: list[Tip], wheels: Wheels, context: Context, post
     is_following = size_of(feed) > _MOVING and error < _FAR
     wish_for_rest(stance, context.joints, wheels.joints, posture.rest, context.state.steered, base)
     if is_following and wheels.is_differential and not wheels.joints.is_locked[YAW]:
+        choose_gear(drive.steering, feed, drive.needed_turn)
         # In reverse, a stance that turned with the base would jackknife it.
-        stance.wish[YAW] += math.atan2(-feed[Y], -feed[X]) if is_behind(feed) else 0.0
+        stance.wish[YAW] += math.atan2(-feed[Y], -feed[X]) if drive.steering.is_backing else 0.0
         stance.cost[YAW] = _HEADING_COST
     find_stance(stance, tips, context.joints)
     way = offset(base, triple(stance.q, 0))
-    _decide(drive, tips, wheels, way, may_help)
+    _decide(drive, tips, wheels, way, error, may_help)
     drive.carried = drive.is_driving * drive.trust * clamp((error - _NEAR) / (_FAR - _NEAR), 0.0, 1.0)
     for index in range(len(drive.anchors) if drive.carried > 0.0 else 0):
         if leads_the_base(tips[index]):
             _carry(drive, tips[index], stance.aims[index], triple(wheels.place, 0))
+    drive.eagerness = min(drive.eagerness + wheels.joints.timing.elapsed / _SETTING_OFF, 1.0) * drive.is_driving
     if not drive.is_driving:
         return ZERO
-    velocity = (
-        steer_along(wheels, way, feed) if is_following else steer_to(drive.steering, wheels, way, _BESIDE, is_oriented)
-    )
-    return scaled(min(_GATE * drive.asked / (size_of(velocity) + 1e-100), 1.0), velocity)
+    if is_following:
+        velocity = steer_along(drive.steering, wheels, way, feed, turned(-base[YAW], triple(drive.made, 0)))
+    else:
+        velocity = steer_to(drive.steering, wheels, way, _BESIDE, is_oriented)
+    return scaled(min(_GATE * drive.eagerness * drive.asked / (size_of(velocity) + 1e-100), 1.0), velocity)

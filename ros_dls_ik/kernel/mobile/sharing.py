@@ -10,27 +10,36 @@ all, so that arm does the fine work alone. The base is late, so the makeup goes 
 import math
 from typing import Annotated
 
+from ..estimate.response import CAUTION
 from ..guard.braking import BRAKING_SHARE, approach_speed
-from ..maths.linear import add, cholesky, cholesky_solve, dot, fill, norm, put
-from ..maths.spatial import Triple, inner, minus, scaled, store, triple
+from ..joints import Joints
+from ..maths.linear import add, cholesky, cholesky_solve, clamp, dot, fill, norm, put
+from ..maths.spatial import Triple, inner, minus, plus, scaled, size_by, store, triple
 from ..maths.svd import Svd, decompose
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..solve.problem import Level, PerRow, Problem
+from ..tasks.rows import Task
 from .plane import COUNT, YAW, X
 from .steering import EASING
 from .wheels import Wheels
 
 _LACKING = 0.5  # of the damping threshold, below which the arm begins to lack a direction
-_COST, _TURN_COST = 0.003, 0.007  # m^2 for each m or rad squared
+_SLIGHT = 1e-6
+_HOLDING, _FREEING = 0.05, 1.0  # s in which a joint at its limit ceases to count, and in which it counts again
+_COST, _TURN_COST = 0.0003, 0.007  # m^2 for each m or rad squared
 
 
 @struct
 class Sharing(Struct):
     svd: Svd
+    held: PerJoint  # rises to 1 while a limit holds a joint back
     freedom: PerJoint
     columns: Annotated[Floats, COUNT, "rows"]  # B
     lacked: Annotated[Floats, COUNT, "rows"]  # N B, for the ways in which the base may move
+    feed: PerRow  # less what only the base can do
+    line: PerRow  # N times the twists, of unit length
+    across: float  # the weight that N has across that
     row: PerRow  # scratch
     part: Annotated[Floats, COUNT]
 
@@ -41,13 +50,41 @@ def _gain(problem: Problem, sigma: float) -> float:
 
 
 @kernel
-def _keep_lacked(out: Floats, svd: Svd, problem: Problem) -> None:
+def _has_line(task: Task) -> bool:
+    return task.line_rows > 0 and norm(task.line) > 0.0
+
+
+@kernel
+def _keep_lacked(out: Floats, sharing: Sharing, problem: Problem) -> None:
+    """out = N out"""
+    svd = sharing.svd
     for k in range(svd.size):
-        along = 0.0
-        for row in range(svd.size):
-            along += svd.left[k, row] * out[row]
-        for row in range(svd.size):
-            out[row] -= svd.sigma[k] * _gain(problem, svd.sigma[k]) * along * svd.left[k, row]
+        add(out, -svd.sigma[k] * _gain(problem, svd.sigma[k]) * dot(svd.left[k], out), svd.left[k])
+    along = dot(sharing.line, out)
+    put(out, sharing.across, out)
+    add(out, (1.0 - sharing.across) * along, sharing.line)
+
+
+@kernel
+def _find_line(sharing: Sharing, problem: Problem, level: Level) -> None:
+    """As for the arm, a twist gives up speed and not direction."""
+    fill(sharing.row, 0.0)
+    for row in range(level.size):
+        task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+        sharing.row[row] = task.metric[axis] * task.feed[axis] * _has_line(task)
+    whole, sharing.across = norm(sharing.row), 1.0
+    _keep_lacked(sharing.row, sharing, problem)
+    if norm(sharing.row) > _SLIGHT * whole:
+        put(sharing.line, 1.0 / norm(sharing.row), sharing.row)
+        sharing.across = math.sqrt(problem.tuning.line_weight)
+
+
+@kernel
+def note_limits(sharing: Sharing, joints: Joints) -> None:
+    """At the end of a tick."""
+    for joint in range(len(sharing.held)):
+        change = joints.timing.elapsed / (_HOLDING if joints.at_limit[joint] else -_FREEING)
+        sharing.held[joint] = clamp(sharing.held[joint] + change, 0.0, 1.0)
 
 
 @kernel
@@ -55,7 +92,9 @@ def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels,
     """Of all commanded tips. Puts the base's cost into its projection. A joint slower than it counts for less."""
     svd, joints, qp = sharing.svd, problem.joints, wheels.qp
     for joint in range(len(sharing.freedom)):
-        sharing.freedom[joint] = min(joints.max_speed[joint] / joints.max_speed[X], 1.0)
+        sharing.freedom[joint] = (
+            min(joints.max_speed[joint] / joints.max_speed[X], 1.0) * (1.0 - sharing.held[joint]) ** 2
+        )
     for way in range(COUNT):
         fill(sharing.columns[way], 0.0)
     for row in range(level.size):
@@ -65,9 +104,13 @@ def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels,
         for way in range(COUNT):
             sharing.columns[way, row] = (1.0 - carried) * task.metric[axis] * task.base_columns[axis, way]
     decompose(svd, level.size)
+    for k in range(level.size):  # a larger task may have left entries there
+        for row in range(level.size, len(sharing.row)):
+            svd.left[k, row] = 0.0
+    _find_line(sharing, problem, level)
     for way in range(COUNT):
         put(sharing.lacked[way], qp.freedom[way] * (wheels.foreign_for == 0.0), sharing.columns[way])
-        _keep_lacked(sharing.lacked[way], svd, problem)
+        _keep_lacked(sharing.lacked[way], sharing, problem)
         for other in range(way + 1):
             qp.factor[way, other] = dot(sharing.lacked[way], sharing.lacked[other])
         qp.factor[way, way] += _TURN_COST if way == YAW else _COST
@@ -89,7 +132,7 @@ def _of_tasks(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, 
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         sharing.row[row] = task.metric[axis] * (task.feed[axis] if is_feed else task.error[axis])
-    _keep_lacked(sharing.row, sharing.svd, problem)
+    _keep_lacked(sharing.row, sharing, problem)
     return _only_by_base(sharing, wheels)
 
 
@@ -99,21 +142,22 @@ def spare_part(sharing: Sharing, problem: Problem, wheels: Wheels, motion: Tripl
     fill(sharing.row, 0.0)
     for way in range(COUNT):
         add(sharing.row, motion[way], sharing.columns[way])
-    _keep_lacked(sharing.row, sharing.svd, problem)
+    _keep_lacked(sharing.row, sharing, problem)
     return minus(motion, _only_by_base(sharing, wheels))
 
 
 @kernel
 def find_makeup(out: Floats, sharing: Sharing, problem: Problem, wheels: Wheels, motion: Triple) -> None:
-    """out = the base's motion, and the arm's that makes up for it."""
-    svd, spare = sharing.svd, spare_part(sharing, problem, wheels, motion)
+    """out = the base's motion, and the arm's that makes up for it; but not for what the tips ask for anyway."""
+    svd, spare, unasked = sharing.svd, spare_part(sharing, problem, wheels, motion), sharing.row
+    fill(unasked, 0.0)
+    for way in range(COUNT):
+        add(unasked, spare[way], sharing.columns[way])
+    asked = dot(unasked, sharing.feed) / (dot(sharing.feed, sharing.feed) + 1e-300)
+    add(unasked, -clamp(asked, 0.0, 1.0), sharing.feed)
     fill(out, 0.0)
     for k in range(svd.size):
-        along = 0.0
-        for way in range(COUNT):
-            for row in range(svd.size):
-                along += svd.left[k, row] * sharing.columns[way, row] * spare[way]
-        add(out, -_gain(problem, svd.sigma[k]) * along, svd.right[k])
+        add(out, -_gain(problem, svd.sigma[k]) * dot(svd.left[k], unasked), svd.right[k])
     for joint in range(len(out)):
         out[joint] *= sharing.freedom[joint]
     store(out, 0, motion)
@@ -121,25 +165,30 @@ def find_makeup(out: Floats, sharing: Sharing, problem: Problem, wheels: Wheels,
 
 @kernel
 def take_own_part(
-    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, ahead: Triple, carried: float
+    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, lag: float, carried: float
 ) -> Triple:
-    """The base's velocity for what the arm lacks, of which its travel `ahead` is under way. The tasks keep the rest.
+    """The base's velocity for what the arm lacks, which answers after its `lag`. The tasks keep the rest.
 
     A twist keeps all its feed, so that the arm waits for the base and the tip stays on its line.
     """
     feed, error = _of_tasks(sharing, problem, level, wheels, True), _of_tasks(sharing, problem, level, wheels, False)
+    ahead = minus(triple(wheels.estimator.response.under_way, 0), scaled(lag, triple(wheels.motion, 0)))
+    on_time = clamp(inner(ahead, feed) / (inner(feed, feed) + 1e-300), 0.0, CAUTION * wheels.state.lag)
+    ahead = minus(ahead, scaled(on_time, feed))  # the tips' reference moves on too
     left, rate = minus(error, minus(ahead, spare_part(sharing, problem, wheels, ahead))), math.inf
     for way in range(COUNT):
         braking, distance = BRAKING_SHARE * wheels.joints.max_acceleration[way], abs(left[way]) + 1e-100
         rate = min(rate, approach_speed(distance, braking, EASING) / distance)
+    fill(sharing.feed, 0.0)
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
-        if norm(task.line) * task.line_rows == 0.0:
+        sharing.feed[row] = task.metric[axis] * (task.feed[axis] - inner(lever, feed))
+        if not _has_line(task):
             task.error[axis] -= inner(lever, error)
             task.feed[axis] -= inner(lever, feed)
         rate = min(rate, task.closing_rate)
-    return feed[0] + rate * left[0], feed[1] + rate * left[1], feed[2] + rate * left[2]
+    return plus(feed, scaled(rate, left))
 
 
 @kernel
@@ -152,5 +201,7 @@ def leave_to_arm(
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
-        counted = spare if norm(task.line) * task.line_rows == 0.0 else motion
+        counted = motion if _has_line(task) else spare
+        before = size_by(task.metric, task.feed)
         task.feed[axis] -= inner(lever, counted) + dot(task.jacobian[axis], makeup)
+        task.most_speed += size_by(task.metric, task.feed) - before

@@ -14,7 +14,8 @@ EASING = 0.4  # s in which the last of a way shrinks to a third; a base 0.15 s l
 _RELUCTANCE, _HABIT = 0.5, 0.3  # rad of turning that backing up must save, and that a change of mind must
 _ALIGNED = 0.6  # rad off its way, from which the base only turns
 _LOOK_AHEAD = 0.3  # m
-_BEHIND = -0.64  # the cosine of 130 degrees, beyond which a hand is followed in reverse
+_SIDEWAYS = 0.64  # the cosine between the base and a hand's way, below which the hand goes sideways
+_NEEDED = 0.1  # of the hand's speed; a slower turn does not tell the way
 
 
 @struct
@@ -59,17 +60,24 @@ def steer_to(steering: Steering, wheels: Wheels, way: Triple, near: float, has_h
 
 
 @kernel
-def is_behind(feed: Triple) -> bool:
-    return feed[X] < _BEHIND * math.hypot(feed[X], feed[Y])
+def choose_gear(steering: Steering, feed: Triple, needed_turn: float) -> None:
+    """Forward or reverse, to follow tips. If the arm needs the base to turn, that decides."""
+    speed = math.hypot(feed[X], feed[Y])
+    if abs(needed_turn) * _LOOK_AHEAD > _NEEDED * speed and abs(feed[Y]) > _NEEDED * speed:
+        steering.is_backing = needed_turn * feed[Y] < 0.0
+    elif abs(feed[X]) > _SIDEWAYS * speed:
+        steering.is_backing = feed[X] < 0.0
 
 
 @kernel
-def steer_along(wheels: Wheels, way: Triple, feed: Triple) -> Triple:
-    """Likewise to a place that moves at the `feed`. A differential base takes that heading."""
+def steer_along(steering: Steering, wheels: Wheels, way: Triple, feed: Triple, speed: Triple) -> Triple:
+    """Likewise to a place that has a `speed`, and is to have the `feed`. A differential base takes that heading."""
     joints = wheels.joints
     if not wheels.is_differential:
         closing = _glide(joints, way)
-        return feed[X] + closing[X], feed[Y] + closing[Y], closing[YAW]
-    sign, reach = -1.0 if is_behind(feed) else 1.0, _LOOK_AHEAD / math.hypot(feed[X], feed[Y])
-    turn = math.atan2(sign * (reach * feed[Y] + way[Y]), sign * reach * feed[X])
-    return feed[X] + speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, turn)
+        return speed[X] + closing[X], speed[Y] + closing[Y], closing[YAW]
+    sign, reach = -1.0 if steering.is_backing else 1.0, _LOOK_AHEAD / math.hypot(feed[X], feed[Y])
+    ahead = sign * reach * feed[X]
+    aside = sign * (reach * feed[Y] + way[Y] * max(ahead, 0.0) / _LOOK_AHEAD)  # first the heading, and then the lane
+    turn = math.atan2(aside, ahead)
+    return speed[X] + speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, turn)

@@ -25,7 +25,7 @@ from .plane import moved, size_of, travel
 CRAWL = 0.005  # m/s; a slower base is as good as standing
 _BANDWIDTH = 200.0  # 1/s, at which its speed is learnt from clean readings
 _JITTER = 0.005  # m/s that noisy ones may leave in that speed
-_OVERDUE = 1.5  # of the usual time between two readings, after which the same one again means that it stands
+_OVERDUE = 1.25  # of the usual time between two readings, after which the same one again means that it stands
 _SLOWEST = 0.2  # s between two, and the longest that one is carried on for
 _JUMP, _NOISES = 0.005, 8.0  # m, and noises on top, by which a reading may be off
 _JOLT, _SWERVE = 0.1, 2.0  # m/s and m/s^2 by which the base may have changed its motion meanwhile

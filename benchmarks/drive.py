@@ -1,0 +1,149 @@
+"""The scenario Drive, and a hand that is held in the world while someone else drives the base."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from benchmarks.loop import FAULTS, Loop, moved
+from benchmarks.robots import corpus_file
+from benchmarks.table import print_table
+from ros_dls_ik import Robot, Servo, Status
+from ros_dls_ik.apps.plant import Plant, Wheels
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
+
+ROBOTS = {
+    "Stretch 3": ("stretch3.urdf", "link_grasp_center", "differential"),
+    "PR2": ("pr2_drake.urdf", "r_gripper_tool_frame", "omni"),
+    "PR2, differential": ("pr2_drake.urdf", "r_gripper_tool_frame", "differential"),
+    "UR5e, omni": ("ur5e.urdf", "tool0", "omni"),
+    "Panda, differential": ("panda", None, "differential"),
+}
+ALLOWED = 25.0  # s
+_HOMES = {"ur5e.urdf": [0.0, -1.57, 1.57, -1.57, -1.57, 0.0]}
+_MOVING = 1e-3  # m/s or rad/s
+
+
+@functools.cache
+def mobile_robot(name: str) -> Robot:
+    file, tip, kind = ROBOTS[name]
+    return Robot.load(corpus_file(file) if tip else file, tip=tip, home=_HOMES.get(file), mobile=kind)
+
+
+class Cart:
+    """An arm on wheels, whose odometry comes at `rate` Hz or else on every tick. A `foreign` twist overrides ours."""
+
+    def __init__(
+        self, robot: Robot, q: np.ndarray, delay: float = 0.1, rate: float = math.inf, arm: Any = Plant, **wheels: float
+    ) -> None:
+        self.wheels = Wheels(q[:3], robot.mobile == "differential", delay, **wheels)
+        self.arm, self.foreign, self.odometry_error = arm(q[3:]), None, np.zeros(3)
+        self._interval, self._age, self._odometry = 1.0 / rate, 0.0, self.wheels.place
+
+    @property
+    def q(self) -> np.ndarray:
+        return np.concatenate([self.wheels.place, self.arm.q])
+
+    def command(self, values: np.ndarray, is_position: bool = False) -> None:
+        self.arm.command(values[3:], is_position)
+
+    def advance(self, seconds: float) -> None:
+        if self.foreign is not None:
+            self.wheels = Wheels(self.wheels.place, False)
+            self.wheels.command(self.foreign)
+        self.wheels.advance(seconds)
+        self.arm.advance(seconds)
+        self._age += seconds
+        if self._age > self._interval - 1e-9:
+            self._age, self._odometry = 0.0, self.wheels.place
+
+    def measure(self) -> np.ndarray:
+        return np.concatenate([self._odometry + self.odometry_error, self.arm.measure()])
+
+
+def on_wheels(robot: Robot, period: float = 0.004, cart: Any = None, q: Any = None, **settings: Any) -> Loop:
+    """After one step at rest. `cart` are the keywords of `Cart`."""
+    law, plant = functools.partial(Servo, period=period, **settings), functools.partial(Cart, robot, **cart or {})
+    run = Loop(law, robot, robot.home if q is None else q, plant, period)
+    run.run(period)
+    return run
+
+
+def far_poses(robot: Robot, count: int, seed: int) -> Iterator[np.ndarray]:
+    """1.5 m from the hand, all round. By turns: as the hand is, turned about the vertical, and of another posture."""
+    random, start, (low, high) = np.random.default_rng(seed), robot.pose(robot.home), robot.model.span
+    for index in range(count):
+        bearing = math.tau * (index + random.random()) / count
+        turned = moved(start, (0, 0, 0, 0, 0, random.uniform(-math.pi, math.pi)))
+        pose = (start.copy(), turned, robot.pose(low + (high - low) * random.uniform(0.2, 0.8, len(low))))[index % 3]
+        pose[:2, 3] = start[:2, 3] + 1.5 * np.array([math.cos(bearing), math.sin(bearing)])
+        yield pose
+
+
+def drive_to(run: Loop, target: np.ndarray) -> dict[str, float]:
+    """The hand has arrived once it stays within 1 mm and 5 mrad. The run ends 3 s after that."""
+    run.servo.command_pose(target)
+    time, arrived, first = 0.0, math.inf, 0
+    while time < min(arrived, ALLOWED) + 3.0:
+        run.run(0.1)
+        time, (metres, radians) = time + 0.1, run.error_to(target)
+        if metres > 1e-3 or radians > 5e-3:
+            arrived = math.inf
+        elif arrived == math.inf:
+            arrived, first = time, len(run.velocities)
+    twists = np.array(run.velocities)[:, :3]
+    reversals = [np.count_nonzero(np.diff(np.sign(each[abs(each) > _MOVING]))) for each in twists[first:].T]
+    return {
+        "time": arrived,
+        "error": run.error_to(target)[0],
+        "sideways": abs(twists[:, 1]).max() * (run.robot.mobile == "differential"),
+        "rocking": max(reversals) + (abs(twists[-round(1.0 / run.period) :]).max() > _MOVING),
+        "faults": bool(run.flags & (FAULTS | Status.BLOCKED) or run.broken_limits()),
+    }
+
+
+def hold(run: Loop, twist: Any, ramp: float) -> float:
+    """The m that the hand strays while the base is driven for 1.5 s. It starts and stops in `ramp` s."""
+    start = run.robot.pose(run.plant.q)
+    run.servo.command_pose(start)
+
+    def drive(time: float) -> None:
+        run.plant.foreign = np.multiply(twist, np.clip(min(time - 0.2, 1.7 - time) / ramp + 0.5, 0.0, 1.0))
+
+    return float(np.linalg.norm(run.poses(run.run(2.5, drive), 1)[:, :3, 3] - start[:3, 3], axis=1).max())
+
+
+def _drives(name: str, cart: dict[str, float], settings: dict[str, float]) -> list[dict[str, float]]:
+    robot, periods = mobile_robot(name), (0.001, 0.004, 0.01, 0.02)
+    poses = enumerate(far_poses(robot, 24, seed=7))
+    return [drive_to(on_wheels(robot, periods[n % 4], cart, **settings), pose) for n, pose in poses]
+
+
+def main() -> None:
+    sloppy, columns, held = {"slip": 0.05, "rate": 50.0}, {}, {}
+    cases = {"": ({}, {}), "With slip: ": (sloppy, {}), "With slip, the node's limits: ": (sloppy, GENTLE_SETTINGS)}
+    for name in ROBOTS:
+        column, runs = {}, []
+        for case, (cart, settings) in cases.items():
+            runs += (own := _drives(name, cart, settings))
+            times = [run["time"] for run in own]
+            column[f"{case}reached in 25 s, of 24".capitalize()] = sum(time <= ALLOWED for time in times)
+            column[f"{case}median and longest time, s".capitalize()] = f"{np.median(times):.1f}, {max(times):.1f}"
+        columns[name] = column | {
+            "Largest error at the end, mm": 1e3 * max(run["error"] for run in runs),
+            "Largest sideways command to a differential base": max(run["sideways"] for run in runs),
+            "Runs that rock": sum(run["rocking"] > 0 for run in runs),
+            "Runs with a fault, `BLOCKED` or a broken limit": sum(run["faults"] for run in runs),
+        }
+    print_table(columns)
+    twists = [(0.1, 0, 0), (-0.1, 0, 0), (0, 0.1, 0), (0, -0.1, 0)]
+    for name in ("PR2", "UR5e, omni", "Panda, differential"):
+        held[name] = {
+            f"Odometry at {rate} Hz; {start}": 1e3
+            * max(hold(on_wheels(mobile_robot(name), 0.001, {"rate": rate}), twist, ramp) for twist in twists)
+            for rate in (1000, 50)
+            for start, ramp in (("at speed in 0.2 s", 0.2), ("at speed at once", 1e-9))
+        }
+    print_table(held)
