@@ -33,8 +33,8 @@ class Body:
         base = base_in_root(self._robot, positions)
         return [base @ pose for pose in self._robot.model.kinematics.poses(positions, self._links)]
 
-    def update(self, positions: Matrix) -> None:
-        self._root.visible = True
+    def update(self, positions: Matrix, shift: Matrix) -> None:
+        self._root.visible, self._root.position = True, shift.round(5)
         for frame, pose in zip(self._frames, self.poses(positions), strict=True):
             place(frame, pose)
 

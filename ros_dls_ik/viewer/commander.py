@@ -45,8 +45,8 @@ class Commander:
         return self._said_running and self.has_tour
 
     @property
-    def dragging_tabs(self) -> set[int]:
-        return {targets.holder for targets in self.targets.values() if targets.holder is not None}
+    def is_dragging(self) -> bool:
+        return any(targets.holder is not None for targets in self.targets.values())
 
     @property
     def is_tuning(self) -> bool:

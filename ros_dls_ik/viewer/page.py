@@ -33,7 +33,7 @@ from .targets import Targets
 # Settings whose change makes a new page.
 _SHAPING = ("axes", "tip_axes", "axes_frame", "tool_offset", "floor", "locked_joints")
 _COMPLAINT = 6.0  # s on show
-_ROOM = 0.6  # of the arm's reach
+_ROOM = 0.5  # of the arm's reach
 _FAINT = SHADOWLESS | {"color": palette.BACKDROP, "opacity": 0.45}
 
 
@@ -64,7 +64,7 @@ class Page:
         self._panel: Panel | None = None
         self._replay: Replay | None = None
         self._size = 0.0
-        self._following = Following(server)
+        self._following = Following()
         self._aimed_with_states: bool | None = None  # None while the camera has not been aimed at these robots
 
     async def update(self) -> None:
@@ -103,20 +103,21 @@ class Page:
         legend = words.legend(list(self._drawings), bool(commander), bool(self._backdrop)) if self._panel else []
         return Word(title, " ".join(hints), words.alarm(self._servos), legend)
 
-    def _follow(self, servo: ServoInput) -> None:
-        if servo.robot.mobile and servo.has_states:
-            middle = 0.5 * (servo.positions[:2] + servo.tip_poses()[0][:2, 3])
-            for grid in self._ground:
-                stage.keep_under(grid, middle)
-            with self._server.atomic():
-                self._following.update(self._now, middle, self._commander.dragging_tabs if self._commander else ())
+    def _follow(self, selected: ServoInput) -> None:
+        if selected.robot.mobile and not (self._commander and self._commander.is_dragging):
+            self._following.update(self._now, selected, self._size)
+            self._shift_scene()
+
+    def _shift_scene(self) -> None:
+        for servo in self._servos:
+            servo.shift = self._following.shift
 
     def _draw(self, panel: Panel) -> None:
         selected, tip = panel.selected
         stage.fit_cameras(self._server)
         with self._server.atomic():
             for body, servo in self._bodies.values():
-                body.update(servo.positions)
+                body.update(servo.positions, servo.shift)
             for servo, (marks, surroundings) in self._drawings.items():
                 marks.update(tip if servo is selected else None)
                 surroundings.update()
@@ -151,7 +152,7 @@ class Page:
         self._size, points = size, np.r_[self._links(), self._reach()]
         floors = {path: servo.settings.floor for path, servo in paths.items()}
         self._faint = Exhibits(scene, "/servo0/backdrop", lambda _: _FAINT)
-        self._ground = stage.add_ground(scene, floors, points, size, any(servo.robot.mobile for servo in known))
+        stage.add_ground(scene, floors, points, size, any(servo.robot.mobile for servo in known))
         self._panel = Panel(gui, known, self._commander, self._queued(self._on_request))
         if is_new_robot:
             self._aimed_with_states = None
@@ -162,15 +163,18 @@ class Page:
         has_states = all(servo.has_states for servo in self._drawings)
         if self._drawings and self._aimed_with_states not in (True, has_states):
             self._aimed_with_states = has_states
+            self._following.centre(next(iter(self._drawings)))
+            self._shift_scene()
             tips = np.array([(servo.base @ pose)[:3, 3] for servo in self._drawings for pose in servo.tip_poses()])
-            stage.aim_camera(self._server, *stage.framing(self._links(), tips, self._reach(), self._size))
-            self._following.forget()
+            is_mobile = any(servo.robot.mobile for servo in self._drawings)
+            stage.aim_camera(self._server, *stage.framing(self._links(), tips, self._reach(), self._size, is_mobile))
             if has_states:
                 self._process.log.info("the joint states have come")
 
     def _links(self) -> Matrix:
         """Their places in the scene."""
-        return np.array([pose[:3, 3] for body, servo in self._bodies.values() for pose in body.poses(servo.positions)])
+        poses = (pose for body, servo in self._bodies.values() for pose in body.poses(servo.positions))
+        return np.array([pose[:3, 3] for pose in poses]) + self._following.shift
 
     def _reach(self) -> Matrix:
         return np.concatenate([_reach_in_scene(servo) for servo in self._drawings])

@@ -72,7 +72,7 @@ class Replay:
             self._method = method
             self._ghost.paint(palette.METHODS[method])
         q = on_the_spot(self._servo.robot, runs[method].q[steps - 1], self._servo.positions)
-        self._ghost.update(np.concatenate([q, self._servo.positions[len(q) :]]))
+        self._ghost.update(np.concatenate([q, self._servo.positions[len(q) :]]), self._servo.shift)
 
     def html(self) -> str:
         if self._played:

@@ -82,6 +82,7 @@ class ServoInput:
         self.reported_after = self.reported_at = -math.inf  # the newest feedback came between these
         self.diagnostics_rate, self.deadlines = 0.0, Deadlines()
         self.warning = ""  # in the servo's own words, such as why it holds the arm
+        self.shift = np.zeros(3)  # of its root in the scene; the page sets it
         self.path: Matrix | None = None  # points in the base
         self.routes: dict[int, Matrix] = {}  # likewise, the last few by their requests' stamps; empty if there is none
         self.obstacles: dict[str, Shape] = {}  # replaced, never changed in place
@@ -119,7 +120,9 @@ class ServoInput:
     @property
     def base(self) -> Matrix:
         """In the scene."""
-        return base_in_root(self.robot, self.positions)
+        base = base_in_root(self.robot, self.positions)
+        base[:3, 3] += self.shift
+        return base
 
     def last_effort(self, tip: str) -> Feedback:
         """The newest feedback from while the command stood: what held it back is not reported once it is given up."""

@@ -18,6 +18,7 @@ _USABLE = 0.85  # of the width; the handle's arrows need the rest
 # From x to where the camera may stand, the usual place first. From none does an arrow of the handle point at it.
 _AROUND = np.radians([-58, -122, -32, -148, 32, 148, 58, 122])
 _RISES = (0.31, 1.0)  # tangents of its usual height, and of one that looks down on a hand
+_DRIVING_RISE = 0.55  # likewise, of one that shows the ground to drive on
 _GOOD_ENOUGH = 0.8  # of the best view's merit
 
 
@@ -27,7 +28,7 @@ def _is_flat(points: Matrix, size: float) -> bool:
 
 def add_ground(
     scene: viser.SceneApi, floors: Mapping[str, float], points: Matrix, size: float, is_driven_on: bool = False
-) -> list[Any]:
+) -> None:
     """A tinted grid for each floor, by the path of its servo's base.
 
     Ground that is no floor would not stop the arm. So only a flat mechanism, which cannot reach it, gets a plain one;
@@ -36,8 +37,8 @@ def add_ground(
     cell = 10.0 ** round(math.log10(size / 8.0))
     heights = {path: height for path, height in floors.items() if math.isfinite(height)}
     plain = {"": points[:, 2].min() - 0.1 * size} if _is_flat(points, size) else {}
-    plain = {"": 0.0} if is_driven_on else plain
-    return [
+    plain = {next(iter(floors)): 0.0} if is_driven_on else plain
+    for path, height in (heights or plain).items():
         scene.add_grid(
             f"{path}/ground",
             infinite_grid=True,
@@ -51,14 +52,6 @@ def add_ground(
             plane_opacity=0.2 / len(heights) if heights else 0.0,
             position=(0.0, 0.0, height),
         )
-        for path, height in (heights or plain).items()
-    ]
-
-
-def keep_under(grid: Any, point: Matrix) -> None:
-    """An infinite grid does end. It is moved by whole sections, so that its lines stay where they are."""
-    x, y = grid.section_size * np.round(point / grid.section_size)
-    grid.position = x, y, grid.position[2]
 
 
 def _camera_axes(back: Sequence[float]) -> Matrix:
@@ -67,9 +60,9 @@ def _camera_axes(back: Sequence[float]) -> Matrix:
     return np.array([right, np.cross(toward, right), toward])
 
 
-def _telling_view(links: Matrix, tips: Matrix) -> Matrix:
+def _telling_view(links: Matrix, tips: Matrix, rises: Sequence[float]) -> Matrix:
     """The axes of the first view that shows the arm from its side and its tips apart."""
-    views = np.array([_camera_axes((math.cos(turn), math.sin(turn), rise)) for rise in _RISES for turn in _AROUND])
+    views = np.array([_camera_axes((math.cos(turn), math.sin(turn), rise)) for rise in rises for turn in _AROUND])
     widths = np.ptp(views[:, 0] @ links.T, axis=1)
     between = [np.linalg.norm(views[:, :2] @ (a - b), axis=1) for a, b in itertools.combinations(tips, 2)]
     measures = np.array([widths, np.min(between, axis=0)] if between else [widths]) + 1e-6
@@ -77,10 +70,11 @@ def _telling_view(links: Matrix, tips: Matrix) -> Matrix:
     return views[np.argmax(merits >= _GOOD_ENOUGH * merits.max())]
 
 
-def framing(links: Matrix, tips: Matrix, reach: Matrix, size: float) -> tuple[Matrix, Matrix]:
+def framing(links: Matrix, tips: Matrix, reach: Matrix, size: float, is_mobile: bool = False) -> tuple[Matrix, Matrix]:
     """Where a camera that sees all the points stands, and what it looks at. A flat mechanism is seen from above."""
     points = np.r_[links, reach]
-    axes = _camera_axes((0.0, -0.3, 0.95)) if _is_flat(points, size) else _telling_view(links, tips)
+    rises = (_DRIVING_RISE,) if is_mobile else _RISES
+    axes = _camera_axes((0.0, -0.3, 0.95)) if _is_flat(points, size) else _telling_view(links, tips, rises)
     centre = 0.5 * (points.min(axis=0) + points.max(axis=0))
     across, up, nearer = axes @ (points - centre).T
     distances = nearer + _MARGIN * np.maximum(np.abs(across) / _ASPECT, np.abs(up)) / math.tan(0.5 * _FIELD)
