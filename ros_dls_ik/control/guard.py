@@ -66,7 +66,8 @@ class Guard:
         unreported: Set[int],
         hinder: Callable[[str], None],
     ) -> None:
-        self.model, self._robot, self._arm = shapes_with_tools(robot, tuple(settings.tool_offset)), robot, arm
+        self._robot, self._arm, self._tool_offset = robot, arm, tuple(settings.tool_offset)
+        self.model = shapes_with_tools(robot, self._tool_offset)
         self._movers, self._unreported, self._hinder = movers, unreported, hinder
         self.obstacles: Mapping[str, Solid | Carried] = {}
         self.allowed: Allowed = frozenset()
@@ -84,13 +85,16 @@ class Guard:
 
     def prepare(self, settings: Settings) -> CollisionModel:
         """Check settings, and do the slow part of `configure`. Any thread may call this."""
-        model = shapes_with_tools(self._robot, tuple(settings.tool_offset))
+        # After a pickle the cache would make an equal model anew, and that would cost the table and its distances.
+        offset = tuple(settings.tool_offset)
+        model = self.model if offset == self._tool_offset else shapes_with_tools(self._robot, offset)
         if settings.self_collision:
             model.require_self_pairs()
         return model
 
     def configure(self, settings: Settings) -> None:
-        if (model := self.prepare(settings)) is not self.model:
+        model, self._tool_offset = self.prepare(settings), tuple(settings.tool_offset)
+        if model is not self.model:
             self.model = model
             self._lay_out()
         if settings.self_collision != self._self_collision:
