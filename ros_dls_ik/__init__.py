@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .control.batch.batch import ServoBatch
     from .control.camera.camera import Camera
     from .control.compounds import Mesh, Points
     from .control.feedback import Feedback
@@ -27,6 +28,7 @@ __all__ = [
     "Points",
     "Robot",
     "Servo",
+    "ServoBatch",
     "Settings",
     "Sphere",
     "Status",
@@ -41,6 +43,7 @@ _MODULES = {
     "dls": "control.formula",
     "solve_ik": "control.ik",
     "Servo": "control.servo",
+    "ServoBatch": "control.batch.batch",
     "Settings": "control.settings",
     "Status": "control.status",
     "DlsError": "errors",

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from .guard import Guard
 from .layout import Layouts
 from .links import Links
 from .motion import forget_estimates, new_movers
+from .pair_table import PairTable
 from .result import Names, StepResult
 from .search import Search
 from .settings import Settings
@@ -33,9 +35,10 @@ _PATH = KINDS.index("path")
 _AGREEMENT = 1e-9  # between Pinocchio and the compiled tree, relative to the robot's size; rounding is 1e-15
 _NEAR = 0.015  # m from a target
 _TRAILING = 0.1  # s by which an arm that keeps up may still be behind a stream that has ended
-_NOT_COPIED = {"tick", "_accept", "_intervene", "measured", "_pristine"}
-_OUTLIVES_RESET = {"tree", "rows", "contacts", "guards_collisions", "points", "time", "given", "command"}
-_OUTLIVES_RESET |= {"tare", "is_taring", "frame_in_node", "mount"}
+_NOT_COPIED = {"tick", "_accept", "_intervene", "measured"}
+OUTLIVES_RESET = {"tree", "rows", "contacts", "guards_collisions", "points", "time", "given", "command"}
+OUTLIVES_RESET |= {"tare", "is_taring", "frame_in_node", "mount"}
+_pristine = functools.lru_cache(maxsize=16)(new_arm)  # only read, so the arms of a batch share one
 
 
 def _is_on_path(tip: Tip) -> bool:
@@ -157,10 +160,11 @@ class Core:
         layouts.plan_for(self.arm)
         return layouts
 
-    def guarded(self) -> Guard:
+    def guarded(self, first_table: Callable[..., PairTable] = PairTable) -> Guard:
         """The guard, built on first use: reading meshes is slow."""
         if self.guard is None:
-            self.guard = Guard(self.robot, self.arm, self.settings, self._movers, self.links.unreported, self._hinder)
+            unreported = self.links.unreported
+            self.guard = Guard(self.robot, self.arm, self.settings, self._movers, unreported, self._hinder, first_table)
         return self.guard
 
     def _on_reported(self) -> None:
@@ -184,6 +188,10 @@ class Core:
             return -number
         return number
 
+    def arrange(self, arm: Arm) -> None:
+        """After a negative number from the kernel's `accept`, for this arm or another with the same settings."""
+        self._layouts.arrange(arm)
+
     def count_refusal(self) -> int:
         """Give a number to a command that was refused, so that the status can speak of it."""
         self._intervene(self.arm, commands.NUMBER, 0)
@@ -195,16 +203,12 @@ class Core:
 
     def reset(self) -> None:
         """Be as new, but for the settings, the scene, the time and the commands' count."""
-        self.arm.copy_from(self._pristine, _OUTLIVES_RESET)
+        self.arm.copy_from(_pristine(self.robot, self.period), OUTLIVES_RESET)
         self.use_output(self.output)
         self.apply(self._layouts)
         forget_estimates(self._movers, self.timing.time)
         if self.guard:
             self.guard.forget_distances()
-
-    @functools.cached_property
-    def _pristine(self) -> Arm:
-        return new_arm(self.robot, self.period)
 
     def target(self) -> Matrix | None:
         """The first tip's, if it has one. A position gets the tip's own orientation."""

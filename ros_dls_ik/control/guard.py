@@ -65,6 +65,7 @@ class Guard:
         movers: Movers,
         unreported: Set[int],
         hinder: Callable[[str], None],
+        first_table: Callable[..., PairTable] = PairTable,
     ) -> None:
         self._robot, self._arm, self._tool_offset = robot, arm, tuple(settings.tool_offset)
         self.model = shapes_with_tools(robot, self._tool_offset)
@@ -81,7 +82,7 @@ class Guard:
         self._free: list[int] = []  # a heap: low slots keep the pair count low
         self._used, self._room = _FLOOR + 1, 0  # slots that ever were in use, and that the table has
         self._self_collision, self._floor = False, -math.inf
-        self._lay_out()
+        self._lay_out(first_table)
 
     def prepare(self, settings: Settings) -> CollisionModel:
         """Check settings, and do the slow part of `configure`. Any thread may call this."""
@@ -236,7 +237,7 @@ class Guard:
         self.table.write_shapes({shape: moved.solid._replace(placement=link_in_node @ moved.solid.placement)}, {})
         return True
 
-    def _lay_out(self) -> None:
+    def _lay_out(self, new_table: Callable[..., PairTable] = PairTable) -> None:
         carried = ((name, each) for name, each in self.obstacles.items() if isinstance(each, Carried))
         self._carried = {name: each for name, each in carried if not each.solid.is_empty}
         fixed = {slot: solid for name, slot in self._slots.items() if isinstance(solid := self.obstacles[name], Solid)}
@@ -246,7 +247,7 @@ class Guard:
             before = {}
         else:
             before = {slot: each for slot, each in enumerate(self.table.solids[self.table.first_slot :]) if each}
-        table = PairTable(self._robot, self.model, [*self._carried.values()], self._unreported, self._room)
+        table = new_table(self._robot, self.model, [*self._carried.values()], self._unreported, self._room)
         self.table: PairTable = table
         for probe in self._arm.stop.probes:
             probe.tree.placed = len(probe.tree.parent)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .batch import command_arms, step_arms
 from .commands import accept, intervene
 from .descent import descend
 from .maths.indexing import build_tree
@@ -21,8 +22,11 @@ class Entries(NamedTuple):
     solve_formula: Callable[..., Any]
     build_tree: Callable[..., Any]
     work_on: Callable[..., Any]
+    command_arms: Callable[..., Any]
+    step_arms: Callable[..., Any]
 
 
 @functools.cache
 def entries() -> Entries:
-    return Entries(*compiled([tick, accept, intervene, descend, solve_formula, build_tree, work_on], kernel_file()))
+    functions: list[Callable[..., Any]] = [tick, accept, intervene, descend, solve_formula, build_tree, work_on]
+    return Entries(*compiled([*functions, command_arms, step_arms], kernel_file()))

@@ -90,6 +90,14 @@ def compiled(functions: Sequence[Callable[..., Any]], file: Path | None = None) 
     return [result.entry_point for result in results]
 
 
+def address_of(entry: Callable[..., Any]) -> int:
+    """Where `calls.py` finds a function that `compiled` has returned, in this process."""
+    if IS_PLAIN:
+        return 0
+    result = next(result for result in _LOADED if result.entry_point is entry)
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
 def _load(functions: Sequence[Callable[..., Any]], file: Path) -> list[CompileResult]:
     if code := cache.read(file):
         _CONTEXT.refresh()

@@ -1,0 +1,1 @@
+"""`ServoBatch`: many servos of one robot, in shared memory, that one call steps."""
