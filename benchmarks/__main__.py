@@ -7,7 +7,7 @@ from benchmarks.robots import MissingRobot
 USUAL = ("speed", "node", "laws", "peers", "violence", "dynamics", "position_ik", "planner")
 USUAL += ("collisions", "shapes", "crowd", "late", "starved", "senders", "jobs", "obedience", "operators", "press")
 USUAL += ("turning", "approach", "clutter", "cloud", "cloud_node", "scene_node", "force", "peg", "routes", "route_node")
-USUAL += ("drive",)
+USUAL += ("drive", "many")
 EXTRA = ("soak", "network", "frames")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")
