@@ -4,7 +4,7 @@ from setuptools import Distribution, find_packages, setup
 
 PACKAGE = "ros_dls_ik"
 MESSAGES = ("diagnostic-msgs", "geometry-msgs", "sensor-msgs", "std-srvs", "trajectory-msgs")
-MESSAGES += ("lifecycle-msgs", "visualization-msgs")
+MESSAGES += ("lifecycle-msgs", "nav-msgs", "visualization-msgs")
 NODES = ("servo", "sim", "sim_camera", "watchdog", "teleop", "pad", "planner", "touch", "viewer")
 
 
