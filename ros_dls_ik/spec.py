@@ -101,6 +101,6 @@ def describe_values(spec: Spec) -> str:
     if isinstance(spec.kind, list):
         return f"list: {describe_values(spec._replace(kind=spec.kind[0]))}"
     if spec.kind in (str, bool):
-        return ", ".join(spec.choices) or ("text" if spec.kind is str else "true, false")
+        return ", ".join(filter(None, spec.choices)) or ("text" if spec.kind is str else "true, false")
     bounded = math.isfinite(spec.low) or math.isfinite(spec.high)
     return f"{f'{spec.low:g} to {spec.high:g}' if bounded else 'numbers'} {spec.unit}".strip()

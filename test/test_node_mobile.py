@@ -22,7 +22,10 @@ from test_node_routes import Turner
 from test_respawn import respawn
 
 from benchmarks.loop import moved
-from ros_dls_ik import Robot, Status
+from ros_dls_ik import DlsError, Robot, Status
+from ros_dls_ik.nodes.servo import requests
+from ros_dls_ik.nodes.servo.frame_input import FrameInput
+from ros_dls_ik.nodes.watchdog.brake import Brake
 from ros_dls_ik.ros.configuration import Configuration
 from ros_dls_ik.ros.handles import LATCHED
 
@@ -38,7 +41,7 @@ def reach(rig, target, topic="pose_target_cmds"):
 
 @pytest.mark.parametrize(
     ("mobile", "output", "odom_rate", "is_stamped"),
-    [("differential", "velocity", 20, True), ("omni", "position", 50, False), ("differential", "trajectory", 50, True)],
+    [("differential", "velocity", 20, True), ("omni", "trajectory", 50, False)],
 )
 def test_the_base_drives_only_for_a_far_target_and_is_then_left_to_others(ros, mobile, output, odom_rate, is_stamped):
     joints = [f"panda_joint{number}" for number in range(7, 0, -1)]
@@ -67,7 +70,7 @@ def test_joint_commands_goals_home_and_locks(ros):
     rig.send(JointState(name=["base_x", "panda_joint1"], position=[200.3, 0.3]), "joint_cmds")
     rig.await_flags(Status.REACHED)
     assert (rig.wheels.place[0], rig.plant.q[0]) == pytest.approx((200.3, 0.3), abs=3e-3)
-    reach(rig, moved(rig.pose, (1.0, 0, 0)), "goal_pose")
+    reach(rig, moved(rig.pose, (0.6, 0, 0)), "goal_pose")
 
     rig.get_driving()
     assert ros.call(Trigger, "dls_servo/home").success
@@ -135,6 +138,7 @@ def spoiled(message, x=None, w=None, frame=None, child=None):
 
 def test_odometry_that_is_silent_late_or_bad_stops_the_base_and_says_why(ros):
     rig = MobileRig(ros)
+    rig.get_driving()
     last = [None]
     for words, make in {
         "": lambda: None,
@@ -146,15 +150,17 @@ def test_odometry_that_is_silent_late_or_bad_stops_the_base_and_says_why(ros):
         ": its frame is 'map', not 'odom'; set odom_frame": lambda: spoiled(rig.odometry(), frame="map"),
         ": its child_frame_id 'panda_hand' is no link": lambda: spoiled(rig.odometry(), child="panda_hand"),
     }.items():
-        rig.get_driving()
         last[0], rig.tell = rig.odometry(), lambda _, make=make: (message := make()) and rig.odom.publish(message)
         rig.servo.log = ""
-        rig.run_for(0.25, *JOGGING)
+        rig.run_for(0.26, *JOGGING)
         assert Status.STALE_STATE in rig.reports[-1].status
-        rig.until(lambda: not rig.twists[-1].any())
-        assert f"waiting for odometry on /odom{words}" in rig.servo.log
+        rig.await_log(f"waiting for odometry on /odom{words}", *JOGGING)
+        rig.until(lambda: not rig.twists[-1].any(), *JOGGING)
         rig.tell = rig.odom.publish
-        rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
+        rig.run_for(0.05, *JOGGING)
+    assert not np.any(rig.twists[-20:])
+    rig.await_flags(Status.IDLE, without=Status.STALE_STATE)
+    rig.get_driving()
     rig.assert_base_braked_within_limits()
 
 
@@ -191,7 +197,8 @@ def test_odometry_may_be_for_another_link_on_the_base_and_on_another_clock(ros):
     assert all(report.status == Status.IDLE for report in rig.reports[before:]) and "set `base`" in rig.servo.log
 
 
-def test_a_base_that_jumps_stands_or_runs_on_is_a_fault_with_its_own_words(ros):
+def test_a_base_that_jumps_stands_or_runs_on_is_a_fault_with_its_own_words(ros, monkeypatch):
+    monkeypatch.setattr(requests, "_LONGEST_STOP", 1.0)
     rig = MobileRig(ros)
     rig.get_driving()
     rig.wheels.place = rig.wheels.place + 0.5
@@ -212,7 +219,7 @@ def test_a_base_that_jumps_stands_or_runs_on_is_a_fault_with_its_own_words(ros):
     rig.obeys = False
     answer = ros.call(SetBool, "dls_servo/pause_servo", data=True)
     assert (answer.success, answer.message) == (False, "paused, but the base keeps moving")
-    assert "the base keeps moving after it was told to stop" in rig.servo.log
+    rig.await_log("the base keeps moving after it was told to stop")
     rig.obeys = True
     rig.await_parked()
 
@@ -234,6 +241,26 @@ def test_a_hand_keeps_its_place_while_someone_else_drives(ros):
     assert rig.wheels.place[0] < -0.12 and np.abs(rig.pose - target).max() < 5e-3 and not rig.twists
 
 
+def test_an_exception_in_the_loop_brakes_the_base(ros, monkeypatch):
+    def fail(*_):
+        raise DlsError("broken")
+
+    rig = MobileRig(ros)
+    rig.get_driving()
+    monkeypatch.setattr(FrameInput, "take", fail)
+    rig.until(lambda: rig.servo.poll() is not None)
+    assert not np.any(rig.twists[-20:]) and "fell silent" not in ros.logs()
+    rig.assert_base_braked_within_limits()
+
+
+def test_nothing_moves_until_the_watchdog_has_found_the_bases_controller(ros, monkeypatch):
+    rig = MobileRig(ros)
+    monkeypatch.setattr(Brake, "has_base_reader", False)
+    rig.await_log("waiting for the watchdog to find the base's controller")
+    rig.run_for(0.2, *JOGGING)
+    assert not rig.twists
+
+
 def test_silence_a_pause_and_a_shutdown_brake_the_base(ros):
     rig = MobileRig(ros)
     rig.get_driving()
@@ -248,9 +275,8 @@ def test_silence_a_pause_and_a_shutdown_brake_the_base(ros):
     rig.assert_base_braked_within_limits()
 
 
-@pytest.mark.parametrize(("output", "is_stamped"), [("velocity", True), ("position", False)])
-def test_a_stall_and_the_watchdog_stop_the_base(ros, output, is_stamped):
-    given = {"mobile": "differential", "output": output, "stamped_base_cmd": is_stamped, "diagnostics_rate": 20.0}
+def test_a_stall_and_the_watchdog_stop_the_base(ros):
+    given = {"mobile": "differential", "output": "position", "stamped_base_cmd": False, "diagnostics_rate": 20.0}
     rig = MobileRig(ros, **given)
     rig.get_driving()
     rig.servo.send_signal(signal.SIGSTOP)

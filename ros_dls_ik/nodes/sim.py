@@ -24,7 +24,7 @@ from ..model.robot import Robot
 from ..ros import wire
 from ..ros.handles import LATCHED, RELIABLE, Inbox
 from ..ros.joint_output import TOPICS, message_type
-from ..ros.joint_states import JointStates
+from ..ros.mobile_states import robot_states
 from ..ros.parameters import read_parameters
 from ..ros.process import Process, run
 from ..ros.robot_source import RobotParameters, load_robot
@@ -139,15 +139,17 @@ def _joint_groups(robot: Robot, parameters: SimParameters) -> list[Sequence[str]
     return [chain_joints(robot.model.description, robot.base, [tip]) for tip in robot.tips]
 
 
-def _refuse_company(process: Process, joints: Sequence[str]) -> None:
+def _refuse_company(process: Process, robot: Robot) -> None:
     """Whatever is to drive the simulation would drive a real robot of the same names too."""
-    states = JointStates(process.node, "joint_states", joints, len(joints))
+    joints = robot.joint_names
+    states = robot_states(process.node, "joint_states", joints, len(joints), robot, "odom")
     process.machine.sleep(_LISTENING)
     states.take(0.0)
     states.close()
     if taken := [name for name, position in zip(joints, states.positions, strict=True) if not np.isnan(position)]:
         advice = "if that is a real robot, choose another ROS_DOMAIN_ID"
-        raise SettingError(f"something else reports joint {brief(taken[0])} on {states.topic}: {advice}")
+        topics = f"{states.topic} or odom" if robot.mobile else states.topic
+        raise SettingError(f"something else reports joint {brief(taken[0])} on {topics}: {advice}")
 
 
 def _start_physics(
@@ -169,7 +171,7 @@ def _start_physics(
 def simulate(process: Process) -> None:
     node, machine, parameters = process.node, process.machine, read_parameters(process.node, SimParameters)
     robot = load_robot(process, parameters)
-    _refuse_company(process, robot.joint_names)
+    _refuse_company(process, robot)
     names, q = list(robot.model.kinematics.sources), robot.model.kinematics.neutral.copy()
     q[:] = [robot.model.description.notes.home.get(name, neutral) for name, neutral in zip(names, q, strict=True)]
     q[: len(robot.home)] = real_vector(parameters.start or robot.home, len(robot.home), "start", SettingError)
