@@ -217,11 +217,14 @@ def test_a_bad_command_stops_only_its_own_arm(kind, good, bad, caplog):
 
 def test_rows_that_the_kernel_leaves_to_the_servo_are_obeyed():
     twins = Twins(count=2)
+    twins.command("command_pose", twins.targets())
     rough = twins.targets()
     rough[0, :3, :3] *= 1.0004
     for kind, rows in (("command_pose", rough), ("command_pose", np.array([[500.0, 0, 0], [0.4, 0, 0.4]]))):
         twins.command(kind, rows)
         assert twins.run(5).velocity.any(axis=1).all()
+    twins.command("command_pose", twins.targets())  # the far position has left a layout without an orientation
+    twins.run(5)
 
 
 def drive(batch, steps=12):
