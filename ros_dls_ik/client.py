@@ -33,6 +33,7 @@ _LOOK = 0.002  # s
 _PATIENCE = 10.0  # s for the servo to be found, to answer or to report
 _UNHEARD = round(1.5e9 * OLDEST)  # ns after its stamp, by when the servo has taken a goal or will drop it
 _AT_HOME = 0.05  # the `posture_distance` that coarse encoders may leave
+_IS_IT_RUNNING, _ASK_WHY = "is it running, with a diagnostics_rate above 0?", "its log says what it waits for"
 
 _T = TypeVar("_T")
 
@@ -61,6 +62,7 @@ class ServoClient:
         if not is_oriented:
             raise CommandError("a goal must be a 4x4 pose; to leave the orientation free, set the servo's tip_axes")
         self._await(self._goals.get_subscription_count, "take goals")
+        self._await(self._has_started, "get ready", _ASK_WHY)
         # By the servo's own clock, and unlike that of any other client that has read this report.
         stamp = max(_stamp_of(self._next_report()) - random.SystemRandom().randrange(100_000), 1)
         message = wire.stamp(stamp) + wire.frame(frame) + wire.doubles([*target[:3, 3], *quaternion_of(target)])
@@ -70,6 +72,7 @@ class ServoClient:
     def home(self, *, timeout: float = math.inf) -> bool:
         """As `move_to`, to the servo's `home`. If the servo refuses, as when it has none, that is logged."""
         self._await(self._home.is_ready, "offer ~/home")
+        self._await(self._has_started, "get ready", _ASK_WHY)
         before = self.feedback().command
         answer = self._await(self._home.call(Trigger.Request()), "answer")
         if not answer.success:
@@ -100,6 +103,11 @@ class ServoClient:
     def feedback(self, tip: str | None = None) -> Feedback:
         """The servo's next report, so never an old one. By default it is of the first tip."""
         return Feedback.from_message(deserialize_message(self._next_report(), DiagnosticArray), tip)
+
+    def _has_started(self) -> bool:
+        """A new servo ignores commands until it has found its joint states, its watchdog and its controller."""
+        feedback = self.feedback()
+        return feedback.command > 0 or Status.STALE_STATE not in feedback.status_now
 
     def _await_arrival(self, is_own: Callable[[Feedback], bool], sent: int, timeout: float) -> Feedback | None:
         """The feedback that says so of a command. None if it was not taken, ended otherwise or took too long."""
@@ -147,12 +155,12 @@ class ServoClient:
                 self._configuration = data
             return wire.Reader(self._configuration).text() if self._configuration else ""
 
-    def _await(self, look: Callable[[], _T], what: str) -> _T:
+    def _await(self, look: Callable[[], _T], what: str, advice: str = _IS_IT_RUNNING) -> _T:
         """Until it gives something true."""
         deadline = self._machine.monotonic() + _PATIENCE
         while not (found := look()):
             if self._machine.monotonic() > deadline:
-                raise DlsError(f"{self._servo} does not {what}: is it running, with a diagnostics_rate above 0?")
+                raise DlsError(f"{self._servo} does not {what}: {advice}")
             self._machine.sleep(_LOOK)
         return found
 

@@ -84,6 +84,14 @@ def test_the_client_says_whether_its_own_move_arrived(ros):
         client.move_to([0.3, 0.0, 0.5])
 
 
+def test_the_client_waits_for_a_servo_that_is_still_starting(ros):
+    rig, client = Rig(ros, states=False), client_of(ros)
+    with pytest.raises(DlsError, match="get ready"):
+        client.home()
+    after(ros, 3.0, lambda: setattr(rig, "report", rig.report_all))
+    assert client.move_to(moved(rig.pose, (0, 0.05, 0)))
+
+
 def test_the_client_stops_the_arm_when_asked_or_interrupted_and_misses_a_dead_servo(ros):
     rig, client = Rig(ros, command_timeout=60.0), client_of(ros)
     start = rig.pose
