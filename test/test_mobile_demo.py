@@ -17,6 +17,7 @@ from ros_dls_ik.apps.plant import Plant, Wheels
 from ros_dls_ik.apps.waypoints import read_waypoints
 from ros_dls_ik.cli.main import main
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
+from ros_dls_ik.ros.mobile_states import MobileStates
 from ros_dls_ik.ros.parameter_file import ParameterFile
 from ros_dls_ik.stack.demo import Demo
 from ros_dls_ik.stack.programs import servo_stack
@@ -68,10 +69,21 @@ def test_the_command_line_puts_an_arm_on_wheels(tmp_path, capsys):
     assert main(["study", "sweep", "--robot", "mobile"]) == 2 and "fixed base" in capsys.readouterr().err
 
 
+class MobileRig(Rig):
+    def __init__(self, ros, **given):
+        super().__init__(ros, **given)
+        names = self.robot.joint_names
+        self._reader = MobileStates(ros.node, "joint_states", names, len(names), self.robot, "odom")
+        self.hold(lambda: np.isfinite(self.q).all(), held=False)
+
+    @property
+    def q(self):
+        self._reader.take(self.ros.machine.now)
+        return self._reader.positions.copy()
+
+
 def test_the_sticks_keep_the_axes_that_the_base_had_when_they_were_pushed(ros):
-    rig = Rig(ros, robot="mobile", start=[0.0, 0.0, 0.5 * math.pi, *Robot.load("mobile").home[3:].tolist()])
-    if rig.states[-1].name[0] != "base_x":
-        pytest.skip("with nav_msgs, the base's place is not among the joint states")
+    rig = MobileRig(ros, robot="mobile", start=[0.0, 0.0, 0.5 * math.pi, *Robot.load("mobile").home[3:].tolist()])
 
     def heading_of_last_twist():
         return math.atan2(rig.twists[-1].twist.linear.y, rig.twists[-1].twist.linear.x)
@@ -81,6 +93,7 @@ def test_the_sticks_keep_the_axes_that_the_base_had_when_they_were_pushed(ros):
     way = rig.pose[:3, 3] - before
     assert way[0] < -0.1 and np.abs(way[1:]).max() < 0.02 and math.cos(heading_of_last_twist()) == pytest.approx(-1)
     rig.hold(rig.is_still)
+    rig.hold_for(40)
     yaw = rig.q[2]
     rig.hold_for(20, a1=1)
     assert heading_of_last_twist() == pytest.approx(yaw, abs=0.02)

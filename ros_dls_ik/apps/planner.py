@@ -26,6 +26,7 @@ from .waypoints import Waypoint
 _LONGEST_STEP = 0.1  # s; a gap in the feedback must not make the target jump
 _BLOCKED_FOR = 0.3  # s; an arm that turns back from where it was blocked shows the flag a little longer
 _STALLED_FOR = 1.0  # s
+_TURNING_FOR = 5.0  # s, in its place for a mobile robot, whose tip may have to wait for the base to turn
 _CRAWL = 0.005  # m/s or rad/s
 _PASSING = 0.05  # s; a tip that would cross the tolerance in less is only passing through
 _NEVER = 2**63  # ns
@@ -70,9 +71,10 @@ Command = TipTarget | JointTarget | Stop
 class _Progress:
     """Decides when a motion has come to nothing. `BLOCKED` alone would miss an arm that creeps or circles."""
 
-    def __init__(self, crawl: float, first_stamp: int) -> None:
+    def __init__(self, crawl: float, first_stamp: int, patience: float = _STALLED_FOR) -> None:
         self._gain, self._best, self._first_stamp = crawl * _STALLED_FOR, math.inf, first_stamp
         self._stalled = self._blocked = 0.0
+        self._patience = patience
 
     def has_ended(self, seconds: float, distance: float, feedback: Feedback) -> bool:
         is_blocked = feedback.status_now & Status.BLOCKED and feedback.command_stamp >= self._first_stamp
@@ -80,7 +82,7 @@ class _Progress:
         self._stalled += seconds
         if distance < self._best - min(self._gain, 0.2 * distance):
             self._best, self._stalled = distance, 0.0
-        return self._blocked >= _BLOCKED_FOR or self._stalled >= _STALLED_FOR
+        return self._blocked >= _BLOCKED_FOR or self._stalled >= self._patience
 
 
 class Planner:
@@ -191,7 +193,8 @@ class Planner:
         while True:
             if path is None or self._was_hindered:
                 path = Path(self._pose(), goal, waypoint.speed, waypoint.turn_speed)
-                progress = _Progress(min(_CRAWL, 0.1 * waypoint.speed, 0.1 * RADIAN * waypoint.turn_speed), self._stamp)
+                crawl = min(_CRAWL, 0.1 * waypoint.speed, 0.1 * RADIAN * waypoint.turn_speed)
+                progress = _Progress(crawl, self._stamp, _TURNING_FOR if self._robot.mobile else _STALLED_FOR)
             feedback = self._feedback
             if waypoint.rotation is None:
                 residual, lag = math.hypot(*feedback.residual[:3]), feedback.position_error
