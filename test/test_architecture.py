@@ -71,6 +71,7 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
         ("reference", (*EVERYWHERE, "reference.", "guard.braking.")),
         ("tasks", (*EVERYWHERE, "reference.", "guard.braking.", "touch.", "tasks.")),
         ("route", (*EVERYWHERE, "guard.", "descent.", "reference.joint_points.", "mobile.plane.", "route.")),
+        ("mobile", (*EVERYWHERE, "estimate.", "guard.", "reference.joint_follower.", "solve.", "tasks.", "mobile.")),
         ("touch", (*EVERYWHERE, "estimate.", "touch.")),
         ("solve", (*EVERYWHERE, "solve.", "guard.braking.", "guard.limiter.", "tasks.rows.", "tasks.posture.")),
     ],

@@ -301,3 +301,61 @@ def test_a_copy_goes_on_as_the_original_and_a_reset_forgets_the_base():
     again.run(run.period)
     run.servo.command_pose(target)
     assert_allclose(again.velocities[again.run(1.0)], first, atol=1e-9)
+
+
+def circle(start, time):
+    """1 m in radius, at 0.15 m/s."""
+    angle = 0.15 * time
+    return moved(start, (math.sin(angle), 1.0 - math.cos(angle), 0.05 * math.sin(5 * angle), 0, 0, angle))
+
+
+@pytest.mark.parametrize("name", ["Panda, differential", "Stretch 3", "PR2"])
+@pytest.mark.parametrize("form", ["stream", "path", "deltas"])
+def test_the_base_follows_a_moving_target(name, form):
+    run, times = on_wheels(mobile_robot(name), 0.01, SLOPPY), np.arange(0.0, 20.01, 0.05)
+    start, servo = hand(run), run.servo
+    poses = np.array([circle(start, time) for time in times])
+    senders = {
+        "stream": lambda time: servo.command_pose(circle(start, time)),
+        "deltas": lambda time: servo.command_delta(
+            [*(circle(start, time + 0.05) - circle(start, time))[:3, 3], 0, 0, 0.15 * 0.05]
+        ),
+    }
+    if form == "path":
+        servo.command_trajectory(servo.time + times, poses)
+    run.run(20.0, senders.get(form), every=5)
+    run.run(18.0 if form == "path" else 6.0)  # a path waits for the base
+    off = np.linalg.norm(run.poses(every=20)[:, None, :3, 3] - poses[:, :3, 3], axis=2).min(axis=1)
+    assert off.max() < (0.03 if name == "Stretch 3" else 0.008) and run.error_to(poses[-1])[0] < 0.01
+    assert Status.REACHED in run.out.status and not run.flags & (FAULTS | Status.BLOCKED)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_two_hands_carry_a_box_across_the_room(kind):
+    robot = Robot.load("dual_arm", mobile=kind)
+    run, (left, right) = on_wheels(robot, 0.01, self_collision=True), robot.tips
+
+    def held(q):
+        return np.linalg.inv(robot.pose(q, left)) @ robot.pose(q, right)
+
+    target = moved(robot.pose(robot.home, left), (1.0, 1.0, 0.05, 0, 0, 1.0))
+    run.servo.command_pose(held(robot.home), right, relative_to=left)
+    run.servo.command_pose(target, left)
+    run.run(15.0)
+    assert_allclose(robot.pose(run.plant.q, left), target, atol=1e-3)
+    assert max(abs(held(q) - held(robot.home)).max() for q in run.positions[::10]) < 0.003
+
+
+@pytest.mark.parametrize("command", ["twist", "pose"])
+def test_the_force_limit_holds_while_the_base_drives_the_hand_into_a_wall(command):
+    run, forces = on_wheels(cart(), 0.002, max_force=20.0, max_linear_speed=0.05), [0.0]
+    random = np.random.default_rng(0)
+
+    def feel(_):
+        forces.append(2000.0 * max(hand(run)[0, 3] - 0.65, 0.0))
+        run.servo.set_wrench(random.normal([-forces[-1], 0, 0, 0, 0, 0], 0.01))
+
+    feel(0.0)
+    run.servo.command_twist(FORWARD) if command == "twist" else run.servo.command_pose(moved(hand(run), (2.0, 0, 0)))
+    run.run(12.0, feel)
+    assert run.plant.q[0] > 0.1 and 15.0 < forces[-1] < 25.0 and max(forces) < 35.0 and not run.flags & FAULTS

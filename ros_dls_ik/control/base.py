@@ -52,6 +52,7 @@ def apply_to_base(arm: Arm) -> None:
         getattr(wheels.joints, name)[:] = getattr(joints, name)[:COUNT]
     wheels.joints.is_locked[:] = joints.is_locked[:COUNT]
     wheels.joints.is_locked[Y] |= wheels.is_differential
+    arm.bases[0].sharing.usual_freedom[:] = arm.solver.qp.freedom
     wheels.qp.freedom[:] = 1 - wheels.joints.is_locked
     wheels.joints.is_changing = wheels.joints.any_is_locked = joints.any_is_locked = True
     wheels.tuning.following_timeout, joints.is_locked[:COUNT] = arm.tuning.following_timeout, 1

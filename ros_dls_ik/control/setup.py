@@ -22,6 +22,7 @@ from .tools import tools_in_tips, write_axes
 
 _ARM_SIZED = 0.15  # m: the weakest linear gain of the arms that the defaults were tuned on
 _LEAST_SCALE = 0.02
+_SLOW, _MOST_SLOWNESS = 2.0, 10.0  # times the base's time for a metre
 _ROWS_A_TIP = 64  # of constraints other than joint limits and contacts
 # Stand-ins for "no limit" that keep the kernel's products finite.
 _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
@@ -85,6 +86,12 @@ def new_arm(robot: Robot, period: float) -> Arm:
     return arm
 
 
+def _spare_slow_slides(robot: Robot) -> dict[str, Any]:
+    """A lifting torso that is far slower than the base would hold the whole arm back."""
+    slowness = np.clip(robot.limits.velocity[0] / robot.limits.velocity, 1.0, _MOST_SLOWNESS) ** robot.model.slides
+    return {"joint_weights": np.round(slowness**2, 2).tolist()} if robot.mobile and slowness.max() > _SLOW else {}
+
+
 def robot_defaults(robot: Robot) -> dict[str, Any]:
     """Defaults that suit this robot: its preset's, and less damping for a mechanism of a finger's size."""
     typical = float(np.quantile(weakest_gains(robot.model.samples[1][:, :, :3, robot.model.base_count :]), 0.9))
@@ -93,7 +100,7 @@ def robot_defaults(robot: Robot) -> dict[str, Any]:
         name: round(scale * getattr(Settings, name), 6)
         for name in ("damping", "threshold", "error_damping", "passing_tube")
     }
-    return lengths | robot.model.preset.get("settings", {})
+    return lengths | _spare_slow_slides(robot) | robot.model.preset.get("settings", {})
 
 
 def locked_mask(robot: Robot, names: Sequence[str]) -> np.ndarray:

@@ -9,8 +9,6 @@ from ..core import Core
 from .odometry import Odometry
 from .output import stop_repeats
 
-_OWED = 0.002  # m or rad of travel without any progress, from which a fault is the base's
-
 
 class MobileBase:
     """It is sent velocities whatever the arm takes. After a stop and its repeats it is left to others."""
@@ -20,7 +18,7 @@ class MobileBase:
         self._wheels = core.arm.bases[0].wheels
         self._following, self._twist = self._wheels.estimator.following, self._wheels.joints.velocity
         self._count = self._repeats_left = 0
-        self._had_fault = self._is_at_fault = False
+        self._is_at_fault = False
 
     @property
     def is_at_rest(self) -> bool:
@@ -61,10 +59,8 @@ class MobileBase:
 
     def review(self) -> str:
         """After each step: what is wrong with it."""
-        following, topic, has_fault = self._following, self._odometry.topic, self._arm.status & NOT_FOLLOWING
-        if not (has_fault and self._had_fault):  # the next step wipes the evidence
-            self._is_at_fault = bool(has_fault) and self._disobeys()
-        self._had_fault = bool(has_fault)
+        following, topic = self._following, self._odometry.topic
+        self._is_at_fault = self._wheels.has_failed or (self._is_at_fault and bool(self._arm.status & NOT_FOLLOWING))
         if following.runs_on:
             return "the base keeps moving after it was told to stop: does something else drive it?"
         if self._wheels.has_jumped:
@@ -74,8 +70,3 @@ class MobileBase:
         if self._is_at_fault and self._arm.latch.shown_for:
             return f"the base does not follow, by {topic}: is its controller active, and does it get ~/base_cmd_vel?"
         return ""
-
-    def _disobeys(self) -> bool:
-        following = self._following
-        is_late = max(following.astray_for, *following.behind_for) > self._core.settings.following_timeout
-        return bool(is_late or following.runs_on or abs(following.owed).max() > _OWED)

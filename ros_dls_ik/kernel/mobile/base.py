@@ -12,17 +12,17 @@ from ..joints import speed_scale
 from ..maths.inequalities import add_joint_row, add_row, along, clear
 from ..maths.linear import add, copy, fill, largest, put
 from ..maths.projection import project
-from ..maths.spatial import ZERO, Triple, compose, inner, plus, scaled, store, triple
+from ..maths.spatial import ZERO, Triple, compose, inner, minus, plus, scaled, store, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Pose, Struct, struct
 from ..solve.problem import Level, Problem
 from ..solve.speed import cap_scale
 from ..status import BAD_INPUT, JOINT_LIMIT, SPEED_LIMIT
 from ..tasks.joints import JointTask
-from ..tasks.tip import Context, Tip
+from ..tasks.tip import Context, Tip, mask
 from .drive import Drive, forget_drive, prefer
 from .jog import Jog, aim_base
-from .plane import COUNT, YAW, Y, size_of, write_pose
+from .plane import COUNT, Y, size_of, write_pose
 from .sharing import (
     Sharing,
     find_makeup,
@@ -149,9 +149,21 @@ def _slowing(base: Base, velocity: Triple) -> float:
     find_makeup(whole, base.sharing, base.problem, base.wheels, velocity)
     put(whole, 1.0 / _CAP_SHARE, whole)
     scale = cap_scale(base.problem, whole)
-    put(whole, _CAP_SHARE / _MAKEUP_SHARE, whole)
+    for joint in range(len(whole)):  # others take over from a joint that is spared
+        whole[joint] *= _CAP_SHARE / _MAKEUP_SHARE * min(base.sharing.usual_freedom[joint], 1.0) ** 2
     store(whole, 0, velocity)
     return min(scale, speed_scale(base.context.joints, base.rest, whole))
+
+
+@kernel
+def _tell_tips(base: Base) -> None:
+    under_way = triple(base.wheels.estimator.response.under_way, 0)
+    owed = minus(under_way, spare_part(base.sharing, base.problem, base.wheels, under_way))
+    for index in range(len(base.drive.anchors)):
+        for axis in range(6):
+            base.tips[index].owed[axis] = inner(triple(base.tips[index].jacobian[axis], 0), owed)
+        mask(base.tips[index].owed, base.tips[index])
+        base.tips[index].is_helped = base.is_advancing
 
 
 @kernel
@@ -166,7 +178,7 @@ def drive_for_tips(base: Base, may_help: bool) -> int:
         forget_drive(drive)
     split_rows(sharing, problem, level, wheels, drive.carried)
     needed = take_own_part(sharing, problem, level, wheels, state.lag, drive.carried)
-    drive.needed_turn = needed[YAW]
+    store(drive.needed, 0, needed)
     velocity = plus(needed, spare_part(sharing, problem, wheels, liked))
     least = (_SETTLED * problem.tuning.position_tolerance + _NOISES * wheels.state.noise) / EASING
     scale = _slowing(base, velocity) if drive.asked > 0.0 and size_of(velocity) > least else 0.0
@@ -175,6 +187,7 @@ def drive_for_tips(base: Base, may_help: bool) -> int:
     is_free = speed >= _HINDERED * scale * size_of(velocity) - CRAWL
     drive.trust += seconds / (_PATIENCE + seconds) * (is_free - drive.trust)
     base.is_advancing = speed > min(CRAWL, _HINDERED * size_of(needed) + CRAWL * (size_of(needed) < least))
+    _tell_tips(base)
     find_makeup(base.makeup, sharing, problem, wheels, triple(wheels.motion, 0))
     _make_room(base)
     leave_to_arm(sharing, problem, level, wheels, base.makeup, drive.carried)

@@ -1,19 +1,18 @@
 """When the base drives for the tips, and the velocity that it would like: toward its stance, and only while they move.
 
-A tip that is far from its target is carried. It is aimed at the target as that will look from the stance, so the arm
-takes its last posture on the way, and does not strain toward what it cannot yet reach.
+A tip that is far from its target is carried. The arm takes the stance's posture on the way, and does not strain
+toward what it cannot yet reach.
 """
 
 import math
 from typing import Annotated
 
-from ..maths.axes import way_to
-from ..maths.linear import clamp, copy
+from ..joints import offset_to
+from ..maths.linear import blend, clamp, copy, dot
 from ..maths.spatial import (
     ZERO,
     Triple,
     apart,
-    column,
     copy_pose,
     displace,
     plus,
@@ -22,23 +21,24 @@ from ..maths.spatial import (
     size_by,
     store,
     triple,
-    turn_into,
     turn_out,
 )
 from ..runtime.compiler import kernel
-from ..runtime.struct import Floats, Pose, Spatial, Struct, struct
+from ..runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
 from ..tasks.posture import Posture
-from ..tasks.tip import Context, Tip, mask
-from .plane import YAW, X, Y, offset, size_of, turned, write_pose
+from ..tasks.tip import Context, Tip
+from .plane import COUNT, YAW, X, Y, offset, size_of, turned, write_pose
 from .stance import Stance, find_stance, leads_the_base, wish_for_rest
 from .steering import Steering, choose_gear, steer_along, steer_to
 from .wheels import CRAWL, Wheels, is_under_way
 
 _SMALL, _SMALL_TURN = 0.12, 0.6  # m and rad from where a tip was when the base last stood, that are the arm's alone
 _LEASH, _STRAINED_LEASH = 0.15, 0.03  # m from its stance at which the base sets off; and if the arm is held up
+_FORESIGHT = 0.3  # s of the tips' motion that count as made already
 _HELD_UP = 0.1  # s without progress
 _PARKING = 0.3  # s for which it must have stood, to be on the leash again
 _THERE = 0.005  # m from their targets, at which the tips are left to the arm
+_SPARED = 5e-4  # m/s that it may then still need of the base
 _BESIDE = 0.06  # m from its stance that are left to the arm
 _NEAR, _FAR = 0.1, 0.25  # m of error from which a tip is carried in part, and wholly
 _GATE = 2.0  # times the speed that the tips are asked for, at which the base may move
@@ -60,18 +60,20 @@ class Drive(Struct):
     feed: Annotated[Floats, 3]  # the tips' mean velocity over the floor, in odom
     made: Annotated[Floats, 3]  # what they have made of it
     asked: float  # m/s, of the fastest
-    needed_turn: float  # rad/s, lately, for what the arm lacks
+    needed: Annotated[Floats, 3]  # the base's last velocity for what the arm lacks
     trust: float = 1.0  # falls to 0 while something holds the base back
     carried: float  # the share of the base's motion that the arm does not make up for
     frame: Pose  # scratch
     pose: Pose
     gap: Spatial
+    way: PerJoint
 
 
 @kernel
 def forget_drive(drive: Drive) -> None:
     """While no tip is commanded."""
-    drive.is_driving = drive.stance.is_known = drive.steering.is_docked = drive.steering.is_backing = False
+    drive.stance.least = math.inf
+    drive.is_driving = drive.steering.is_docked = drive.steering.is_backing = False
     drive.trust, drive.carried, drive.asked, drive.eagerness = 1.0, 0.0, 0.0, 0.0
     store(drive.feed, 0, ZERO)
     store(drive.made, 0, ZERO)
@@ -112,8 +114,9 @@ def _decide(drive: Drive, tips: list[Tip], wheels: Wheels, way: Triple, error: f
     """Whether the base drives. It `may_help` an arm that is held up by itself."""
     is_standing = size_of(triple(wheels.wanted, 0)) < CRAWL and drive.trust > 0.5
     drive.parked_for = drive.parked_for + wheels.joints.timing.elapsed if is_standing and drive.is_driving else 0.0
+    soon = _FORESIGHT * size_of(triple(drive.feed, 0))
     write_pose(drive.frame, triple(wheels.place, 0))
-    leash, is_there = math.inf, error < _THERE
+    leash, is_there = math.inf, error < _THERE and size_of(triple(drive.needed, 0)) < _SPARED
     for index in range(len(drive.anchors)):
         is_there &= tips[index].task.is_final or not leads_the_base(tips[index])
     for index in range(len(drive.anchors)):
@@ -122,28 +125,25 @@ def _decide(drive: Drive, tips: list[Tip], wheels: Wheels, way: Triple, error: f
         if leads_the_base(tips[index]):
             relate(drive.pose, drive.frame, drive.stance.aims[index])
             shift, turn = apart(drive.pose, drive.anchors[index])
-            leash = min(leash, _LEASH) if (shift > _SMALL or turn > _SMALL_TURN) and not is_there else leash
+            leash = min(leash, _LEASH) if (shift + soon > _SMALL or turn > _SMALL_TURN) and not is_there else leash
             leash = _STRAINED_LEASH if may_help and tips[index].progress.stalled_for > _HELD_UP else leash
     drive.has_anchors = True
-    drive.is_driving = size_of(way) > leash or (drive.is_driving and drive.parked_for < _PARKING and not is_there)
+    goes_on = drive.is_driving and drive.parked_for < _PARKING and not is_there
+    drive.is_driving = goes_on or size_of(way) + soon > leash
 
 
 @kernel
-def _carry(drive: Drive, tip: Tip, aim: Floats, base: Triple) -> None:
-    """Make the task's error the way to its aim, as seen from the stance and put back onto the base."""
-    stance = triple(drive.stance.q, 0)
-    point = column(aim, 3)
-    seen = turned(base[YAW] - stance[YAW], (point[X] - stance[X], point[Y] - stance[Y], 0.0))
-    store(drive.gap, 0, (base[X] + seen[X] - point[X], base[Y] + seen[Y] - point[Y], 0.0))
-    store(drive.gap, 3, (0.0, 0.0, offset(stance, base)[YAW]))
-    copy_pose(drive.pose, aim)
-    displace(drive.pose, drive.gap, drive.carried)
-    way_to(tip.task.error, tip.axes, drive.pose, tip.pose)
-    mask(tip.task.error, tip)
-    if tip.axes.are_own:
-        turn_into(tip.task.error, tip.pose)
-    for axis in range(6):
-        tip.task.feed[axis] *= 1.0 - drive.carried
+def _carry(drive: Drive, tips: list[Tip], context: Context, posture: Posture) -> None:
+    """Blend the tasks, and the pull toward rest, into the way to the stance's posture."""
+    joints, q, way, share = context.joints, context.state.steered, drive.way, drive.carried
+    for joint in range(COUNT, len(way)):
+        way[joint] = joints.in_use[joint] * offset_to(joints, joint, drive.stance.q[joint], q[joint])
+    blend(posture.velocity, posture.velocity, way, share)
+    for index in range(len(drive.anchors)):
+        task = tips[index].task
+        for axis in range(6 if leads_the_base(tips[index]) else 0):
+            task.error[axis] += share * (dot(task.jacobian[axis], way) - task.error[axis])
+            task.feed[axis] *= 1.0 - share
 
 
 @kernel
@@ -155,17 +155,16 @@ def prefer(drive: Drive, tips: list[Tip], wheels: Wheels, context: Context, post
     is_following = size_of(feed) > _MOVING and error < _FAR
     wish_for_rest(stance, context.joints, wheels.joints, posture.rest, context.state.steered, base)
     if is_following and wheels.is_differential and not wheels.joints.is_locked[YAW]:
-        choose_gear(drive.steering, feed, drive.needed_turn)
+        choose_gear(drive.steering, feed, drive.needed[YAW])
         # In reverse, a stance that turned with the base would jackknife it.
         stance.wish[YAW] += math.atan2(-feed[Y], -feed[X]) if drive.steering.is_backing else 0.0
         stance.cost[YAW] = _HEADING_COST
-    find_stance(stance, tips, context.joints)
+    find_stance(stance, tips, context.joints, context.state.steered)
     way = offset(base, triple(stance.q, 0))
     _decide(drive, tips, wheels, way, error, may_help)
     drive.carried = drive.is_driving * drive.trust * clamp((error - _NEAR) / (_FAR - _NEAR), 0.0, 1.0)
-    for index in range(len(drive.anchors) if drive.carried > 0.0 else 0):
-        if leads_the_base(tips[index]):
-            _carry(drive, tips[index], stance.aims[index], triple(wheels.place, 0))
+    if drive.carried > 0.0:
+        _carry(drive, tips, context, posture)
     drive.eagerness = min(drive.eagerness + wheels.joints.timing.elapsed / _SETTING_OFF, 1.0) * drive.is_driving
     if not drive.is_driving:
         return ZERO

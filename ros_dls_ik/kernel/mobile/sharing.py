@@ -20,11 +20,12 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..solve.problem import Level, PerRow, Problem
 from ..tasks.rows import Task
-from .plane import COUNT, YAW, X
+from .plane import COUNT, YAW, size_of
 from .steering import EASING
 from .wheels import Wheels
 
 _LACKING = 0.5  # of the damping threshold, below which the arm begins to lack a direction
+_LEVERAGE = 2.0  # times what the tips are asked, that the base may move for them
 _SLIGHT = 1e-6
 _HOLDING, _FREEING = 0.05, 1.0  # s in which a joint at its limit ceases to count, and in which it counts again
 _COST, _TURN_COST = 0.0003, 0.007  # m^2 for each m or rad squared
@@ -33,6 +34,7 @@ _COST, _TURN_COST = 0.0003, 0.007  # m^2 for each m or rad squared
 @struct
 class Sharing(Struct):
     svd: Svd
+    usual_freedom: PerJoint  # as in the arm's solve
     held: PerJoint  # rises to 1 while a limit holds a joint back
     freedom: PerJoint
     columns: Annotated[Floats, COUNT, "rows"]  # B
@@ -89,12 +91,10 @@ def note_limits(sharing: Sharing, joints: Joints) -> None:
 
 @kernel
 def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, carried: float) -> None:
-    """Of all commanded tips. Puts the base's cost into its projection. A joint slower than it counts for less."""
-    svd, joints, qp = sharing.svd, problem.joints, wheels.qp
+    """Of all commanded tips. Puts the base's cost into its projection."""
+    svd, qp = sharing.svd, wheels.qp
     for joint in range(len(sharing.freedom)):
-        sharing.freedom[joint] = (
-            min(joints.max_speed[joint] / joints.max_speed[X], 1.0) * (1.0 - sharing.held[joint]) ** 2
-        )
+        sharing.freedom[joint] = sharing.usual_freedom[joint] * (1.0 - sharing.held[joint]) ** 2
     for way in range(COUNT):
         fill(sharing.columns[way], 0.0)
     for row in range(level.size):
@@ -132,8 +132,10 @@ def _of_tasks(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, 
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         sharing.row[row] = task.metric[axis] * (task.feed[axis] if is_feed else task.error[axis])
+    most = _LEVERAGE * norm(sharing.row)
     _keep_lacked(sharing.row, sharing, problem)
-    return _only_by_base(sharing, wheels)
+    motion = _only_by_base(sharing, wheels)
+    return scaled(min(most / (size_of(motion) + 1e-300), 1.0), motion)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
     minimise  |the tips' weighted errors|^2 + sum of (the joint's way from rest / its range)^2 * a small cost
 
-The base is all but free in it, whatever its wheels. A few Gauss-Newton steps a tick follow the aims as they move.
+The base is all but free in it, whatever its wheels. One Gauss-Newton step a tick follows the aims as they move.
 """
 
 import math
@@ -10,7 +10,7 @@ from typing import Annotated
 
 from ..joints import Joints, offset_to
 from ..maths.axes import turn_rows, way_to
-from ..maths.linear import add, cholesky, cholesky_solve, clamp, copy, fill, largest
+from ..maths.linear import add, cholesky, cholesky_solve, clamp, copy, dot, fill, largest
 from ..maths.spatial import Triple, column, compose, store, turn_into
 from ..maths.tree import Tree, place, point_jacobian
 from ..runtime.compiler import kernel
@@ -21,17 +21,22 @@ from .plane import COUNT, YAW
 _WHOLE_RANGE = 0.12  # m of error that a joint's whole range costs as much as
 _REST_BAND, _EASY_BAND = 0.25, 0.12  # of the range at each end: that no rest is in, and that costs more
 _CRAMPED = 100.0  # times as much
+_WARY = 1.2  # times that band, from which steps are as short as within it; or they would hop over its edge and back
 _BASE_COST, _FIXED_COST = 1e-6, 1e6  # m^2 for each m or rad squared
 _DAMPING, _ERROR_DAMPING = 1e-4, 0.1  # m^2 on a step of the arm, and for each m^2 of error
 _LONGEST_STEP, _SETTLED = 0.5, 0.01  # rad or m
-_MOST_STEPS = 30
+_BOLDER, _TIMID = 1.1, 0.02
+_MOST_STEPS, _HEADINGS = 20, 4
+_GOOD, _LEAP = 0.005, 0.1  # m^2: a cost that needs no second attempt, and a rise in it that needs a new search
 
 
 @struct
 class Stance(Struct):
     aims: Annotated[Floats, "tips", 4, 4]
     q: PerJoint
-    is_known: bool
+    least: float = math.inf  # its cost, in m^2; infinite if there is no stance as yet
+    stride: float  # the share of a step that is taken; it halves when they swing to and fro
+    last_step: PerJoint
     # What the caller wishes.
     wish: PerJoint
     cost: PerJoint  # m^2 for each rad or m squared away from that
@@ -39,6 +44,7 @@ class Stance(Struct):
     tree: Tree
     normal: Annotated[Floats, "joints", "joints"]  # scratch, as is the rest
     step: PerJoint
+    best: PerJoint
     pose: Pose
     error: Spatial
     jacobian: Annotated[Floats, 6, "joints"]
@@ -93,8 +99,8 @@ def _add_tip(stance: Stance, tip: Tip, aim: Floats) -> float:
 
 
 @kernel
-def _take_step(stance: Stance, tips: list[Tip], joints: Joints) -> float:
-    """Returns its size."""
+def _take_step(stance: Stance, tips: list[Tip], joints: Joints) -> tuple[float, float]:
+    """Returns its size, and the cost that it began with."""
     q, step, square = stance.q, stance.step, 0.0
     place(stance.tree, q)
     fill(step, 0.0)
@@ -104,24 +110,60 @@ def _take_step(stance: Stance, tips: list[Tip], joints: Joints) -> float:
         square += _add_tip(stance, tips[index], stance.aims[index]) if leads_the_base(tips[index]) else 0.0
     damping = _DAMPING + _ERROR_DAMPING * square
     for joint in range(len(q)):
-        cost, cramp = stance.cost[joint], _within(joints, joint, q[joint], _EASY_BAND) - q[joint]
-        extra = _CRAMPED * cost * (cramp != 0.0 and cost < _FIXED_COST)
-        step[joint] += cost * offset_to(joints, joint, stance.wish[joint], q[joint]) + extra * cramp
-        stance.normal[joint, joint] += cost + extra + damping * (0.1 if joint < COUNT else 1.0)
+        cost, way = stance.cost[joint], offset_to(joints, joint, stance.wish[joint], q[joint])
+        cramp = _within(joints, joint, q[joint], _EASY_BAND) - q[joint]
+        is_cramped = cost < _FIXED_COST and _within(joints, joint, q[joint], _WARY * _EASY_BAND) != q[joint]
+        step[joint] += cost * (way + _CRAMPED * is_cramped * cramp)
+        stance.normal[joint, joint] += cost * (1.0 + _CRAMPED * is_cramped) + damping * (0.1 if joint < COUNT else 1.0)
+        square += cost * (way**2 + _CRAMPED * is_cramped * cramp**2)
     if not cholesky(stance.normal, len(q)):
-        return 0.0
+        return 0.0, square
     cholesky_solve(stance.normal, len(q), step)
     size = largest(step)
-    add(q, min(_LONGEST_STEP / (size + 1e-300), 1.0), step)
-    return size
+    stance.stride = clamp(stance.stride * (0.5 if dot(step, stance.last_step) < 0.0 else _BOLDER), _TIMID, 1.0)
+    copy(stance.last_step, step)
+    add(q, stance.stride * min(_LONGEST_STEP / (size + 1e-300), 1.0), step)
+    for joint in range(COUNT, len(q)):
+        q[joint] = clamp(q[joint], joints.lower[joint], joints.upper[joint])
+    return size, square
 
 
 @kernel
-def find_stance(stance: Stance, tips: list[Tip], joints: Joints) -> None:
-    """For the `aims` and the wishes."""
-    if not stance.is_known:
-        copy(stance.q, stance.wish)
-    stance.is_known = True
+def _settle(stance: Stance, tips: list[Tip], joints: Joints) -> float:
+    """Returns the cost."""
+    cost, stance.stride = 0.0, 1.0
+    fill(stance.last_step, 0.0)
     for _ in range(_MOST_STEPS):
-        if _take_step(stance, tips, joints) < _SETTLED:
-            return
+        size, cost = _take_step(stance, tips, joints)
+        if size < _SETTLED:
+            break
+    return cost
+
+
+@kernel
+def _search(stance: Stance, tips: list[Tip], joints: Joints, present: Floats) -> None:
+    """From the wish. If that ends badly, from the arm's own posture, and from mid-range with the base turned."""
+    stance.least = math.inf
+    for attempt in range(2 + _HEADINGS):
+        copy(stance.q, stance.wish)
+        for joint in range(COUNT, len(present) if attempt else 0):
+            is_own = attempt == 1 or stance.cost[joint] == _FIXED_COST
+            stance.q[joint] = present[joint] if is_own else _within(joints, joint, stance.wish[joint], 0.5)
+        stance.q[YAW] += max(attempt - 2, 0) * math.tau / _HEADINGS
+        cost = _settle(stance, tips, joints)
+        if cost < stance.least - _GOOD or attempt == 0:
+            stance.least = cost
+            copy(stance.best, stance.q)
+        if stance.least < _GOOD:
+            break
+    copy(stance.q, stance.best)
+
+
+@kernel
+def find_stance(stance: Stance, tips: list[Tip], joints: Joints, present: Floats) -> None:
+    """For the `aims` and the wishes. It goes on from the last, unless the aims have leapt."""
+    cost = _take_step(stance, tips, joints)[1] if stance.least < math.inf else math.inf
+    if cost < stance.least + _LEAP:
+        stance.least = cost
+    else:
+        _search(stance, tips, joints, present)

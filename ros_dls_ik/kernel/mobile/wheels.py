@@ -48,6 +48,7 @@ class Wheels(Struct):
     age: float  # of this step's reading, if the caller knows that
     is_tracked: bool
     has_jumped: bool  # on this tick
+    has_failed: bool  # to follow, on this tick
     reading: PerJoint  # the last that was news
     since: float  # it was true
     unchanged_for: float
@@ -133,6 +134,7 @@ def take_odometry(wheels: Wheels, reading: Triple, seconds: float, is_blind: boo
     intent.is_resting = not intent.is_commanded and largest(joints.velocity) == 0.0
     intent.may_go_on, intent.fault = of_arm.may_go_on and not intent.is_resting, of_arm.fault
     fault = take_reading(estimator, joints, wheels.tuning)
+    wheels.has_failed = fault != 0
     allow_for(joints.timing, wheels.state.lag)
     if (
         wheels.tuning.following_timeout == math.inf and not wheels.state.has_moved

@@ -88,9 +88,10 @@ def _go_on(tip: Tip, context: Context, due: float) -> None:
     metric, velocity, rows = tip.metric, follower.velocity, 3 if tip.is_split else 6
     _credit_free_motion(tip)
     find_error(tip, follower)
-    wait_for_tip(
-        pacing, follower, task.error, task.closing_rate, tip.motion, metric, rows, context.status, timing.elapsed
-    )
+    copy(tip.gap, task.error)
+    add(tip.gap, -1.0, tip.owed)
+    status = 0 if tip.is_helped else context.status  # the arm's limits then pass
+    wait_for_tip(pacing, follower, tip.gap, task.closing_rate, tip.motion, metric, rows, status, timing.elapsed)
     keep_time(follower, metric, due, tip.braking, timing.gap)
     if pacing.is_new and not pacing.takes_over:  # it sets off from the tip's own speed along the path
         onward = inner_by(metric, task.feed, velocity) / (size_by(metric, velocity) + 1e-300)

@@ -106,6 +106,8 @@ class Tip(Struct):
     line: Line
     shift: Shift
     touch: Touch
+    owed: Spatial  # the way that only a late mobile base can make for it, and has been sent
+    is_helped: bool  # by a base that gains ground
     pivots: bool  # it is only to turn
 
     # What `gauge` finds.
