@@ -76,7 +76,7 @@ class Servo:
     def __setstate__(self, core: Core) -> None:
         self.core, self.robot, self.period = core, core.robot, core.period
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
-        self._tick, self._arm, self._accept, self._measured = core.tick, core.arm, core.accept, core.measured
+        self._tick, self._arm, self._accept, self._measured = core.tick, core.arm, core.accept, core.measured.data
         self._copy_record = core.arm.record.copy
         self._elapsed: float | None = float("nan")  # the very object that was last given
         self._shape = core.measured.shape
@@ -84,8 +84,9 @@ class Servo:
             name: (index, tip.order.sample.pose, tip.order.sample.twist)
             for index, (name, tip) in enumerate(zip(core.robot.tips, core.arm.tips, strict=True))
         }
-        if len(core.robot.tips) == 1:
-            self._tips[None] = self._tips[core.robot.tips[0]]
+        self._only_tip = self._tips[core.robot.tips[0]] if len(core.robot.tips) == 1 else None
+        if self._only_tip:
+            self._tips[None] = self._only_tip
 
     def __repr__(self) -> str:
         return f"<Servo of {self.robot!r}, every {self.period:g} s>"
@@ -111,13 +112,13 @@ class Servo:
         Send the result's `velocity`, or with that output its `position`, to the robot.
         Bad numbers never raise; they brake the arm and set `BAD_INPUT`.
         """
-        if type(q) is _ARRAY and q.dtype is _DOUBLE and q.shape == self._shape:
-            self._measured[...] = q
-        else:
+        try:
+            self._measured[:] = q  # type: ignore[call-overload]
+        except (TypeError, ValueError, NotImplementedError):  # it is no array of so many doubles
             try:
-                self._measured[...] = self.robot.model.joint_vector(q, "q")
+                self.core.measured[:] = self.robot.model.joint_vector(q, "q")
             except CommandError:
-                self._measured[...] = math.nan
+                self.core.measured[:] = math.nan
         if elapsed is not self._elapsed:
             self._elapsed = elapsed
             is_number = isinstance(elapsed, (float, Real))  # `Real` alone takes 0.4 us over a float
@@ -159,7 +160,7 @@ class Servo:
 
         With `relative_to` the pose is in that link, and is held there as the link moves, before all other commands.
         """
-        index, incoming, incoming_twist = self._tip(tip)
+        index, incoming, incoming_twist = self._only_tip if tip is None and self._only_tip else self._tip(tip)
         if relative_to is not None:
             if (frame and frame != relative_to) or twist is not None:
                 raise CommandError("a pose that is `relative_to` a link is given in that link, and takes no twist")

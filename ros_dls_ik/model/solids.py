@@ -70,7 +70,8 @@ def convex_hull(points: Matrix) -> Any:
 
 
 def _edges_of(faces: np.ndarray) -> np.ndarray:
-    return np.unique(faces.reshape(-1, 3)[:, list(itertools.permutations(range(3), 2))].reshape(-1, 2), axis=0)
+    ends, count = faces.reshape(-1, 3)[:, list(itertools.permutations(range(3), 2))].reshape(-1, 2), faces.max() + 1
+    return np.column_stack(np.divmod(np.unique(ends @ (count, 1)), count))  # sorting rows is ten times slower
 
 
 def hull_form(points: Matrix) -> Form:
