@@ -39,7 +39,7 @@ _T = TypeVar("_T")
 
 
 class ServoClient:
-    """Drives a running `dls_servo` from a script. `node` may be spun elsewhere, or not at all.
+    """Drives a running `dls_servo` from a script. It works whether or not `node` is being spun.
 
     Any thread may `stop` while another waits for a move. A call raises `DlsError` if the servo is silent for 10 s.
     """
@@ -56,7 +56,8 @@ class ServoClient:
     def move_to(self, pose: ArrayLike, frame: str = "", *, timeout: float = math.inf) -> bool:
         """Take the first tip on a route to a 4x4 pose, in the base or in `frame`. Returns whether it arrived.
 
-        If not, `feedback().route` says why. After `timeout` seconds the arm is stopped.
+        It is false if the goal was refused, ignored or ended. If it has no route, `feedback().route` says why.
+        After `timeout` seconds the arm is stopped.
         """
         target, is_oriented = as_pose(pose, "a goal")
         if not is_oriented:
@@ -101,7 +102,7 @@ class ServoClient:
             self._next_report()
 
     def feedback(self, tip: str | None = None) -> Feedback:
-        """The servo's next report, so never an old one. By default it is of the first tip."""
+        """Wait for the servo's next report, and return it. By default it is of the first tip."""
         return Feedback.from_message(deserialize_message(self._next_report(), DiagnosticArray), tip)
 
     def _has_started(self) -> bool:

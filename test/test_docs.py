@@ -19,27 +19,30 @@ from ros_dls_ik.control.feedback import KEYS
 pytestmark = pytest.mark.once
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES["examples/README.md"] = ROOT / "examples" / "README.md"
 
 
 def text_of(page):
     return PAGES[page].read_text(encoding="utf-8")
 
 
-WIPING = "force.md 1"  # it needs a table and a sensor, which test_node_force.py has
+SCRIPTS = sorted((ROOT / "examples").glob("*.py"))
+WIPING = ROOT / "examples" / "ros_wipe.py"  # it needs a table and a sensor, which test_node_force.py has
 EXAMPLES = {
     f"{page} {number}": code
     for page in PAGES
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", text_of(page), re.DOTALL), start=1)
-}
+} | {script.name: script.read_text(encoding="utf-8") for script in SCRIPTS if script != WIPING}
 
 
 @pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" not in code])
-def test_library_examples(name):
+def test_library_examples(name, monkeypatch):
     assert "assert " in EXAMPLES[name], "an example should check its own claim"
-    exec(EXAMPLES[name], {})
+    monkeypatch.setattr(sys, "argv", [name])
+    exec(EXAMPLES[name], {"__file__": ROOT / "examples" / name})
 
 
-@pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" in code and name != WIPING])
+@pytest.mark.parametrize("name", [name for name, code in EXAMPLES.items() if "rclpy" in code])
 @pytest.mark.live
 def test_ros_examples(ros, name):
     ros.start("dls_sim", robot="panda")
@@ -49,6 +52,19 @@ def test_ros_examples(ros, name):
     assert example.returncode == 0, example.log
 
 
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
+def test_a_script_is_in_the_index_and_imports_only_public_names(script):
+    assert f"]({script.name})" in text_of("examples/README.md")
+    modules = re.findall(r"^(?:from|import) (\S+)", script.read_text(encoding="utf-8"), re.MULTILINE)
+    ours = {module for module in modules if module.startswith(("ros_dls_ik", "benchmarks", "test"))}
+    assert ours and ours <= {"ros_dls_ik", "ros_dls_ik.client"}
+
+
+def test_the_api_reference_is_current_and_has_every_public_name():
+    assert [name for name in ros_dls_ik.__all__ if f"### {name}\n" not in text_of("api.md")] == []
+    assert text_of("api.md") == runpy.run_path(ROOT / "docs" / "write_api.py")["page"]() + "\n", "run `make docs`"
+
+
 def test_the_parameter_reference_is_current_and_has_every_node():
     scripts = [script for script in entry_points(group="console_scripts") if "ros_dls_ik.executables" in script.value]
     nodes = [script.name for script in scripts if script.name != "dls_ik"]
@@ -56,15 +72,9 @@ def test_the_parameter_reference_is_current_and_has_every_node():
     assert text_of("parameters.md") == runpy.run_path(ROOT / "docs" / "write_parameters.py")["page"]() + "\n"
 
 
-@pytest.mark.parametrize(
-    ("page", "names"),
-    [
-        ("library.md", ros_dls_ik.__all__),
-        ("feedback.md", [*Status.__members__, *(key for key in KEYS if not re.search("_(vy|vz|wx|wy)$", key))]),
-    ],
-)
-def test_names_are_documented(page, names):
-    assert [name for name in names if f"`{name}`" not in text_of(page)] == []
+def test_the_feedback_is_documented():
+    names = [*Status.__members__, *(key for key in KEYS if not re.search("_(vy|vz|wx|wy)$", key))]
+    assert [name for name in names if f"`{name}`" not in text_of("feedback.md")] == []
 
 
 def test_the_running_servos_topics_services_and_parameters_are_documented(ros):
@@ -91,7 +101,7 @@ def test_the_running_servos_topics_services_and_parameters_are_documented(ros):
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page, path in PAGES.items():
-        assert page == "README.md" or f"docs/{page}" in text_of("README.md")
+        assert page == "README.md" or path.relative_to(ROOT).as_posix() in text_of("README.md")
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
             target = path.parent / file if file else path
             assert target.exists(), f"{page}: {file}"

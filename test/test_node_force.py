@@ -15,7 +15,7 @@ from rig import FORWARD, RATE, UNTIL_STOPPED, Rig, pose_message, twist_message
 from sensor_msgs.msg import JointState, Joy, JoyFeedback, MultiDOFJointState
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
-from test_docs import EXAMPLES, WIPING
+from test_docs import WIPING
 from test_node_senders import stamped, transform_of
 from test_respawn import respawn
 
@@ -297,7 +297,7 @@ def test_the_viewer_draws_the_wrench_and_names_the_limit(ros, scene):
 @pytest.mark.live
 def test_the_manuals_example_wipes_at_ten_newtons(ros):
     rig = Cell(ros, wrench_timeout=10.0, **PATIENT | UNTIL_STOPPED)
-    example = ros.run(sys.executable, "-c", EXAMPLES[WIPING])
+    example = ros.run(sys.executable, WIPING)
     ros.until(lambda: example.poll() is not None, timeout=60)
     wiping = [report.wrench_fz for report in rig.reports if abs(report.achieved_vx) > 0.02]
     assert example.returncode == 0, example.log

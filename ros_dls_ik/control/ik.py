@@ -54,14 +54,18 @@ class IkOptions(Checked):
 
 
 class IkResult(NamedTuple):
-    """What `solve_ik` found. Unless it `converged`, `q` is the best effort."""
+    """What `solve_ik` found. Unless it `converged`, `q` is the best effort.
+
+    `residual` is in m, over all tips, with angles times `rotation_weight`. The two errors are those of the worst tip,
+    in m and rad.
+    """
 
     q: Matrix
     converged: bool
-    residual: float  # m, over all tips, with angles times `rotation_weight`
+    residual: float
     iterations: int
-    position_error: float  # m, the worst tip's
-    orientation_error: float  # rad
+    position_error: float
+    orientation_error: float
 
     def copy(self) -> "IkResult":
         """The same, with an array of its own."""

@@ -63,7 +63,7 @@ class TipResult:
         self._record, self._start = record, start
 
     def copy(self) -> "TipResult":
-        """Another one, which shares no array with this."""
+        """A copy that shares no array with this result."""
         return copy.deepcopy(self)
 
     def _part(self, first: int, end: int) -> Matrix:
@@ -81,7 +81,7 @@ class TipResult:
 
     @property
     def achieved(self) -> Matrix:
-        """What the robot makes of that: each joint counts for the share of its command that it is seen to make."""
+        """The twist that the robot really makes, as estimated from how well each joint follows its command."""
         return self._part(at.ACHIEVED, at.RESIDUAL)
 
     @property
@@ -96,7 +96,7 @@ class TipResult:
 
     @property
     def pose(self) -> Matrix:
-        """The tip's 4x4."""
+        """The tip's 4x4 pose in the base."""
         return self._part(at.POSE, at.WRENCH).reshape(4, 4)
 
     @property
@@ -111,14 +111,15 @@ class TipResult:
 
     @property
     def command(self) -> int:
-        """The number of the command that `status` speaks of: this tip's own, if it has one. 0 before any."""
+        """The number of the command that `status` is about: this tip's own, if it has one. 0 before any."""
         return int(self._record.item(self._start + at.COMMAND))
 
 
 class StepResult(TipResult):
     """The joints' `velocity` to send, with the first tip's feedback; `tips` has every tip's, by link name.
 
-    `nearest_pair` is the link, and the link or obstacle, that are `distance` apart.
+    It also has every attribute of a `TipResult`. `nearest_pair` names the link, and the link or obstacle, that are
+    `distance` apart. Each step returns a new result, so you may keep it.
     """
 
     __slots__ = ("_names", "nearest_pair", "velocity")
@@ -151,7 +152,7 @@ class StepResult(TipResult):
 
     @property
     def command(self) -> int:
-        """The number of the newest command that this step has seen; `status` speaks of no earlier one."""
+        """The number of the newest command that this step has seen. `status` is never about an earlier one."""
         return int(self._record.item(at.COMMAND))
 
     @property
@@ -171,12 +172,12 @@ class StepResult(TipResult):
 
     @property
     def distance(self) -> float:
-        """The m between the two checked shapes that are nearest for their clearance; infinite if none are checked."""
+        """The gap in m of the pair of shapes with the least ratio of gap to clearance; inf if none are checked."""
         return self._record.item(at.DISTANCE)
 
     @property
     def robot_lag(self) -> float:
-        """The s from a command to its effect in the joint states, as in use: measured, unless the setting fixes it."""
+        """The seconds from a command to its effect in the joint states. It is measured, unless a setting fixes it."""
         return self._record.item(at.LAG)
 
     @property

@@ -9,12 +9,16 @@ from ..model.poses import Matrix
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """A timed way through the joints, from rest to rest, for `Servo.command_route`. It is true if it was `found`."""
+    """A timed path of the joints, from rest to rest, for `Servo.command_route`. It is true if it was `found`.
+
+    `reason` says why there is none, or why it ends short of a posture; otherwise it is empty. `times` are in seconds
+    from its start, and `positions` and `velocities` have a row for each.
+    """
 
     found: bool
-    reason: str  # why there is none, or why it ends short of a posture; else empty
-    times: Matrix  # s from its start
-    positions: Matrix  # a row for each time
+    reason: str
+    times: Matrix
+    positions: Matrix
     velocities: Matrix
 
     def __bool__(self) -> bool:

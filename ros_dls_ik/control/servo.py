@@ -43,12 +43,14 @@ _OUTPUT = Spec(str, "", choices=("velocity", "position"))
 class Servo:
     """Turns commands and measured joints into joint velocities, one `step` every `period` seconds.
 
-    With `output="position"` the robot is taken to follow setpoints, which each result has as its `position`.
-    Other keywords are the fields of `Settings`; they beat `settings`, which beat the robot's own defaults.
-    A command stands until another replaces it or a fault ends it; a refused one raises and changes nothing.
-    Each returns a rising number, which a result's `command` shows once its `status` speaks of that command.
-    A copy or a pickle goes on exactly as the original would. Use a servo from one thread.
-    `core` is for the package's own use.
+    With `output="position"` the robot takes setpoints: send it each result's `position`. Other keywords are fields of
+    `Settings`. They override those given in `settings`, which override the robot's own defaults.
+
+    A command stands until another replaces it or a fault ends it. A refused one raises, and changes nothing.
+    Each command returns a rising number. A result's `command` shows that number once its `status` is about the command.
+
+    `robot` and `period` are attributes too; `core` is not public. Use a servo from one thread.
+    A copy or a pickle is independent, and goes on exactly as the original would.
     """
 
     def __init__(
@@ -98,7 +100,7 @@ class Servo:
 
     @property
     def time(self) -> float:
-        """The s that the steps so far have covered: the clock of every stamp."""
+        """The seconds that all steps so far have covered. Stamps and paths are on this clock."""
         return self.core.timing.time
 
     def configure(self, **fields: Any) -> None:
@@ -108,7 +110,7 @@ class Servo:
     def step(self, q: ArrayLike, elapsed: float | None = None) -> StepResult:
         """Advance from the measured joints, in the order of `robot.joint_names`.
 
-        `elapsed` is the s since the last step, if that was not one period.
+        `elapsed` is the seconds since the last step, if that was not one period.
         Send the result's `velocity`, or with that output its `position`, to the robot.
         Bad numbers never raise; they brake the arm and set `BAD_INPUT`.
         """
@@ -186,8 +188,8 @@ class Servo:
     def command_delta(self, delta: ArrayLike, tip: str | None = None, frame: str | None = None) -> int:
         """Shift the target in force, or else the present pose, by a translation and a rotation vector, in m and rad.
 
-        They are in the axes of the base, or of the link `frame`. The whole sum of the deltas is travelled, however fast
-        they come, but for what an obstacle or a limit denies, and for turning that is owed beyond 3 rad.
+        They are in the axes of the base, or of the link `frame`. The arm travels the whole sum of the deltas, however
+        fast they come. It drops what an obstacle or a limit denies, and any turning that it still owes beyond 3 rad.
         """
         index, _, incoming = self._tip(tip)
         values, state = real_vector(delta, 6, "a delta"), self.core.arm.tips[index]
@@ -223,8 +225,8 @@ class Servo:
     def command_wrench(self, wrench: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
         """Have the tool exert `[fx fy fz tx ty tz]`, in N and N m, in the axes of the base or of the link `frame`.
 
-        It stands beside a pose, a twist or a path, which keep the other directions; alone, those hold still.
-        With nothing to press on, the tool approaches slowly, for 0.1 m at most. A zero wrench ends it.
+        A pose, a twist or a path keeps the other directions; without one, they hold still.
+        With nothing to press on, the tool approaches slowly, for 0.1 m at most. A zero wrench ends the pressing.
         """
         index = self._tip(tip)[0]
         self.core.wrenches.order(index, wrench, self.core.links.attachment(frame) if frame else None)
@@ -242,7 +244,7 @@ class Servo:
             self.core.wrenches.measure(self._tip(tip)[0], wrench, self.core.links.attachment(frame) if frame else None)
 
     def tare(self, tip: str | None = None) -> None:
-        """Take what the sensor of a tip, or of every tip, reads now for the payload's weight alone."""
+        """Zero the sensor of a tip, or of every tip. The tool must touch nothing; the `payload` is allowed for."""
         for index in range(len(self.robot.tips)) if tip is None else [self._tip(tip)[0]]:
             self.core.wrenches.tare(index)
 
@@ -251,7 +253,10 @@ class Servo:
         return self._command_joints(JOG, qdot, "joint velocities")
 
     def command_joint_positions(self, q: ArrayLike) -> int:
-        """Move there on a straight line in joint space; short of a limit it is `BLOCKED`. It replaces every command."""
+        """Move the joints to `q`, on a straight line in joint space. It replaces every command.
+
+        If a limit stops the arm before that, it is `BLOCKED`.
+        """
         return self._command_joints(MOVE, q, "joint positions")
 
     def command_joint_trajectory(
@@ -292,21 +297,26 @@ class Servo:
         return self._follow(self.time + route.times, route.positions, route.velocities, _AT_START)
 
     def stop(self) -> int:
-        """End every command: brake within the limits, then return zero, or what holds an arm that leaks."""
+        """End every command, and brake within the limits to exactly zero.
+
+        An arm that sags goes on getting the velocity that holds it, so keep stepping and sending.
+        """
         return self._command_joints(JOG, np.zeros(self._shape), "a stop")
 
     def reset(self) -> None:
-        """Begin a new episode: forget commands, motion and faults. The arm is at rest, wherever the next step finds it.
+        """Begin a new episode: forget commands, motion, faults and the measured lag.
 
-        Settings, obstacles, the tare and the joints off the chain stay; `time` and the commands' numbers go on.
+        The arm is taken to be at rest, wherever the next step finds it. Settings, obstacles, allowed contacts, the tare
+        and the joints off the chain stay. `time` and the commands' numbers go on.
         """
         self.core.reset()
 
     def preview(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> KeptResult:
         """What `command_twist` would achieve where the arm is now, once it is up to speed. It changes nothing.
 
-        The result has `requested`, `achieved`, `residual`, `velocity`, `sigma_min` and `status`.
-        Other tips that have a command are taken to hold still, or to keep their pose in the link that they are held in.
+        The result has `requested`, `sent`, `achieved`, `residual`, `velocity`, `sigma_min` and `status`.
+        It assumes that the robot obeys, and that other commanded tips hold still or keep their grip.
+        It takes as long as some hundred steps.
         """
         return self._previewer.preview(twist, frame, tip)
 
@@ -341,7 +351,7 @@ class Servo:
     def set_allowed_contacts(self, pairs: Iterable[Sequence[str]]) -> None:
         """Replace the pairs that may touch by these. Each is two names, of links or of the obstacles that are set.
 
-        A pair outlasts its obstacle, and holds again for the next of that name.
+        A pair stays allowed when its obstacle is removed, and applies to the next obstacle of that name.
         """
         guard = self.core.guard
         known = [*guard.obstacles, *(name for pair in guard.allowed for name in pair)] if guard else []

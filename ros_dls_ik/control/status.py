@@ -7,7 +7,10 @@ from ..kernel import status as bits
 
 
 class Status(enum.IntFlag):
-    """What shaped a step; several may hold at once, and none means all is well."""
+    """Flags that say what shaped a step. Several may be set; none means all is well.
+
+    `docs/feedback.md` explains each.
+    """
 
     DAMPED = bits.DAMPED  # near a singularity
     JOINT_LIMIT = bits.JOINT_LIMIT

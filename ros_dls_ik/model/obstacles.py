@@ -49,7 +49,7 @@ class Obstacle:
 
 @dataclass(frozen=True, eq=False)
 class Box(Obstacle):
-    """`size` is the full length of each side, in m. It is centred on `pose`: a position or a 4x4, in the base.
+    """A box with sides of `size` m, centred on `pose`: a position or a 4x4, in the base.
 
     With a `link`, the pose is in that link, which carries the box and keeps it clear of all else.
     `velocity` is in m/s, in the base's axes. Left out, it is estimated from how the pose changes between calls.
@@ -77,7 +77,7 @@ class Sphere(Obstacle):
 
 @dataclass(frozen=True, eq=False)
 class Capsule(Obstacle):
-    """`length`, in m, runs along the z axis of `pose` between the centres of the caps. The rest is as for a `Box`."""
+    """A rod with round ends, whose centres are `length` m apart along the z axis of `pose`. Otherwise as a `Box`."""
 
     radius: float
     length: float

@@ -38,8 +38,10 @@ def open_source(source: Any, xacro_args: Mapping[str, object]) -> tuple[Descript
 class Robot:
     """A robot's joints from a base to one or more tips. Make one with `Robot.load`.
 
-    It does not change afterwards, several servos may share it, and it can be pickled. `joint_names` gives the order of
-    every joint vector, and `limits` has arrays in that order. `model` is for the package's own use.
+    It does not change afterwards, several servos may share it, and it can be pickled.
+
+    `joint_names` gives the order of every joint vector, and `limits` has the joints' `Limits`. `base` and `tips` are
+    names of links, `name` is the robot's, and `mobile` is its kind of wheeled base, if any. `model` is not public.
     """
 
     def __init__(self, model: RobotModel) -> None:
@@ -63,11 +65,14 @@ class Robot:
     ) -> "Robot":
         """Load a preset, a URDF, xacro or MJCF file, or URDF or MJCF text. Doubts are logged as warnings.
 
-        tip: a link or an MJCF's site, or several; needed unless one is obvious. base: by default the root link.
-        home: the rest posture, in joint order or by name. limits: MoveIt's `joint_limits.yaml` or its content.
-        srdf: a file that says which links need no self-collision check. xacro_args: for it and the description.
-        mobile: "differential" or "omni" puts the link `base` on wheels. The joints then begin with `base_x`, `base_y`
-        and `base_yaw`, which are that link's place in the new base, `odom`.
+        - `tip`: a link or an MJCF's site, or several. It is needed unless one is obvious.
+        - `base`: the link that poses refer to; by default the root.
+        - `home`: the rest posture, in joint order or by name.
+        - `limits`: MoveIt's `joint_limits.yaml`, or its content.
+        - `srdf`: a file that says which links need no self-collision check.
+        - `xacro_args`: for the description and the SRDF.
+        - `mobile`: "differential" or "omni" puts the link `base` on wheels. The joints then begin with `base_x`,
+          `base_y` and `base_yaw`, which are that link's place in the new base, `odom`.
         """
         description, preset = open_source(source, xacro_args or {})
         robot = cls(RobotModel(description, preset, tip, base, home, limits, srdf, xacro_args, mobile))

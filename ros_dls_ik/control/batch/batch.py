@@ -54,8 +54,8 @@ class ServoBatch:
     Each arm gives, to the bit, what a `Servo` would for its rows as doubles. `servos[i]` is that arm's own `Servo`,
     for every call that a batch does not have. Use a batch from one thread. A copy or a pickle goes on exactly.
 
-    `which` is a mask or indices; None is all arms. A command takes a row for each of those, or one for them all, and
-    returns their numbers. A row that a `Servo` would refuse has the number 0, and stops its arm with `BAD_INPUT`.
+    `which` is a mask of bools or indices; None is all arms. A command takes a row for each of those, or one for all,
+    and returns their numbers. A row that a `Servo` would refuse gets the number 0, and stops its arm with `BAD_INPUT`.
     """
 
     def __init__(
@@ -109,7 +109,7 @@ class ServoBatch:
 
     @property
     def time(self) -> float:
-        """The s that the steps so far have covered."""
+        """The seconds that the steps so far have covered."""
         return self._arms.kernels[0].joints.timing.time
 
     def configure(self, **fields: Any) -> None:

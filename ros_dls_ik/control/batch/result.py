@@ -53,7 +53,7 @@ class BatchTipResult(TipResult):
 
 
 class BatchResult(BatchTipResult, StepResult):  # type: ignore[misc]
-    """Every attribute of a `Servo`'s result, with a row an arm; names come in lists. `out[i]` is one arm's result."""
+    """Every attribute of a `StepResult`, with a row for each arm; names come in lists. `out[i]` is one arm's."""
 
     __slots__ = ("_pairs",)
 
