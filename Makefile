@@ -8,15 +8,15 @@ JAZZY := env NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest
 KILTED := .venv/bin/pytest --ignore test/test_install.py
 NICE := nice -n 19
 
-.PHONY: demo environments test test-live test-install test-kilted test-jazzy lint bench bench-frames docs lock
+.PHONY: demo environments test test-live test-install test-kilted test-jazzy lint bench bench-frames docs site lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
 
-environments: .venv/.ready .venv-jazzy/.ready .venv-system/.ready
+environments: .venv/.ready .venv-jazzy/.ready .venv-system/.ready .venv-site/.ready
 
 test: environments
-	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-live test-install test-jazzy test-kilted lint
+	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-live test-install test-jazzy test-kilted lint site
 
 # Real processes on the real clock. They run one at a time, and the rest gives way to them.
 test-live:
@@ -46,7 +46,11 @@ bench-frames: .venv/.ready
 
 docs: .venv/.ready
 	.venv/bin/python docs/write_parameters.py > docs/parameters.md
+	.venv/bin/python docs/write_api.py > docs/api.md
 	.venv/bin/python docs/draw_gains.py
+
+site: .venv-site/.ready
+	.venv-site/bin/mkdocs build
 
 lock: $(UV)
 	$(LOCK) pyproject.toml requirements/dev.in -o requirements/dev.txt \
@@ -55,6 +59,7 @@ lock: $(UV)
 	$(LOCK) requirements/system.in -o requirements/system.txt $(OLDEST)
 	$(LOCK) pyproject.toml requirements/bench.in -o requirements/bench.txt --extra ros --extra viewer
 	$(LOCK) pyproject.toml requirements/placo.in -o requirements/placo.txt
+	$(LOCK) requirements/site.in -o requirements/site.txt
 
 $(UV):
 	$(PYTHON) -m venv .venv-uv
@@ -74,7 +79,7 @@ endef
 .venv/.ready: requirements/dev.txt setup.py | $(UV)
 	$(with_this_package)
 
-.venv-system/.ready: requirements/system.txt | $(UV)
+.venv-system/.ready .venv-site/.ready: .venv-%/.ready: requirements/%.txt | $(UV)
 	$(environment)
 	touch $@
 

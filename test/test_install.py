@@ -28,7 +28,7 @@ def run(*command, cwd, env=os.environ, **more):
 @pytest.fixture
 def source(tmp_path):
     """A copy, as builds leave files behind."""
-    leave = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "install", "log")
+    leave = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "install", "log", "site")
     return shutil.copytree(ROOT, tmp_path / "src" / "ros_dls_ik", ignore=leave)
 
 
