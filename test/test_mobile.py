@@ -149,7 +149,7 @@ def test_locking_the_bases_joints_parks_it():
     assert Status.REACHED in run.out.status and not turning.any()
 
 
-@pytest.mark.parametrize("jump", [(0.012, 0, 0), (0, 0.5, 0), (0, 0, 0.05), (-20.0, 3.0, 3.0)])
+@pytest.mark.parametrize("jump", [(0, 0.012, 0), (0.5, 0, 0), (0, 0, 0.05), (-20.0, 3.0, 3.0)])
 @pytest.mark.parametrize("reach", [0.0, 2.0])
 def test_a_jump_of_the_odometry_ends_the_command(jump, reach):
     run = on_wheels(cart(), 0.002, SLOPPY if reach == 0.0 else {})
@@ -359,3 +359,24 @@ def test_the_force_limit_holds_while_the_base_drives_the_hand_into_a_wall(comman
     run.servo.command_twist(FORWARD) if command == "twist" else run.servo.command_pose(moved(hand(run), (2.0, 0, 0)))
     run.run(12.0, feel)
     assert run.plant.q[0] > 0.1 and 15.0 < forces[-1] < 25.0 and max(forces) < 35.0 and not run.flags & FAULTS
+
+
+def test_a_reading_that_a_stall_has_misdated_is_no_jump():
+    run = on_wheels(cart(), 0.002)
+    run.servo.command_pose(moved(hand(run), (3.0, 0, 0)))
+    run.run(2.0)
+    run.plant.advance(0.08)
+    run.run(1.0)
+    assert not run.flags & FAULTS and np.abs(run.velocities[-500:])[:, 3:].max() < 0.05
+
+
+@pytest.mark.parametrize("speed", [0.2, 0.3, 0.5])
+def test_the_base_catches_up_with_a_hand_that_has_run_ahead(speed):
+    robot = Robot.load("mobile")
+    run = on_wheels(robot, 0.01, max_linear_speed=0.3, locked_joints=PARKED)
+    run.servo.command_twist(10 * speed * FORWARD)
+    run.run(4.0)
+    stretched = run.out.sigma_min
+    run.servo.configure(locked_joints=[])
+    run.run(8.0)
+    assert stretched < 0.04 and run.out.sigma_min > 0.1 and run.out.achieved[0] == pytest.approx(min(speed, 0.3), 0.05)

@@ -39,7 +39,7 @@ class MobileStates(JointStates):
         """True only for the arm's joints."""
         is_fresh = super().take(now)
         if self._base <= self.others:
-            self.odometry.true_at = now
+            self.odometry.true_at, self.odometry.problem = now, f"the base's joints on {self.topic} have stopped"
         self.others -= self._base
         self.take_odometry(now)
         if self.odometry.true_at == -math.inf:

@@ -24,6 +24,8 @@ from .drive import Drive, forget_drive, prefer
 from .jog import Jog, aim_base
 from .plane import COUNT, Y, size_of, write_pose
 from .sharing import (
+    LACKING,
+    WEAK,
     Sharing,
     find_makeup,
     leave_to_arm,
@@ -39,6 +41,7 @@ _CAP_SHARE, _MAKEUP_SHARE = 0.9, 0.6  # of the tips' caps and the arm's speed li
 _HINDERED = 0.2  # of its velocity; with less, the base is held back
 _PATIENCE = 0.3  # s over which it is then no longer counted on
 _SETTLED, _NOISES = 0.3, 3.0  # of the tolerance, and noises on top: an error that is not worth a wheel's turn
+_NOTICED = 0.99  # of its velocity, below which it counts as slowed
 _BISECTIONS = 8
 
 
@@ -143,16 +146,27 @@ def _make_room(base: Base) -> None:
 
 
 @kernel
-def _slowing(base: Base, velocity: Triple) -> float:
-    """The factor up to 1 that keeps the base's own limits, the tips' caps, and the arm able to make up for it."""
-    whole = base.velocity
-    find_makeup(whole, base.sharing, base.problem, base.wheels, velocity)
-    put(whole, 1.0 / _CAP_SHARE, whole)
-    scale = cap_scale(base.problem, whole)
-    for joint in range(len(whole)):  # others take over from a joint that is spared
-        whole[joint] *= _CAP_SHARE / _MAKEUP_SHARE * min(base.sharing.usual_freedom[joint], 1.0) ** 2
-    store(whole, 0, velocity)
-    return min(scale, speed_scale(base.context.joints, base.rest, whole))
+def _find_load(out: Floats, base: Base, velocity: Triple) -> float:
+    """out = a velocity of the base, and the speed limits that its makeup takes up. Returns the tips' caps' factor."""
+    find_makeup(out, base.sharing, base.problem, base.wheels, velocity, LACKING)
+    put(out, 1.0 / _CAP_SHARE, out)
+    scale = cap_scale(base.problem, out)
+    for joint in range(len(out)):  # others take over from a joint that is spared
+        out[joint] *= _CAP_SHARE / _MAKEUP_SHARE * min(base.sharing.usual_freedom[joint], 1.0) ** 2
+    store(out, 0, velocity)
+    return scale
+
+
+@kernel
+def _slowed(base: Base, following: Triple, extra: Triple) -> Triple:
+    """Their sum, within the base's limits, the tips' caps, and what the arm can make up for. The extra goes first."""
+    joints, first, whole = base.context.joints, base.makeup, base.velocity
+    _find_load(first, base, following)
+    _find_load(whole, base, plus(following, extra))
+    add(whole, -1.0, first)
+    velocity = plus(following, scaled(speed_scale(joints, first, whole), extra))
+    capped = _find_load(whole, base, velocity)
+    return scaled(min(capped, speed_scale(joints, base.rest, whole)), velocity)
 
 
 @kernel
@@ -179,19 +193,22 @@ def drive_for_tips(base: Base, may_help: bool) -> int:
     split_rows(sharing, problem, level, wheels, drive.carried)
     needed = take_own_part(sharing, problem, level, wheels, state.lag, drive.carried)
     store(drive.needed, 0, needed)
-    velocity = plus(needed, spare_part(sharing, problem, wheels, liked))
+    following = plus(needed, spare_part(sharing, problem, wheels, triple(drive.following, 0)))
+    extra = spare_part(sharing, problem, wheels, minus(liked, triple(drive.following, 0)))
     least = (_SETTLED * problem.tuning.position_tolerance + _NOISES * wheels.state.noise) / EASING
-    scale = _slowing(base, velocity) if drive.asked > 0.0 and size_of(velocity) > least else 0.0
-    flags = _within_rows(base, scaled(scale, velocity))
+    whole = size_of(plus(following, extra))
+    velocity = _slowed(base, following, extra) if drive.asked > 0.0 and whole > least else ZERO
+    flags = _within_rows(base, velocity) | (SPEED_LIMIT if 0.0 < size_of(velocity) < _NOTICED * whole else 0)
     speed = size_of(triple(wheels.wanted, 0))
-    is_free = speed >= _HINDERED * scale * size_of(velocity) - CRAWL
-    drive.trust += seconds / (_PATIENCE + seconds) * (is_free - drive.trust)
+    is_hindered = speed < _HINDERED * size_of(velocity)
+    if is_hindered or speed > CRAWL:  # a base that is hardly asked to move shows nothing
+        drive.trust += seconds / (_PATIENCE + seconds) * (1.0 - is_hindered - drive.trust)
     base.is_advancing = speed > min(CRAWL, _HINDERED * size_of(needed) + CRAWL * (size_of(needed) < least))
     _tell_tips(base)
-    find_makeup(base.makeup, sharing, problem, wheels, triple(wheels.motion, 0))
+    find_makeup(base.makeup, sharing, problem, wheels, triple(wheels.motion, 0), WEAK)
     _make_room(base)
     leave_to_arm(sharing, problem, level, wheels, base.makeup, drive.carried)
-    return flags | (SPEED_LIMIT if 0.0 < scale < 1.0 else 0)
+    return flags
 
 
 @kernel

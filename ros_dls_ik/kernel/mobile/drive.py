@@ -59,6 +59,7 @@ class Drive(Struct):
     eagerness: float  # rises to 1 as it sets off
     feed: Annotated[Floats, 3]  # the tips' mean velocity over the floor, in odom
     made: Annotated[Floats, 3]  # what they have made of it
+    following: Annotated[Floats, 3]  # the part of the base's velocity that only keeps up with them
     asked: float  # m/s, of the fastest
     needed: Annotated[Floats, 3]  # the base's last velocity for what the arm lacks
     trust: float = 1.0  # falls to 0 while something holds the base back
@@ -77,6 +78,7 @@ def forget_drive(drive: Drive) -> None:
     drive.trust, drive.carried, drive.asked, drive.eagerness = 1.0, 0.0, 0.0, 0.0
     store(drive.feed, 0, ZERO)
     store(drive.made, 0, ZERO)
+    store(drive.following, 0, ZERO)
 
 
 @kernel
@@ -166,10 +168,12 @@ def prefer(drive: Drive, tips: list[Tip], wheels: Wheels, context: Context, post
     if drive.carried > 0.0:
         _carry(drive, tips, context, posture)
     drive.eagerness = min(drive.eagerness + wheels.joints.timing.elapsed / _SETTING_OFF, 1.0) * drive.is_driving
-    if not drive.is_driving:
-        return ZERO
+    made = turned(-base[YAW], triple(drive.made, 0)) if is_following else ZERO
+    made = made[X], 0.0 if wheels.is_differential else made[Y], 0.0
     if is_following:
-        velocity = steer_along(drive.steering, wheels, way, feed, turned(-base[YAW], triple(drive.made, 0)))
+        velocity = plus(made, steer_along(drive.steering, wheels, way, feed))
     else:
         velocity = steer_to(drive.steering, wheels, way, _BESIDE, is_oriented)
-    return scaled(min(_GATE * drive.eagerness * drive.asked / (size_of(velocity) + 1e-100), 1.0), velocity)
+    share = min(_GATE * drive.eagerness * drive.asked / (size_of(velocity) + 1e-100), 1.0)
+    store(drive.following, 0, scaled(share, made))
+    return scaled(share, velocity)

@@ -20,11 +20,13 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..solve.problem import Level, PerRow, Problem
 from ..tasks.rows import Task
+from ..tuning import twist_scale
 from .plane import COUNT, YAW, size_of
 from .steering import EASING
 from .wheels import Wheels
 
-_LACKING = 0.5  # of the damping threshold, below which the arm begins to lack a direction
+LACKING, WEAK = 0.1, 0.5  # of the damping threshold, below which the arm lacks a direction, and makes up for less
+_RIDE = 0.85  # of the caps, up to which a tip may ride on the base
 _LEVERAGE = 2.0  # times what the tips are asked, that the base may move for them
 _SLIGHT = 1e-6
 _HOLDING, _FREEING = 0.05, 1.0  # s in which a joint at its limit ceases to count, and in which it counts again
@@ -47,8 +49,8 @@ class Sharing(Struct):
 
 
 @kernel
-def _gain(problem: Problem, sigma: float) -> float:
-    return sigma / max(sigma, _LACKING * problem.rule.threshold) ** 2
+def _gain(problem: Problem, sigma: float, least: float) -> float:
+    return sigma / max(sigma, least * problem.rule.threshold) ** 2
 
 
 @kernel
@@ -61,7 +63,7 @@ def _keep_lacked(out: Floats, sharing: Sharing, problem: Problem) -> None:
     """out = N out"""
     svd = sharing.svd
     for k in range(svd.size):
-        add(out, -svd.sigma[k] * _gain(problem, svd.sigma[k]) * dot(svd.left[k], out), svd.left[k])
+        add(out, -svd.sigma[k] * _gain(problem, svd.sigma[k], LACKING) * dot(svd.left[k], out), svd.left[k])
     along = dot(sharing.line, out)
     put(out, sharing.across, out)
     add(out, (1.0 - sharing.across) * along, sharing.line)
@@ -149,8 +151,11 @@ def spare_part(sharing: Sharing, problem: Problem, wheels: Wheels, motion: Tripl
 
 
 @kernel
-def find_makeup(out: Floats, sharing: Sharing, problem: Problem, wheels: Wheels, motion: Triple) -> None:
-    """out = the base's motion, and the arm's that makes up for it; but not for what the tips ask for anyway."""
+def find_makeup(out: Floats, sharing: Sharing, problem: Problem, wheels: Wheels, motion: Triple, least: float) -> None:
+    """out = the base's motion, and the arm's that makes up for it; but not for what the tips ask for anyway.
+
+    It fades below the `least` share of the damping threshold.
+    """
     svd, spare, unasked = sharing.svd, spare_part(sharing, problem, wheels, motion), sharing.row
     fill(unasked, 0.0)
     for way in range(COUNT):
@@ -159,10 +164,21 @@ def find_makeup(out: Floats, sharing: Sharing, problem: Problem, wheels: Wheels,
     add(unasked, -clamp(asked, 0.0, 1.0), sharing.feed)
     fill(out, 0.0)
     for k in range(svd.size):
-        add(out, -_gain(problem, svd.sigma[k]) * dot(svd.left[k], unasked), svd.right[k])
+        add(out, -_gain(problem, svd.sigma[k], least) * dot(svd.left[k], unasked), svd.right[k])
     for joint in range(len(out)):
         out[joint] *= sharing.freedom[joint]
     store(out, 0, motion)
+
+
+@kernel
+def _note_ride(sharing: Sharing, problem: Problem, level: Level, by_base: Triple) -> None:
+    """It stays under the caps, so that a base may go faster than the tips, and catch up."""
+    fill(sharing.feed, 0.0)
+    for row in range(level.size):
+        task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
+        put(problem.twist, 1.0 / _RIDE, task.feed)
+        spare = task.feed[axis] - inner(triple(task.base_columns[axis], 0), by_base)
+        sharing.feed[row] = twist_scale(problem.tuning, problem.twist) * task.metric[axis] * spare
 
 
 @kernel
@@ -181,11 +197,10 @@ def take_own_part(
     for way in range(COUNT):
         braking, distance = BRAKING_SHARE * wheels.joints.max_acceleration[way], abs(left[way]) + 1e-100
         rate = min(rate, approach_speed(distance, braking, EASING) / distance)
-    fill(sharing.feed, 0.0)
+    _note_ride(sharing, problem, level, scaled(1.0 - carried, feed))
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
-        sharing.feed[row] = task.metric[axis] * (task.feed[axis] - inner(lever, feed))
         if not _has_line(task):
             task.error[axis] -= inner(lever, error)
             task.feed[axis] -= inner(lever, feed)

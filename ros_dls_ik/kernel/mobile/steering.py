@@ -70,14 +70,13 @@ def choose_gear(steering: Steering, feed: Triple, needed_turn: float) -> None:
 
 
 @kernel
-def steer_along(steering: Steering, wheels: Wheels, way: Triple, feed: Triple, speed: Triple) -> Triple:
-    """Likewise to a place that has a `speed`, and is to have the `feed`. A differential base takes that heading."""
+def steer_along(steering: Steering, wheels: Wheels, way: Triple, feed: Triple) -> Triple:
+    """Likewise, on top of the speed of a place that is to move at the `feed`. A differential base heads that way."""
     joints = wheels.joints
     if not wheels.is_differential:
-        closing = _glide(joints, way)
-        return speed[X] + closing[X], speed[Y] + closing[Y], closing[YAW]
+        return _glide(joints, way)
     sign, reach = -1.0 if steering.is_backing else 1.0, _LOOK_AHEAD / math.hypot(feed[X], feed[Y])
     ahead = sign * reach * feed[X]
     aside = sign * (reach * feed[Y] + way[Y] * max(ahead, 0.0) / _LOOK_AHEAD)  # first the heading, and then the lane
     turn = math.atan2(aside, ahead)
-    return speed[X] + speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, turn)
+    return speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, turn)

@@ -13,9 +13,9 @@ from ..estimate.state import Intent, State
 from ..guard.limiter import adopt_limits, advance
 from ..joints import Joints, hold_locked
 from ..maths.inequalities import Inequalities
-from ..maths.linear import fill, largest
+from ..maths.linear import clamp, fill, largest
 from ..maths.projection import Projection
-from ..maths.spatial import ZERO, Triple, length, minus, plus, scaled, store, triple
+from ..maths.spatial import ZERO, Triple, inner, length, minus, plus, scaled, store, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import PerJoint, Struct, struct
 from ..timing import allow_for
@@ -29,6 +29,7 @@ _OVERDUE = 1.25  # of the usual time between two readings, after which the same 
 _SLOWEST = 0.2  # s between two, and the longest that one is carried on for
 _JUMP, _NOISES = 0.005, 8.0  # m, and noises on top, by which a reading may be off
 _JOLT, _SWERVE = 0.1, 2.0  # m/s and m/s^2 by which the base may have changed its motion meanwhile
+_STALL = 0.15  # s by which a stall may have misdated a reading
 _LAGS, _SETTLING = 3.0, 0.2  # lags, and s on top, after which the base's motion is no longer of our making
 _RELEASED = 0.5  # s for which it must stand, once someone else has driven it
 
@@ -80,10 +81,12 @@ def _hear(wheels: Wheels, reading: Triple) -> None:
         wheels.unchanged_for = 0.0
     surprise, unseen = minus(way, scaled(span, motion)), max(span, wheels.interval)
     allowed = _JUMP + _NOISES * wheels.state.noise + unseen * (size_of(motion) + _JOLT + _SWERVE * unseen)
-    wheels.has_jumped = size_of(surprise) > allowed
-    if not wheels.has_jumped:
+    mistimed = clamp(inner(surprise, motion) / (inner(motion, motion) + 1e-300), -_STALL, _STALL)
+    wheels.has_jumped = size_of(minus(surprise, scaled(mistimed, motion))) > allowed
+    if size_of(surprise) <= allowed:
         motion = plus(motion, scaled((1.0 - math.exp(-_bandwidth(wheels) * span)) / span, surprise))
         store(wheels.motion, 0, motion if length(motion) > 1e-9 else ZERO)
+    if not wheels.has_jumped:
         store(wheels.odometer, 0, plus(triple(wheels.odometer, 0), way))
 
 
