@@ -8,7 +8,7 @@ JAZZY := env NUMBA_BOUNDSCHECK=1 .venv-jazzy/bin/pytest
 KILTED := .venv/bin/pytest --ignore test/test_install.py
 NICE := nice -n 19
 
-.PHONY: demo environments test test-live test-install test-kilted test-jazzy lint bench bench-frames docs site lock
+.PHONY: demo environments test test-live test-install test-kilted test-jazzy lint bench bench-frames docs film site lock
 
 demo: .venv/.ready
 	.venv/bin/dls_ik demo $(ARGS)
@@ -48,6 +48,10 @@ docs: .venv/.ready
 	.venv/bin/python docs/write_parameters.py > docs/parameters.md
 	.venv/bin/python docs/write_api.py > docs/api.md
 	.venv/bin/python docs/draw_gains.py
+
+# The README's moving picture. It needs Chromium.
+film: .venv/.ready
+	.venv/bin/python docs/film_demo.py
 
 site: .venv-site/.ready
 	.venv-site/bin/mkdocs build
