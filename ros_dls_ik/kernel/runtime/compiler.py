@@ -99,8 +99,8 @@ def address_of(entry: Callable[..., Any]) -> int:
 
 
 def _load(functions: Sequence[Callable[..., Any]], file: Path) -> list[CompileResult]:
+    """Numba's own cache first sets up the compiler, which imports SciPy. Code that cannot allocate needs none of it."""
     if code := cache.read(file):
-        _CONTEXT.refresh()
         return [CompileResult._rebuild(_CONTEXT, *parts) for parts in pickle.loads(code)]  # noqa: SLF001
     _log.info("compiling the kernel for this machine, once: this can take two minutes")
     results = [_compile(function) for function in functions]

@@ -6,7 +6,7 @@ Done once, for the whole, that takes far less time. LLVM also knows every caller
 
 from typing import Any
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -43,6 +43,18 @@ class _Program(JITCodeLibrary):
                 function.linkage = binding.Linkage.internal
         self._linking_libraries = []
         super().finalize()
+
+    def serialize_using_object_code(self) -> tuple[str, str, tuple[bytes, bytes]]:
+        """Numba would add LLVM's code, to inline it into later callers. Reading that takes 60 MB, and there are none.
+
+        Empty functions stand in for it, from which Numba learns what the machine code defines.
+        """
+        names = ir.Module()
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage != binding.Linkage.internal:
+                empty = ir.Function(names, ir.FunctionType(ir.VoidType(), ()), function.name)
+                ir.IRBuilder(empty.append_basic_block()).unreachable()
+        return self.name, "object", (self._get_compiled_object(), binding.parse_assembly(str(names)).as_bitcode())
 
 
 class Pipeline(Compiler):
