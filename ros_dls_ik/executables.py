@@ -1,6 +1,7 @@
 """The entry points. Each checks what its node needs first, as importing the node would end in a traceback."""
 
 import functools
+import gc
 import importlib
 import signal
 import sys
@@ -10,6 +11,7 @@ from .ros.signals import exit_on_signals
 
 def _start(name: str, module: str, needs_pinocchio: bool = False, needs_numba: bool = False) -> int:
     exit_on_signals()
+    gc.disable()  # it would search the modules' objects again and again, for a tenth of the start
     from . import installation  # only now, as it imports NumPy
 
     try:
@@ -20,7 +22,10 @@ def _start(name: str, module: str, needs_pinocchio: bool = False, needs_numba: b
     except installation.InstallationError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
-    return importlib.import_module(module, __package__).main()
+    main = importlib.import_module(module, __package__).main
+    gc.freeze()
+    gc.enable()
+    return main()
 
 
 def worker() -> int:
@@ -36,7 +41,7 @@ def cli() -> int:
     return main()
 
 
-servo = functools.partial(_start, "dls_servo", ".nodes.servo", needs_pinocchio=True, needs_numba=True)
+servo = functools.partial(_start, "dls_servo", ".nodes.servo.node", needs_pinocchio=True, needs_numba=True)
 planner = functools.partial(_start, "dls_planner", ".nodes.planner", needs_pinocchio=True, needs_numba=True)
 viewer = functools.partial(_start, "dls_viewer", ".viewer.node", needs_pinocchio=True, needs_numba=True)
 sim = functools.partial(_start, "dls_sim", ".nodes.sim", needs_pinocchio=True)

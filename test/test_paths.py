@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import solveh_banded
 from test_servo import loop, travel
 from test_streams import ROBOTS, START
 
@@ -11,6 +12,7 @@ from benchmarks.robots import panda
 from benchmarks.scenarios import circle
 from ros_dls_ik import Box, DlsError, Robot, Status
 from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.banded import solve_banded
 
 SQUARE = np.array([(0, 0, 0), (0.15, 0, 0), (0.15, 0.15, 0), (0, 0.15, 0), (0, 0, 0)])
 
@@ -213,3 +215,12 @@ def test_a_bad_path_is_refused_with_its_cause_and_the_old_one_goes_on(times, pos
         run.servo.command_trajectory(times, poses, **keywords)
     run.run(0.6)
     assert travel(run)[1] == pytest.approx(0.02, abs=1e-4)
+
+
+@pytest.mark.parametrize("count", [*range(3, 20), 1001])
+def test_the_smoothers_system_is_solved_as_lapack_does(count):
+    random = np.random.default_rng(count)
+    bands, right = random.uniform(-1, 1, (3, count)), random.normal(size=(count, 3))
+    bands[0] += 5.0
+    bands[1, -1:] = bands[2, -2:] = 0.0
+    assert solve_banded(bands, right) == pytest.approx(solveh_banded(bands, right, lower=True), abs=1e-12)

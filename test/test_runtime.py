@@ -103,6 +103,16 @@ def test_a_damaged_cache_is_rebuilt(tmp_path, caplog, damage):
     assert compiles(file, caplog) and "is damaged" in caplog.text and not compiles(file, caplog)
 
 
+@pytest.mark.both
+def test_the_cached_kernel_runs_without_setting_up_the_compiler(warm_cache):
+    program = (
+        "import sys; from ros_dls_ik import Robot, Servo; robot = Robot.load('panda');"
+        "Servo(robot, self_collision=True).step(robot.home); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numba.np.linalg", "scipy.linalg", "scipy.spatial", "bs4"}.intersection(loaded)
+
+
 def test_a_cache_that_cannot_be_written_is_still_read_and_a_full_one_is_done_without(tmp_path, caplog):
     """Root may write anywhere, so a folder takes the lock's name, and the draft leads to a device that is full."""
     file = tmp_path / "kernel.gz"

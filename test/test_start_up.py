@@ -3,13 +3,22 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
 
+from rig import UNTIL_STOPPED, Rig, pose_message
+from test_node import box_marker
+from test_node_senders import path_message
+from visualization_msgs.msg import Marker, MarkerArray
+
 from benchmarks.graph import executable
+from benchmarks.loop import moved
+from ros_dls_ik import Status
+from ros_dls_ik.ros.handles import LATCHED
 
 # What the modules do when imported. The last two are what a binary for another NumPy does.
 BROKEN = {
@@ -52,3 +61,27 @@ def test_the_doctor_passes_here_and_fails_without_the_middleware(processes):
     assert healthy.returncode == 0 and "rmw_fastrtps_cpp" in healthy.stdout and "real time" in healthy.stdout
     broken = start(executable("dls_ik"), "doctor", RMW_IMPLEMENTATION="rmw_absent")
     assert broken.returncode == 1 and "FAIL  middleware" in broken.stdout and "RMW_IMPLEMENTATION" in broken.stdout
+
+
+@pytest.mark.both
+@pytest.mark.live
+def test_the_tick_imports_nothing(ros):
+    """The rough path is smoothed, and the cylinder on a finger that is not reported needs a hull."""
+    rig = Rig(ros, program=str(Path(__file__).with_name("importing_servo.py")), **UNTIL_STOPPED)
+    known, start = ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED), rig.pose
+    rig.get_moving()
+    noise = np.random.default_rng(0).normal(0.0, 5e-4, (40, 6))
+    path = path_message(0.01 * np.arange(1, 41), [moved(start, each) for each in noise])
+    goal = pose_message(moved(start, (0, 0.02, 0)))
+    for message, topic in ((path, "trajectory_cmds"), (goal, "goal_pose")):
+        last = rig.reports[-1].command
+        rig.send(message, topic)
+        rig.until(lambda last=last: rig.reports[-1].command > last and rig.reports[-1].status_now & Status.REACHED)
+    assert "scipy/spatial" not in Path(f"/proc/{rig.servo.pid}/maps").read_text()
+
+    held = box_marker(0, 0.0, kind=Marker.CYLINDER, frame="panda_leftfinger")
+    held.frame_locked = True
+    rig.send(MarkerArray(markers=[held]), "obstacles")
+    rig.until(lambda: known and any(marker.type == Marker.CYLINDER for marker in known[-1].markers))
+    assert "scipy/spatial" in Path(f"/proc/{rig.servo.pid}/maps").read_text()
+    assert "the tick imports" not in rig.servo.log

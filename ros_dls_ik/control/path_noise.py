@@ -7,11 +7,10 @@ sqrt(0.088 sigma^2 T / tau^5) rms, which is solved for tau. A clean path, with o
 import math
 
 import numpy as np
-from scipy.linalg import solveh_banded
-from scipy.spatial.transform import Rotation
 
 from ..angles import RADIAN
 from ..model.poses import Matrix
+from .banded import solve_banded
 
 _FEWEST = 10  # points, in which the median can tell noise from a corner
 _LEAST_NOISE, _MOST_NOISE = 1e-6, 0.002  # m; a rougher path is meant that way
@@ -45,9 +44,16 @@ def _smoothed(times: Matrix, values: Matrix, metres: float) -> Matrix | None:
         for column in range(row + 1):
             bands[row - column, column : column + len(before)] += stiffness * stencil[row] * stencil[column]
     offsets = values - values[0]
-    shifts = solveh_banded(bands, weights[:, None] * offsets, lower=True) - offsets
+    shifts = solve_banded(bands, weights[:, None] * offsets) - offsets
     excess = metres * np.linalg.norm(shifts, axis=1, keepdims=True) / (_MOST_SHIFT * sigma)
     return values + shifts / np.maximum(excess, 1.0)
+
+
+def _nearest_rotations(matrices: Matrix) -> Matrix:
+    """By the Newton-Schulz iteration. Each turn squares the error, which `_MOST_SHIFT` keeps below 0.04."""
+    for _ in range(4):
+        matrices = 1.5 * matrices - 0.5 * matrices @ matrices.swapaxes(1, 2) @ matrices
+    return matrices
 
 
 def remove_noise(times: Matrix, poses: Matrix) -> None:
@@ -57,4 +63,4 @@ def remove_noise(times: Matrix, poses: Matrix) -> None:
     if (positions := _smoothed(times, poses[:, :3, 3], 1.0)) is not None:
         poses[1:-1, :3, 3] = positions[1:-1]
     if (axes := _smoothed(times, poses[:, :3, :3].reshape(-1, 9), RADIAN / math.sqrt(2.0))) is not None:
-        poses[1:-1, :3, :3] = Rotation.from_matrix(axes[1:-1].reshape(-1, 3, 3)).as_matrix()
+        poses[1:-1, :3, :3] = _nearest_rotations(axes[1:-1].reshape(-1, 3, 3))

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..errors import CommandError, real_array
 from ..kernel.reference.points import LEAST_ROOM, Points
-from ..model.poses import Matrix, as_poses, turned
+from ..model.poses import Matrix, as_poses, rotation_rows, turned
 from .path_noise import remove_noise
 
 MOST_POINTS = 10_000
@@ -26,7 +25,8 @@ def rigids(values: Matrix) -> Matrix:
     if len(bad := np.flatnonzero(~((largest > 1e-6) & (largest < 1e6)))):
         raise CommandError(f"the quaternion of point {bad[0]} of a trajectory is zero or not finite")
     poses = np.tile(np.eye(4), (len(values), 1, 1))
-    poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(values[:, 3:]).as_matrix(), values[:, :3]
+    poses[:, :3, :3] = np.moveaxis(np.array(rotation_rows(*values[:, 3:].T)), 2, 0)
+    poses[:, :3, 3] = values[:, :3]
     return poses
 
 

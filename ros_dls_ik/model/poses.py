@@ -64,17 +64,19 @@ def pose_from_quaternion(position: Any, xyzw: Any, error: type[DlsError] = Comma
 def rigid(position: Any, xyzw: Any, error: type[DlsError] = CommandError) -> Matrix:
     """As `pose_from_quaternion`, for numbers that are known to be floats."""
     x, y, z, w = map(float, xyzw)
-    square = x * x + y * y + z * z + w * w
-    if not 1e-12 < square < 1e12:
+    if not 1e-12 < x * x + y * y + z * z + w * w < 1e12:
         raise error(f"the quaternion {brief((x, y, z, w))} is zero or not finite")
-    s = 2.0 / square
-    return np.array(
-        [
-            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), position[0]],
-            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), position[1]],
-            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), position[2]],
-            [0.0, 0.0, 0.0, 1.0],
-        ]
+    first, second, third = rotation_rows(x, y, z, w)
+    return np.array([*first, position[0], *second, position[1], *third, position[2], 0.0, 0.0, 0.0, 1.0]).reshape(4, 4)
+
+
+def rotation_rows(x: Any, y: Any, z: Any, w: Any) -> tuple[tuple[Any, Any, Any], ...]:
+    """Of a quaternion of any length but zero. Its parts are numbers, or arrays for many."""
+    s = 2.0 / (x * x + y * y + z * z + w * w)
+    return (
+        (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)),
+        (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)),
+        (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)),
     )
 
 

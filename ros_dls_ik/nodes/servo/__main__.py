@@ -1,5 +1,5 @@
 import sys
 
-from . import main
+from .node import main
 
 sys.exit(main())

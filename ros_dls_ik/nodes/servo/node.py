@@ -188,7 +188,8 @@ class ServoNode:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
         guard = functools.partial(keep_guarded, process, self._lifeline)
         chores = self._controller.run, self._memory.run, self._obstacles.output.run, self._worker.run, self._routes.run
-        with process.spinning(guard, *chores, *(client.run for client in self._gripper_clients)):
+        clients = (client.run for client in self._gripper_clients)
+        with process.spinning(guard, *chores, self._obstacles.hulls.run, *clients):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,

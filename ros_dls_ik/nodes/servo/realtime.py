@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -33,6 +34,7 @@ def prepare_thread(priority: int, cpus: Sequence[int], lock_memory: bool, warn: 
                 request()
         except (OSError, AttributeError) as error:
             warn(f"running without {name} ({getattr(error, 'strerror', error)}); {remedy}")
+    importlib.import_module("numpy.ma")  # NumPy would, at the first `median` or `unique`
     if sys.platform == "linux":
         getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # what compiling left behind
         ctypes.CDLL(None).prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(1000))  # ns; timers are otherwise 50 us late
