@@ -185,9 +185,9 @@ class Guard:
 
     def doubt_of_links(self) -> str:
         """Why the last step held the arm for joints that were not reported, or "" if it did not."""
-        table, kinematics = self.table, self._robot.model.kinematics
-        if (pair := table.contacts.doubtful_pair) < 0:
+        if (pair := self.table.contacts.doubtful_pair) < 0:
             return ""
+        table, kinematics = self.table, self._robot.model.kinematics
         sources = {
             each for shape in table.contacts.pairs[pair] for each in kinematics.sources_moving(table.links[shape])
         }

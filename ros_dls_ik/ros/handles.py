@@ -124,16 +124,14 @@ class Inbox:
         taken = self._take(self._type, True)
         return taken and (taken[0], taken[1][self._arrival])
 
-    def take_stamped(self) -> list[tuple[bytes, int, int]]:
-        """As `take`, and each with the time at which it was sent."""
-        return list(self.each_stamped())
-
-    def each_stamped(self) -> Iterator[tuple[bytes, int, int]]:
-        """Likewise, but each is taken only when it is asked for."""
-        for _ in range(self._depth):
-            if not (taken := self._take(self._type, True)):
-                return
-            yield taken[0], taken[1][self._arrival], taken[1]["source_timestamp"]
+    def take_stamped(self, most: int = 0) -> list[tuple[bytes, int, int]]:
+        """As `take`, or only so many, and each with the time at which it was sent."""
+        messages: list[tuple[bytes, int, int]] = []
+        while taken := self._take(self._type, True):
+            messages.append((taken[0], taken[1][self._arrival], taken[1]["source_timestamp"]))
+            if len(messages) == (most or self._depth):
+                break
+        return messages
 
     def take_numbered(self) -> Iterator[tuple[bytes, int, int]]:
         """One by one, each with the time at which it was sent, and its number among its publisher's, or else 0."""

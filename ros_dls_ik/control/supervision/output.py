@@ -56,6 +56,7 @@ class Output:
             core.arm.estimator.setpoint,
             len(core.arm.joints.velocity),
         )
+        self._intent = core.arm.estimator.intent
         self._points = {
             "velocity": [core.arm.joints.velocity],
             "position": [self._setpoint.position],
@@ -108,7 +109,7 @@ class Output:
         arm, gripper = self._arm, self._gripper
         if self.is_muted:
             return
-        if not arm.estimator.intent.is_resting or (gripper and gripper.is_busy):
+        if not self._intent.is_resting or (gripper and gripper.is_busy):
             self.start(now)
         elif (
             arm.estimator.following.runs_on and self._core.output == "velocity" and not arm.latch.imposed & STALE_STATE

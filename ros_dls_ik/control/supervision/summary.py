@@ -32,12 +32,13 @@ class Summary:
         self._flags, self._lowest = [0] * len(self._arm.tips), math.inf
 
     def add_step(self) -> None:
+        sigma_min = self._arm.sigma_min
         if len(self._flags) == 1:
             self._flags[0] |= self._arm.status & ~self._routes.hidden if self._routes else self._arm.status
         else:
             self._flags = [flags | now for flags, now in zip(self._flags, self._flags_now(), strict=True)]
-        if self._arm.sigma_min < self._lowest:
-            self._lowest = self._arm.sigma_min
+        if sigma_min < self._lowest:
+            self._lowest = sigma_min
 
     def take_reports(self) -> list[TipReport]:
         """The last step, with the flags and the lowest sigma_min since the previous call."""

@@ -69,6 +69,7 @@ class Supervisor:
 
     def __init__(self, servo: Servo, output: str, timeouts: Timeouts, around: Surroundings) -> None:
         self._servo, self._core, self._arm, self._around = servo, servo.core, servo.core.arm, around
+        self._following, self._latch = self._arm.estimator.following, self._arm.latch
         self._stalled_after = around.deadlines.stall_timeout  # before the watchdog's stop, which is so never missed
         self._core.end_targets_when_reached()
         self._core.use_output(output, awaits_caller=True)
@@ -87,13 +88,15 @@ class Supervisor:
         self.last_cause = ""  # of a stop; whoever reports it clears it
         self._q = around.states.positions[: len(servo.robot.home)]
         self._imposed, self._is_blind, self._is_deaf = 0, False, False
-        self._ticks, self._heard, self._was_free = 0, -math.inf, False
+        self._ticks, self._was_free = 0, False
+        self._heard, self._was_fresh = -math.inf, False
+        self._core.set_freshness(self._was_fresh)
         self._blocked_since, self._draining_until, self._blind_at = math.inf, -math.inf, -math.inf
 
     @property
     def is_at_rest(self) -> bool:
         """Whether the process may end: all is sent, or the arm runs on where no command can reach it."""
-        is_done = self.output.is_silent or self._arm.estimator.following.runs_on
+        is_done = self.output.is_silent or self._following.runs_on
         return is_done and (self._base is None or self._base.is_at_rest)
 
     @property
@@ -107,7 +110,7 @@ class Supervisor:
         if self._base and not self._base.stands(is_watched):
             return "the base"
         is_sending = self.output.is_under_way(self._around.monotonic())
-        return "the arm" if is_sending or (is_watched and self._arm.estimator.following.is_settling) else ""
+        return "the arm" if is_sending or (is_watched and self._following.is_settling) else ""
 
     @property
     def doubts_controller(self) -> bool:
@@ -124,7 +127,7 @@ class Supervisor:
         """Why a command would not be obeyed now."""
         if self.is_paused or self.is_stopping:
             return "shutting down" if self.is_stopping else "paused"
-        return self.hindrance or (_LET_GO if self._arm.latch.is_refusing else "")
+        return self.hindrance or (_LET_GO if self._latch.is_refusing else "")
 
     def pause(self, paused: bool) -> None:
         self.is_paused = paused
@@ -183,7 +186,9 @@ class Supervisor:
             output.prepare()
 
         is_fresh, self._heard = around.states.oldest != self._heard, around.states.oldest
-        self._core.set_freshness(is_fresh)
+        if is_fresh != self._was_fresh:
+            self._was_fresh = is_fresh
+            self._core.set_freshness(is_fresh)
         if self._base:
             self._base.date_reading(around.clock.now)
         if self.sensors.are_in_use:
@@ -193,7 +198,7 @@ class Supervisor:
             self.sensors.review()
         for each in self.orders.grippers:  # after the step, which has measured their room
             if each.is_busy:
-                if flags or self._arm.status & NOT_FOLLOWING or self._arm.latch.is_refusing:
+                if flags or self._arm.status & NOT_FOLLOWING or self._latch.is_refusing:
                     each.stop()
                 each.review(self.orders.timeouts, self.explain)
         if gripper and is_fresh and self.has_good_reading:
@@ -215,7 +220,7 @@ class Supervisor:
             self.orders.forget()
         if not status & STALE_STATE:
             self.orders.unmeasured = ""
-        if status & BLOCKED and not (status & IDLE or self._arm.latch.outcome or self.orders.any_expires):
+        if status & BLOCKED and not (status & IDLE or self._latch.outcome or self.orders.any_expires):
             self._blocked_since = min(self._blocked_since, now)
             if now - self._blocked_since >= self.orders.timeouts.target_timeout:
                 self._core.give_up(BLOCKED)
@@ -223,7 +228,7 @@ class Supervisor:
         else:
             self._blocked_since = math.inf
         complaint = self._base and self._base.review()
-        if self._arm.estimator.following.runs_on:
+        if self._following.runs_on:
             self.explain("the arm keeps moving after it was told to stop: is the controller active?")
         elif self.hindrance:
             if self._was_free or self._ticks * self._servo.period > _STARTING:
@@ -232,13 +237,13 @@ class Supervisor:
             self.explain(complaint)
         elif status & NOT_FOLLOWING and (stuck := self._core.result.stuck_joints):
             self.explain(f"some joints do not follow: is the encoder or the drive of {', '.join(stuck)} broken?")
-        elif status & NOT_FOLLOWING and self._arm.latch.shown_for:
+        elif status & NOT_FOLLOWING and self._latch.shown_for:
             self.explain("the joints do not follow: is the controller active, and the emergency stop released?")
         elif self.orders.unmeasured:
             self.explain(f"cannot press with {self.orders.unmeasured}, as no wrench is measured: is ~/wrench remapped?")
         elif seen.is_refused:
             self.explain("joint states jumped, are not finite, or lie far outside the limits")
-        elif self._arm.latch.is_refusing and not self._arm.latch.shown_for:
+        elif self._latch.is_refusing and not self._latch.shown_for:
             self.explain(f"after a fault, {_LET_GO}")
         elif status & OVERLOADED and (share := self._core.timing.share) < _MOST_TICKS:
             self.explain(f"slowed down, as only {share:.0%} of the ticks run: lower `rate` or the load")
@@ -292,14 +297,21 @@ class Supervisor:
             flags = BAD_INPUT
         elif self.sensors.hindrance[1]:
             flags, hindrance = self.sensors.hindrance
-        elif self._core.unprotected:
-            flags, hindrance = UNPROTECTED, self._core.unprotected
+        elif hindrance := self._core.unprotected:
+            flags = UNPROTECTED
         flags = (flags if hindrance else 0) | (PAUSED if self.is_paused or self.is_stopping else 0)
         self.hindrance, is_deaf = hindrance, is_blind or has_stalled or self.is_cut_off
         if (flags, is_blind, is_deaf) != (self._imposed, self._is_blind, self._is_deaf):
             self._imposed, self._is_blind, self._is_deaf = flags, is_blind, is_deaf
             self._core.impose(flags, is_blind, is_deaf)
 
+        if controller.state != READY or output.stands_by or output.is_muted:
+            self._suit_output(now, controller)
+        return flags
+
+    def _suit_output(self, now: float, controller: Verdict) -> None:
+        """To a controller that is not ready, or has just become so."""
+        output = self.output
         output.is_muted = controller.state == MISMATCHED
         if output.is_muted and not output.is_silent:
             self.start_from_rest(now, controller.reason)
@@ -308,7 +320,6 @@ class Supervisor:
         if output.stands_by and controller.state == READY and can_stop:
             output.start(now)
         output.stands_by = controller.state == INACTIVE and self._core.output != "trajectory" and can_stop
-        return flags
 
     def _attend(self, errand: Errand) -> None:
         """By the last step's flags. It comes before the new commands, which may replace an errand that has arrived."""

@@ -55,7 +55,8 @@ class CloudInput:
         self.take(process.machine.monotonic())
 
     def take(self, now: float) -> None:
-        reader = self._reader
+        if not (reader := self._reader).is_wanted:
+            return
         for _ in range(min(len(reader.messages), self._most_messages)):
             message = reader.messages.popleft()
             if isinstance(message, Subscribed):
@@ -64,7 +65,7 @@ class CloudInput:
                 self._cameras.hear(message, self._parameters())
             if isinstance(message, Started) and not self._cameras.used:
                 self._awaited_until, self._is_awaited = now + _DISCOVERY, True
-        if now >= self._review_at and reader.is_wanted:
+        if now >= self._review_at:
             self._review_at = now + _REVIEW
             doubt = self._cameras.review()
             self._await_first(now)

@@ -66,13 +66,16 @@ class CommandInput:
 
     def take(self) -> list[Callable[[], None]]:
         """Waiting commands in order of arrival, each as a call that obeys it or raises."""
-        dead_man, now = self._orders.dead_man, self._monotonic()
-        waiting, was_held = self._waiting(self._busy), dead_man.is_held
+        dead_man, now, busy = self._orders.dead_man, self._monotonic(), self._busy
+        messages, was_held = busy[0].take(), dead_man.is_held
+        if not (messages or was_held or now >= self._sweep_at):
+            return []
+        waiting = self._to_obey(busy, messages)
         if waiting or now >= self._sweep_at:
-            self._sweep_at, busy = now + _SWEEP, self._busy
+            self._sweep_at = now + _SWEEP
             for source in self._inputs:
-                if source is not busy and (messages := self._waiting(source)):
-                    waiting += messages
+                if source is not busy and (messages := source[0].take()):
+                    waiting += self._to_obey(source, messages)
                     if source[0] is not self._wrenches:  # which come beside a stream, and must not delay it
                         self._busy = source
             for data, _ in self._holds.take():
@@ -80,16 +83,17 @@ class CommandInput:
             dead_man.check(now)
         if was_held or dead_man.is_held:
             self.drop_repairs()
-            waiting = [command for source in self._operator for command in self._waiting(source)]
+            waiting = [command for source in self._operator for command in self._to_obey(source, source[0].take())]
             if not (was_held and dead_man.is_held):
                 return []  # those are from another hold, or have just lost theirs
         if len(waiting) > 1:
             waiting.sort(key=lambda command: command[0])
         return [functools.partial(obey, data) for _, data, obey in waiting]
 
-    def _waiting(self, source: Source) -> list[tuple[int, bytes, Callable[[bytes], None]]]:
+    def _to_obey(
+        self, source: Source, messages: list[tuple[bytes, int]]
+    ) -> list[tuple[int, bytes, Callable[[bytes], None]]]:
         inbox, obey = source
-        messages = inbox.take()
         if len(messages) > _MOST_POSES and inbox is self._poses:
             messages = _thinned(messages)
         return [(arrival, data, obey) for data, arrival in messages]

@@ -53,6 +53,7 @@ class FeedbackOutput:
         self._diagnostics = node.create_publisher(DiagnosticArray, "~/diagnostics", RELIABLE)
         self._health = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._send_residual, self._send_diagnostics = sender(self._residual), sender(self._diagnostics)
+        self._residual_bytes = self._out.residual.data  # of the kernel's own memory
         self._wanted = (False,) * 6
         self._recount_at = self._report_at = self._path_at = 0.0
 
@@ -70,7 +71,7 @@ class FeedbackOutput:
         if self._servo.core.has_joints:
             header = wire.stamp(stamp) + self._frame
             if residual:
-                self._send_residual(header + out.residual.tobytes())
+                self._send_residual(header + self._residual_bytes)
             if achieved:
                 self._achieved.publish(header + out.achieved.tobytes())
             if sigma_min:

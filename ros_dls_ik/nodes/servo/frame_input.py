@@ -36,9 +36,9 @@ class FrameInput:
         if is_static_due:
             self._static_at = now + _STATIC_LOOK
         for reader in self._readers[: 1 + is_static_due]:
-            for count, has_read in enumerate(reader, start=1):
-                if not has_read or (count >= self._least and self._monotonic() > now + self._spare):
-                    break
+            count = 1
+            while next(reader) and (count < self._least or self._monotonic() <= now + self._spare):
+                count += 1
 
     def _read(self, inbox: Inbox, is_static: bool) -> Iterator[bool]:
         """Yields True after each transform, or message without one, and False while nothing waits."""

@@ -31,7 +31,7 @@ class Lifeline:
         self._states, self._output, node = states, output, process.node
         self._count_base_readers = base.publisher.get_subscription_count if base else None
         self.instance = uuid.uuid4().hex
-        self._heartbeat = node.create_publisher(Bool, "~/heartbeat", NEWEST)
+        self._send_heartbeat = sender(node.create_publisher(Bool, "~/heartbeat", NEWEST))
         self._publisher = node.create_publisher(String, "~/pulse", best_effort(1))
         self._send = sender(self._publisher)
         self._answers = Inbox(node, String, "~/watchdog", best_effort(16))
@@ -58,7 +58,7 @@ class Lifeline:
 
     def beat(self, is_moving: bool) -> None:
         """It pulses too: a start must be known at once, and braking after an exception attends to nothing."""
-        self._heartbeat.publish(wire.boolean(is_moving))
+        self._send_heartbeat(wire.boolean(is_moving))
         now = self._monotonic()
         if is_moving != self._is_moving or now - self._pulsed_at >= 2 * PULSE:
             if is_moving != self._is_moving:

@@ -133,8 +133,10 @@ class ServoNode:
         self._goals = GoalInput(process, self._supervisor)
         self._controller = ControllerInput(process, output, self._on_verdict, self._on_controller)
         self._pacer = Pacer(servo.period, monotonic)
+        self._wait = functools.partial(self._machine.wait, self._states.inbox.wait)
         self._others_at = self._health_at = 0.0
-        self._latencies: list[float] = []  # one for each tick since the last report of health
+        self._ticks = 0  # since the last report of health
+        self._latencies: list[float] = []  # of some of them
         self._preset, self._ready_at, self._has_named_unreported = preset, math.inf, False
         self._given_base = source.base
         self._announcer = node.create_publisher(String, "~/configuration", LATCHED)
@@ -215,9 +217,6 @@ class ServoNode:
             "stopped on request, with the arm at rest" if supervisor.output.is_silent else "stopped on request"
         )
 
-    def _wait(self, seconds: float) -> bool:
-        return self._machine.wait(self._states.inbox.wait, seconds)
-
     def _wait_and_beat(self, seconds: float) -> bool:
         """At a low rate the heartbeat goes on between ticks, or an ordinary one would count as a stall."""
         now = self._machine.monotonic()
@@ -255,14 +254,16 @@ class ServoNode:
 
     def _report(self, now: float) -> None:
         supervisor, states = self._supervisor, self._states
-        self._latencies.append(age_of(states.arrival))
+        self._ticks += 1
+        if is_rest_due := now >= self._others_at:
+            self._latencies.append(age_of(states.arrival))
         status = supervisor.review()
         if states.problem:
             supervisor.explain(states.problem)
             states.problem = ""
         if now - self._health_at >= _HEALTH:
             self._report_health(now, status)
-        if now >= self._others_at:
+        if is_rest_due:
             self._attend_to_the_rest(now)
         self._feedback.publish(now, self._requests.parameters.diagnostics_rate)
 
@@ -296,8 +297,8 @@ class ServoNode:
     def _report_health(self, now: float, status: int) -> None:
         supervisor, clock, states = self._supervisor, self._clock, self._states
         figures = {
-            "rate": len(self._latencies) / (now - self._health_at),
-            "latency": statistics.median(self._latencies[::8]) if states.arrival else math.inf,
+            "rate": self._ticks / (now - self._health_at),
+            "latency": statistics.median(self._latencies) if states.arrival else math.inf,
             "overruns": self._pacer.overruns,
             "state_age": clock.now - states.oldest,
             "command_age": clock.now - supervisor.orders.arrived,
@@ -313,7 +314,7 @@ class ServoNode:
             self._process.warn("rivals", rivalry)
             message = f"{rivalry}; {message}" if message else rivalry
         self._feedback.publish_health(status, message, figures, _WARN if rivals else 0)
-        self._health_at, self._latencies, supervisor.last_cause = now, [], ""
+        self._health_at, self._ticks, self._latencies, supervisor.last_cause = now, 0, [], ""
 
     def _name_unreported(self, now: float) -> None:
         """Once. Their links take more room than they need."""

@@ -92,10 +92,10 @@ class ObstacleInput:
         self._chores.append(itertools.chain(self._scene.marks.inherit(marks, loss), legacy))
 
     def take(self, now: float) -> None:
-        until = self._monotonic() + min(_SHARE * (now - self._now), _LONGEST)
-        self._now = now
-        self._allow(self._allowed_by[1])
-        while next(self._work) and self._monotonic() < until:
+        began, before, self._now = self._monotonic(), self._now, now
+        if self._allowed is not self._allowed_by[0]:
+            self._allow(self._allowed_by[1])
+        while next(self._work) and self._monotonic() < began + min(_SHARE * (now - before), _LONGEST):
             pass
         since = min(self._waiting_since, self._scene.readiness.owed_since)
         is_behind = self._is_behind or now - since > self._behind_after

@@ -42,7 +42,9 @@ class SceneInbox:
         """
         messages = []
         for inbox in self._inboxes:
-            for count, (data, arrival, sent) in enumerate(inbox.each_stamped(), 1):
+            count = 0
+            while count < _DEPTH and (taken := inbox.take_stamped(1)):
+                count, (data, arrival, sent) = count + 1, taken[0]
                 if (sent, len(data)) not in self._heard:
                     self._heard[sent, len(data)] = None
                     messages.append(Message(sent, inbox is not self._inboxes[0], arrival, data))
@@ -51,4 +53,4 @@ class SceneInbox:
                 if count == _DEPTH:
                     self._note_loss(f"more than {_DEPTH} messages waited on {self.topic}, so some were lost")
                 yield
-        return sorted(messages, key=lambda each: each.sent)
+        return messages and sorted(messages, key=lambda each: each.sent)
