@@ -146,4 +146,6 @@ def main() -> None:
             for rate in (1000, 50)
             for start, ramp in (("at speed in 0.2 s", 0.2), ("at speed at once", 1e-9))
         }
+        gentle = (on_wheels(mobile_robot(name), 0.001, {"rate": 50}, **GENTLE_SETTINGS) for _ in twists)
+        held[name]["The node's limits, 50 Hz; at speed in 0.2 s"] = 1e3 * max(map(hold, gentle, twists, [0.2] * 4))
     print_table(held)

@@ -14,6 +14,7 @@ from benchmarks.referee import Referee
 from ros_dls_ik import Box, Robot, Servo, Status, solve_ik
 from ros_dls_ik.apps.plant import Plant
 from ros_dls_ik.control.settings import GENTLE_SETTINGS
+from ros_dls_ik.errors import CommandError
 
 PARKED = ["base_x", "base_y", "base_yaw"]
 SLOPPY = {"slip": 0.05, "rate": 50.0}
@@ -380,3 +381,77 @@ def test_the_base_catches_up_with_a_hand_that_has_run_ahead(speed):
     run.servo.configure(locked_joints=[])
     run.run(8.0)
     assert stretched < 0.04 and run.out.sigma_min > 0.1 and run.out.achieved[0] == pytest.approx(min(speed, 0.3), 0.05)
+
+
+@pytest.mark.parametrize("name", ["Panda, differential", "PR2, differential"])
+@pytest.mark.parametrize("change", [(0, 0, 0, 0, 0, 0.8), (-0.15, -0.25, -0.1)])
+def test_what_the_arm_does_easily_it_does_alone(name, change):
+    run = on_wheels(mobile_robot(name), 0.01)
+    assert drive_to(run, moved(hand(run), change))["time"] < 3.0 and not twists(run).any()
+
+
+@pytest.mark.parametrize("settings", [{}, GENTLE_SETTINGS])
+@pytest.mark.parametrize("name", ["Panda, differential", "PR2, differential"])
+def test_a_hand_that_wanders_is_followed_closely_and_the_base_stays_about(name, settings):
+    run = on_wheels(mobile_robot(name), 0.01, SLOPPY, **settings)
+    start = hand(run)
+
+    def wanted(time):
+        return moved(start, 0.15 * np.sin(np.array([0.9, 0.7, 0.3]) * time) * (1, 1, 0.3))
+
+    stretch = run.run(30.0, lambda time: run.servo.command_pose(wanted(time)), every=2)
+    errors = [pose[:3, 3] - wanted(30.0 - 0.1 * n)[:3, 3] for n, pose in enumerate(run.poses(stretch, 10)[::-1])]
+    assert np.linalg.norm(errors[:-20], axis=1).max() < 0.02 and np.abs(run.positions)[:, :3].max() < 0.6
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("command", ["twist", "pose"])
+def test_the_base_stands_under_a_hand_that_is_sent_too_high(kind, command):
+    run = on_wheels(cart(kind), 0.01)
+    start = hand(run)
+    run.servo.command_twist(np.roll(FORWARD, 2)) if command == "twist" else run.servo.command_pose(
+        moved(start, (0, 0, 2))
+    )
+    run.run(20.0)
+    assert abs(twists(run, run.run(3.0))).max() < 0.005 and Status.BLOCKED in run.out.status
+    assert np.linalg.norm((hand(run) - start)[:2, 3]) < (0.01 if command == "twist" else 0.15)
+
+
+@pytest.mark.parametrize("delay", [0.1, 0.2])
+def test_a_base_that_turns_as_it_slides_along_an_obstacle_keeps_clear(delay):
+    run = on_wheels(Robot.load("mobile", mobile="omni"), 0.01, {"delay": delay})
+    obstacles = {"box": box_at((0.3, 0.3, 0.1), 0.65, 0.01, 0.08)}
+    run.servo.set_obstacles(obstacles)
+    run.servo.command_twist([0.4, -0.2, 0, 0, 0, -1])
+    run.run(7.0)
+    assert 0.012 < least_distance(run, obstacles) < 0.03
+
+
+def test_a_trajectory_that_takes_a_differential_base_sideways_is_refused():
+    run, times = on_wheels(cart(), 0.01), np.linspace(0.0, 8.0, 41)
+    postures = np.tile(run.robot.home, (len(times), 1))
+    postures[:, :2] = np.outer(times, (0.1, 0.01))
+    with pytest.raises(CommandError, match="sideways"):
+        run.servo.command_joint_trajectory(run.servo.time + times, postures)
+    turn = 0.5 * (1.0 - np.cos(times * math.pi / 8.0))
+    postures[:, :3] = np.c_[np.sin(turn), 1.0 - np.cos(turn), turn]
+    run.servo.command_joint_trajectory(run.servo.time + times, postures)
+    run.run(12.0)
+    assert Status.REACHED in run.out.status and np.allclose(run.plant.q, postures[-1], atol=0.005)
+
+
+def test_a_robot_that_was_driven_out_of_reach_does_not_drive_back():
+    run = on_wheels(cart(), 0.01)
+    run.servo.command_pose(hand(run))
+    run.plant.foreign = np.array([-0.1, 0.0, 0.0])
+    run.run(10.0)
+    run.plant.foreign = np.zeros(3)
+    run.run(3.0)
+    assert Status.NOT_FOLLOWING & run.flags and not twists(run).any()
+
+
+def test_a_dead_band_on_one_axis_is_no_fault():
+    run = on_wheels(cart("omni"), 0.01, **GENTLE_SETTINGS)
+    send = run.plant.wheels.command
+    run.plant.wheels.command = lambda twist: send(twist * (abs(twist) > 0.02))
+    assert not drive_to(run, moved(hand(run), (2.0, 0.1, 0, 0, 0, 0.03)))["faults"]

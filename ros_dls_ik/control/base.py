@@ -20,7 +20,7 @@ _LIMITS = ("set_speed", "set_acceleration", "set_jerk")
 
 
 def add_base(arm: Arm, robot: Robot, sizes: dict[str, int]) -> Base:
-    """Its stance's tree is left to fill."""
+    """Its stances' trees are left to fill."""
     base = Base(**sizes)
     wheels = Wheels(
         **sizes | {"joints": COUNT, "rows": COUNT, "inequalities": PROBES * MOST_MEASURED + sizes["bounds"]}

@@ -12,6 +12,7 @@ from ..model.robot import Robot
 
 _RATES, _MOST_STEPS = 1024, 64  # places along a path of few points at which its pace is judged, and in one piece
 _CLOSE_TIME, _CLOSE_WAY = 0.02, 0.02  # s, and rad or m
+_SKID, _SKID_SHARE = 0.005, 0.02  # m, and of its travel, that steering can make good
 _LARGEST = 1e6  # rad, m, or either a second
 
 
@@ -40,6 +41,13 @@ def _thinned(times: Matrix, positions: Matrix) -> np.ndarray:
     return np.flatnonzero(is_kept | (np.r_[gaps, 0.0] >= 1.0))
 
 
+def _check_drivable(positions: Matrix) -> None:
+    steps, headings = np.diff(positions[:, :2], axis=0) @ (1.0, 1.0j), 0.5 * (positions[1:, 2] + positions[:-1, 2])
+    sideways = np.abs((steps * np.exp(-1j * headings)).imag).sum()
+    if sideways > _SKID + _SKID_SHARE * np.abs(steps).sum():
+        raise CommandError(f"a trajectory moves a differential base sideways, by {sideways:.2g} m in all")
+
+
 def joint_points_of(robot: Robot, times: Matrix, positions: Any, velocities: Any) -> JointPoints:
     """The times count from the first."""
     shape, wraps = (len(times), len(robot.joint_names)), robot.model.wraps
@@ -47,6 +55,8 @@ def joint_points_of(robot: Robot, times: Matrix, positions: Any, velocities: Any
     velocities = np.zeros(shape) if velocities is None else _rows(velocities, shape, "velocities")
     if wraps.any():
         positions[:, wraps] = _unwound(times, positions[:, wraps], velocities[:, wraps])
+    if robot.mobile == "differential":
+        _check_drivable(positions)
     count = len(kept := _thinned(times, positions))
     steps = min(max(_RATES // count, 1), _MOST_STEPS)
     points = JointPoints(points=count + 1, joints=shape[1], rates=count * steps + 1)

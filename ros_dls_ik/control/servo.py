@@ -115,7 +115,7 @@ class Servo:
         Bad numbers never raise; they brake the arm and set `BAD_INPUT`.
         """
         try:
-            self._measured[:] = q  # type: ignore[call-overload]
+            self._measured[:] = q  # type: ignore[assignment]
         except (TypeError, ValueError, NotImplementedError):  # it is no array of so many doubles
             try:
                 self.core.measured[:] = self.robot.model.joint_vector(q, "q")

@@ -82,7 +82,9 @@ def new_arm(robot: Robot, period: float) -> Arm:
     arm.problem.posture.is_rest_known = robot.model.given_home is not None
     arm.estimator.screen.speed[:] = np.minimum(robot.limits.velocity, _ANY_SPEED)
     if robot.mobile:
-        fill_tree(add_base(arm, robot, sizes_of(robot)).drive.stance.tree, robot)
+        drive = add_base(arm, robot, sizes_of(robot)).drive
+        for stance in (drive.stance, drive.need.trial):
+            fill_tree(stance.tree, robot)
     return arm
 
 

@@ -85,7 +85,7 @@ def _estimate(arm: Arm) -> None:
     """Take in the time and the joints, and end the command on any fault."""
     estimator, intent, state, posture = arm.estimator, arm.estimator.intent, arm.state, arm.problem.posture
     intent.is_commanded, intent.may_go_on = arm.mode != STOP, latch.may_go_on(arm.latch)
-    fault = mobile.observe(arm.bases[0]) if arm.is_mobile else 0
+    fault = mobile.observe(arm.bases[0], arm.status) if arm.is_mobile else 0
     fault |= take_reading(estimator, arm.joints, arm.tuning)
     if fault:
         latch.trip(arm.latch, fault, True)

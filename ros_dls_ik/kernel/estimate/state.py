@@ -17,7 +17,7 @@ class Intent(Struct):
     may_go_on: bool  # the next command could still belong to the last one's stream
     fault: int  # the flags of one that stands
     is_touching: bool  # a tool's sensor shows that something hinders it
-    give: PerJoint  # the velocity, at most, that a measured wrench may add to each joint
+    give: PerJoint  # the velocity, at most, that a measured wrench or a dead band may add to each joint
 
 
 @struct

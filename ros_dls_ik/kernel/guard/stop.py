@@ -71,6 +71,9 @@ def _place_probe(stop: Stop, index: int, joints: Joints, state: State) -> None:
         here = state.estimate[joint] + state.overrun[joint] - 0.5 * (index == BEHIND) * state.backlog[joint]
         low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
         stop.row[joint] = clamp(here + probe.lead * stop.velocity[joint], min(low, here), max(high, here))
+    if joints.base_count:  # it brakes in its own axes, on an arc
+        sine, cosine = math.sin(0.5 * stop.row[2]), math.cos(0.5 * stop.row[2])
+        stop.row[0], stop.row[1] = cosine * stop.row[0] - sine * stop.row[1], sine * stop.row[0] + cosine * stop.row[1]
     place(probe.tree, stop.row)
 
 

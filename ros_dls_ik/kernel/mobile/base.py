@@ -17,12 +17,12 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Pose, Struct, struct
 from ..solve.problem import Level, Problem
 from ..solve.speed import cap_scale
-from ..status import BAD_INPUT, JOINT_LIMIT, SPEED_LIMIT
-from ..tasks.joints import JointTask
+from ..status import BAD_INPUT, BLOCKED, IDLE, JOINT_LIMIT, NOT_FOLLOWING, SPEED_LIMIT
+from ..tasks.joints import JointTask, is_on_path
 from ..tasks.tip import Context, Tip, mask
 from .drive import Drive, forget_drive, prefer
 from .jog import Jog, aim_base
-from .plane import COUNT, Y, size_of, write_pose
+from .plane import COUNT, YAW, Y, size_of, write_pose
 from .sharing import (
     LACKING,
     WEAK,
@@ -30,6 +30,7 @@ from .sharing import (
     find_makeup,
     leave_to_arm,
     note_limits,
+    pace_for_lines,
     spare_part,
     split_rows,
     take_own_part,
@@ -42,6 +43,8 @@ _HINDERED = 0.2  # of its velocity; with less, the base is held back
 _PATIENCE = 0.3  # s over which it is then no longer counted on
 _SETTLED, _NOISES = 0.3, 3.0  # of the tolerance, and noises on top: an error that is not worth a wheel's turn
 _NOTICED = 0.99  # of its velocity, below which it counts as slowed
+_LAG_SHARE = 1.5  # of its lag, on top of the reaction time; a predicted stop counts 70% of that
+_LEAST_ROOM = 0.03  # rad or m; with less, the joint is soon held, and makes up for nothing
 _BISECTIONS = 8
 
 
@@ -68,12 +71,15 @@ class Base(Struct):
 
 
 @kernel
-def observe(base: Base) -> int:
+def observe(base: Base, last_status: int) -> int:
     """Before the arm's estimate, which is to see a base at zero. Returns the flags of a fault that holds."""
     state, joints, arm = base.context.state, base.context.joints, base.estimator
     fault = take_odometry(base.wheels, triple(state.measured, 0), joints.timing.given, arm.is_blind, arm.intent)
     store(state.measured, 0, ZERO)
     store(joints.velocity, 0, ZERO)
+    is_taken_away = base.wheels.foreign_for > 0.0 and last_status & (BLOCKED | IDLE) == BLOCKED
+    if is_taken_away and largest(base.wheels.qp.freedom) > 0.0:  # or it would drive back, once it is let go
+        fault, base.wheels.has_failed = fault | NOT_FOLLOWING, True
     is_wary = arm.screen.is_wary or not arm.intent.is_resting
     return fault | (BAD_INPUT if base.wheels.has_jumped and is_wary else 0)
 
@@ -93,7 +99,7 @@ def stand_on_base(base: Base) -> None:
     for joint in range(COUNT):  # the stop is from the faster of the two
         sent, made = wheels.joints.velocity[joint], wheels.motion[joint]
         joints.velocity[joint] = sent if abs(sent) > abs(made) else made
-    joints.timing.reaction += wheels.state.lag * is_under_way(wheels)
+    joints.timing.reaction += _LAG_SHARE * wheels.state.lag * is_under_way(wheels)
 
 
 @kernel
@@ -147,12 +153,19 @@ def _make_room(base: Base) -> None:
 
 @kernel
 def _find_load(out: Floats, base: Base, velocity: Triple) -> float:
-    """out = a velocity of the base, and the speed limits that its makeup takes up. Returns the tips' caps' factor."""
+    """out = a velocity of the base, and the speed limits that its makeup takes up. Returns the tips' caps' factor.
+
+    A joint takes up more near a limit, so that the base can stop before it gets there.
+    """
     find_makeup(out, base.sharing, base.problem, base.wheels, velocity, LACKING)
     put(out, 1.0 / _CAP_SHARE, out)
     scale = cap_scale(base.problem, out)
-    for joint in range(len(out)):  # others take over from a joint that is spared
-        out[joint] *= _CAP_SHARE / _MAKEUP_SHARE * min(base.sharing.usual_freedom[joint], 1.0) ** 2
+    joints, q, wheels = base.context.joints, base.context.state.estimate, base.wheels
+    seconds = 0.5 * wheels.joints.max_speed[YAW] / wheels.joints.max_acceleration[YAW] + wheels.state.lag + EASING
+    for joint in range(COUNT, len(out)):
+        room = joints.upper[joint] - q[joint] if out[joint] > 0.0 else q[joint] - joints.lower[joint]
+        out[joint] *= _CAP_SHARE * max(1.0 / _MAKEUP_SHARE, joints.max_speed[joint] * seconds / max(room, _LEAST_ROOM))
+        out[joint] *= min(base.sharing.usual_freedom[joint], 1.0) ** 2  # others take over from one that is spared
     store(out, 0, velocity)
     return scale
 
@@ -173,7 +186,7 @@ def _slowed(base: Base, following: Triple, extra: Triple) -> Triple:
 def _tell_tips(base: Base) -> None:
     under_way = triple(base.wheels.estimator.response.under_way, 0)
     owed = minus(under_way, spare_part(base.sharing, base.problem, base.wheels, under_way))
-    for index in range(len(base.drive.anchors)):
+    for index in range(len(base.drive.aims.poses)):
         for axis in range(6):
             base.tips[index].owed[axis] = inner(triple(base.tips[index].jacobian[axis], 0), owed)
         mask(base.tips[index].owed, base.tips[index])
@@ -191,13 +204,14 @@ def drive_for_tips(base: Base, may_help: bool) -> int:
     else:
         forget_drive(drive)
     split_rows(sharing, problem, level, wheels, drive.carried)
-    needed = take_own_part(sharing, problem, level, wheels, state.lag, drive.carried)
-    store(drive.needed, 0, needed)
-    following = plus(needed, spare_part(sharing, problem, wheels, triple(drive.following, 0)))
-    extra = spare_part(sharing, problem, wheels, minus(liked, triple(drive.following, 0)))
+    needed = take_own_part(sharing, problem, level, wheels, state.lag, drive.carried, drive.trust)
+    drive.needed, drive.needed_turn = size_of(needed), sharing.turn
+    pace, keeping_up = pace_for_lines(problem, level), triple(drive.following, 0)
+    following = plus(needed, spare_part(sharing, problem, wheels, scaled(pace, keeping_up)))
+    extra = spare_part(sharing, problem, wheels, scaled(pace, minus(liked, keeping_up)))
     least = (_SETTLED * problem.tuning.position_tolerance + _NOISES * wheels.state.noise) / EASING
     whole = size_of(plus(following, extra))
-    velocity = _slowed(base, following, extra) if drive.asked > 0.0 and whole > least else ZERO
+    velocity = _slowed(base, following, extra) if drive.aims.asked > 0.0 and whole > least else ZERO
     flags = _within_rows(base, velocity) | (SPEED_LIMIT if 0.0 < size_of(velocity) < _NOTICED * whole else 0)
     speed = size_of(triple(wheels.wanted, 0))
     is_hindered = speed < _HINDERED * size_of(velocity)
@@ -243,7 +257,7 @@ def drive_for_joints(base: Base, task: JointTask) -> int:
     """As `drive_for_tips`. A jog is slowed as a whole, and keeps its direction."""
     wheels, joints, problem = base.wheels, base.context.joints, base.problem
     forget_drive(base.drive)
-    base.drive.has_anchors = False
+    base.drive.need.has_anchors = False
     scale = min(speed_scale(joints, base.rest, task.velocity), cap_scale(problem, task.velocity))
     put(task.velocity, scale, task.velocity)
     for way in range(COUNT):
@@ -251,6 +265,7 @@ def drive_for_joints(base: Base, task: JointTask) -> int:
         wheels.qp.factor[way, way] = 1.0
     flags = _within_rows(base, triple(task.velocity, 0))
     base.is_advancing = size_of(triple(wheels.wanted, 0)) > _HINDERED * size_of(triple(task.velocity, 0)) > 0.0
+    base.is_advancing &= not is_on_path(task)  # a path has a clock to go by
     store(task.velocity, 0, ZERO)
     fill(base.makeup, 0.0)
     store(base.makeup, 0, triple(wheels.motion, 0))

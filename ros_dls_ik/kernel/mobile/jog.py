@@ -75,7 +75,8 @@ def aim_base(jog: Jog, wheels: Wheels, task: JointTask) -> bool:
         velocity = error[X] / EASING, error[Y] / EASING, error[YAW] / EASING
         feed = turned(-place[YAW], triple(follower.feed, 0))
     elif jog.has_goal:
-        velocity = steer_to(jog.steering, wheels, offset(place, triple(jog.command, 0)), BESIDE, True)
+        near = math.inf if task.has_path else BESIDE  # after a path, it takes no way of its own
+        velocity = steer_to(jog.steering, wheels, offset(place, triple(jog.command, 0)), near, True)
     store(task.velocity, 0, velocity)
     store(follower.feed, 0, feed)
     return is_possible

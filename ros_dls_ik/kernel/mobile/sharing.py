@@ -13,7 +13,7 @@ from typing import Annotated
 from ..estimate.response import CAUTION
 from ..guard.braking import BRAKING_SHARE, approach_speed
 from ..joints import Joints
-from ..maths.linear import add, cholesky, cholesky_solve, clamp, dot, fill, norm, put
+from ..maths.linear import add, cholesky, cholesky_solve, clamp, copy, dot, fill, norm, put
 from ..maths.spatial import Triple, inner, minus, plus, scaled, size_by, store, triple
 from ..maths.svd import Svd, decompose
 from ..runtime.compiler import kernel
@@ -27,7 +27,9 @@ from .wheels import Wheels
 
 LACKING, WEAK = 0.1, 0.5  # of the damping threshold, below which the arm lacks a direction, and makes up for less
 _RIDE = 0.85  # of the caps, up to which a tip may ride on the base
-_LEVERAGE = 2.0  # times what the tips are asked, that the base may move for them
+_LEAST_LEVERAGE = 0.2  # m that a tip gains for each m of the base; from twice that, the base does its part in full
+_MOST = 2.0  # times what the tips are asked, that the base may move for them
+_OFF_LINE = 0.015  # m, at which the base only helps a tip back onto its line
 _SLIGHT = 1e-6
 _HOLDING, _FREEING = 0.05, 1.0  # s in which a joint at its limit ceases to count, and in which it counts again
 _COST, _TURN_COST = 0.0003, 0.007  # m^2 for each m or rad squared
@@ -42,9 +44,11 @@ class Sharing(Struct):
     columns: Annotated[Floats, COUNT, "rows"]  # B
     lacked: Annotated[Floats, COUNT, "rows"]  # N B, for the ways in which the base may move
     feed: PerRow  # less what only the base can do
+    turn: float  # rad/s by which the base would do the feed that the arm lacks, however little that gains
     line: PerRow  # N times the twists, of unit length
     across: float  # the weight that N has across that
     row: PerRow  # scratch
+    weighted: PerRow
     part: Annotated[Floats, COUNT]
 
 
@@ -64,6 +68,10 @@ def _keep_lacked(out: Floats, sharing: Sharing, problem: Problem) -> None:
     svd = sharing.svd
     for k in range(svd.size):
         add(out, -svd.sigma[k] * _gain(problem, svd.sigma[k], LACKING) * dot(svd.left[k], out), svd.left[k])
+
+
+@kernel
+def _weigh(out: Floats, sharing: Sharing) -> None:
     along = dot(sharing.line, out)
     put(out, sharing.across, out)
     add(out, (1.0 - sharing.across) * along, sharing.line)
@@ -113,6 +121,7 @@ def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels,
     for way in range(COUNT):
         put(sharing.lacked[way], qp.freedom[way] * (wheels.foreign_for == 0.0), sharing.columns[way])
         _keep_lacked(sharing.lacked[way], sharing, problem)
+        _weigh(sharing.lacked[way], sharing)
         for other in range(way + 1):
             qp.factor[way, other] = dot(sharing.lacked[way], sharing.lacked[other])
         qp.factor[way, way] += _TURN_COST if way == YAW else _COST
@@ -122,22 +131,31 @@ def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels,
 @kernel
 def _only_by_base(sharing: Sharing, wheels: Wheels) -> Triple:
     """The motion of the base that does what the arm lacks of `row`, which N has been applied to."""
+    copy(sharing.weighted, sharing.row)
+    _weigh(sharing.weighted, sharing)
     for way in range(COUNT):
-        sharing.part[way] = dot(sharing.lacked[way], sharing.row)
+        sharing.part[way] = dot(sharing.lacked[way], sharing.weighted)
     cholesky_solve(wheels.qp.factor, COUNT, sharing.part)
     return triple(sharing.part, 0)
 
 
 @kernel
 def _of_tasks(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, is_feed: bool) -> Triple:
+    """An arm that has run out gets no help where the base has little leverage, as upward: it would only rock."""
     fill(sharing.row, 0.0)
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         sharing.row[row] = task.metric[axis] * (task.feed[axis] if is_feed else task.error[axis])
-    most = _LEVERAGE * norm(sharing.row)
+    most = _MOST * norm(sharing.row)
     _keep_lacked(sharing.row, sharing, problem)
     motion = _only_by_base(sharing, wheels)
-    return scaled(min(most / (size_of(motion) + 1e-300), 1.0), motion)
+    gained, sharing.turn = 0.0, motion[YAW] if is_feed else sharing.turn
+    for way in range(COUNT):
+        gained += motion[way] * dot(sharing.columns[way], sharing.row)
+    leverage = gained / (size_of(motion) * norm(sharing.row) + 1e-300)
+    is_by_build = sharing.svd.sigma[max(level.rank, 1) - 1] > WEAK * problem.rule.threshold
+    share = 1.0 if is_by_build else clamp(leverage / _LEAST_LEVERAGE - 1.0, 0.0, 1.0)
+    return scaled(min(share, most / (size_of(motion) + 1e-300)), motion)
 
 
 @kernel
@@ -182,10 +200,21 @@ def _note_ride(sharing: Sharing, problem: Problem, level: Level, by_base: Triple
 
 
 @kernel
+def pace_for_lines(problem: Problem, level: Level) -> float:
+    """A factor up to 1 on the base's motion, so that it drags no tip off its line."""
+    stray = 0.0
+    for row in range(level.size):
+        task = problem.tasks[level.row_task[row]]
+        stray = max(stray, size_by(task.metric, task.error) if _has_line(task) else 0.0)
+    return max(1.0 - (stray / _OFF_LINE) ** 2, 0.0)
+
+
+@kernel
 def take_own_part(
-    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, lag: float, carried: float
+    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, lag: float, carried: float, trust: float
 ) -> Triple:
-    """The base's velocity for what the arm lacks, which answers after its `lag`. The tasks keep the rest.
+    """The base's velocity for what the arm lacks, which answers after its `lag`. The tasks keep the rest,
+    and all of their error as `trust` in the base is lost.
 
     A twist keeps all its feed, so that the arm waits for the base and the tip stays on its line.
     """
@@ -202,10 +231,10 @@ def take_own_part(
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
         if not _has_line(task):
-            task.error[axis] -= inner(lever, error)
+            task.error[axis] -= trust * inner(lever, error)
             task.feed[axis] -= inner(lever, feed)
         rate = min(rate, task.closing_rate)
-    return plus(feed, scaled(rate, left))
+    return plus(scaled(pace_for_lines(problem, level), feed), scaled(rate, left))
 
 
 @kernel

@@ -16,6 +16,7 @@ from ..maths.tree import Tree, place, point_jacobian
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Pose, Spatial, Struct, struct
 from ..tasks.tip import Tip
+from .aims import leads_the_base
 from .plane import COUNT, YAW
 
 _WHOLE_RANGE = 0.12  # m of error that a joint's whole range costs as much as
@@ -27,12 +28,12 @@ _DAMPING, _ERROR_DAMPING = 1e-4, 0.1  # m^2 on a step of the arm, and for each m
 _LONGEST_STEP, _SETTLED = 0.5, 0.01  # rad or m
 _BOLDER, _TIMID = 1.1, 0.02
 _MOST_STEPS, _HEADINGS = 20, 4
+_TRIAL_COST, _REACHED = 1e-5, 2e-4  # m^2: on a joint in a trial of the arm alone, and the most that it may end with
 _GOOD, _LEAP = 0.005, 0.1  # m^2: a cost that needs no second attempt, and a rise in it that needs a new search
 
 
 @struct
 class Stance(Struct):
-    aims: Annotated[Floats, "tips", 4, 4]
     q: PerJoint
     least: float = math.inf  # its cost, in m^2; infinite if there is no stance as yet
     stride: float  # the share of a step that is taken; it halves when they swing to and fro
@@ -48,11 +49,6 @@ class Stance(Struct):
     pose: Pose
     error: Spatial
     jacobian: Annotated[Floats, 6, "joints"]
-
-
-@kernel
-def leads_the_base(tip: Tip) -> bool:
-    return tip.is_commanded and tip.grip.node == 0
 
 
 @kernel
@@ -99,15 +95,15 @@ def _add_tip(stance: Stance, tip: Tip, aim: Floats) -> float:
 
 
 @kernel
-def _take_step(stance: Stance, tips: list[Tip], joints: Joints) -> tuple[float, float]:
+def _take_step(stance: Stance, aims: Floats, tips: list[Tip], joints: Joints) -> tuple[float, float]:
     """Returns its size, and the cost that it began with."""
     q, step, square = stance.q, stance.step, 0.0
     place(stance.tree, q)
     fill(step, 0.0)
     for joint in range(len(q)):
         fill(stance.normal[joint], 0.0)
-    for index in range(len(stance.aims)):
-        square += _add_tip(stance, tips[index], stance.aims[index]) if leads_the_base(tips[index]) else 0.0
+    for index in range(len(aims)):
+        square += _add_tip(stance, tips[index], aims[index]) if leads_the_base(tips[index]) else 0.0
     damping = _DAMPING + _ERROR_DAMPING * square
     for joint in range(len(q)):
         cost, way = stance.cost[joint], offset_to(joints, joint, stance.wish[joint], q[joint])
@@ -129,19 +125,19 @@ def _take_step(stance: Stance, tips: list[Tip], joints: Joints) -> tuple[float, 
 
 
 @kernel
-def _settle(stance: Stance, tips: list[Tip], joints: Joints) -> float:
+def _settle(stance: Stance, aims: Floats, tips: list[Tip], joints: Joints) -> float:
     """Returns the cost."""
     cost, stance.stride = 0.0, 1.0
     fill(stance.last_step, 0.0)
     for _ in range(_MOST_STEPS):
-        size, cost = _take_step(stance, tips, joints)
+        size, cost = _take_step(stance, aims, tips, joints)
         if size < _SETTLED:
             break
     return cost
 
 
 @kernel
-def _search(stance: Stance, tips: list[Tip], joints: Joints, present: Floats) -> None:
+def _search(stance: Stance, aims: Floats, tips: list[Tip], joints: Joints, present: Floats) -> None:
     """From the wish. If that ends badly, from the arm's own posture, and from mid-range with the base turned."""
     stance.least = math.inf
     for attempt in range(2 + _HEADINGS):
@@ -150,7 +146,7 @@ def _search(stance: Stance, tips: list[Tip], joints: Joints, present: Floats) ->
             is_own = attempt == 1 or stance.cost[joint] == _FIXED_COST
             stance.q[joint] = present[joint] if is_own else _within(joints, joint, stance.wish[joint], 0.5)
         stance.q[YAW] += max(attempt - 2, 0) * math.tau / _HEADINGS
-        cost = _settle(stance, tips, joints)
+        cost = _settle(stance, aims, tips, joints)
         if cost < stance.least - _GOOD or attempt == 0:
             stance.least = cost
             copy(stance.best, stance.q)
@@ -160,10 +156,21 @@ def _search(stance: Stance, tips: list[Tip], joints: Joints, present: Floats) ->
 
 
 @kernel
-def find_stance(stance: Stance, tips: list[Tip], joints: Joints, present: Floats) -> None:
+def find_stance(stance: Stance, aims: Floats, tips: list[Tip], joints: Joints, present: Floats) -> None:
     """For the `aims` and the wishes. It goes on from the last, unless the aims have leapt."""
-    cost = _take_step(stance, tips, joints)[1] if stance.least < math.inf else math.inf
+    cost = _take_step(stance, aims, tips, joints)[1] if stance.least < math.inf else math.inf
     if cost < stance.least + _LEAP:
         stance.least = cost
     else:
-        _search(stance, tips, joints, present)
+        _search(stance, aims, tips, joints, present)
+
+
+@kernel
+def is_within_reach(stance: Stance, aims: Floats, tips: list[Tip], joints: Joints, q: Floats, base: Triple) -> bool:
+    """Whether the arm alone gets there from q, and is not cramped. The stance is scratch."""
+    copy(stance.wish, q)
+    store(stance.wish, 0, base)
+    for joint in range(len(q)):
+        stance.cost[joint] = _TRIAL_COST if joints.in_use[joint] > 0.0 and _span(joints, joint) > 0.0 else _FIXED_COST
+    copy(stance.q, stance.wish)
+    return _settle(stance, aims, tips, joints) < _REACHED

@@ -7,7 +7,7 @@ from ..joints import Joints, within_half_a_turn
 from ..maths.spatial import Triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Struct, struct
-from .plane import YAW, X, Y
+from .plane import YAW, X, Y, size_of
 from .wheels import Wheels
 
 EASING = 0.4  # s in which the last of a way shrinks to a third; a base 0.15 s later than is known does not overshoot
@@ -15,6 +15,8 @@ _RELUCTANCE, _HABIT = 0.5, 0.3  # rad of turning that backing up must save, and 
 _ALIGNED = 0.6  # rad off its way, from which the base only turns
 _LOOK_AHEAD = 0.3  # m
 _SIDEWAYS = 0.64  # the cosine between the base and a hand's way, below which the hand goes sideways
+_SHORT_ARM = 0.2  # m ahead of the axle, below which turning hardly moves a tip sideways
+_IN_EARNEST = 0.1  # m from its place, below which it turns less
 _NEEDED = 0.1  # of the hand's speed; a slower turn does not tell the way
 
 
@@ -60,23 +62,29 @@ def steer_to(steering: Steering, wheels: Wheels, way: Triple, near: float, has_h
 
 
 @kernel
-def choose_gear(steering: Steering, feed: Triple, needed_turn: float) -> None:
-    """Forward or reverse, to follow tips. If the arm needs the base to turn, that decides."""
+def choose_gear(steering: Steering, feed: Triple, needed_turn: float) -> bool:
+    """Forward or reverse, to follow tips. If the arm needs the base to turn, that decides, and is returned."""
     speed = math.hypot(feed[X], feed[Y])
-    if abs(needed_turn) * _LOOK_AHEAD > _NEEDED * speed and abs(feed[Y]) > _NEEDED * speed:
+    is_needed = abs(needed_turn) * _LOOK_AHEAD > _NEEDED * speed and abs(feed[Y]) > _NEEDED * speed
+    if is_needed:
         steering.is_backing = needed_turn * feed[Y] < 0.0
     elif abs(feed[X]) > _SIDEWAYS * speed:
         steering.is_backing = feed[X] < 0.0
+    return is_needed
 
 
 @kernel
-def steer_along(steering: Steering, wheels: Wheels, way: Triple, feed: Triple) -> Triple:
-    """Likewise, on top of the speed of a place that is to move at the `feed`. A differential base heads that way."""
+def steer_along(steering: Steering, wheels: Wheels, way: Triple, feed: Triple, tips: Triple, resolve: float) -> Triple:
+    """Likewise, on top of the speed of `tips` that are to move at the `feed`.
+
+    A differential base swings its arm after them. With all its `resolve` it takes their heading instead.
+    """
     joints = wheels.joints
     if not wheels.is_differential:
         return _glide(joints, way)
     sign, reach = -1.0 if steering.is_backing else 1.0, _LOOK_AHEAD / math.hypot(feed[X], feed[Y])
     ahead = sign * reach * feed[X]
     aside = sign * (reach * feed[Y] + way[Y] * max(ahead, 0.0) / _LOOK_AHEAD)  # first the heading, and then the lane
-    turn = math.atan2(aside, ahead)
-    return speed_toward(joints, X, way[X]), 0.0, speed_toward(joints, YAW, turn)
+    swing = (1.0 - resolve) * way[Y] * tips[X] / (tips[X] ** 2 + _SHORT_ARM**2)
+    turn = swing + resolve * math.atan2(aside, ahead) * min(size_of(way) / _IN_EARNEST, 1.0)
+    return speed_toward(joints, X, way[X] + swing * tips[Y]), 0.0, speed_toward(joints, YAW, turn)

@@ -28,7 +28,8 @@ _JITTER = 0.005  # m/s that noisy ones may leave in that speed
 _OVERDUE = 1.25  # of the usual time between two readings, after which the same one again means that it stands
 _SLOWEST = 0.2  # s between two, and the longest that one is carried on for
 _JUMP, _NOISES = 0.005, 8.0  # m, and noises on top, by which a reading may be off
-_JOLT, _SWERVE = 0.1, 2.0  # m/s and m/s^2 by which the base may have changed its motion meanwhile
+_JOLT, _SWERVE = 0.1, 1.5  # m/s and m/s^2 by which the base may have changed its motion meanwhile
+_DEAD_BAND = 0.03  # m/s or rad/s that it may ignore on one axis, while it moves on another
 _STALL = 0.15  # s by which a stall may have misdated a reading
 _LAGS, _SETTLING = 3.0, 0.2  # lags, and s on top, after which the base's motion is no longer of our making
 _RELEASED = 0.5  # s for which it must stand, once someone else has driven it
@@ -80,13 +81,13 @@ def _hear(wheels: Wheels, reading: Triple) -> None:
             wheels.interval = max(wheels.unchanged_for, 0.5 * wheels.interval)
         wheels.unchanged_for = 0.0
     surprise, unseen = minus(way, scaled(span, motion)), max(span, wheels.interval)
-    allowed = _JUMP + _NOISES * wheels.state.noise + unseen * (size_of(motion) + _JOLT + _SWERVE * unseen)
-    mistimed = clamp(inner(surprise, motion) / (inner(motion, motion) + 1e-300), -_STALL, _STALL)
-    wheels.has_jumped = size_of(minus(surprise, scaled(mistimed, motion))) > allowed
-    if size_of(surprise) <= allowed:
-        motion = plus(motion, scaled((1.0 - math.exp(-_bandwidth(wheels) * span)) / span, surprise))
-        store(wheels.motion, 0, motion if length(motion) > 1e-9 else ZERO)
+    plausible = _NOISES * wheels.state.noise + unseen * (_JOLT + _SWERVE * unseen)
+    mistimed = clamp(inner(surprise, motion) / (inner(motion, motion) + 1e-300), -_STALL - span, _STALL)
+    wheels.has_jumped = size_of(minus(surprise, scaled(mistimed, motion))) > _JUMP + plausible
     if not wheels.has_jumped:
+        share = (1.0 - math.exp(-_bandwidth(wheels) * span)) * min(plausible / (size_of(surprise) + 1e-300), 1.0)
+        motion = plus(motion, scaled(share / span, surprise))
+        store(wheels.motion, 0, motion if length(motion) > 1e-9 else ZERO)
         store(wheels.odometer, 0, plus(triple(wheels.odometer, 0), way))
 
 
@@ -136,6 +137,9 @@ def take_odometry(wheels: Wheels, reading: Triple, seconds: float, is_blind: boo
     intent.is_commanded = largest(wheels.wanted) > 0.0
     intent.is_resting = not intent.is_commanded and largest(joints.velocity) == 0.0
     intent.may_go_on, intent.fault = of_arm.may_go_on and not intent.is_resting, of_arm.fault
+    is_brisk = size_of(triple(joints.velocity, 0)) > 2.0 * _DEAD_BAND
+    for joint in range(len(intent.give)):
+        intent.give[joint] = clamp(-joints.velocity[joint], -_DEAD_BAND, _DEAD_BAND) * is_brisk
     fault = take_reading(estimator, joints, wheels.tuning)
     wheels.has_failed = fault != 0
     allow_for(joints.timing, wheels.state.lag)
