@@ -17,7 +17,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.graph import executable
 from benchmarks.loop import moved
-from ros_dls_ik import Status
+from ros_dls_ik import Robot, Status
+from ros_dls_ik.model.unreported import may_need_hulls
 from ros_dls_ik.ros.handles import LATCHED
 
 # What the modules do when imported. The last two are what a binary for another NumPy does.
@@ -66,7 +67,7 @@ def test_the_doctor_passes_here_and_fails_without_the_middleware(processes):
 @pytest.mark.both
 @pytest.mark.live
 def test_the_tick_imports_nothing(ros):
-    """The rough path is smoothed, and the cylinder on a finger that is not reported needs a hull."""
+    """The rough path is smoothed, and the cylinder on a finger that is not reported is swept along its travel."""
     rig = Rig(ros, program=str(Path(__file__).with_name("importing_servo.py")), **UNTIL_STOPPED)
     known, start = ros.listen(MarkerArray, "dls_servo/known_obstacles", LATCHED), rig.pose
     rig.get_moving()
@@ -77,11 +78,16 @@ def test_the_tick_imports_nothing(ros):
         last = rig.reports[-1].command
         rig.send(message, topic)
         rig.until(lambda last=last: rig.reports[-1].command > last and rig.reports[-1].status_now & Status.REACHED)
-    assert "scipy/spatial" not in Path(f"/proc/{rig.servo.pid}/maps").read_text()
 
     held = box_marker(0, 0.0, kind=Marker.CYLINDER, frame="panda_leftfinger")
     held.frame_locked = True
     rig.send(MarkerArray(markers=[held]), "obstacles")
     rig.until(lambda: known and any(marker.type == Marker.CYLINDER for marker in known[-1].markers))
-    assert "scipy/spatial" in Path(f"/proc/{rig.servo.pid}/maps").read_text()
+    assert "scipy/spatial" not in Path(f"/proc/{rig.servo.pid}/maps").read_text()
     assert "the tick imports" not in rig.servo.log
+
+
+@pytest.mark.parametrize(("kind", "is_needed"), [("prismatic", False), ("revolute", True)])
+def test_hulls_are_imported_ahead_for_a_finger_that_turns(kind, is_needed):
+    text = Robot.load("panda").model.description.text.replace('type="prismatic"', f'type="{kind}"')
+    assert may_need_hulls(Robot.load(text, "panda_hand_tcp")) == is_needed

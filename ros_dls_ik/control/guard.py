@@ -3,7 +3,7 @@
 import heapq
 import logging
 import math
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 
 import numpy as np
 
@@ -146,11 +146,6 @@ class Guard:
             self._lay_out()
         self._fill_slots(slots)
         self._sum_up()
-
-    def would_sweep(self, obstacles: Iterable[Solid | Carried]) -> bool:
-        """Whether any is carried behind a joint that is not reported."""
-        moving = self._robot.model.kinematics.sources_moving
-        return any(isinstance(each, Carried) and moving(each.link) & self._unreported for each in obstacles)
 
     def doubt_scene(self, why: str, source: str = "") -> None:
         """Hold the arm, as this source's obstacles are not all that is there; "" once they are."""

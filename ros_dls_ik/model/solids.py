@@ -14,8 +14,8 @@ from .shapes import Index, Shape
 # Share of a mesh's size by which its points are shaken. Coal walks a hull's edges, and takes at most 255 at a
 # corner; unshaken, a flat round face becomes one fan of triangles, and a flat mesh has no hull at all.
 _SHAKE = 1e-7
-_FEW = 16  # points, among which every two may count as an edge
 _SIDES = 48  # of the prism that stands for a cylinder; it is 0.2% wider
+_FEW = 4 * _SIDES  # points, among which every two may count as an edge: enough for a cylinder at two places
 
 
 class Form(NamedTuple):

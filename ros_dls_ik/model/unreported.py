@@ -55,6 +55,13 @@ def range_of(robot: Robot, source: int) -> tuple[float, float]:
     return (-widest, widest) if joint.type == "continuous" or not 0.0 <= high - low < 1e3 else (low, high)
 
 
+def may_need_hulls(robot: Robot) -> bool:
+    """Whether `in_node` may call on SciPy for a carried object. On a finger that slides, that has too few points."""
+    nodes, count = robot.model.kinematics.nodes[1:], len(robot.joint_names)
+    parents = {node.parent for node in nodes}
+    return any(node.source >= count and (not node.slides or at in parents) for at, node in enumerate(nodes, 1))
+
+
 def in_node(robot: Robot, solid: Solid, link: str, unreported: Set[int]) -> InNode:
     """A link's solid, on the last node whose place is known. It holds all the places where it may be."""
     nodes, (node, link_in_node) = robot.model.kinematics.nodes, robot.model.kinematics.attachments[link]

@@ -38,7 +38,7 @@ from .obstacle_input import ObstacleInput
 from .own_watchdog import keep_guarded
 from .pacing import Pacer
 from .parameters import ServoParameters
-from .realtime import collect_garbage, prepare_thread
+from .realtime import collect_garbage, import_ahead, prepare_thread
 from .requests import Requests
 from .rivals import Rivals
 from .route_topics import RouteTopics
@@ -61,6 +61,7 @@ class ServoNode:
         read_given(node, Settings)  # to refuse a bad one before waiting for a description
         robot, preset = load_robot(process, source), source.robot if source.robot in PRESETS else ""
         shapes = collision_model(robot)  # reading meshes later would stall the tick
+        import_ahead(robot)
         defaults = GENTLE_SETTINGS | {"self_collision": shapes.has_shapes} | robot_defaults(robot)
         self._servo = servo = Servo(robot, 1.0 / parameters.rate, **vars(read_given(node, Settings, defaults)))
         declare(node, source)
@@ -190,8 +191,7 @@ class ServoNode:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
         guard = functools.partial(keep_guarded, process, self._lifeline)
         chores = self._controller.run, self._memory.run, self._obstacles.output.run, self._worker.run, self._routes.run
-        clients = (client.run for client in self._gripper_clients)
-        with process.spinning(guard, *chores, self._obstacles.hulls.run, *clients):
+        with process.spinning(guard, *chores, *(client.run for client in self._gripper_clients)):
             prepare_thread(
                 parameters.realtime_priority,
                 parameters.cpu_affinity,

@@ -24,7 +24,6 @@ from ...ros.marker_reader import Markers
 from ...ros.obstacle_parameters import read_obstacles
 from ...ros.planning_scene_reader import read_planning_scene
 from ...ros.process import Process
-from .hulls import Hulls
 from .obstacle_output import ObstacleOutput
 from .scene_inbox import Message, SceneInbox
 
@@ -35,7 +34,6 @@ _FOLLOW = 0.015  # s between looks at the frames that obstacles follow or wait f
 _SHARE, _LONGEST = 0.5, 0.01  # of the time since the last tick that reading may take, and at most in s
 _LATCHED_WITHIN = 2.0  # s; the publisher may have nothing to say
 _BEHIND = "obstacles come faster than they can be read. Send fewer, or less often"
-_PREPARING = "preparing for an object on a link whose joint is not reported"
 
 
 class ObstacleInput:
@@ -56,7 +54,6 @@ class ObstacleInput:
         self._scene = scene = Scene(fixed, servo, orders, submit)
         self._guard.place(scene.obstacles.solids)
         self.output = ObstacleOutput(process, self._frames.base, self._frames.prefix, scene.obstacles.shapes)
-        self.hulls = Hulls(process.machine)
         self._chores: deque[Iterator[None]] = deque()
         self._namesakes, self._settings, self._doubt = self._frames.namesakes, servo.settings, ""
         self._now = self._looked_at = self._follow_at = self._monotonic()
@@ -148,10 +145,6 @@ class ObstacleInput:
             yield from self._read_scenes(scenes)
             yield from scene.place(self._waiting_since)
             yield
-            if not self.hulls.are_loaded and self._guard.would_sweep(scene.obstacles.solids.values()):
-                self._doubt, self.hulls.are_wanted = _PREPARING, True
-                while not self.hulls.are_loaded:
-                    yield
             self._guard.place(scene.obstacles.solids)
             self._allow(scene.moveit.allowed)
             self._doubt, self.output.shapes = scene.obstacles.refusal, scene.obstacles.shapes

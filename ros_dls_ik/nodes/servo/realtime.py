@@ -7,6 +7,9 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
+from ...model.robot import Robot
+from ...model.unreported import may_need_hulls
+
 _MCL_CURRENT, _MCL_FUTURE, _PR_SET_TIMERSLACK = 1, 2, 29
 _NICER = 5  # much more, and a busy machine could keep the thread waiting while it holds Python's lock
 
@@ -14,6 +17,13 @@ _NICER = 5  # much more, and a busy machine could keep the thread waiting while 
 def _lock_memory() -> None:
     if ctypes.CDLL(None, use_errno=True).mlockall(_MCL_CURRENT | _MCL_FUTURE):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def import_ahead(robot: Robot) -> None:
+    """What a tick would otherwise import at its first use."""
+    importlib.import_module("numpy.ma")  # for NumPy's `median` and `unique`
+    if may_need_hulls(robot):
+        importlib.import_module("scipy.spatial")
 
 
 def prepare_thread(priority: int, cpus: Sequence[int], lock_memory: bool, warn: Callable[[str], None]) -> None:
@@ -34,7 +44,6 @@ def prepare_thread(priority: int, cpus: Sequence[int], lock_memory: bool, warn: 
                 request()
         except (OSError, AttributeError) as error:
             warn(f"running without {name} ({getattr(error, 'strerror', error)}); {remedy}")
-    importlib.import_module("numpy.ma")  # NumPy would, at the first `median` or `unique`
     if sys.platform == "linux":
         getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # what compiling left behind
         ctypes.CDLL(None).prctl(_PR_SET_TIMERSLACK, ctypes.c_ulong(1000))  # ns; timers are otherwise 50 us late
