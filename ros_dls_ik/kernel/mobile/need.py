@@ -76,6 +76,6 @@ def decide(
     need.is_driving |= may_help and is_held_up and size_of(way) > _STRAINED
     soon = _FORESIGHT * length(triple(aims.course, 0))
     if not (need.is_driving or is_there) and size_of(way) + soon > _NEEDED and _has_gone_far(need, aims, tips, soon):
-        is_roaming = size_of(way) > _ROAMING and not aims.is_final
+        is_roaming = size_of(way) + soon > _ROAMING and not aims.is_final
         need.is_driving = is_roaming or _runs_out(need, aims, tips, context, triple(wheels.final, 0), way)
     aims.is_far &= need.is_driving or not (was_driving or is_there)
