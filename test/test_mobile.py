@@ -114,6 +114,21 @@ def test_the_base_follows_a_twist_and_the_hand_keeps_its_line(name, bearing):
     assert Status.IDLE in run.out.status and not run.out.velocity.any()
 
 
+@pytest.mark.parametrize(
+    ("name", "bearing"),
+    [("Panda, differential", 0.0), ("UR5e, omni", 0.0), ("PR2", 1.6), ("PR2, differential", 2.36)],
+)
+def test_a_twist_that_outruns_the_base_gives_up_speed_and_not_its_line(name, bearing):
+    run = on_wheels(mobile_robot(name), 0.004, **GENTLE_SETTINGS)
+    start, twist = hand(run), 0.25 * np.array([math.cos(bearing), math.sin(bearing), 0, 0, 0, 0])
+    run.servo.command_twist(twist)
+    run.run(8.0)
+    run.servo.command_twist(np.zeros(6))
+    run.run(2.0)
+    seconds, metres, _ = along_and_off(run.poses(every=25), start, twist).T
+    assert seconds[-1] > 2.5 and metres.max() < 0.003 and np.diff(seconds).max() < 0.1 * 1.03
+
+
 def test_a_differential_base_turns_toward_its_work():
     run = on_wheels(cart(), 0.01)
     run.servo.command_pose(hand(run)[:3, 3] * (-5, 1, 1))

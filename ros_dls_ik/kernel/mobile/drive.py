@@ -8,8 +8,8 @@ import math
 from typing import Annotated
 
 from ..joints import offset_to
-from ..maths.linear import blend, clamp, dot
-from ..maths.spatial import ZERO, Triple, plus, scaled, store, triple
+from ..maths.linear import blend, clamp, dot, put
+from ..maths.spatial import ZERO, Triple, inner, plus, scaled, store, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from ..tasks.posture import Posture
@@ -17,6 +17,7 @@ from ..tasks.tip import Context, Tip
 from .aims import Aims, forget_aims, leads_the_base, persistence, read_aims
 from .need import Need, decide
 from .plane import COUNT, YAW, X, Y, offset, size_of, turned
+from .sharing import has_line
 from .stance import Stance, find_stance, wish_for_rest
 from .steering import Steering, choose_gear, steer_along, steer_to
 from .wheels import Wheels
@@ -27,6 +28,7 @@ _GATE = 2.0  # times the speed that the tips are asked for, at which the base ma
 _SETTING_OFF = 1.0  # s to get there; the arm learns of a change in the base's speed a little late
 _PLAY = 0.12  # m by which tips may wander, and the base stands
 _KEENNESS = 3.0  # at 1.5 times that, it keeps their pace in full
+_LEASH, _LEAST_PACE = 0.4, 0.1  # m ahead of its stance, toward which a twist slows to this share of the base's speed
 _MOVING = 0.002  # m/s
 _HEADING_COST = 0.01  # m^2 a square radian, in the stance
 
@@ -70,16 +72,28 @@ def _carry(drive: Drive, tips: list[Tip], context: Context, posture: Posture) ->
 
 
 @kernel
-def _wish_for_heading(drive: Drive, feed: Triple) -> float:
+def _wish_for_heading(drive: Drive, feed: Triple, base: Triple) -> float:
     """A differential base that follows keeps its own. In reverse that would jackknife it, so it takes the tips'.
 
     Returns its resolve to head their way.
     """
-    resolve = 1.0 if choose_gear(drive.steering, feed, drive.needed_turn) else persistence(drive.aims)
+    aside = offset(base, triple(drive.stance.q, 0))[Y]
+    resolve = 1.0 if choose_gear(drive.steering, feed, drive.needed_turn, aside) else persistence(drive.aims)
     turn = math.atan2(-feed[Y], -feed[X]) if drive.steering.is_backing else 0.0
     drive.stance.wish[YAW] += resolve * turn * max(math.cos(turn), 0.0)
     drive.stance.cost[YAW] = _HEADING_COST
     return resolve
+
+
+@kernel
+def _wait_for_base(drive: Drive, tips: list[Tip], wheels: Wheels, way: Triple, feed: Triple) -> None:
+    """A twist that outruns the base gives up speed, before the arm is stretched."""
+    speed = size_of(feed)
+    allowed = wheels.joints.max_speed[X] * max((_LEASH - inner(way, feed) / speed) / _FAR, _LEAST_PACE)
+    pace = 1.0 - drive.eagerness * max(1.0 - allowed / speed, 0.0)
+    for index in range(len(drive.aims.poses)):
+        task = tips[index].task
+        put(task.feed, pace if leads_the_base(tips[index]) and has_line(task) else 1.0, task.feed)
 
 
 @kernel
@@ -91,7 +105,7 @@ def prefer(drive: Drive, tips: list[Tip], wheels: Wheels, context: Context, post
     is_following = size_of(feed) > _MOVING and not (aims.is_far and aims.error > _FAR)
     wish_for_rest(stance, context.joints, wheels.joints, posture.rest, context.state.steered, base)
     may_turn = is_following and wheels.is_differential and not wheels.joints.is_locked[YAW]
-    resolve = _wish_for_heading(drive, feed) if may_turn else persistence(aims)
+    resolve = _wish_for_heading(drive, feed, base) if may_turn else persistence(aims)
     find_stance(stance, aims.poses, tips, context.joints, context.state.steered)
     way = offset(base, triple(stance.q, 0))
     aims.is_far &= not (is_following and aims.error < _NEAR)
@@ -102,6 +116,7 @@ def prefer(drive: Drive, tips: list[Tip], wheels: Wheels, context: Context, post
     drive.eagerness = min(drive.eagerness + wheels.joints.timing.elapsed / _SETTING_OFF, 1.0) * need.is_driving
     made = ZERO
     if is_following:
+        _wait_for_base(drive, tips, wheels, way, feed)
         slack = min((1.0 - resolve) * _PLAY / (size_of(way) + 1e-100), 1.0)
         made = scaled(min(_KEENNESS * (1.0 - slack), 1.0), turned(-base[YAW], triple(aims.made, 0)))
         made = made[X], 0.0 if wheels.is_differential else made[Y], 0.0

@@ -58,7 +58,7 @@ def _gain(problem: Problem, sigma: float, least: float) -> float:
 
 
 @kernel
-def _has_line(task: Task) -> bool:
+def has_line(task: Task) -> bool:
     return task.line_rows > 0 and norm(task.line) > 0.0
 
 
@@ -83,7 +83,7 @@ def _find_line(sharing: Sharing, problem: Problem, level: Level) -> None:
     fill(sharing.row, 0.0)
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
-        sharing.row[row] = task.metric[axis] * task.feed[axis] * _has_line(task)
+        sharing.row[row] = task.metric[axis] * task.feed[axis] * has_line(task)
     whole, sharing.across = norm(sharing.row), 1.0
     _keep_lacked(sharing.row, sharing, problem)
     if norm(sharing.row) > _SLIGHT * whole:
@@ -205,7 +205,7 @@ def pace_for_lines(problem: Problem, level: Level) -> float:
     stray = 0.0
     for row in range(level.size):
         task = problem.tasks[level.row_task[row]]
-        stray = max(stray, size_by(task.metric, task.error) if _has_line(task) else 0.0)
+        stray = max(stray, size_by(task.metric, task.error) if has_line(task) else 0.0)
     return max(1.0 - (stray / _OFF_LINE) ** 2, 0.0)
 
 
@@ -230,7 +230,7 @@ def take_own_part(
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
-        if not _has_line(task):
+        if not has_line(task):
             task.error[axis] -= trust * inner(lever, error)
             task.feed[axis] -= inner(lever, feed)
         rate = min(rate, task.closing_rate)
@@ -247,7 +247,7 @@ def leave_to_arm(
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
-        counted = motion if _has_line(task) else spare
+        counted = motion if has_line(task) else spare
         before = size_by(task.metric, task.feed)
         task.feed[axis] -= inner(lever, counted) + dot(task.jacobian[axis], makeup)
         task.most_speed += size_by(task.metric, task.feed) - before

@@ -17,6 +17,7 @@ _LOOK_AHEAD = 0.3  # m
 _SIDEWAYS = 0.64  # the cosine between the base and a hand's way, below which the hand goes sideways
 _SHORT_ARM = 0.2  # m ahead of the axle, below which turning hardly moves a tip sideways
 _IN_EARNEST = 0.1  # m from its place, below which it turns less
+_ASIDE = 0.25  # m
 _NEEDED = 0.1  # of the hand's speed; a slower turn does not tell the way
 
 
@@ -62,13 +63,18 @@ def steer_to(steering: Steering, wheels: Wheels, way: Triple, near: float, has_h
 
 
 @kernel
-def choose_gear(steering: Steering, feed: Triple, needed_turn: float) -> bool:
-    """Forward or reverse, to follow tips. If the arm needs the base to turn, that decides, and is returned."""
+def choose_gear(steering: Steering, feed: Triple, needed_turn: float, aside: float) -> bool:
+    """Forward or reverse, to follow tips. If the arm needs the base to turn, that decides, and is returned.
+
+    A turn in reverse swings the arm further out, so there is none once the stance lies far `aside`.
+    """
     speed = math.hypot(feed[X], feed[Y])
     is_needed = abs(needed_turn) * _LOOK_AHEAD > _NEEDED * speed and abs(feed[Y]) > _NEEDED * speed
     if is_needed:
         steering.is_backing = needed_turn * feed[Y] < 0.0
-    elif abs(feed[X]) > _SIDEWAYS * speed:
+    elif aside * feed[Y] > 0.0 and abs(aside) > _ASIDE and abs(feed[Y]) > _NEEDED * speed:
+        steering.is_backing = False
+    elif abs(feed[X]) > _SIDEWAYS * speed and (feed[X] > 0.0 or abs(aside) < 0.5 * _ASIDE):
         steering.is_backing = feed[X] < 0.0
     return is_needed
 
