@@ -53,18 +53,17 @@ class _Axes:
     def __init__(self, process: Process, servo: str) -> None:
         self._process, self._servo = process, servo
         self._poses: Inbox | None = None
-        self.tip, self._tip_in_base, self._posed_at = "", np.eye(4), -math.inf
-        self.base, self._base_frame, self.tool_in_tip = "", "", np.eye(4)
+        self._tip_in_base, self._posed_at = np.eye(4), -math.inf
+        self.tip_frame, self.tool_in_tip = "", np.eye(4)
         self.heading = PadHeading(process)
 
     def update(self, frame: str, is_pushed: bool, now: float) -> None:
         self.heading.update(is_pushed, now)
-        needs_pose = frame in ("tool", "mixed")
+        needs_pose = frame == "mixed"
         if needs_pose and self._poses is None:  # not before, as a subscriber costs the servo a message a tick
             self._poses = Inbox(self._process.node, PoseStamped, f"{self._servo}/tip_pose", best_effort(1))
         for data, _ in self._poses.take() if self._poses and needs_pose else ():
-            message = deserialize_message(data, PoseStamped)
-            turn, self._base_frame = message.pose.orientation, message.header.frame_id
+            turn = deserialize_message(data, PoseStamped).pose.orientation
             self._tip_in_base, self._posed_at = rigid((0, 0, 0), (turn.x, turn.y, turn.z, turn.w)), now
 
     def has_lost_pose(self, frame: str, now: float) -> bool:
@@ -72,12 +71,12 @@ class _Axes:
 
     def message(self, twist: Matrix, frame: str, now: float) -> Any:
         message, linear, angular = TwistStamped(), twist[:3], twist[3:]
-        is_known = {"tool": self.tip and self._base_frame, "mixed": now - self._posed_at <= _POSE_AGE}
+        is_known = {"tool": self.tip_frame, "mixed": now - self._posed_at <= _POSE_AGE}
         if not is_known.get(frame, True):
             self._process.warn("axes", f"waiting for {self._servo} to tell the tool's axes")
             return message
         if frame == "tool":
-            message.header.frame_id = self._base_frame.removesuffix(self.base) + self.tip  # with the servo's prefix
+            message.header.frame_id = self.tip_frame
             linear, angular = twist.reshape(2, 3) @ self.tool_in_tip[:3, :3].T
         elif frame != "odom":
             if (base := self.heading.axes) is None:
@@ -189,8 +188,9 @@ class TeleopNode:
 
     def _configure(self, configuration: Configuration) -> None:
         offset = configuration.settings.get("tool_offset") or [0.0] * 6
-        self._axes.tip, self._axes.tool_in_tip = configuration.tips[0], pose_from_rpy(offset[:3], offset[3:6])
-        self._axes.base, self._clock.paused_after = configuration.base, configuration.deadlines.clock_paused_after
+        self._axes.tip_frame = configuration.frame_prefix + configuration.tips[0]
+        self._axes.tool_in_tip = pose_from_rpy(offset[:3], offset[3:6])
+        self._clock.paused_after = configuration.deadlines.clock_paused_after
         self._axes.heading.configure(configuration)
         self._sticks.frames = MOBILE_FRAMES if configuration.mobile else FRAMES
         self._rumble.configure(configuration.settings)

@@ -31,6 +31,7 @@ class Configuration(NamedTuple):
     allowed_contacts: Sequence[str]  # the parameter, as it stands
     diagnostics_rate: float  # likewise
     stall_timeout: float  # likewise
+    frame_prefix: str  # likewise
     mobile: str = ""  # the kind of base. The rest is only for a robot that has one
     given_base: str = ""  # the parameter `base`
     odom_topic: str = ""  # after remapping, as is the next

@@ -163,6 +163,7 @@ class ServoNode:
             allowed_contacts=list(self._requests.parameters.allowed_contacts),
             diagnostics_rate=self._requests.parameters.diagnostics_rate,
             stall_timeout=self._requests.parameters.stall_timeout,
+            frame_prefix=self._requests.parameters.frame_prefix,
         )
         if self._wheels and robot.mobile:
             configuration = configuration._replace(
