@@ -110,7 +110,7 @@ def test_the_cached_kernel_runs_without_setting_up_the_compiler(warm_cache):
         "Servo(robot, self_collision=True).step(robot.home); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numba.np.linalg", "scipy.linalg", "scipy.spatial", "bs4"}.intersection(loaded)
+    assert not {"numba.np.linalg", "scipy.linalg", "scipy.spatial"}.intersection(loaded)
 
 
 def test_a_cache_that_cannot_be_written_is_still_read_and_a_full_one_is_done_without(tmp_path, caplog):

@@ -1,6 +1,5 @@
 """Reading text and XML files as people save them, and finding the package's own."""
 
-import contextlib
 import json
 import os
 import re
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
+
+from bs4.dammit import UnicodeDammit
 
 from ..errors import DescriptionError, brief
 
@@ -36,12 +37,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise DescriptionError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from None
     if len(data) > MAX_BYTES:
         raise DescriptionError(f"{name} is larger than 16 MB")
-    encoding = json.detect_encoding(data)
-    with contextlib.suppress(UnicodeError):
-        return data.decode(encoding)
-    from bs4.dammit import UnicodeDammit  # slow to import, and few files need it
-
-    decoded = UnicodeDammit(data, user_encodings=[encoding, "cp1252"])
+    decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252"])
     if decoded.unicode_markup and decoded.contains_replacement_characters:
         raise DescriptionError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
     return decoded.unicode_markup or ""
