@@ -18,7 +18,7 @@ from std_srvs.srv import Trigger
 from .apps.faults import fault_in
 from .control.feedback import Feedback
 from .control.status import Status
-from .control.supervision.stamps import OLDEST
+from .control.supervision.timeouts import OLDEST
 from .errors import CommandError, DlsError, real_vector
 from .model.poses import as_pose, quaternion_of
 from .ros import wire

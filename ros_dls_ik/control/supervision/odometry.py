@@ -9,7 +9,7 @@ from ...errors import CommandError, brief
 from ...model.poses import Matrix, rigid
 from ...model.robot import Robot
 from .frames import pose_flaw
-from .stamps import MATCH, OLDEST
+from .timeouts import MATCH, OLDEST
 
 _OFF_CENTRE = 0.01  # m or rad between two links, from which a twist for one is not a twist for the other
 

@@ -5,10 +5,9 @@ from typing import Protocol
 
 from ...errors import CommandError
 from ..servo import LATEST_STAMP, Servo
+from .timeouts import MATCH, OLDEST
 
-OLDEST = 1.0  # s
 _OLDEST_SIGHT = 2.0  # s, for which the joints are remembered
-MATCH = "do the clocks, and use_sim_time, match?"
 _ADVICE = f"{MATCH} A stream of poses on a clock of its own needs foreign_stamps"
 _FOLLOWING = 1.0  # s over which the two clocks' difference is averaged, as a tick's start jitters
 _SLIP = 0.02  # s, beyond two periods, from which it has changed rather than jittered

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from ...spec import Checked, setting
 
+OLDEST = 1.0  # s by which a stamp may lie in the past
+MATCH = "do the clocks, and use_sim_time, match?"
 _SHORTEST_STALL = 0.1  # s; ten pulses
 
 
