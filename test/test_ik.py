@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from benchmarks import position_ik
 from benchmarks.loop import moved
 from benchmarks.robots import READY, corpus_robot, panda
-from ros_dls_ik import DlsError, Robot, solve_ik
+from ros_dls_ik import DlsError, Robot, Sphere, solve_ik
 
 START = np.radians([30, 60])
 
@@ -78,6 +78,15 @@ def test_budgets_hold_and_the_answer_repeats():
     assert first.iterations <= 500 and np.array_equal(first.q, again.q) and not first.converged
     assert first.position_error == pytest.approx(np.linalg.norm((panda().pose(first.q) - target)[:3, 3]))
     assert solve_ik(panda(), target, timeout=0, max_iterations=10**9).iterations < 1000
+
+
+@pytest.mark.parametrize("yaw", [0.0, 2.0])
+def test_a_mobile_robot_is_checked_for_collisions_where_its_base_stands(yaw):
+    robot = Robot.load("panda", mobile="omni")
+    q = np.r_[2.0, 1.0, yaw, robot.home[3:]]
+    for shift, is_clear in ((0.0, False), (1.0, True)):
+        ball = Sphere(0.05, moved(robot.pose(q), (0, 0, shift)))
+        assert solve_ik(robot, robot.pose(q), q, obstacles={"ball": ball}, restarts=False).converged == is_clear
 
 
 def test_a_solution_outside_the_limits_is_no_solution():

@@ -25,6 +25,7 @@ class Clearance:
         self.lock, self._robot, self._arm, self._settings = threading.Lock(), robot, new_arm(robot, 1e-3), Settings()
         joints = self._arm.joints
         joints.max_acceleration[:] = joints.max_jerk[:] = joints.timing.reaction = 1.0  # any will do at rest
+        joints.base_count = 0  # a mobile base's joints are its place in odom here, and not a way from where it stands
         movers = new_movers(len(robot.model.kinematics.sources))
         self._guard = Guard(robot, self._arm, self._settings, movers, frozenset(), lambda _: None)
 
