@@ -67,7 +67,7 @@ def test_only_the_runtime_imports_numba_and_nothing_below_ros_imports_ros():
     [
         ("maths", ("maths.", "runtime.")),
         ("estimate", (*EVERYWHERE, "estimate.")),
-        ("guard", (*EVERYWHERE, "guard.")),
+        ("guard", (*EVERYWHERE, "mobile.plane.", "guard.")),
         ("reference", (*EVERYWHERE, "reference.", "guard.braking.")),
         ("tasks", (*EVERYWHERE, "reference.", "guard.braking.", "touch.", "tasks.")),
         ("route", (*EVERYWHERE, "guard.", "descent.", "reference.joint_points.", "mobile.plane.", "route.")),

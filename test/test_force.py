@@ -224,6 +224,15 @@ def test_a_sensor_in_any_link_with_an_offset_and_a_load_reads_only_the_contact_a
     assert rig.out.wrench == pytest.approx(contact, abs=1e-3)
 
 
+def test_a_reset_forgets_an_approach_that_found_nothing():
+    rig = Rig(nothing, period=0.01)
+    for episode in (1, 2):
+        rig.servo.reset()
+        rig.servo.command_wrench(PRESS)
+        rig.run(10.0)
+        assert Status.BLOCKED in rig.out.status and rig.shift[2] == pytest.approx(-0.1 * episode, abs=0.003)
+
+
 def test_a_tare_averages_the_noise():
     rig = Rig(lambda _: np.array([5.0, 0, 0]), noise=1.0)
     rig.run(0.5)

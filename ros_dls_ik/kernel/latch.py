@@ -34,9 +34,7 @@ class Latch(Struct):
     silence: float = math.inf  # s since the last, all told
     gap: float  # s before that one
     interval: float  # s between two; 0 if they come singly
-    drivers: Annotated[
-        Floats, "channels"
-    ]  # 1 for each tip that it drives, then for each one's wrench, then for the joints
+    drivers: Annotated[Floats, "channels"]  # 1 for what it drives: each tip, then each one's wrench, then the joints
     is_unread: bool  # it has asked for something, but what is not known
     is_deaf: bool  # commands may not be arriving, so their absence is no pause
 

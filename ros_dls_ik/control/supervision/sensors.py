@@ -109,7 +109,6 @@ class Sensors:
         failed = [index for index in range(len(self._tips)) if self._has_failed(index)]
         for index in failed:
             self._core.wrenches.forget(index)
-            self._sensors[index].fault = 0
             self._sources[index].is_expected, self._sources[index].is_forgotten = False, True
         self._note_change()
         names = ", ".join(self._tips[index] for index in failed)

@@ -16,7 +16,9 @@ from ..estimate.state import State
 from ..joints import Joints, time_to_stop
 from ..maths.inequalities import Inequalities, add_row
 from ..maths.linear import clamp, dot, largest, norm
+from ..maths.spatial import store, triple
 from ..maths.tree import Tree, place
+from ..mobile.plane import YAW, turned
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, Ints, PerJoint, Pose, Struct, struct
 from ..status import WORKSPACE_LIMIT
@@ -72,8 +74,7 @@ def _place_probe(stop: Stop, index: int, joints: Joints, state: State) -> None:
         low, high = joints.lower[joint] + joints.margin[joint], joints.upper[joint] - joints.margin[joint]
         stop.row[joint] = clamp(here + probe.lead * stop.velocity[joint], min(low, here), max(high, here))
     if joints.base_count:  # it brakes in its own axes, on an arc
-        sine, cosine = math.sin(0.5 * stop.row[2]), math.cos(0.5 * stop.row[2])
-        stop.row[0], stop.row[1] = cosine * stop.row[0] - sine * stop.row[1], sine * stop.row[0] + cosine * stop.row[1]
+        store(stop.row, 0, turned(0.5 * stop.row[YAW], triple(stop.row, 0)))
     place(probe.tree, stop.row)
 
 

@@ -41,7 +41,7 @@ class Pacing(Struct):
 def _leashed_speed(
     follower: Follower, error: Floats, closing_rate: float, motion: Floats, metric: Floats, rows: int
 ) -> tuple[float, float]:
-    """And how far the tip is off."""
+    """The most m/s for the reference, and the m that the tip is from it."""
     heading = follower.velocity if size_by(metric, follower.velocity) > 0.0 else follower.rest
     square, along, made, error_square = 1e-300, 0.0, 0.0, 0.0
     for axis in range(rows):

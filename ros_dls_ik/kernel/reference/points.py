@@ -52,7 +52,7 @@ def merge_last(points: Points) -> None:
 
 @kernel
 def drop_before(points: Points, first: int) -> None:
-    """Of straight pieces."""
+    """Forget the points before this one. All pieces must be straight."""
     points.last -= first
     points.time[0] = points.time[first]
     copy_pose(points.pose[0], points.pose[first])

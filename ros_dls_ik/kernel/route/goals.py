@@ -55,7 +55,7 @@ def _solve(goals: Goals, space: Space) -> bool:
 
 @kernel
 def _cost(goals: Goals, space: Space, q: Floats) -> float:
-    """The last step's pivots stand for the weakest gain."""
+    """In rad: the way there, and more near a limit or a singularity, which the descent's last pivots show."""
     cost, softest = distance(q, space.world.start), 0.0
     for joint in range(len(q)):
         span = min(_CRAMPED, 0.25 * (space.upper[joint] - space.lower[joint]))

@@ -18,7 +18,7 @@ def _sideways(start: Floats, end: Floats, yaw: float) -> float:
 
 @kernel
 def is_drivable(start: Floats, corner: Floats, end: Floats) -> bool:
-    """Of a parabola."""
+    """Whether the base can follow this parabola without skidding."""
     middle = 0.25 * (start[YAW] + end[YAW]) + 0.5 * corner[YAW]
     at_ends = max(_sideways(start, corner, start[YAW]), _sideways(corner, end, end[YAW]))
     return max(at_ends, _sideways(start, end, middle)) <= _SKID

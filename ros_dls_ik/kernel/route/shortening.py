@@ -45,7 +45,7 @@ def _replace(way: Way, first: int, last: int, count: int) -> None:
 
 @kernel
 def _drop_corners(way: Way, space: Space) -> None:
-    """From each, go to one far ahead that it sees."""
+    """From each corner, go straight to a far one if that line is open."""
     first = 0
     while first < way.count - 2:
         skipped = way.count - 2 - first
@@ -57,7 +57,7 @@ def _drop_corners(way: Way, space: Space) -> None:
 
 @kernel
 def _point_at(out: Floats, way: Way, length: float) -> int:
-    """Returns the corner before it."""
+    """out = the point so far along the way. Returns the corner before it."""
     index = 0
     while index < way.count - 2 and length > distance(way.corner[index], way.corner[index + 1]):
         length, index = length - distance(way.corner[index], way.corner[index + 1]), index + 1
@@ -68,7 +68,7 @@ def _point_at(out: Floats, way: Way, length: float) -> int:
 
 @kernel
 def _cut(way: Way, space: Space) -> None:
-    """Between two points that are chosen by chance."""
+    """Try a short cut between two random points of the way."""
     whole, one, other = length_of(way.corner, 0, way.count - 1), uniform(space), uniform(space)
     first, last = (
         _point_at(way.bridge[0], way, whole * min(one, other)),
@@ -86,7 +86,7 @@ def _cut(way: Way, space: Space) -> None:
 
 @kernel
 def _try_corner(way: Way, space: Space, index: int, least_gain: float) -> bool:
-    """Move it to the `aim`."""
+    """Move a corner to the `aim`, if that is shorter and open."""
     before, after = way.corner[index - 1], way.corner[index + 1]
     gain = length_of(way.corner, index - 1, index + 1) - distance(before, way.aim) - distance(way.aim, after)
     is_moved = gain > least_gain and is_line_open(space, before, way.aim) and is_line_open(space, way.aim, after)

@@ -25,7 +25,7 @@ _OVER = 0.25  # margins by which a pull aims further, so that it ends
 _PULLS, _LONGEST_PULL = 8, 0.3  # rad or m
 _STRIDES, _SHORTER = 6, 0.4  # tries at ever shorter strides along a bound
 _LEAST_GAIN = 0.2  # of such a stride, that must lead toward its aim
-_BOUNDS_WORK = 60
+_BOUNDS_WORK = 60  # what one look at the bounds adds to the world's `work`
 _PRIME = 2**31 - 1
 
 
@@ -55,7 +55,7 @@ def uniform(space: Space) -> float:
 
 @kernel
 def _lack(space: Space, slot: int, depth: int) -> float:
-    """Of a bound that was just measured. A tip that begins outside may get no further out."""
+    """By how much a bound that was just measured is too near. A tip that begins outside may get no further out."""
     margin, (at_start, least, most) = space.stop.margin[slot], triple(space.room[slot], 0)
     wanted, roomy = min(at_start, 0.0), _ROOMY * margin * space.world.comfort / COMFORT
     if depth == ON_THE_WAY:
@@ -82,7 +82,7 @@ def _worst_bound(space: Space, q: Floats, depth: int) -> int:
 
 @kernel
 def note_bounds(space: Space, q: Floats, is_start: bool) -> None:
-    """At an end of the route."""
+    """Record each bound's `room` at an end of the route."""
     _worst_bound(space, q, AS_GOAL)
     for slot in range(space.stop.slot if space.bounds.any_is_set else 0):
         room, (at_start, least, most) = space.stop.distance[slot] - space.stop.margin[slot], triple(space.room[slot], 0)

@@ -17,7 +17,7 @@ from ..runtime.struct import Floats, Ints, PerJoint, Pose, Spatial, Struct, stru
 FIRST, SECOND, NEXT, LINKS = range(4)  # a check's shapes, and a pair's next in its bundle, or a bundle's first pair
 RADIUS, KEPT, EASE, AT_START, AT_ENDS, SIZES = range(3, 9)  # these follow the centre of its ball, in the first's node
 CHECK, FIRST_PIECE, SECOND_PIECE, STRETCH, ENTRY = range(5)
-COMFORT = 0.015  # at first
+COMFORT = 0.015  # the `comfort` with which a search begins
 _OWN_EASE = 0.25  # of the comfort, that the robot's links get among themselves
 
 

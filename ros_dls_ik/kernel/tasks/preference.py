@@ -1,4 +1,4 @@
-"""Keeps what is nearly right about a pose from being given up for a turn that cannot be had.
+"""If the orientation is unreachable, the tool keeps its position; if only the roll is, it keeps its aim too.
 
 Least squares would trade a tool's place for some of its orientation, and its aim for some of its roll. So each of the
 two costs more, the smaller its own error is beside the other's, both in m by the metric:

@@ -5,7 +5,7 @@
 With nothing to press on, the tool goes slowly, and not far.
 """
 
-from ..maths.linear import clamp
+from ..maths.linear import clamp, fill
 from ..maths.spatial import ZERO, compose, displace, inner, length, plus, rotate, scaled, store, triple, unit_across
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats
@@ -25,7 +25,7 @@ _MADE = 0.1  # of the wanted force, within which it is made
 @kernel
 def take_wrench(touch: Touch) -> None:
     for part in range(2):
-        contact, wanted = touch.contacts[part], scaled(1.0 / LEVER if part else 1.0, triple(touch.incoming, 3 * part))
+        contact, wanted = touch.parts[part], scaled(1.0 / LEVER if part else 1.0, triple(touch.incoming, 3 * part))
         before = triple(contact.wanted, 0)
         if not inner(before, wanted) > _SAME_WAY * length(before) * length(wanted):
             contact.gone = 0.0
@@ -34,30 +34,30 @@ def take_wrench(touch: Touch) -> None:
             store(contact.slope, 0, ZERO)
         store(contact.wanted, 0, wanted)
         contact.is_pressing = length(wanted) > 0.0
-    touch.is_pressing = touch.contacts[0].is_pressing or touch.contacts[1].is_pressing
+    touch.is_pressing = touch.parts[0].is_pressing or touch.parts[1].is_pressing
 
 
 @kernel
 def end_wrench(touch: Touch) -> None:
-    touch.is_pressing = touch.contacts[0].is_pressing = touch.contacts[1].is_pressing = False
+    touch.is_pressing = touch.parts[0].is_pressing = touch.parts[1].is_pressing = False
 
 
 @kernel
 def forget_approach(touch: Touch) -> None:
     """For another command. Without one, a wrench that had only expired goes on with its approach."""
     for part in range(0 if touch.is_pressing else 2):
-        store(touch.contacts[part].wanted, 0, ZERO)
+        store(touch.parts[part].wanted, 0, ZERO)
 
 
 @kernel
 def turn_wrench(tip: Tip, context: Context) -> None:
-    """Find its directions, before the other command is aimed."""
+    """Turn the commanded wrench into the base's axes, before the other command is aimed."""
     touch = tip.touch
     if touch.node >= 0:
         compose(tip.frame, context.tree.node_in_base[touch.node], touch.link_in_node)
     for part in range(2):
-        way = unit_across(triple(touch.contacts[part].wanted, 0), ZERO)
-        store(touch.contacts[part].way, 0, rotate(tip.frame, way) if touch.node >= 0 else way)
+        way = unit_across(triple(touch.parts[part].wanted, 0), ZERO)
+        store(touch.parts[part].way, 0, rotate(tip.frame, way) if touch.node >= 0 else way)
 
 
 @kernel
@@ -87,13 +87,13 @@ def press(tip: Tip, context: Context) -> int:
     """Change a task that is filled, in the base's axes. Returns status flags."""
     task, touch, flags = tip.task, tip.touch, 0
     for part in range(2):
-        contact, scale = touch.contacts[part], 1.0 / LEVER if part else 1.0
+        contact, scale = touch.parts[part], 1.0 / LEVER if part else 1.0
         if contact.is_pressing:
             sent, asked = _speed(contact, touch.delay, context.joints.timing.elapsed)
             following = (contact.lost_for < RATTLE) * inner(triple(contact.slope, 0), triple(tip.sent, 3 * part))
             if not task.is_target:  # a twist's line comes along
-                for axis in range(6):
-                    tip.gap[axis] = contact.way[axis % 3] * (axis // 3 == part)
+                fill(tip.gap, 0.0)
+                store(tip.gap, 3 * part, triple(contact.way, 0))
                 displace(tip.line.point, tip.gap, -inner(triple(task.error, 3 * part), triple(contact.way, 0)))
             _replace(task.feed, part, contact, scale * sent + following)
             _replace(task.error, part, contact, 0.0)

@@ -46,8 +46,8 @@ class Task(Struct):
     line: Spatial  # weighted, and of unit length
     most_speed: float  # m/s by the metric, for a task of the top rank; may be infinite
     tie: Tie
-    # Costs on top of 1, so that what is nearly right is not given up for what cannot be had: on the first three rows,
-    # and on the last three across `roll_axis`, which is of unit length.
+    # Costs on top of 1, from `preference.py`: on the first three rows, and on the last three across `roll_axis`,
+    # which is of unit length.
     place_cost: float
     tilt_cost: float
     roll_axis: Annotated[Floats, 3]

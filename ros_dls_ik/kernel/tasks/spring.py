@@ -24,7 +24,7 @@ def is_springy(tuning: Tuning) -> bool:
 
 @kernel
 def _yield(tip: Tip, part: int, stiffness: float) -> None:
-    task, contact, start, scale = tip.task, tip.touch.contacts[part], 3 * part, 1.0 / LEVER if part else 1.0
+    task, contact, start, scale = tip.task, tip.touch.parts[part], 3 * part, 1.0 / LEVER if part else 1.0
     error = plus(triple(task.error, start), scaled(contact.felt, triple(contact.behind, 0)))  # the tool's own
     normal = triple(contact.normal, 0)
     pull = plus(scaled(scale * contact.felt, triple(contact.force, 0)), scaled(stiffness, error))

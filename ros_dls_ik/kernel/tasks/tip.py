@@ -149,8 +149,8 @@ def mask(out: Floats, tip: Tip) -> None:
     """And along a commanded wrench, which has taken those directions over."""
     keep_to_axes(out, tip)
     for part in range(2 if tip.touch.is_pressing else 0):
-        if tip.touch.contacts[part].is_pressing:
-            store(out, 3 * part, across(triple(out, 3 * part), triple(tip.touch.contacts[part].way, 0)))
+        if tip.touch.parts[part].is_pressing:
+            store(out, 3 * part, across(triple(out, 3 * part), triple(tip.touch.parts[part].way, 0)))
 
 
 @kernel

@@ -32,10 +32,10 @@ _LANDING, _LANDED = 2.0, 5.0  # delays; later, the depth is mostly the error of 
 _LASTING = 1.5  # times the force over the depth: the most stiffness that is believed after those
 _CALMING = 0.03  # s over which the force of a sliding tool is averaged, as it rattles
 _FIRM = 8.0  # times the band of noise
-_BOUNCE = 15.0  # delays, at most, between two contacts of one
+_BOUNCE = 15.0  # delays, at most, between the two contacts of a bounce
 _MORE_CAUTION, _MOST_CAUTION = 1.6, 5.0
 _LEARNING = 8.0  # delays in which a surface's slope is learnt
-SLIDING = 0.005  # m/s from which a tool is
+SLIDING = 0.005  # m/s from which a tool counts as sliding
 _STILL = 2e-5  # m/s
 _LEAST_DRAG = 200.0  # N s/m with which a robot that takes velocities pushes back
 _SLIP_ERROR = 0.3  # of the slip, as it is estimated
@@ -113,7 +113,7 @@ def learn_slope(slope: Triple, contact: Contact, way: Triple, missing: float, de
 
 @kernel
 def _learn_stiffness(contact: Contact, change: Triple, share: float, delay: float, elapsed: float) -> None:
-    """By this share. A force that falls under a tool that is sent in is a bounce, and no sign of softness."""
+    """`share` is how much this tick counts. A force that falls as the tool goes in is a bounce, and not softness."""
     way = triple(contact.way if contact.is_pressing else contact.normal, 0)
     force, velocity = triple(contact.force, 0), minus(triple(contact.velocity, 0), triple(contact.slip, 0))
     if not contact.is_pressing and not is_in_cone(force, way):

@@ -22,7 +22,7 @@ from .touch import Touch
 
 _FULLY_FROM = 0.2  # of the limit; less holds back less, as it may be the tool's own inertia
 _SUSPECT, _RUNAWAY = 0.5, 0.75  # of the limit: from which a force is watched for its sign, and may then rise
-_IMPACT = 3.0  # delays that one lasts
+_IMPACT = 3.0  # delays that an impact lasts
 _SQUARE = 0.1  # a cosine
 _EASING = 3.0  # delays in which the ceiling comes down to the force
 _CONE = 0.2  # the tangent of the least angle at which a jammed tool may leave
@@ -39,7 +39,7 @@ def _add(rows: Inequalities, touch: Touch, jacobian: Floats, part: int, lever: T
         touch.row[joint] = 0.0
         for axis in range(3):
             touch.row[joint] += moving[axis] * jacobian[axis, joint] + turning[axis] * jacobian[3 + axis, joint]
-    add_row(rows, touch.row, touch.contacts[part].bound, FORCE_LIMIT)
+    add_row(rows, touch.row, touch.parts[part].bound, FORCE_LIMIT)
 
 
 @kernel
@@ -67,7 +67,7 @@ def _leaning_normal(contact: Contact, limit: float, room: float, delays: float) 
 
 @kernel
 def _square_up(contact: Contact, asked: Triple) -> None:
-    """An arm that gives under load shears its tool as it lands. Who then slides it across its heading knows better."""
+    """A soft arm shears its tool as it lands. If it is then slid square to its heading, that heading is the normal."""
     heading = triple(contact.heading, 0)
     if abs(inner(asked, heading)) < _SQUARE * length(asked) and is_in_cone(triple(contact.force, 0), heading):
         store(contact.normal, 0, heading)
@@ -90,13 +90,13 @@ def keep_force_limits(
 ) -> int:
     """Returns status flags: a wrench that is over its limit shows that even at rest."""
     force, torque = triple(touch.sensor.wrench, 0), triple(touch.sensor.wrench, 3)
-    lever = scaled(1.0 / (inner(force, force) + touch.contacts[0].band ** 2), cross(force, torque))
+    lever = scaled(1.0 / (inner(force, force) + touch.parts[0].band ** 2), cross(force, torque))
     lever = scaled(_LONGEST_LEVER / max(length(lever), _LONGEST_LEVER), lever)
     spare = tuning.max_force - length(force), (tuning.max_torque - length(torque)) / LEVER
-    touch.sensor.is_reversed = _runs_away(touch.contacts[0], tuning.max_force, tuning.stiffness)
-    touch.sensor.is_reversed |= _runs_away(touch.contacts[1], tuning.max_torque / LEVER, tuning.turning_stiffness)
+    touch.sensor.is_reversed = _runs_away(touch.parts[0], tuning.max_force, tuning.stiffness)
+    touch.sensor.is_reversed |= _runs_away(touch.parts[1], tuning.max_torque / LEVER, tuning.turning_stiffness)
     for part in range(2):
-        contact, limit = touch.contacts[part], tuning.max_torque / LEVER if part else tuning.max_force
+        contact, limit = touch.parts[part], tuning.max_torque / LEVER if part else tuning.max_force
         # A force off the tip makes a torque too.
         room = max(spare[1] if part else min(spare[0], spare[1] * LEVER / (length(lever) + 1e-9)), 0.0)
         on_tool = triple(contact.force, 0)

@@ -32,8 +32,8 @@ from ..status import BAD_INPUT, STALE_STATE
 
 FILTER = 0.005  # s over which readings are averaged
 _ABSURD = 1e6  # N or N m
-_NOISE_SAMPLES = 300.0  # over which the noise is
-_TARE_SAMPLES = 100.0  # and the tare, at most
+_NOISE_SAMPLES = 300.0  # readings over which the noise is learnt
+_TARE_SAMPLES = 100.0  # readings, at most, whose mean is the tare
 _NOISES = 5.0  # times the noise: a change that is none
 _USUAL_NOISE = 0.1  # N, from which it is learnt
 _MEDIAN = 3.77  # the length of a second difference, for three numbers with a noise of 1
@@ -127,6 +127,7 @@ def tare(sensor: Sensor) -> None:
 @kernel
 def forget(sensor: Sensor) -> None:
     sensor.is_used, sensor.is_reversed, sensor.mean_count, sensor.changes = False, False, 0.0, 0.0
+    sensor.fault = 0
     fill(sensor.wrench, math.nan)
 
 

@@ -22,7 +22,7 @@ _LEAST_DRAG = 50.0  # N m s/rad with which a joint keeps to its command
 @struct
 class Touch(Struct):
     sensor: Sensor
-    contacts: Annotated[list[Contact], 2]  # of the force, and of the torque
+    parts: Annotated[list[Contact], 2]  # the force, and the torque
     delay: float = _SENSOR_DELAY  # s from a command to its effect in the wrench
 
     # A commanded wrench.
@@ -57,7 +57,7 @@ def sense(
     sensor, response = touch.sensor, estimator.response
     find_wrench(sensor, tree, node, pose, triple(tuning.gravity, 0), timing.elapsed)
     touch.delay = _SENSOR_DELAY + FILTER + estimator.state.lag + 0.5 * sensor.interval + timing.gap
-    touch.delay *= max(touch.contacts[0].caution, touch.contacts[1].caution)
+    touch.delay *= max(touch.parts[0].caution, touch.parts[1].caution)
     soonest, longest = _SOONEST + 0.5 * estimator.state.lag, _SOONEST + touch.delay
     sent_lately(touch.row, estimator.history, longest)
     sent_lately(touch.spare, estimator.history, soonest)
@@ -68,13 +68,13 @@ def sense(
     copy(touch.short, estimator.state.ahead)
     add(touch.short, -estimator.state.lag, response.shown_velocity)
     for part in range(2):
-        contact, scale = touch.contacts[part], 1.0 / LEVER if part else 1.0
+        contact, scale = touch.parts[part], 1.0 / LEVER if part else 1.0
         store(contact.velocity, 0, _motion(jacobian, part, touch.row))
         store(contact.behind, 0, scaled(scale, _motion(jacobian, part, touch.short)))
         missed = ZERO if estimator.is_spring else _motion(jacobian, part, touch.spare)
         force, noise = scaled(scale, triple(sensor.wrench, 3 * part)), scale * noise_left(sensor, part, timing.period)
         feel(contact, force, noise, missed, touch.delay, timing.elapsed)
-    sensor.is_loaded = min(touch.contacts[0].lost_for, touch.contacts[1].lost_for) < RATTLE
-    estimator.intent.is_touching |= is_hindering(touch.contacts[0]) or is_hindering(touch.contacts[1])
-    for axis in range(6 if touch.contacts[0].felt or touch.contacts[1].felt else 0):
+    sensor.is_loaded = min(touch.parts[0].lost_for, touch.parts[1].lost_for) < RATTLE
+    estimator.intent.is_touching |= is_hindering(touch.parts[0]) or is_hindering(touch.parts[1])
+    for axis in range(6 if touch.parts[0].felt or touch.parts[1].felt else 0):
         add(estimator.intent.give, sensor.wrench[axis] / _LEAST_DRAG, jacobian[axis])

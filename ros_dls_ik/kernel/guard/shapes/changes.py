@@ -16,7 +16,7 @@ _JITTER = 0.01  # m; a shape that is sent again so near keeps its claim to the c
 
 @kernel
 def _move_marks(contacts: Contacts, shape: int, pose: Floats, is_rebuilt: bool) -> None:
-    """Other items have moved only as far as their ends and their mean all have. The rest is a change of view."""
+    """A rebuilt compound has moved only as far as both its ends and its mean have. The rest is a change of view."""
     extent, slot = contacts.compounds[contacts.compound[shape]].extent, shape - contacts.movers.first_slot
     centre, marks = scaled(0.5, plus(triple(extent[0], 0), triple(extent[1], 0))), contacts.movers.marks[slot]
     for axis in range(3):

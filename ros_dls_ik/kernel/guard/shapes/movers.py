@@ -77,7 +77,7 @@ def _end_interval(reports: Reports, index: int, now: float) -> float:
 
 @kernel
 def give_velocity(movers: Movers, slot: int, pose: Floats, velocity: Triple, now: float) -> None:
-    """Also for a new shape, with zero."""
+    """For a shape whose velocity is told, and not estimated. A new shape is given zero."""
     reports, speed = movers.slots, length(velocity)
     for axis in range(3):
         store(movers.field[slot, axis], 0, (0.0, 0.0, 0.0))
@@ -113,7 +113,7 @@ def estimate_velocity(movers: Movers, slot: int, pose: Floats, radius: float, no
 
 @kernel
 def _count_seconds(reports: Reports, now: float, delay: float) -> float:
-    """Returns the longest travel."""
+    """Set the `seconds` of each one's motion that count. Returns the longest travel."""
     longest, count = 0.0, 0
     for index in range(reports.count):
         is_moving = now < reports.until[index] and reports.speed[index] != 0.0
