@@ -44,6 +44,14 @@ def unknown(what: str, name: Any, choices: Iterable[str]) -> str:
     return f"unknown {what} {brief(name)}{guess} Valid: {listed or 'none'}{more}"
 
 
+def array_or_none(value: Any) -> NDArray[Any]:
+    """`value` without a copy or a check, for a caller that judges its `dtype`. A ragged one gives an array of None."""
+    try:
+        return np.asarray(value)
+    except ValueError:
+        return np.array(None)
+
+
 def real_array(value: Any, what: str, error: type[DlsError] = CommandError) -> NDArray[np.float64]:
     """`value` as finite doubles, of any shape."""
     try:

@@ -144,12 +144,13 @@ def test_a_noisy_scene_is_in_force_at_once_and_what_is_unchanged_is_kept():
 @pytest.mark.parametrize("is_static", [True, False])
 def test_an_old_marker_is_placed_when_its_frame_comes(is_static):
     cell = Cell()
-    assert cell.show(mark(frame="camera", stamp=cell.stamp() - 60 * 10**9)).refusal and cell.scene.lookups.may_change
+    assert cell.show(mark(frame="camera", stamp=cell.stamp() - 60 * 10**9)).refusal
+    assert list(cell.scene.lookups.look_again())
     for _ in range(2):
         cell.run(0.1)
         cell.tell("base", "camera", is_static=is_static)
     obstacles = cell.show()
-    assert not (obstacles.refusal or cell.scene.lookups.may_change)
+    assert not (obstacles.refusal or list(cell.scene.lookups.look_again()))
     assert_allclose(obstacles.shapes["cell/0"].shape_in_link[:, 3], CAMERA @ (2, 0, 0, 1), atol=1e-12)
 
 
@@ -205,7 +206,8 @@ def test_a_locked_marker_stays_in_the_world_as_the_base_drives():
         cell.run(0.1)
         cell.tell("odom", "base", moved(np.eye(4), (x, 0, 0)), False)
         obstacles = cell.show(*[mark(frame="odom", is_locked=True)] * (x == 0))
-        assert obstacles.shapes["cell/0"].shape_in_link[0, 3] == pytest.approx(2 - x) and cell.scene.lookups.may_change
+        assert obstacles.shapes["cell/0"].shape_in_link[0, 3] == pytest.approx(2 - x)
+        assert list(cell.scene.lookups.look_again())
 
 
 CART = [("odom", "base"), ("base", "ur/base")]

@@ -30,11 +30,8 @@ def add_base(arm: Arm, robot: Robot, sizes: dict[str, int]) -> Base:
     base.attach("wheels", wheels)
     base.first_in_base[:] = arm.tree.node_in_parent[1]
     wheels.estimator.attach("state", wheels.state)
-    wheels.is_differential, wheels.estimator.may_leak, wheels.tuning.robot_lag = (
-        robot.mobile == "differential",
-        False,
-        -1,
-    )
+    wheels.is_differential, wheels.estimator.may_leak = robot.mobile == "differential", False
+    wheels.tuning.robot_lag = -1.0  # a base's is always measured
     wheels.qp.basis[:], wheels.qp.size, wheels.qp.null_cost = np.eye(COUNT), COUNT, 1.0
     joints, timing = wheels.joints, wheels.joints.timing
     timing.period = timing.given = timing.elapsed = timing.gap = arm.joints.timing.period

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import CommandError, DescriptionError, brief, real_array, real_vector, unknown
+from ..errors import CommandError, DescriptionError, array_or_none, brief, real_array, real_vector, unknown
 from ..model.collada import metres_per_unit
 from ..model.obstacles import MAX_SIZE, Box, Capsule, Cylinder, Obstacle, Sphere
 from ..model.packages import HOW_TO_POINT, find_mesh
@@ -96,10 +96,7 @@ class Points(Obstacle):
         radius = float(real_vector([self.radius], 1, "a cloud's radius")[0])
         if not 0.0 <= radius <= MAX_SIZE:
             raise CommandError(f"a cloud's radius must be from 0 to {MAX_SIZE:g} m, got {radius:g}")
-        try:
-            points = np.asarray(self.points)
-        except ValueError:
-            points = np.array(None)
+        points = array_or_none(self.points)
         if points.dtype.kind not in "fiu" or (points.shape[-1:] != (3,) and points.shape != (0,)):
             raise CommandError(f"a cloud's points must be N x 3 numbers, got {brief(self.points)}")
         check_count(points.size // 3, False)

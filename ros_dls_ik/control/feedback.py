@@ -24,6 +24,7 @@ _NUMBERS = (
     "posture_distance",
     "distance",
 )
+_LAGS = ("robot_lag", "base_lag")
 _WHOLE = ("command", "command_stamp")
 _FLAGS = ("status", "status_now")
 _NAMES = ("limited_joints", "nearest_pair")
@@ -85,8 +86,7 @@ KEYS = (  # in the order in which `supervision/summary.py` writes their values
     "joints_at_limit",
     *_FLAGS,
     *_NAMES,
-    "robot_lag",
-    "base_lag",
+    *_LAGS,
     *_WHOLE,
     "route",
 )
@@ -99,8 +99,7 @@ def parse_feedback(tip: str, values: Mapping[str, str]) -> Feedback:
         fields |= {key: _parse_flags(values[key]) for key in _FLAGS}
         fields |= {key: tuple(values[key].split("|")) if values[key] else () for key in _NAMES}
         fields["wrench"] = np.array([float(values.get(key, "nan")) for key in WRENCH_KEYS])
-        fields["robot_lag"], fields["route"] = float(values["robot_lag"]), values.get("route", "")
-        fields["base_lag"] = float(values.get("base_lag", 0.0))
+        fields |= {key: float(values[key]) for key in _LAGS} | {"route": values["route"]}
         fields |= {key: int(values[key]) for key in _WHOLE}
     except (KeyError, ValueError) as error:
         raise DlsError(f"not a message of the servo's ~/diagnostics: bad or missing {error}") from None

@@ -70,9 +70,8 @@ class Search:
         self._limits = np.array([arm.joints.set_speed, arm.joints.set_acceleration, arm.joints.set_jerk])
         self._range = arm.joints.lower + arm.joints.margin, arm.joints.upper - arm.joints.margin
         self._is_locked, self._base = arm.joints.is_locked > 0, slice(self._robot.model.base_count)
-        self._is_locked[self._base] = is_parked = locked_mask(self._robot, core.settings.locked_joints)[
-            self._base
-        ].any()
+        is_parked = locked_mask(self._robot, core.settings.locked_joints)[self._base].any()
+        self._is_locked[self._base] = is_parked
         self._may_drive = bool(self._robot.mobile) and not is_parked
         if self._may_drive:  # its limits are in its own axes, and a route's in odom
             self._limits[:, :2] = self._limits[:, :2].min(axis=1, keepdims=True) * [[1.0], [0.5**0.5], [0.5**0.5]]
@@ -100,10 +99,9 @@ class Search:
     def run(self, timeout: float) -> Route:
         """Python's other threads run meanwhile. The straight line is tried, however short the timeout."""
         deadline = time.monotonic() + timeout
-        route = self._search(
-            self._start, deadline - 0.5 * timeout * (self._may_drive and self._joints is None), timeout
-        )
-        if route.found or not self._may_drive or self._joints is not None or self._refusal or self._is_cancelled:
+        may_retry = self._may_drive and self._joints is None  # a pose is first sought with the base where it is
+        route = self._search(self._start, deadline - 0.5 * timeout * may_retry, timeout)
+        if route.found or not may_retry or self._refusal or self._is_cancelled:
             return route
         index, (target, _, counted) = next(iter(self._targets.items()))
         seed = base_for(self._robot, self._start, self._robot.tips[index], target, bool(counted[3:].all()))

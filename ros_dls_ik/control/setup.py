@@ -31,22 +31,21 @@ _ANY_SPEED, _ANY_ACCELERATION, _ANY_JERK = 1e6, 1e12, 1e24
 def sizes_of(robot: Robot) -> dict[str, int]:
     """The dimensions of the kernel's structs, without collision shapes."""
     kinematics, joints, tips = robot.model.kinematics, len(robot.joint_names), len(robot.tips)
-    counts = {
+    empty = ("shapes", "hulls", "reports", "changes", "change", "corners", "edges", "pairs", "groups", "rates")
+    return dict.fromkeys(empty, 0) | {
         "joints": joints,
         "tips": tips,
         "channels": 2 * tips + 1,
         "tasks": tips,
         "rows": 6 * tips,
         "levels": 2 * tips,
-    }
-    counts |= {"nodes": len(kinematics.nodes), "sources": len(kinematics.sources)}
-    counts |= dict.fromkeys(
-        ("shapes", "hulls", "reports", "changes", "change", "corners", "edges", "pairs", "groups", "rates"), 0
-    ) | {
+        "nodes": len(kinematics.nodes),
+        "sources": len(kinematics.sources),
         "points": LEAST_ROOM,
         "bounds": _ROWS_A_TIP * tips,
+        "inequalities": 3 * joints + _ROWS_A_TIP * tips,
+        "record": record_size(joints, tips),
     }
-    return counts | {"inequalities": 3 * joints + _ROWS_A_TIP * tips, "record": record_size(joints, tips)}
 
 
 def fill_tree(tree: Tree, robot: Robot) -> None:

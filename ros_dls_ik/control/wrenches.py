@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import CommandError, brief, real_vector
+from ..errors import CommandError, array_or_none, brief, real_vector
 from ..kernel import commands
 from ..kernel.arm import Arm
 from ..kernel.entries import entries
@@ -24,11 +24,7 @@ class Wrenches:
 
     def measure(self, tip: int, wrench: ArrayLike, frame: Attachment) -> None:
         """Numbers that are not finite are the sensor's fault, and no error."""
-        sensor = self._arm.tips[tip].touch.sensor
-        try:
-            values = np.asarray(wrench)
-        except ValueError:
-            values = np.array(None)
+        sensor, values = self._arm.tips[tip].touch.sensor, array_or_none(wrench)
         if values.shape != (6,) or values.dtype.kind not in "fiu":
             raise CommandError(f"a wrench must be 6 numbers, got {brief(wrench)}")
         if frame is not self._frames[tip]:

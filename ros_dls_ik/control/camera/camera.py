@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...errors import CommandError, SettingError, brief, real_vector, unknown
+from ...errors import CommandError, SettingError, array_or_none, brief, real_vector, unknown
 from ...model.obstacles import Obstacle, check_obstacles
 from ...model.poses import Matrix, as_pose
 from ...model.robot import Robot
@@ -19,10 +19,7 @@ from .watcher import Watcher
 
 
 def _as_cloud(points: ArrayLike) -> np.ndarray:
-    try:
-        cloud = np.asarray(points)
-    except ValueError:
-        cloud = np.array(None)
+    cloud = array_or_none(points)
     if cloud.shape == (0,):
         return np.empty((0, 3))
     if cloud.dtype.kind not in "fiu" or cloud.ndim not in (2, 3) or cloud.shape[-1] != 3:

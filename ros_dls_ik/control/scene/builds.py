@@ -46,7 +46,7 @@ class Builds:
                 self.start(recipe)
 
     def collect(self) -> None:
-        """One that `has_news`."""
+        """Take in the oldest result. Call only while it `has_news`."""
         recipe = next(iter(self._owed))
         future = self._owed.pop(recipe)
         result = str(error) if (error := future.exception()) else future.result()

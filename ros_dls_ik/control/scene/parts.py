@@ -66,16 +66,12 @@ class Frame(NamedTuple):
 
 
 class Lookups:
-    """Frames as they are now, each looked up once. `may_change` if a later look could find any elsewhere."""
+    """Frames as they are now, each looked up once. Those that a later look could find elsewhere are watched."""
 
     def __init__(self, orders: Orders) -> None:
         self._orders = orders
         self._found: dict[tuple[str, int | None], Frame | str] = {}  # or why it is refused
         self._watched: list[tuple[str, int | None]] = []
-
-    @property
-    def may_change(self) -> bool:
-        return bool(self._watched)
 
     def find(self, name: str, stamp: int | None) -> Frame:
         """In the base as it stood at the stamp, in ns, or now if that is 0. With no stamp, for what follows it."""

@@ -59,7 +59,7 @@ class Recipe(NamedTuple):
 
     @property
     def is_list(self) -> bool:
-        """As sensors stream them."""
+        """Whether it is of a kind that sensors stream."""
         return self.form in _LISTS
 
 

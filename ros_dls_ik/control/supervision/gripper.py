@@ -161,7 +161,7 @@ class Gripper:
             self._still.note_place()
 
     def _is_known(self, name: str) -> bool:
-        """Under an output of positions, the supervisor has seen to that."""
+        """Whether its state is recent. Under an output of positions, the supervisor has checked that already."""
         age = self._clock.now - self._heard_at[name]
         return bool(self._still) or age <= max(self._state_timeout, _SLOWEST_STATES)
 

@@ -1,4 +1,4 @@
-"""When positions may be taken for the ones that the controller holds.
+"""Finds the setpoints that the controller holds, so that a motion can start from them.
 
 A loaded joint stands short of its setpoint, so a motion that starts from the measurement begins with a dip. One that
 starts from a setpoint which the controller does not hold begins with a jump. So in doubt nothing is believed.

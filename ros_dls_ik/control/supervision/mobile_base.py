@@ -22,7 +22,7 @@ class MobileBase:
 
     @property
     def is_at_rest(self) -> bool:
-        """As the supervisor's."""
+        """Whether all is sent, or the base runs on where no command can reach it."""
         return not self._repeats_left or self._following.runs_on
 
     def stands(self, is_watched: bool) -> bool:

@@ -31,7 +31,7 @@ class Routes:
 
     `goal` is the last one, which may be over.
 
-    Who repeats a preview watches it: the goal to its pose expires unless they go on, with gaps within `patience`.
+    If a preview is being repeated, the goal to its pose expires once the repeats stop for longer than `patience`.
     The goal itself is not what is repeated, as a late repeat would undo a stop, and plan a route that nobody has seen.
     """
 
