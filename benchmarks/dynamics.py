@@ -1,16 +1,13 @@
 """Robots with mass, in MuJoCo: the scenario Weight, and Line and Hold. `docs/benchmarks.md` defines them."""
 
-import functools
-
 import numpy as np
 
 from benchmarks import scenarios
-from benchmarks.loop import FAULTS, PERIODS, Loop, moved, unit_vector
+from benchmarks.loop import FAULTS, moved, unit_vector, varied_loop
 from benchmarks.press import ARMS, plant_of
 from benchmarks.springs import SpringPlant, makers_panda
 from benchmarks.table import print_table
 from ros_dls_ik import Servo
-from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 ACTUATORS = {"position": 3.0, "soft": 25.0, "velocity": 3.0}  # and the s that each gets to settle in
 _SOFT_ARM = "iiwa 14"  # its made-up position gains let it sag 60 mm, so it gets as long as soft ones
@@ -21,21 +18,18 @@ def weight(arm: str, actuators: str, seed: int, runs: int = 20, first: int = 0) 
     random, robot, rows = np.random.default_rng(seed), ARMS[arm]()[0], []
     seconds = ACTUATORS["soft" if (arm, actuators) == (_SOFT_ARM, "position") else actuators]
     for run in range(runs):
-        period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
         plant = plant_of(arm, random.uniform(-0.3, 0.3, len(robot.home)), gravity=True, actuators=actuators)
-        law = functools.partial(Servo, period=period, output=actuators.replace("soft", "position"), **settings)
-        loop, start, way = (
-            Loop(law, robot, plant.q, lambda _, plant=plant: plant, period),
-            robot.pose(plant.q),
-            unit_vector(random),
+        loop = varied_loop(
+            robot, plant.q, run, lambda _, plant=plant: plant, output=actuators.replace("soft", "position")
         )
+        start, way = robot.pose(plant.q), unit_vector(random)
         if run < first:
             continue
         loop.servo.command_pose(start)
         loop.run(seconds)
         held, target = loop.error_to(start)[0], moved(start, 0.05 * way)
         loop.servo.command_pose(target)
-        beyond = (loop.poses(loop.run(seconds), round(0.02 / period))[:, :3, 3] - target[:3, 3]) @ way
+        beyond = (loop.poses(loop.run(seconds), round(0.02 / loop.period))[:, :3, 3] - target[:3, 3]) @ way
         rows.append((1e3 * beyond.max(), 1e3 * max(held, loop.error_to(target)[0]), bool(loop.flags & FAULTS)))
     overshoots, errors, faults = np.array(rows).T
     return {"overshoot mm": overshoots.max(), "final error mm": errors.max(), "faults": faults.sum()}

@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.loop import FAULTS, moved, swing
-from benchmarks.press import ARMS
-from benchmarks.springs import STEP, SpringPlant, made_up, makers_panda
+from benchmarks.loop import FAULTS, means, moved, swing
+from benchmarks.press import ARMS, plant_of
+from benchmarks.springs import STEP
 from benchmarks.table import print_table
 from ros_dls_ik import Servo, Status
 
 GAP = 0.01  # m from the tool down to the table, at first
 NOISE = np.repeat([0.3, 0.01], 3)  # N and N m
-_MEAN_OF = 0.1  # s; sliding contacts bounce
 
 
 class Cell(NamedTuple):
@@ -35,9 +34,8 @@ class Bench:
     """The table is a spring with friction under the tip, so that its stiffness is known. MuJoCo moves the arm."""
 
     def __init__(self, cell: Cell, **settings: Any) -> None:
-        self.cell, (self.robot, q, stiffness) = cell, ARMS[cell.arm]()
-        spec = made_up(self.robot, q, stiffness) if stiffness else makers_panda()
-        self.plant, self._random = SpringPlant(spec, q, actuators=cell.actuators), np.random.default_rng(cell.seed)
+        self.cell, (self.robot, q, _) = cell, ARMS[cell.arm]()
+        self.plant, self._random = plant_of(cell.arm, actuators=cell.actuators), np.random.default_rng(cell.seed)
         self.servo = Servo(self.robot, cell.period, output=cell.actuators, **settings)
         self.start, self._on_table = self.robot.pose(q), self.plant.tip - (0, 0, GAP)
         self.normal = np.array([0, -math.sin(cell.tilt), math.cos(cell.tilt)])
@@ -79,11 +77,6 @@ class Bench:
         return np.array(self.forces[first:])
 
 
-def means(forces: np.ndarray) -> np.ndarray:
-    window = round(_MEAN_OF / STEP)
-    return np.convolve(forces, np.ones(window) / window, "valid")
-
-
 def limit(cell: Cell) -> dict[str, float]:
     """A twist of 30 mm/s meets the table with a limit of 20 N, slides along it, and lifts."""
     bench = Bench(cell, max_force=20.0)
@@ -116,7 +109,7 @@ def wipe(cell: Cell) -> dict[str, float]:
     return {
         "peak N": landing.max(),
         "swing N": swing(landing[-1000:]),
-        "rms N": math.sqrt(np.mean((means(wiping[:, 2]) - 10.0) ** 2)),
+        "rms N": math.sqrt(np.mean((means(wiping[:, 2], STEP) - 10.0) ** 2)),
         "failed": bool(bench.flags & FAULTS) or np.ptp(np.array(bench.tips)[:, 1]) < 0.09,
     }
 

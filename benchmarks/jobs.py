@@ -6,22 +6,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks.late import late_plant
-from benchmarks.loop import FAULTS, PERIODS, Loop, ideal_plant, moved, near_home, unit_vector
+from benchmarks.loop import FAULTS, Loop, ideal_plant, moved, near_home, unit_vector, varied_loop
 from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.table import print_table
-from ros_dls_ik import Box, Robot, Servo, Status
-from ros_dls_ik.control.settings import GENTLE_SETTINGS
+from ros_dls_ik import Box, Robot, Status
 from ros_dls_ik.model.poses import pose_from_rpy
 
 Figures = dict[str, float]
 RUNS = 200
 _LOOK = 0.01  # s between the postures that are judged
-
-
-def _loop(robot: Robot, q: np.ndarray, plant: Any, run: int, **settings: Any) -> Loop:
-    """Runs take turns in their period, and in having the library's settings or the node's."""
-    period, settings = PERIODS[run % len(PERIODS)], (GENTLE_SETTINGS if run % 2 else {}) | settings
-    return Loop(lambda robot: Servo(robot, period, **settings), robot, q, plant, period)
 
 
 def _judged(loop: Loop, measure: Callable[[np.ndarray], Any]) -> np.ndarray:
@@ -40,7 +33,7 @@ def turning(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
     random, drifts, turned, loops = np.random.default_rng(seed), [], [], []
     for run in range(runs):
         offset = np.r_[random.uniform(0.05, 0.2) * unit_vector(random), random.uniform(-np.pi, np.pi, 3)]
-        loop = _loop(robot, near_home(robot, random, 0.3), plant, run, tool_offset=offset)
+        loop = varied_loop(robot, near_home(robot, random, 0.3), run, plant, tool_offset=offset)
         tool = pose_from_rpy(offset[:3], offset[3:])
         start, turn = robot.pose(loop.plant.q) @ tool, np.r_[0, 0, 0, random.uniform(0.2, 0.5) * unit_vector(random)]
         for way in (1, -1, 0):
@@ -66,7 +59,7 @@ def two_hands(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
         return np.linalg.inv(robot.pose(q, leader)) @ robot.pose(q, follower)
 
     for run in range(runs):
-        loop = _loop(robot, near_home(robot, random, 0.25), plant, run)
+        loop = varied_loop(robot, near_home(robot, random, 0.25), run, plant)
         start, held, heading = robot.pose(loop.plant.q, leader), grip(loop.plant.q), unit_vector(random)
         twist = np.r_[random.uniform(0.05, 0.25) * heading, random.uniform(0, 0.6) * unit_vector(random)]
         if run % 3 == 0:
@@ -113,7 +106,7 @@ def boxed(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
     for run in range(runs):
         q = near_home(robot, random, 0.4)
         box = robot.pose(q)[:3, 3] + [[-1], [1]] * random.uniform(0.005, 0.2, (2, 3))
-        loops.append(loop := _loop(robot, q, plant, run, workspace=box.ravel()))
+        loops.append(loop := varied_loop(robot, q, run, plant, workspace=box.ravel()))
         _push_about(loop, random)
         outside.append(1e3 * ([[-1], [1]] * (_judged(loop, lambda q: robot.pose(q)[None, :3, 3]) - box)).max())
     return _left(outside, "mm") | _harm(loops)
@@ -125,7 +118,7 @@ def upright(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
     for run in range(runs):
         q, most = near_home(robot, random, 0.4), random.uniform(0.03, 0.6)
         axis = moved(robot.pose(q), np.r_[0, 0, 0, 0.5 * most * unit_vector(random)])[:3, 2]
-        loops.append(loop := _loop(robot, q, plant, run, max_tilt=most, tilt_axis=axis))
+        loops.append(loop := varied_loop(robot, q, run, plant, max_tilt=most, tilt_axis=axis))
         _push_about(loop, random)
         outside.append(np.degrees(np.arccos(min(_judged(loop, lambda q: robot.pose(q)[:3, 2]) @ axis)) - most))
     return _left(outside, "deg") | _harm(loops)

@@ -5,13 +5,12 @@ import math
 import numpy as np
 
 from benchmarks import collisions, scenarios
-from benchmarks.loop import FAULTS, PERIODS, Loop, angle_between, moved, near_home, unit_vector
+from benchmarks.loop import FAULTS, angle_between, moved, near_home, unit_vector, varied_loop
 from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.supervised import Supervised
 from benchmarks.table import print_table
 from ros_dls_ik import Robot, Servo, Status
 from ros_dls_ik.apps.plant import Plant
-from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 Figures = dict[str, float]
 
@@ -23,11 +22,6 @@ def late_plant(q: np.ndarray) -> Plant:
     plant = Plant(q, delay, lag, random.choice([0.0, 2e-5]))
     plant.late_by = delay + lag
     return plant
-
-
-def _loop(robot: Robot, q: np.ndarray, run: int) -> Loop:
-    period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
-    return Loop(lambda robot: Servo(robot, period, **settings), robot, q, late_plant, period)
 
 
 def _nearby_pose(robot: Robot, q: np.ndarray, random: np.random.Generator, distance: float) -> np.ndarray:
@@ -44,7 +38,7 @@ def steps(robot: Robot, seed: int, runs: int = 100) -> Figures:
     """Each is a new servo's very first move."""
     random, rows, faults, broken = np.random.default_rng(seed), [], 0, 0
     for run in range(runs):
-        loop = _loop(robot, q := near_home(robot, random, 0.3), run)
+        loop = varied_loop(robot, q := near_home(robot, random, 0.3), run, late_plant)
         target = _nearby_pose(robot, q, random, 0.05)
         loop.servo.command_pose(target)
         errors = loop.poses(loop.run(4.0), max(1, round(0.01 / loop.period)))[:, :3, 3] - target[:3, 3]
@@ -63,7 +57,7 @@ def jogs(robot: Robot, seed: int, runs: int = 100) -> Figures:
         joint, sign, q = random.choice(bounded), random.choice([-1.0, 1.0]), robot.home
         limit = (robot.limits.upper if sign > 0 else robot.limits.lower)[joint]
         q[joint] = limit - sign * 1.5 * 30.0 ** -random.random()
-        loop = _loop(robot, q, run)
+        loop = varied_loop(robot, q, run, late_plant)
         loop.servo.command_joint_velocities(sign * random.uniform(1.0, 4.0) * np.eye(len(q))[joint])
         loop.run(3.0)
         rooms.append((sign * (limit - np.array(loop.positions)[:, joint])).min())

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pinocchio as pin
 
-from ros_dls_ik import Robot, Status
+from ros_dls_ik import Robot, Servo, Status
 from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 DT = 0.001
 FAULTS = Status.NOT_FOLLOWING | Status.BAD_INPUT
 PERIODS = (0.001, 0.002, 0.004, 0.01, 0.02)
+_MEAN_OF = 0.1  # s; sliding contacts bounce
 
 
 def ideal_plant(q: np.ndarray) -> Plant:
@@ -73,6 +75,12 @@ class Loop:
         return [kind for kind in kinds if kind != "jerk" or getattr(self.servo, "limits_jerk", True)]
 
 
+def varied_loop(robot: Robot, q: Any, run: int, plant: Any = ideal_plant, **settings: Any) -> Loop:
+    """By their number, runs take turns through the periods, and through the library's settings and the node's."""
+    period, settings = PERIODS[run % len(PERIODS)], (GENTLE_SETTINGS if run % 2 else {}) | settings
+    return Loop(lambda robot: Servo(robot, period, **settings), robot, q, plant, period)
+
+
 def reported(servo: Any) -> Any:
     """With the joints off the chain where the referees take them to be."""
     kinematics = servo.robot.model.kinematics
@@ -129,6 +137,12 @@ def along_and_off(poses: np.ndarray, start: np.ndarray, twist: np.ndarray) -> np
         gap -= lead * twist
         rows.append((time, np.linalg.norm(gap[:3]), np.degrees(np.linalg.norm(gap[3:]))))
     return np.array(rows)
+
+
+def means(forces: Any, interval: float) -> np.ndarray:
+    """Of forces that are so many s apart, over each stretch of `_MEAN_OF`."""
+    window = round(_MEAN_OF / interval)
+    return np.convolve(forces, np.ones(window) / window, "valid")
 
 
 def swing(forces: np.ndarray) -> float:

@@ -5,16 +5,15 @@ import functools
 import numpy as np
 
 from benchmarks import collisions
-from benchmarks.loop import FAULTS, PERIODS, Loop, near_home, unit_vector
+from benchmarks.loop import FAULTS, PERIODS, near_home, unit_vector, varied_loop
 from benchmarks.robots import panda, vendor_ur5e
 from benchmarks.supervised import Supervised
 from benchmarks.table import print_table
-from ros_dls_ik import Robot, Servo
+from ros_dls_ik import Robot
 from ros_dls_ik.apps.plant import Plant
-from ros_dls_ik.control.settings import GENTLE_SETTINGS
+from ros_dls_ik.control.core import OUTPUTS
 
 Figures = dict[str, float]
-OUTPUTS = ("velocity", "position", "trajectory")
 _STRETCH, _LOOK = 1.2, 0.04  # s at one override, and over which the true speed is taken
 
 
@@ -63,19 +62,17 @@ def smoothed(robot: Robot, seed: int, runs: int = 60) -> Figures:
     """A new servo's first move is a jog into a limit, or a twist into a face of its box."""
     random, rooms, heights, faults = np.random.default_rng(seed), [], [], 0
     for run in range(runs):
-        period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
         q, joint = near_home(robot, random, 0.3), random.choice(np.flatnonzero(np.isfinite(robot.limits.upper)))
         floor = robot.pose(q)[2, 3] - random.uniform(0.01, 0.3)
-        boxed = functools.partial(Servo, period=period, workspace=[-9, -9, floor, 9, 9, 9], **settings)
-        pushed = Loop(boxed, robot, q, smoothing_plant, period)
+        pushed = varied_loop(robot, q, run, smoothing_plant, workspace=[-9, -9, floor, 9, 9, 9])
         pushed.servo.command_twist(random.uniform(0.1, 0.5) * np.r_[0.5 * unit_vector(random) - (0, 0, 1), 0, 0, 0])
         q[joint] = robot.limits.upper[joint] - 1.5 * 30.0 ** -random.random()
-        jogged = Loop(functools.partial(Servo, period=period, **settings), robot, q, smoothing_plant, period)
+        jogged = varied_loop(robot, q, run, smoothing_plant)
         jogged.servo.command_joint_velocities(random.uniform(0.5, 3.0) * np.eye(len(q))[joint])
         for loop in (pushed, jogged):
             loop.run(5.0)
             faults += bool(loop.flags & FAULTS or loop.broken_limits())
-        heights.append(pushed.poses(every=round(0.02 / period))[:, 2, 3].min() - floor)
+        heights.append(pushed.poses(every=round(0.02 / pushed.period))[:, 2, 3].min() - floor)
         rooms.append(robot.limits.upper[joint] - np.array(jogged.positions)[:, joint].max())
     return {"room to the limit mrad": 1e3 * min(rooms), "room in the box mm": 1e3 * min(heights), "faults": faults}
 

@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 
-from benchmarks.loop import FAULTS, moved
+from benchmarks.loop import FAULTS, means, moved
 from benchmarks.peers.weighted import Mink
 from benchmarks.press import ARMS
 from benchmarks.springs import SpringPlant, made_up, makers_panda
@@ -24,7 +24,6 @@ _RADIUS, _PLAY, _CHAMFER = 0.01, 1e-4, 0.002  # m
 _SIDES = 12  # of the hole
 _STEEL = {"friction": [0.3, 0, 0], "solref": [0.004, 1]}
 _NOISE = np.repeat([0.3, 0.01], 3)  # N, N m
-_MEAN_OF = 0.1  # s; sliding contacts bounce
 IN_WITHIN = 2.0  # mm of the depth
 _SENSORS = {"Panda": "panda_hand", "six axes": "tool0"}
 _DIRECTIONS = np.radians([0, 100, 200, 290])
@@ -125,9 +124,7 @@ def insert(
         plant.advance(PERIOD)
         readings.append(plant.reading)
         forces.append(plant.force)
-    window = round(_MEAN_OF / PERIOD)
-    means = np.convolve(forces, np.ones(window) / window, "valid")
-    return {"most force N": means.max(), "mm short": 1e3 * (DEPTH - plant.depth)}
+    return {"most force N": means(forces, PERIOD).max(), "mm short": 1e3 * (DEPTH - plant.depth)}
 
 
 def _best_of_mink(arm: str, actuators: str, direction: float) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """The planner's strategy against the servo alone, on Panda targets from the joints' full range."""
 
-import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -68,9 +67,4 @@ def planned(seed: int, runs: int = 200) -> Figures:
 
 
 def main() -> None:
-    logging.getLogger("ros_dls_ik").setLevel(logging.ERROR)
     print_table({f"seed {seed}": planned(seed) for seed in range(3)})
-
-
-if __name__ == "__main__":
-    main()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.loop import FAULTS, moved
+from benchmarks.loop import FAULTS, means, moved
 from benchmarks.robots import corpus_robot, panda
 from benchmarks.springs import SpringPlant, made_up, makers_panda
 from benchmarks.supervised import Supervised
@@ -17,7 +17,6 @@ from ros_dls_ik import Robot, Servo, Status
 
 GAP = 0.03  # m from the tool down to the table, at first
 PRESSING, LIFTING = 4.0, 1.0  # s
-_MEAN_OF = 0.1  # s; sliding contacts bounce
 _DOWN_6 = np.array([0, -1.57, 1.57, -1.57, -1.57, 0])
 ARMS: dict[str, Callable[[], tuple]] = {  # a robot, a posture with its tool down, and its joints' stiffness
     "Panda": lambda: (panda(), np.array([0, 0.1, 0, -2.2, 0, 2.3, 0.785]), None),
@@ -81,8 +80,8 @@ def _run(arm: str, driver: str, sender: str, depth: float, period: float, is_bli
 def press(arm: str, driver: str, sender: str, depth: float, period: float = 0.002) -> dict[str, float]:
     """The actuators' stiffness gives the force of the same run by a blind servo, which cannot wind them up."""
     (forces, flags), (given, _) = (_run(arm, driver, sender, depth, period, is_blind) for is_blind in (False, True))
-    lifted, window = round(PRESSING / period), round(_MEAN_OF / period)
-    most, most_given = (np.convolve(each[:lifted], np.ones(window) / window).max() for each in (forces, given))
+    lifted = round(PRESSING / period)
+    most, most_given = (means(each[:lifted], period).max() for each in (forces, given))
     return {
         "most force N": most,
         "times the stiffness's": most / most_given,

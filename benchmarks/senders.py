@@ -6,22 +6,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks.late import late_plant
-from benchmarks.loop import FAULTS, PERIODS, Loop, ideal_plant, lagging_plant, moved, near_home, unit_vector
+from benchmarks.loop import FAULTS, Loop, ideal_plant, lagging_plant, moved, near_home, unit_vector, varied_loop
 from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.table import print_table
-from ros_dls_ik import Robot, Servo
-from ros_dls_ik.control.settings import GENTLE_SETTINGS
+from ros_dls_ik import Robot
 
 Figures = dict[str, float]
 RADIUS, SPEED = 0.1, 0.2  # m and m/s of a hand's circle, on an arm of the Panda's size
 _FEASIBLE = 0.7  # of the acceleration limits; a circle that needs more is drawn more slowly
 _LOOK = 0.02  # s between the positions that speeds and accelerations are taken from
-
-
-def _loop(robot: Robot, random: np.random.Generator, run: int, plant: Any = ideal_plant) -> Loop:
-    """Runs take turns through the periods, and through the library's settings and the node's."""
-    period, settings = PERIODS[run % len(PERIODS)], GENTLE_SETTINGS if run % 2 else {}
-    return Loop(lambda robot: Servo(robot, period, **settings), robot, near_home(robot, random, 0.1), plant, period)
 
 
 def _worst(rows: Iterable[Figures]) -> Figures:
@@ -92,7 +85,7 @@ class Circle:
 def deltas(robot: Robot, seed: int, runs: int = 60, plant: Any = ideal_plant) -> Figures:
     random, rows = np.random.default_rng(seed), []
     for run in range(runs):
-        loop = _loop(robot, random, run, plant)
+        loop = varied_loop(robot, near_home(robot, random, 0.1), run, plant)
         rate = min(random.choice([5, 10, 20, 50, 100, 250, 1000]), 1 / loop.period)
         total = random.uniform(0.2, 1.0) * (0.15 if len(loop.plant.q) >= 6 else 0.05)
         way, count, start = unit_vector(random), round(1.4 * rate), robot.pose(loop.plant.q)
@@ -120,7 +113,8 @@ def hand(robot: Robot, seed: int, runs: int = 40, is_still: bool = False) -> Fig
     """Half of the runs have stamps."""
     random, rows = np.random.default_rng(seed), []
     for run in range(runs):
-        loop, rate, noise = _loop(robot, random, run), random.uniform(60, 90), random.choice([1e-3, 2e-3])
+        loop = varied_loop(robot, near_home(robot, random, 0.1), run)
+        rate, noise = random.uniform(60, 90), random.choice([1e-3, 2e-3])
         circle, taken = Circle(loop, random), np.arange(0.0, 7.0, 1 / rate)
         noises = random.normal(size=(len(taken), 6)) * np.repeat([noise, 2 * noise], 3)
 
@@ -143,7 +137,7 @@ def gaps(robot: Robot, seed: int, runs: int = 40, is_lost: bool = False) -> Figu
     """Half of the runs have stamps. If `is_lost`, only the last sample of each hold-up arrives."""
     random, rows = np.random.default_rng(seed), []
     for run in range(runs):
-        loop = _loop(robot, random, run)
+        loop = varied_loop(robot, near_home(robot, random, 0.1), run)
         circle, taken, time = Circle(loop, random), np.arange(0.0, 8.0, 1 / 72), 1.5
         arrivals = taken.copy()
         while time < 8.0:
@@ -172,7 +166,8 @@ def chunks(robot: Robot, seed: int, runs: int = 40, disagreement: float = 0.0) -
     """Each chunk has 10 to 50 points a second, and outlasts the next one's start by 0.5 s."""
     random, rows = np.random.default_rng(seed), []
     for run in range(runs):
-        loop, rate, spacing = _loop(robot, random, run), random.uniform(2, 10), 1 / random.uniform(10, 50)
+        loop = varied_loop(robot, near_home(robot, random, 0.1), run)
+        rate, spacing = random.uniform(2, 10), 1 / random.uniform(10, 50)
         circle, starts = Circle(loop, random), np.arange(0.0, 6.0, 1 / rate)
 
         def send(index: int, loop=loop, circle=circle, starts=starts, spacing=spacing, rate=rate) -> None:

@@ -4,20 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.loop import PERIODS, Loop, ideal_plant, lagging_plant, moved, near_home, unit_vector
+from benchmarks.loop import Loop, ideal_plant, lagging_plant, moved, near_home, unit_vector, varied_loop
 from benchmarks.referee import SelfReferee
 from benchmarks.robots import corpus_robot, panda, vendor_ur5e
 from benchmarks.table import print_table
 from ros_dls_ik import Box, Capsule, Robot, Servo, Sphere, Status, solve_ik
-from ros_dls_ik.control.settings import GENTLE_SETTINGS
 
 Figures = dict[str, float]
-
-
-def _loop(robot: Robot, q: np.ndarray, run: int, plant: Any = ideal_plant, **settings: Any) -> Loop:
-    """Runs take turns through the periods, and through the library's settings and the node's."""
-    period, settings = PERIODS[run % len(PERIODS)], (GENTLE_SETTINGS if run % 2 else {}) | settings
-    return Loop(lambda robot: Servo(robot, period, **settings), robot, q, plant, period)
 
 
 def _twist(random: np.random.Generator, fastest: float) -> np.ndarray:
@@ -66,7 +59,7 @@ def restraint(robot: Robot, seed: int, runs: int = 100) -> Figures:
             q[joint] = (
                 robot.model.span[0][joint] + inside if random.random() < 0.5 else robot.model.span[1][joint] - inside
             )
-        loop = _loop(robot, q, run, self_collision=True)
+        loop = varied_loop(robot, q, run, self_collision=True)
         _crowd(loop, random)
         loop.run(0.1)
         restless, flags = restless + bool(np.any(loop.velocities)), 0
@@ -101,7 +94,7 @@ def free(robot: Robot, seed: int, runs: int = 100, referee: SelfReferee | None =
         if not referee.is_free_space(q):
             continue
         goal, twist = np.clip(q + random.uniform(-0.15, 0.15, len(q)), *robot.model.span), _twist(random, 0.1)
-        loops = [_loop(robot, q, run, self_collision=checked) for checked in (False, True)]
+        loops = [varied_loop(robot, q, run, self_collision=checked) for checked in (False, True)]
         for loop in loops:
             loop.servo.command_twist(twist) if len(differences) % 2 else loop.servo.command_pose(robot.pose(goal))
         loops[0].run(1.0)
@@ -131,7 +124,7 @@ def fold(robot: Robot, plant: Any, seed: int, runs: int = 200, referee: SelfRefe
         q = near_home(robot, random, 1.0)
         if referee.touching(q):
             continue
-        loop, flags = _loop(robot, q, done, plant, self_collision=True), 0
+        loop, flags = varied_loop(robot, q, done, plant, self_collision=True), 0
         for goal in random.choice(referee.colliding_postures, 2):
             if random.random() < 0.7:
                 loop.servo.command_joint_positions(goal)

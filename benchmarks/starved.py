@@ -14,10 +14,11 @@ from benchmarks.supervised import Supervised
 from benchmarks.table import print_table
 from ros_dls_ik import Box, Robot, Status
 from ros_dls_ik.apps.plant import Plant
+from ros_dls_ik.control.core import OUTPUTS
 
 Figures = dict[str, float]
 Pattern = Callable[[np.random.Generator, float], Iterator[bool]]  # given the rate: for each tick, whether it is missed
-OUTPUTS, RATES = ("velocity", "position", "trajectory"), (1000, 500, 250)
+RATES = (1000, 500, 250)
 FULL_LIMITS = {"speed_scale": 1.0, "acceleration_scale": 1.0, "max_linear_speed": 1.0}
 
 
