@@ -11,6 +11,7 @@ settings.load_profile("seeded")
 
 if importlib.util.find_spec("rclpy") is None:
     collect_ignore = [
+        "test_demo.py",
         "test_docs.py",
         "test_gripper_actions.py",
         "test_node.py",
@@ -19,8 +20,11 @@ if importlib.util.find_spec("rclpy") is None:
         "test_node_jobs.py",
         "test_node_meshes.py",
         "test_node_moveit.py",
+        "test_node_planner.py",
         "test_node_routes.py",
         "test_node_scene.py",
+        "test_sim_base.py",
+        "test_touch_demo.py",
         "test_wire.py",
     ]
 
@@ -40,12 +44,9 @@ def pytest_runtest_call(item):
 @pytest.fixture(scope="session")
 def warm_cache():
     """Compile once, before any test waits for a node to start."""
-    from ros_dls_ik import Robot, Servo, dls, solve_ik
+    from ros_dls_ik.kernel.entries import entries
 
-    robot = Robot.load("2r")
-    Servo(robot)
-    dls([[1.0]], [1.0])
-    solve_ik(robot, (1.0, 1.0, 0.0))
+    entries()
 
 
 @pytest.fixture
