@@ -71,12 +71,14 @@ $(UV):
 
 define environment
 	$(UV) venv --quiet --clear --python .venv-uv/bin/python $(@D)
-	$(UV) pip install --quiet --compile-bytecode --python $(@D) --no-deps -r $<
+	$(UV) pip install --quiet $(1) --python $(@D) --no-deps -r $<
 endef
 
+# These start many processes, each of which would compile every module again under PYTHONDONTWRITEBYTECODE.
 define with_this_package
-	$(environment)
+	$(call environment,--compile-bytecode)
 	$(UV) pip install --quiet --python $(@D) --no-deps --editable .
+	$(@D)/bin/python -m compileall -q ros_dls_ik benchmarks
 	touch $@
 endef
 
