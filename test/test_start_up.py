@@ -64,6 +64,13 @@ def test_the_doctor_passes_here_and_fails_without_the_middleware(processes):
     assert broken.returncode == 1 and "FAIL  middleware" in broken.stdout and "RMW_IMPLEMENTATION" in broken.stdout
 
 
+def test_the_doctor_names_a_missing_message_package(processes, tmp_path):
+    (tmp_path / "lifecycle_msgs.py").write_text("raise ModuleNotFoundError('No module named lifecycle_msgs')")
+    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
+    doctor = start(executable("dls_ik"), "doctor", PYTHONPATH=path)
+    assert doctor.returncode == 1 and "FAIL  middleware  ModuleNotFoundError" in doctor.stdout
+
+
 @pytest.mark.both
 @pytest.mark.live
 def test_the_tick_imports_nothing(ros):

@@ -16,7 +16,8 @@ from .text import printable
 
 _SUGGESTED_PRIORITY = 40  # below the controller manager's 50
 _PATIENCE = 60.0  # s
-_MESSAGES = ("diagnostic_msgs", "geometry_msgs", "sensor_msgs", "std_srvs", "trajectory_msgs", "visualization_msgs")
+_MESSAGES: tuple[str, ...] = ("diagnostic_msgs", "geometry_msgs", "lifecycle_msgs", "sensor_msgs", "std_srvs")
+_MESSAGES += ("trajectory_msgs", "visualization_msgs")
 
 
 class _Advice(Exception):
