@@ -13,8 +13,9 @@ from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped
 from mobile_rig import JOGGING, MobileRig
 from nav_msgs.msg import Odometry
+from pad_layouts import state
 from rig import UNTIL_STOPPED, await_free, pose_message, twist_message
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 from test_node_jobs import set_parameters
@@ -327,3 +328,20 @@ def test_the_action_drives_the_base_and_the_watchdog_stops_that_of_a_killed_serv
     ros.until(lambda: odometry and odometry[-1].twist.twist.linear.x > 0.1, lambda: commands.publish(JOGGING[0]))
     servo.kill()
     ros.until(lambda: abs(odometry[-1].twist.twist.linear.x) < 1e-3)
+
+
+def test_a_pad_moves_along_the_tools_axes_whatever_odom_is_called(ros):
+    frames = "wheels/odom", "arm/panda_link0"
+    rig = MobileRig(ros, (1.0, 2.0, 1.0), frames, frame_prefix="arm/", odom_frame=frames[0])
+    teleop = ros.start("dls_teleop", joy_timeout=5.0)
+    ros.await_log(teleop)
+    joy, start = ros.publisher(Joy, "joy"), rig.pose
+
+    def hold(until, **changes):
+        axes, buttons = state(**changes)
+        ros.until(until, lambda: joy.publish(Joy(axes=axes, buttons=buttons)))
+
+    hold(lambda: "axes: tool" in teleop.log, held=False, b3=1)
+    hold(lambda: np.linalg.norm((rig.pose - start)[:3, 3]) > 0.02, a0=1)
+    way = (np.linalg.inv(start) @ rig.pose)[:3, 3]
+    assert way / np.linalg.norm(way) == pytest.approx([0, 1, 0], abs=0.1)
