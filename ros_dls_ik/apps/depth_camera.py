@@ -139,7 +139,7 @@ class DepthCamera:
         eye = self.pose[:3, 3]
         rays = [Cylinder(0.002, math.dist(eye, end), looking_at(0.5 * (eye + end), end)) for end in ends]
         lens, projector, case = (
-            self.pose @ pose_from_rpy((share * _BASELINE, 0.0, z), (0.0, 0.0, 0.0))
+            self.pose @ pose_from_rpy((share * _BASELINE, 0.0, z))
             for share, z in ((0.0, -0.01), (1.0, -0.01), (0.5, -0.04))
         )
         return {

@@ -6,7 +6,6 @@ A mobile base stays where it is.
 from typing import NamedTuple
 
 import numpy as np
-import pinocchio as pin
 
 from ..control.formula import dls
 from ..control.settings import AXES
@@ -15,6 +14,7 @@ from ..errors import DlsError
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.robot_model import general_rank
+from .path import gap
 
 _PROBES = 1500  # steps in the search for the edge, to three times the starting radius
 
@@ -27,11 +27,8 @@ class Station(NamedTuple):
 
 def _servable_rows(robot: Robot, tip: int) -> list[int]:
     """The robot's axes if its joints can serve them all, else the linear ones along which the tip moves."""
-    jacobians, axes = (
-        robot.model.samples[1][:, tip, :, robot.model.base_count :],
-        robot_defaults(robot).get("axes", AXES),
-    )
-    rows = [AXES.index(axis) for axis in axes]
+    jacobians = robot.model.samples[1][:, tip, :, robot.model.base_count :]
+    rows = [AXES.index(axis) for axis in robot_defaults(robot).get("axes", AXES)]
     if general_rank(np.linalg.svd(jacobians[:, rows], compute_uv=False)) == len(rows):
         return rows
     return [row for row in rows if row < 3 and np.abs(jacobians[:, row]).max() > 1e-6]
@@ -58,7 +55,7 @@ class Reach:
     def linearise(self, q: Matrix, radius: float) -> tuple[Matrix, Matrix, float]:
         """The weighted Jacobian and error, and the distance to the target in m."""
         pose, target = self.robot.pose(q, self._tip), self.target(radius)
-        error = np.concatenate(((target - pose)[:3, 3], pin.log3(target[:3, :3] @ pose[:3, :3].T)))
+        error = np.concatenate(gap(pose, target))
         jacobian = self._weights[:, None] * self.robot.jacobian(q, self._tip)[self.rows]
         jacobian[:, : self.robot.model.base_count] = 0.0
         return jacobian, self._weights * error[self.rows], float(np.linalg.norm(error[:3]))

@@ -59,11 +59,11 @@ def _doubts(robot: Robot) -> Iterator[str]:
 
 def _close_pairs(robot: Robot) -> list[tuple[str, str, str, str]]:
     """Two links, the least clearance among their shapes, and why it is under the default."""
+    model, rows = collision_model(robot), []
     by_links: dict[tuple[str, str], list[SelfPair]] = {}
-    for pair in collision_model(robot).surveyed:
+    for pair in model.surveyed:
         if pair.why_unchecked or pair.most_clearance < Settings.clearance:
             by_links.setdefault((pair.second.shape.link, pair.first.shape.link), []).append(pair)
-    model, rows = collision_model(robot), []
     checked = {(model.solids[b].name, model.solids[a].name) for a, b in model.self_pairs}
     for links, pairs in by_links.items():
         if kept := [pair.most_clearance for pair in pairs if not pair.why_unchecked]:

@@ -1,17 +1,18 @@
 """Puts a description on a mobile base: three joints from a new root, `odom`, to the link that the wheels carry."""
 
 import copy
+import functools
 import math
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
-import pinocchio as pin
 
 from ..errors import DescriptionError, brief
 from .description import Description, Joint
 from .notes import is_translated
-from .poses import Matrix
+from .poses import Matrix, pose_from_rpy
+from .writing import add_joint
 
 KINDS = ("differential", "omni")
 ODOM = "odom"
@@ -22,10 +23,7 @@ _WIDE = 4.0  # m; slides with less travel are a gantry, and part of the arm
 
 def _placement(joints: Sequence[Joint]) -> Matrix:
     """Of the last one's child in the first one's parent, with all at zero."""
-    pose = pin.SE3.Identity()
-    for joint in joints:
-        pose = pose * pin.SE3(pin.rpy.rpyToMatrix(*joint.rpy), np.array(joint.xyz))
-    return pose.homogeneous
+    return functools.reduce(np.matmul, (pose_from_rpy(joint.xyz, joint.rpy) for joint in joints), np.eye(4))
 
 
 def _own_base(way: Sequence[Joint]) -> Sequence[Joint]:
@@ -40,33 +38,18 @@ def _own_base(way: Sequence[Joint]) -> Sequence[Joint]:
     return first if is_planar and is_wide else []
 
 
-def _add_joint(robot: Element, name: str, kind: str, parent: str, child: str, pose: Matrix) -> Element:
-    joint = SubElement(robot, "joint", name=name, type=kind)
-    SubElement(joint, "parent", link=parent)
-    SubElement(joint, "child", link=child)
-    xyz, rpy = (" ".join(map(repr, each.tolist())) for each in (pose[:3, 3], pin.rpy.matrixToRpy(pose[:3, :3].copy())))
-    SubElement(joint, "origin", xyz=xyz, rpy=rpy)
-    return joint
-
-
-def _raised(height: float) -> Matrix:
-    pose = np.eye(4)
-    pose[2, 3] = height
-    return pose
-
-
 def _add_base(robot: Element, height: float, top: str, link_in_top: Matrix) -> None:
     is_direct = np.array_equal(link_in_top, np.eye(4))
     links = [ODOM, "base_x_link", "base_y_link", top if is_direct else "base_yaw_link"]
     robot.extend(Element("link", name=name) for name in links[1:] if name != top)
     for index, name in enumerate(BASE_JOINTS):
-        kind, origin = "continuous" if index == 2 else "prismatic", _raised(0.0 if index else height)
-        joint = _add_joint(robot, name, kind, links[index], links[index + 1], origin)
+        kind, origin = "continuous" if index == 2 else "prismatic", pose_from_rpy((0, 0, 0 if index else height))
+        joint = add_joint(robot, name, kind, links[index], links[index + 1], origin)
         SubElement(joint, "axis", xyz=" ".join("1" if axis == index else "0" for axis in range(3)))
         if kind == "prismatic":
             SubElement(joint, "limit", lower=repr(-ENDLESS), upper=repr(ENDLESS), effort="0", velocity="0")
     if not is_direct:
-        _add_joint(robot, "base_mount", "fixed", links[-1], top, np.linalg.inv(link_in_top).astype(float))
+        add_joint(robot, "base_mount", "fixed", links[-1], top, np.linalg.inv(link_in_top).astype(float))
 
 
 def on_a_base(description: Description, tip: str, link: str | None) -> tuple[Description, str]:
@@ -97,7 +80,7 @@ def on_a_base(description: Description, tip: str, link: str | None) -> tuple[Des
     if root != ODOM:
         SubElement(robot, "link", name=ODOM)
     if root not in (ODOM, top):
-        _add_joint(robot, "odom_joint", "fixed", ODOM, root, _raised(height - own_height))
+        add_joint(robot, "odom_joint", "fixed", ODOM, root, pose_from_rpy((0, 0, height - own_height)))
     _add_base(robot, height, top, _placement(mounts))
     mobile = Description(tostring(robot, encoding="unicode"), folder=description.folder)
     mobile.doubts = description.doubts

@@ -80,7 +80,7 @@ def rotation_rows(x: Any, y: Any, z: Any, w: Any) -> tuple[tuple[Any, Any, Any],
     )
 
 
-def pose_from_rpy(position: Any, rpy: Any) -> Matrix:
+def pose_from_rpy(position: Any, rpy: Any = (0.0, 0.0, 0.0)) -> Matrix:
     return pin.SE3(pin.rpy.rpyToMatrix(*map(float, rpy)), np.array(position, dtype=float)).homogeneous
 
 

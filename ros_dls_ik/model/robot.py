@@ -20,6 +20,11 @@ PRESETS = ("panda", "2r", "dual_arm", "arm_hand", "mobile")
 _log = logging.getLogger("ros_dls_ik")
 
 
+def is_text(source: str) -> bool:
+    """Whether it is a description itself, and not the name of a file or a preset."""
+    return source.lstrip("\ufeff \t\r\n").startswith("<")
+
+
 def open_source(source: Any, xacro_args: Mapping[str, object]) -> tuple[Description, dict[str, Any]]:
     """The description, and the content of its preset if it is one."""
     if not isinstance(source, str | os.PathLike):
@@ -28,7 +33,7 @@ def open_source(source: Any, xacro_args: Mapping[str, object]) -> tuple[Descript
         if source in PRESETS:
             preset = read_yaml(share_folder() / "config" / f"{source}.preset.yaml")
             return read_description(share_folder() / "urdf" / preset["urdf"], xacro_args), preset
-        if source.lstrip("\ufeff \t\r\n").startswith("<"):
+        if is_text(source):
             return Description(source), {}
         if not os.path.exists(source) and not set(source) & set("./\\"):
             raise DescriptionError(f"{unknown('preset', source, PRESETS)}, or the path of a URDF or MJCF file")

@@ -39,11 +39,12 @@ def _reach(solid: Solid, pose: Matrix) -> Matrix:
     return ((points @ pose[:3, :3].T + pose[:3, 3]) @ _DIRECTIONS.T).max(axis=0) + swell
 
 
-def _rod(link: str, start: Matrix, end: Matrix, radius: float) -> Solid:
+def rod(link: str, start: Matrix, end: Matrix, radius: float) -> Shape:
+    """A capsule between two points of a link."""
     length = math.dist(start, end)
     pose = z_onto(((end - start) / length).tolist()) if length > _LINE else np.eye(4)
     pose[:3, 3] = 0.5 * (start + end)
-    return solid_of(Shape(link, "capsule", (radius, max(length, _LINE)), pose), link)
+    return Shape(link, "capsule", (radius, max(length, _LINE)), pose)
 
 
 class StandIns:
@@ -55,7 +56,7 @@ class StandIns:
 
     def for_tool(self, tip: str, point: Matrix) -> list[Solid]:
         """A line from the tip's link to the tool point, which is given in that link."""
-        return self._needed(_rod(tip, np.zeros(3), point, _LINE), point @ _DIRECTIONS.T)
+        return self._needed(solid_of(rod(tip, np.zeros(3), point, _LINE), tip), point @ _DIRECTIONS.T)
 
     def for_links(self) -> list[Solid]:
         """A link's visual shapes; or else, if it moves, rods to the links that it carries."""
@@ -83,9 +84,9 @@ class StandIns:
             parent_in_link = np.linalg.inv(attachments[link][1]) @ attachments[joint.parent][1]
             start, end = parent_in_link[:3, 3], (parent_in_link @ (*joint.xyz, 1.0))[:3]
             is_limb = not is_fixed and attachments[link][0] not in bodies
-            rod = _rod(link, start, end, min(_SLENDER * length, _THICKEST) if is_limb else _LINE)
+            shape = rod(link, start, end, min(_SLENDER * length, _THICKEST) if is_limb else _LINE)
             bare = np.array([end] if joint.parent in shaped else [start, end])
-            yield from self._needed(rod, (bare @ _DIRECTIONS.T).max(axis=0))
+            yield from self._needed(solid_of(shape, link), (bare @ _DIRECTIONS.T).max(axis=0))
 
     def _drivers(self, link: str) -> set[int]:
         return {source for source in self._kinematics.sources_moving(link) if source < len(self._robot.joint_names)}

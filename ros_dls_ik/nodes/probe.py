@@ -1,7 +1,6 @@
 """A trial of the middleware, for `dls_ik doctor`. It has its own process, as a missing middleware ends that."""
 
 import os
-import sys
 
 import rclpy
 from std_msgs.msg import Bool
@@ -32,7 +31,3 @@ def main() -> int:
         os.environ.update(RMW_IMPLEMENTATION=middleware, ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     print(middleware)
     return run("dls_doctor", _echo, [])
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -119,7 +119,7 @@ class MarkerWriter:
 
 def _pieces(numbered: list[tuple[int, _Written]]) -> Iterator[bytes | np.ndarray]:
     """Points are a multiple of 8 bytes, and begin aligned, so they change no padding."""
-    data, passed = bytearray(wire.stamp(0)[:4] + struct.pack("<I", len(numbered))), 0
+    data, passed = bytearray(wire.PREAMBLE + struct.pack("<I", len(numbered))), 0
     for number, (names, kinds, body, points, end) in numbered:
         data += names + struct.pack("<i", number) + kinds
         data += bytes((4 - passed - len(data)) % 8) + body
@@ -130,8 +130,8 @@ def _pieces(numbered: list[tuple[int, _Written]]) -> Iterator[bytes | np.ndarray
     yield bytes(data)
 
 
-def write_markers(shapes: Mapping[str, Shape], base: str, prefix: str = "") -> bytes:
-    return b"".join(MarkerWriter(prefix + base, prefix).write(shapes))  # type: ignore[arg-type]
+def write_markers(shapes: Mapping[str, Shape], base: str) -> bytes:
+    return b"".join(MarkerWriter(base).write(shapes))  # type: ignore[arg-type]
 
 
 def marker_of(name: str, obstacle: Obstacle, base: str) -> Any:

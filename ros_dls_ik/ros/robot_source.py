@@ -8,7 +8,7 @@ from std_msgs.msg import String
 
 from ..errors import DescriptionError, SettingError, brief
 from ..model.mobile import KINDS
-from ..model.robot import Robot
+from ..model.robot import Robot, is_text
 from ..spec import Checked, setting
 from .handles import LATCHED, Inbox
 from .process import Process
@@ -40,17 +40,21 @@ def _await_description(process: Process) -> str:
 
 
 def load_robot(process: Process, parameters: RobotParameters) -> Robot:
-    source = parameters.robot
-    if not source:
-        source = parameters.robot_description or _await_description(process)
-        # Only text: a path or a macro from the network must never be opened or run.
-        if not source.lstrip("\ufeff \t\r\n").startswith("<"):
-            raise DescriptionError(f"robot_description must be URDF text, got {brief(source)}")
+    """It waits for a description, if the parameters give none."""
+    text = "" if parameters.robot else parameters.robot_description or _await_description(process)
+    return robot_from(parameters, text)
+
+
+def robot_from(parameters: RobotParameters, description: str) -> Robot:
+    """The `description` counts if the parameters name no `robot`."""
+    # Only text: a path or a macro from the network must never be opened or run.
+    if not (parameters.robot or is_text(description)):
+        raise DescriptionError(f"robot_description must be URDF text, got {brief(description)}")
     for argument in parameters.xacro_args:
         if ":=" not in argument:
             raise SettingError(f"xacro_args must each be name:=value, got {brief(argument)}")
     return Robot.load(
-        source,
+        parameters.robot or description,
         tip=parameters.tip or None,
         base=parameters.base or None,
         home=parameters.home or None,

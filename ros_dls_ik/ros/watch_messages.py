@@ -58,9 +58,9 @@ def read_answer(data: bytes, servo: str) -> tuple[str, Answer] | None:
     """Which watchdog it is from, and what it tells this servo. None if nothing."""
     try:
         watchdog, answers = json.loads(wire.Reader(data).text())
-        silence, is_held, place, has_reader, predecessor, *has_base_reader = answers[servo]
+        silence, is_held, place, has_reader, predecessor, has_base_reader = answers[servo]
         answer = Answer(
-            float(silence), bool(is_held), _read_place(place), bool(has_reader), str(predecessor), any(has_base_reader)
+            float(silence), bool(is_held), _read_place(place), bool(has_reader), str(predecessor), bool(has_base_reader)
         )
     except (CommandError, ValueError, TypeError, LookupError, OverflowError):
         return None

@@ -3,7 +3,6 @@
 import importlib.util
 import os
 import posixpath
-from typing import Any
 
 from ..errors import SettingError
 from ..model.collision import collision_model
@@ -11,7 +10,7 @@ from ..model.files import share_folder
 from ..model.robot import PRESETS, Robot
 from ..ros.handover import OPERATOR_ACTIVE, START_TOUR, TOUR_RUNNING
 from ..ros.parameter_file import ParameterFile, Parameters, write_yaml
-from ..ros.robot_source import RobotParameters, load_robot
+from ..ros.robot_source import RobotParameters, robot_from
 from ..spec import specs
 from .programs import Program, guarded, program
 from .tour import shared_joints, tour
@@ -28,16 +27,13 @@ _ARM_WEIGHT = 100.0  # or a fingertip is carried by the arm, whose levers are lo
 
 def _load(parameters: Parameters) -> Robot:
     source = RobotParameters(**{name: parameters[name] for name in specs(RobotParameters) if name in parameters})
-    no_process: Any = None  # only needed to wait for a description
-    return load_robot(no_process, source)
+    return robot_from(source, source.robot_description)
 
 
 def _stands_on_the_ground(robot: Robot) -> bool:
     """Whether a floor at the base's height leaves the arm free at home. One that hangs, or lies flat, gets none."""
     shapes = collision_model(robot)
-    if shapes.lost or not shapes.has_shapes:
-        return False
-    return shapes.stands_over_the_ground(_HEADROOM)
+    return shapes.has_shapes and not shapes.lost and shapes.stands_over_the_ground(_HEADROOM)
 
 
 def _in_the_touch_cell(servo: Program, sim: Program) -> Program:

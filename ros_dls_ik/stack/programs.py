@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..control.settings import Settings
+from ..model.robot import is_text
 from ..nodes.servo.parameters import ServoParameters
+from ..ros.base_output import TOPIC as BASE_TOPIC
 from ..ros.joint_output import TOPICS
 from ..ros.parameter_file import ParameterFile, Parameters, write_parameters
 from ..ros.robot_source import RobotParameters
@@ -67,7 +69,7 @@ def program(
     for name in _PATHS:
         path = values.get(name)
         # A bare word may be a preset, and the node says best what is wrong with it.
-        if isinstance(path, str) and set(path) & set("./") and not path.lstrip().startswith("<"):
+        if isinstance(path, str) and set(path) & set("./") and not is_text(path):
             values[name] = os.path.abspath(os.path.expanduser(path))
     return Program(executable, namespace, values)
 
@@ -96,7 +98,7 @@ def servo_stack(
     file.require(servo.node)
     output = ServoParameters(output=servo.parameters.get("output", ServoParameters.output)).output
     topics = {f"~/{TOPICS[output]}": command_topic, "joint_states": state_topic, "~/wrench": wrench_topic}
-    topics |= {"odom": odom_topic, "~/base_cmd_vel": base_command_topic}
+    topics |= {"odom": odom_topic, f"~/{BASE_TOPIC}": base_command_topic}
     remappings = {name: topic for name, topic in topics.items() if topic}
     return guarded(servo._replace(remappings=remappings, respawns=respawn), file)
 

@@ -49,7 +49,7 @@ class Lightener:
     """Its indexes are only to be drawn: their trees no longer fit their items. What has not changed stays the same."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int], tuple[Index, Index]] = {}  # the original is kept, so that its id is
+        self._known: dict[tuple[int, int], tuple[Index, Index]] = {}  # holds each original, so that no id is reused
 
     def lighten(self, shapes: Mapping[str, Shape]) -> dict[str, Shape]:
         indexes, most = {name: shape.index for name, shape in shapes.items() if shape.index}, MOST_ITEMS

@@ -11,9 +11,8 @@ from .commander import Commander
 from .servo_input import ServoInput
 from .way_round import Stage, WayRound
 
-Request = Callable[
-    [str, Any, int], None
-]  # "pause", "home", "tour", "round", "compare" or a setting; its value; the tab
+# Takes "pause", "home", "tour", "round", "compare" or the name of a setting; its value; and the tab.
+Request = Callable[[str, Any, int], None]
 
 _STAGES = {
     Stage.ASKED: "Looking for a route.",

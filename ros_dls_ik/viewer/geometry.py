@@ -11,11 +11,11 @@ from ..control.setup import tip_metrics
 from ..control.tools import Tools
 from ..errors import DescriptionError
 from ..model.collision import collision_model
-from ..model.kinematics import z_onto
 from ..model.poses import Matrix
 from ..model.robot import Robot
 from ..model.shapes import Shape, read_shapes
 from ..model.solids import Placed, Solid, floor_at, read_triangles, solid_of
+from ..model.stand_ins import rod
 from ..model.surfaces import Triangles
 from .compounds import items_near
 
@@ -61,14 +61,9 @@ def box_edges(box: Sequence[float], far: float) -> Matrix:
 
 def _bones(robot: Robot, link: str, radius: float) -> list[Shape]:
     """A ball at the link's origin, and a rod to each joint that it carries."""
-    bones = [Shape(link, "sphere", (1.5 * radius,), np.eye(4), rgba=_JOINT_COLOUR)]
-    for joint in robot.model.description.joints_below[link]:
-        end = np.array(joint.xyz)
-        if (length := float(np.linalg.norm(end))) > 0.0:
-            pose = z_onto((end / length).tolist())
-            pose[:3, 3] = 0.5 * end
-            bones.append(Shape(link, "capsule", (radius, length), pose))
-    return bones
+    ends = [np.array(joint.xyz) for joint in robot.model.description.joints_below[link]]
+    ball = Shape(link, "sphere", (1.5 * radius,), np.eye(4), rgba=_JOINT_COLOUR)
+    return [ball, *(rod(link, np.zeros(3), end, radius) for end in ends if end.any())]
 
 
 def looks_of(robot: Robot) -> tuple[dict[str, list[Drawable]], list[str]]:

@@ -1,6 +1,5 @@
 """The comparison of the methods, played by a ghost of the robot. The real arm is not commanded."""
 
-import copy
 import threading
 from concurrent.futures import Future
 
@@ -35,8 +34,7 @@ class Replay:
         self._subject, self._started_at = _subject(self._servo, tip), 0.0
         self._result: Future[Comparison] = Future()
         self._played: dict[str, int] = {}
-        # Pinocchio's data is not for two threads.
-        robot, settings = copy.deepcopy(self._servo.robot), self._servo.settings
+        robot, settings = self._servo.robot, self._servo.settings
 
         def compute() -> None:
             try:

@@ -2,13 +2,12 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import numpy as np
 from rclpy.node import Node
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from ..model.shapes import Shape
+from ..ros.cloud_reader import Cloud
 from ..ros.handles import LATCHED, NEWEST, Inbox
 from ..ros.markers import known_obstacles
 from .compounds import Lightener, build_aside, cloud_of
@@ -46,5 +45,5 @@ class CloudInput:
 
     def take(self, now: float) -> None:
         if now >= self._due and (message := self._inbox.take_one()):
-            points = np.frombuffer(deserialize_message(message[0], PointCloud2).data, "<f4").reshape(-1, 3)
+            points = Cloud(message[0]).points().reshape(-1, 3)
             self.shape, self._due = cloud_of(points) if len(points) else None, now + _CLOUD_PERIOD

@@ -17,6 +17,7 @@ from ..control.feedback import Feedback
 from ..control.settings import Settings
 from ..control.setup import check_fit
 from ..control.status import Status
+from ..control.supervision.cameras import PREFIX
 from ..control.supervision.timeouts import Deadlines
 from ..control.tools import Tools
 from ..errors import DlsError, SettingError, brief
@@ -142,7 +143,7 @@ class ServoInput:
 
     def obstacle_named(self, name: str) -> Shape | None:
         """As the feedback names it."""
-        return self.obstacles.get(name, self.cloud.shape if name.startswith("points/") else None)
+        return self.obstacles.get(name, self.cloud.shape if name.startswith(PREFIX) else None)
 
     def obstacle_pose(self, shape: Shape) -> Matrix:
         """In the base, also if a link carries it."""

@@ -7,8 +7,9 @@ import numpy as np
 from ...errors import DescriptionError, brief, unknown
 from ..elements import ZERO
 from ..poses import Matrix
+from ..writing import add_origin, written
 from .document import Document, keyword, owner_of, padded, vector
-from .placing import add_origin, ends_of, pose_of, quaternion, written
+from .placing import ends_of, pose_of, quaternion
 
 _TYPES = ("sphere", "capsule", "ellipsoid", "cylinder", "box", "mesh", "plane", "hfield", "sdf")
 _SHOWN_GROUPS = 3  # MuJoCo's viewer hides the later ones, where collision shapes are usually put

@@ -1,8 +1,7 @@
-"""Where an MJCF element lies in its parent, and the `<origin>` that says so in a URDF."""
+"""Where an MJCF element lies in its parent."""
 
 import math
-from collections.abc import Iterable
-from xml.etree.ElementTree import Element, SubElement
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import pinocchio as pin
@@ -64,11 +63,3 @@ def pose_of(document: Document, element: Element) -> Matrix:
     else:
         pose[:3, :3], pose[:3, 3] = _rotation(document, element), vector(element, "pos", ZERO)
     return pose
-
-
-def written(values: Iterable[float]) -> str:
-    return " ".join(repr(float(value)) for value in values)
-
-
-def add_origin(parent: Element, pose: Matrix) -> None:
-    SubElement(parent, "origin", xyz=written(pose[:3, 3]), rpy=written(pin.rpy.matrixToRpy(pose[:3, :3].copy())))

@@ -10,10 +10,11 @@ import pinocchio as pin
 
 from ...errors import DescriptionError, brief
 from ..elements import ZERO
-from ..poses import Matrix
+from ..poses import Matrix, pose_from_rpy
+from ..writing import add_joint, written
 from .document import Document, keyword, owner_of, vector
 from .geoms import Geoms
-from .placing import add_origin, pose_of, unit, written
+from .placing import pose_of, unit
 
 _COORDINATES = {"hinge": 1, "slide": 1, "ball": 4, "free": 7}  # in MuJoCo's qpos
 
@@ -71,10 +72,6 @@ def _read_body(document: Document, part: Part) -> Body:
     return Body(part, joints, geoms, sites, [_read_body(document, body) for body in bodies])
 
 
-def _shifted(position: Matrix) -> Matrix:
-    return pin.SE3(np.eye(3), position).homogeneous
-
-
 class Tree:
     """Writes into `robot`. Bodies and sites become links, under their own names where they can.
 
@@ -127,11 +124,7 @@ class Tree:
         return world._replace(bodies=kept, geoms=world.geoms if is_fixed else [])
 
     def _join(self, parent: str, child: str, pose: Matrix, name: str = "", kind: str = "fixed") -> Element:
-        joint = SubElement(self._robot, "joint", name=name or self._unused(f"{child}_fixed"), type=kind)
-        SubElement(joint, "parent", link=parent)
-        SubElement(joint, "child", link=child)
-        add_origin(joint, pose)
-        return joint
+        return add_joint(self._robot, name or self._unused(f"{child}_fixed"), kind, parent, child, pose)
 
     def _range(self, joint: Element, unit_size: float) -> tuple[float, float]:
         limited, (lower, upper) = keyword(joint, "limited", "auto", "true", "false"), vector(joint, "range", (0.0, 0.0))
@@ -177,8 +170,8 @@ class Tree:
             if anchor.any() or number < len(body.joints):
                 child = self._unused(f"{joint.element.get('name')}_pivot")
                 self.pivots.append(SubElement(self._robot, "link", name=child).attrib["name"])
-            self._add_joint(joint, parent, child, pose @ _shifted(anchor))
-            parent, pose = child, _shifted(-anchor)
+            self._add_joint(joint, parent, child, pose @ pose_from_rpy(anchor))
+            parent, pose = child, pose_from_rpy(-anchor)
         link = SubElement(self._robot, "link", name=name)
         if parent and not (body.joints and parent == name):
             self._join(parent, name, pose)
