@@ -48,7 +48,7 @@ class CollisionModel:
         pieces: list[Piece] = []
         for shape in shapes:
             try:
-                pieces.append(Piece(shape, solid_of(shape, shape.link)))
+                pieces.append(Piece(shape))
             except DescriptionError as error:
                 self.lost[shape.link] = str(error)
         self.has_shapes = bool(pieces or self.lost)

@@ -8,10 +8,11 @@ import numpy as np
 
 from .poses import Matrix
 from .shapes import Shape
-from .solids import Solid, convex_hull, hull_of, read_triangles
+from .solids import Solid, convex_hull, faces_of, hull_of, load_mesh, solid_of, vertices_of
 
 _CUTS = np.arange(1, 8) / 8  # where along each axis a cut is tried
 _JUDGED_POINTS = 1500  # enough to compare the cuts
+_JUDGED_TRIANGLES = 40_000  # likewise, before they are cut
 
 
 def _cut(triangles: Matrix, axis: int, level: float) -> tuple[Matrix, Matrix]:
@@ -36,23 +37,29 @@ def _volume(triangles: Matrix) -> float:
 
 
 class Piece:
-    """A collision shape, or a part of a mesh. Its `solid` holds it."""
+    """A collision shape, or some `triangles` of a mesh. Its `solid` holds it."""
 
-    def __init__(self, shape: Shape, solid: Solid, triangles: Matrix | None = None) -> None:
-        self.shape, self.solid, self._given = shape, solid, triangles
+    def __init__(self, shape: Shape, triangles: Matrix | None = None) -> None:
+        self.shape, self._given = shape, triangles
+        self.solid: Solid
+        if triangles is not None:
+            self.solid = hull_of(shape, triangles.reshape(-1, 3))
+        elif shape.kind == "mesh":
+            self.solid = hull_of(shape, vertices_of(self.surface))
+        else:
+            self.solid = solid_of(shape, shape.link)
 
     @functools.cached_property
     def _triangles(self) -> Matrix:
-        if self._given is not None:
-            return self._given
-        vertices, faces = read_triangles(self.shape)
-        return vertices[faces]
+        return vertices_of(self.surface)[faces_of(self.surface)] if self._given is None else self._given
 
     @functools.cached_property
     def surface(self) -> Any:
         """Its true form for coal, in the frame of its shape."""
         if self.shape.kind != "mesh":
             return self.solid.geometry
+        if self._given is None:
+            return load_mesh(self.shape, coal.NODE_TYPE.BV_OBBRSS)
         model, count = coal.BVHModelOBBRSS(), len(self._triangles)
         model.beginModel(count, 3 * count)
         model.addVertices(self._triangles.reshape(-1, 3))
@@ -67,6 +74,7 @@ class Piece:
             return []
         low, high = self._triangles.min(axis=(0, 1)), self._triangles.max(axis=(0, 1))
         planes = [(axis, low[axis] + share * (high - low)[axis]) for axis in range(3) for share in _CUTS]
-        cuts = (parts for plane in planes if all(map(len, parts := _cut(self._triangles, *plane))))
-        best = min(cuts, key=lambda parts: sum(map(_volume, parts)), default=())
-        return [Piece(self.shape, hull_of(self.shape, part.reshape(-1, 3)), part) for part in best]
+        judged = self._triangles[:: 1 + len(self._triangles) // _JUDGED_TRIANGLES]
+        cuts = ((plane, parts) for plane in planes if all(map(len, parts := _cut(judged, *plane))))
+        best = min(cuts, key=lambda cut: sum(map(_volume, cut[1])), default=None)
+        return [Piece(self.shape, part) for part in _cut(self._triangles, *best[0])] if best else []

@@ -16,6 +16,10 @@ from .shapes import Index, Shape
 _SHAKE = 1e-7
 _SIDES = 48  # of the prism that stands for a cylinder; it is 0.2% wider
 _FEW = 4 * _SIDES  # points, among which every two may count as an edge: enough for a cylinder at two places
+_MANY = 20_000  # points, above which the exact hull may take long to build and to measure
+_MOST_CORNERS = 2000  # of the hull of so many; that makes a ball 0.3% wider
+_MOST_GROWTH = 1.005  # a hull that would grow by more keeps all its corners
+_BATCH = 32  # points that are held against all faces at once; more would not fit the processor's cache
 
 
 class Form(NamedTuple):
@@ -46,27 +50,56 @@ class Solid(NamedTuple):
         return self
 
 
-def _load(shape: Shape) -> Any:
+def load_mesh(shape: Shape, tree: Any = coal.NODE_TYPE.BV_AABB) -> Any:
+    """Coal's model, scaled. It always builds a tree, and this one is the quickest to build."""
     try:
-        return coal.MeshLoader(coal.NODE_TYPE.BV_AABB).load(str(shape.mesh), np.array(shape.size))  # the quickest tree
+        return coal.MeshLoader(tree).load(str(shape.mesh), np.array(shape.size))
     except (ValueError, RuntimeError):
         owner = f"link {brief(shape.link)}: " if shape.link else ""
         raise DescriptionError(f"{owner}mesh {brief(str(shape.mesh))} is unreadable") from None
 
 
+def vertices_of(mesh: Any) -> Matrix:
+    return np.array(mesh.vertices()).reshape(-1, 3)
+
+
+def faces_of(mesh: Any) -> np.ndarray:
+    return np.array([(face[0], face[1], face[2]) for face in map(mesh.tri_indices, range(mesh.num_tris))])
+
+
 def read_triangles(shape: Shape) -> tuple[Matrix, np.ndarray]:
     """A mesh's vertices, scaled, and its faces."""
-    mesh = _load(shape)
-    faces = map(mesh.tri_indices, range(mesh.num_tris))
-    return np.array(mesh.vertices()).reshape(-1, 3), np.array([(face[0], face[1], face[2]) for face in faces])
+    mesh = load_mesh(shape)
+    return vertices_of(mesh), faces_of(mesh)
 
 
-def convex_hull(points: Matrix) -> Any:
+def convex_hull(points: Matrix, options: str = "") -> Any:
     """SciPy's, as ROS builds coal without qhull."""
     from scipy.spatial import ConvexHull  # slow to import, and only meshes need it
 
     points = np.resize(points, (max(len(points), 4), 3))
-    return ConvexHull(points + _SHAKE * np.ptp(points) * np.random.default_rng(0).uniform(-1, 1, points.shape))
+    shaken = points + _SHAKE * np.ptp(points) * np.random.default_rng(0).uniform(-1, 1, points.shape)
+    return ConvexHull(shaken, qhull_options=options)
+
+
+def _distinct(points: Matrix) -> Matrix:
+    """As `np.unique` by rows, which is several times slower."""
+    points = points[np.lexsort(points.T[::-1])]
+    return points[np.diff(points, axis=0, prepend=math.nan).any(axis=1)]
+
+
+def _fewer(points: Matrix) -> Matrix:
+    """Points whose hull holds these: the most prominent ones, moved outward until it does."""
+    if len(points) <= _MANY:
+        return points
+    centre = points.mean(axis=0)
+    rounded = np.linalg.qr(points - centre)[0]  # stretched to be equally wide in all directions, as all grow alike
+    hull = convex_hull(rounded, f"Q9 TA{_MOST_CORNERS}")  # add the furthest point, so many times
+    if not (hull.equations[:, 3] < 0.0).all():  # the centre is not inside
+        return points
+    faces = np.ascontiguousarray((hull.equations[:, :3] / -hull.equations[:, 3:]).T)  # a point on one gives 1
+    growth = max((rounded[first : first + _BATCH] @ faces).max() for first in range(0, len(points), _BATCH))
+    return centre + max(growth, 1.0) * (points[hull.vertices] - centre) if growth <= _MOST_GROWTH else points
 
 
 def _edges_of(faces: np.ndarray) -> np.ndarray:
@@ -86,7 +119,7 @@ def hull_of(shape: Shape, points: Matrix) -> Solid:
     """Around points of a mesh."""
     corners, triangles = coal.StdVec_Vec3s(), coal.StdVec_Triangle()
     try:
-        hull = convex_hull(np.unique(points, axis=0))
+        hull = convex_hull(_fewer(_distinct(points)))
         used, faces = np.unique(hull.simplices, return_inverse=True)
         centre = hull.points[used].mean(axis=0)
         corners.extend(list(hull.points[used] - centre))
@@ -105,7 +138,7 @@ def hull_of(shape: Shape, points: Matrix) -> Solid:
 
 def solid_of(shape: Shape, name: str) -> Solid:
     if shape.kind == "mesh":
-        return hull_of(shape, np.array(_load(shape).vertices()).reshape(-1, 3))
+        return hull_of(shape, vertices_of(load_mesh(shape)))
     size, placement = shape.size, shape.shape_in_link
     if index := shape.index:
         sides, placement = index.extent[1] - index.extent[0] + 2.0 * index.padding + _SHAKE, placement.copy()
