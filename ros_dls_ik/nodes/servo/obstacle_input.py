@@ -147,7 +147,8 @@ class ObstacleInput:
             yield
             self._guard.place(scene.obstacles.solids)
             self._allow(scene.moveit.allowed)
-            self._doubt, self.output.shapes = scene.obstacles.refusal, scene.obstacles.shapes
+            self._doubt = scene.obstacles.refusal
+            self.output.show(scene.obstacles.shapes)
         self._is_behind, self._waiting_since = self._now - self._waiting_since > self._behind_after, math.inf
 
     def _read_markers(self, messages: list[Message]) -> Iterator[None]:

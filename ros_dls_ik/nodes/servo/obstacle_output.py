@@ -10,24 +10,31 @@ from ...ros.handles import LATCHED, publish_unlocked
 from ...ros.markers import MarkerWriter
 from ...ros.process import Process
 
-_LOOK = 0.02  # s
+_LOOK = 0.1  # s between looks at whether the process is ending
 _REST = 0.08  # s after a message, at least
 _BYTES_A_SECOND = 10e6
 
 
 class ObstacleOutput:
-    """`run` has a thread of its own, and sends the `shapes` whenever they have been replaced by others."""
+    """`run` has a thread of its own, and sends the shapes that it is given to `show`, if they are others."""
 
     def __init__(self, process: Process, base: str, prefix: str, shapes: Mapping[str, Shape]) -> None:
         self._machine, self._writer = process.machine, MarkerWriter(base, prefix)
         self._publisher = process.node.create_publisher(MarkerArray, "~/known_obstacles", LATCHED)
-        self.shapes = shapes
+        self._shapes, self._has_news = shapes, threading.Event()
         publish_unlocked(self._publisher, self._writer.write(shapes))
         self._shown = shapes
 
+    def show(self, shapes: Mapping[str, Shape]) -> None:
+        if shapes is not self._shapes:
+            self._shapes = shapes
+            self._has_news.set()
+
     def run(self, done: threading.Event) -> None:
-        while not self._machine.wait(done.wait, _LOOK):
-            shown, self._shown = self._shown, self.shapes
+        while not done.is_set():
+            self._machine.wait(self._has_news.wait, _LOOK)
+            self._has_news.clear()
+            shown, self._shown = self._shown, self._shapes
             if shown is not self._shown and [*map(id, shown.values())] != [*map(id, self._shown.values())]:
                 began, pieces = self._machine.monotonic(), self._writer.write(self._shown)
                 publish_unlocked(self._publisher, pieces)
