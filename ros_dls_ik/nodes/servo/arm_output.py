@@ -51,6 +51,7 @@ class ArmOutput:
         self._values, self._count, self._base_count = np.zeros(len(padded)), len(chain), robot.model.base_count
         self._arrange(self.joints)
         self.place: Matrix | None = None  # where the last message leaves an arm that takes positions
+        self.sent_at = 0.0  # when the middleware was handed that message, in monotonic time
         self.other_points: Matrix = np.zeros((2, len(self.others)))
         self._held_input: ControllerStateInput | None = None
         if parameters.output == "trajectory":
@@ -83,6 +84,7 @@ class ArmOutput:
     def send(self, *points: Matrix) -> None:
         if self._order is not None:
             points = tuple(map(self._in_order, points, self.other_points))
+        self.sent_at = self._monotonic()  # the call returns only long after the message has left
         self._output.send(*points)
         if self.kind != "velocity":
             self.place = points[-1]

@@ -35,7 +35,7 @@ from .gripper_actions import read_gripper_actions
 from .lifeline import PULSE, Lifeline
 from .memory import Memory
 from .obstacle_input import ObstacleInput
-from .own_watchdog import keep_guarded
+from .own_watchdog import Spare, keep_guarded
 from .pacing import Pacer
 from .parameters import ServoParameters
 from .realtime import collect_garbage, import_ahead, prepare_thread
@@ -188,9 +188,9 @@ class ServoNode:
         if self._output.kind == "trajectory":
             self._supervisor.pending.append(functools.partial(self._goals.follow, name))
 
-    def run(self) -> None:
+    def run(self, spare: Spare | None = None) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
-        guard = functools.partial(keep_guarded, process, self._lifeline)
+        guard = functools.partial(keep_guarded, process, self._lifeline, spare)
         chores = self._controller.run, self._memory.run, self._obstacles.output.run, self._worker.run, self._routes.run
         with process.spinning(guard, *chores, *(client.run for client in self._gripper_clients)):
             prepare_thread(
@@ -257,7 +257,8 @@ class ServoNode:
         supervisor, states = self._supervisor, self._states
         self._ticks += 1
         if is_rest_due := now >= self._others_at:
-            self._latencies.append(age_of(states.arrival))
+            since_sent = 0.0 if supervisor.output.is_silent else self._machine.monotonic() - self._output.sent_at
+            self._latencies.append(age_of(states.arrival) - since_sent)
         status = supervisor.review()
         if states.problem:
             supervisor.explain(states.problem)
@@ -328,5 +329,10 @@ class ServoNode:
                 )
 
 
+def _serve(process: Process) -> None:
+    spare = Spare(process)  # it starts up while the robot is loaded
+    ServoNode(process).run(spare)
+
+
 def main() -> int:
-    return run("dls_servo", lambda process: ServoNode(process).run())
+    return run("dls_servo", _serve)
