@@ -7,8 +7,8 @@ from benchmarks.robots import MissingRobot
 USUAL = ("speed", "node", "laws", "peers", "violence", "dynamics", "position_ik", "planner")
 USUAL += ("collisions", "shapes", "crowd", "late", "starved", "senders", "jobs", "obedience", "operators", "press")
 USUAL += ("turning", "approach", "clutter", "cloud", "cloud_node", "scene_node", "force", "peg", "routes", "route_node")
-USUAL += ("drive", "many")
-EXTRA = ("soak", "network", "frames")
+USUAL += ("drive", "many", "meshes")
+EXTRA = ("soak", "network", "frames", "first_start")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)} (the default); {', '.join(EXTRA)}")

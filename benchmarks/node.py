@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import re
 import tempfile
 import threading
@@ -30,7 +29,8 @@ from benchmarks.robots import READY, panda
 from benchmarks.table import print_table
 from ros_dls_ik import Robot
 
-SECONDS = 2 * 2 * np.pi / 1.5  # whole swings
+SWING = 2 * np.pi / 1.5  # s
+SECONDS = 2 * SWING
 
 
 @contextlib.contextmanager
@@ -78,9 +78,9 @@ def empty_loop() -> dict[str, float]:
     return {"commands a second": 1e9 * (len(times) - 1) / (times[-1] - times[0]), **_periods(times)}
 
 
-def _panda(**parameters: Any) -> dict[str, float]:
+def _panda(seconds: float = SECONDS, **parameters: Any) -> dict[str, float]:
     with servo_on_plant(**parameters) as (_, servo, plant):
-        return measure(servo, plant)
+        return measure(servo, plant, seconds=seconds)
 
 
 def _five_boxes() -> dict[str, Any]:
@@ -167,40 +167,48 @@ def travel_and_watchdog() -> dict[str, float]:
 
 
 def highest_rate() -> dict[str, float]:
-    """The highest of these rates at which 99% of the commands reach the plant."""
+    """The highest of these rates at which 99% of the commands reach the plant, and how the next one fails."""
     held = 0
     for rate in (1000, 2000, 3000, 4000, 6000, 8000):
-        with servo_on_plant(rate=rate) as (_, servo, plant):
-            if measure(servo, plant, seconds=4.0)["commands a second"] < 0.99 * rate:
-                break
+        if (share := _panda(SWING, rate=rate)["commands a second"] / rate) < 0.99:
+            return {"highest rate Hz": held, "commands that arrive at the next rate, %": 100 * share}
         held = rate
     return {"highest rate Hz": held}
 
 
-def start_up() -> dict[str, float]:
-    figures, usual = {}, dict(os.environ)
+def seconds_to_start(graph: Graph) -> float:
+    """Until the servo says that it is ready, which it does only once it is guarded."""
+    started, servo = time.monotonic(), graph.start("dls_servo", robot="panda")
+    graph.until(lambda: "ready: <Robot" in servo.log, timeout=600.0)
+    seconds = time.monotonic() - started
+    servo.end()
+    return seconds
+
+
+def _later_start(has_watchdog: bool) -> float:
+    """In a new domain, where no watchdog of an earlier start lingers or has a memory to hand over."""
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
-        os.environ["NUMBA_CACHE_DIR"] = folder
-        for name in ("first start s", "later start s"):
-            started, servo = time.monotonic(), graph.start("dls_servo", robot="panda")
-            graph.until(lambda servo=servo: "ready" in servo.log, timeout=600.0)
-            figures[name] = time.monotonic() - started
-            servo.end()
-    os.environ.clear()
-    os.environ.update(usual)
-    return figures
+        if has_watchdog:
+            graph.await_log(graph.start("dls_watchdog"), "waiting")
+        return seconds_to_start(graph)
 
 
-def messaging_alone() -> dict[str, float]:
+def start_up() -> dict[str, float]:
+    """The medians of five."""
+    beside, alone = np.median([(_later_start(True), _later_start(False)) for _ in range(5)], axis=0)
+    return {"start beside a watchdog, s": beside, "start with its own watchdog, s": alone}
+
+
+def messaging_alone(seconds: float = SECONDS) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, Graph(Path(folder)) as graph:
         echo, plant = graph.start("benchmarks.echo"), OutsidePlant(graph, panda())
         plant.await_servo()
-        return measure(echo, plant)
+        return measure(echo, plant, seconds=seconds)
 
 
 def cpu_over_messaging() -> dict[str, float]:
     """The median of five turns each, as either figure drifts by a tenth."""
-    ratios = [_panda()["% of a core"] / messaging_alone()["% of a core"] for _ in range(5)]
+    ratios = [_panda(SWING)["% of a core"] / messaging_alone(SWING)["% of a core"] for _ in range(5)]
     return {"CPU over messaging alone": np.median(ratios)}
 
 
