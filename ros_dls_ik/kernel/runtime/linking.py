@@ -4,6 +4,7 @@ Numba would optimise each function together with its callees, and make machine c
 Done once, for the whole, that takes far less time. LLVM also knows every caller then, and makes the calls cheaper.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import binding, ir
@@ -11,7 +12,33 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _Part(JITCodeLibrary):
+def _loop_ends(function: Any) -> Iterator[Any]:
+    """The branches back to the head of a loop, by a search in depth."""
+    path, seen = function.blocks[:1], set(function.blocks[:1])
+    while path:
+        following = [each for each in path[-1].terminator.operands if isinstance(each, ir.Block)]
+        if new := [block for block in following if block not in seen][:1]:
+            path += new
+            seen.update(new)
+            continue
+        if any(block in path for block in following):
+            yield path[-1].terminator
+        path.pop()
+
+
+class _Library(JITCodeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        """Loops of unknown length mostly make six or seven turns. To unroll them would cost a tenth of a tick."""
+        wish = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+        loop = ir.MDValue(module, [wish], str(len(module.metadata)))
+        loop.operands = (loop, wish)  # LLVM knows a loop's wishes by this
+        for function in module.functions:
+            for branch in _loop_ends(function):
+                branch.set_metadata("llvm.loop", loop)
+        super().add_ir_module(module)
+
+
+class _Part(_Library):
     """A function as it was lowered. It has no machine code of its own."""
 
     def _optimize_functions(self, module: Any) -> None:
@@ -29,7 +56,7 @@ class _Part(JITCodeLibrary):
         pass
 
 
-class _Program(JITCodeLibrary):
+class _Program(_Library):
     _linking_libraries: list[Any]
 
     def finalize(self) -> None:
