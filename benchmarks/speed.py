@@ -25,15 +25,17 @@ from ros_dls_ik import Robot, Servo
 
 Law = Callable[[Robot], Any]
 _TICKS = 2500  # one lap of the path
+_FEW_TICKS = 300
+_MANY_TIPS = ((70, 16), (70, 32), (70, 64), (200, 64))  # joints and tips
 _ROUNDS = 5  # contestants take turns, so that the machine's moods reach them all
 
 
 @functools.cache
-def _lap(robot: Robot) -> list[list[np.ndarray]]:
-    """Each tip's poses along a closed path in joint space."""
+def _lap(robot: Robot, ticks: int = _TICKS) -> list[list[np.ndarray]]:
+    """Each tip's poses along a closed path in joint space, or along its start."""
     count = len(robot.home)
     swing = min(0.3, 2.1 / count) * np.cos(2.0 * np.arange(count))
-    postures = [robot.home + swing * np.sin(2 * np.pi * tick / _TICKS) for tick in range(_TICKS)]
+    postures = [robot.home + swing * np.sin(2 * np.pi * tick / _TICKS) for tick in range(ticks)]
     return [[robot.pose(q, tip) for tip in robot.tips] for q in postures]
 
 
@@ -112,6 +114,13 @@ def _with_memory(first: str, entries: dict[str, tuple[Robot, Law]]) -> dict[str,
     return {name: row | _memory(*everyone[name]) for name, row in _against(first, entries).items()}
 
 
+def _many_tips(robot: Robot) -> dict[str, float]:
+    """With more rows than joints a whole lap would take minutes."""
+    times: list[int] = []
+    _time_lap(Servo(robot), robot, _lap(robot, _FEW_TICKS), robot.home, times)
+    return {"first ms": times[0] / 1e6, "median ms": np.median(times) / 1e6, "longest later, ms": max(times[1:]) / 1e6}
+
+
 def _self_collision(robot: Robot) -> dict[str, float]:
     free, guarded = race({"free": (robot, Servo), "": (robot, functools.partial(Servo, self_collision=True))}).values()
     return {"mean without, us": free["mean us"], **guarded, "mean over that": guarded["mean us"] / free["mean us"]}
@@ -126,6 +135,8 @@ def main() -> None:
     robots = {"2 joints": Robot.load("2r"), "21": snake(21), "70": snake(70)}
     robots |= {f"70, {tips} tips": snake(70, tips) for tips in (2, 5, 10)} | {"arm_hand": Robot.load("arm_hand")}
     print_table(_with_memory("Panda", {name: (robot, Servo) for name, robot in robots.items()}))
+
+    print_table({f"{joints}, {tips} tips": _many_tips(snake(joints, tips)) for joints, tips in _MANY_TIPS})
 
     scenes = {
         f"Self + {count} boxes" if count else "Self": (panda(), _guarded(count)) for count in (0, 5, 50, 100, 200)

@@ -36,6 +36,7 @@ def report_singularity(arm: Arm) -> None:
         for row in range(level.size):
             task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
             put(level.svd.matrix[row], task.metric[axis], task.jacobian[axis])
+        level.svd.dependent = level.size - level.rank
         decompose(level.svd, level.size)
     arm.sigma_min, arm.damping = level.svd.sigma[max(level.rank, 1) - 1], arm.solver.damping
     if arm.mode != TIPS:

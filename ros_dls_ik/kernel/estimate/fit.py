@@ -12,14 +12,16 @@ answer to the first microns, so an early answer is taken back once it explains n
 from typing import Annotated
 
 from ..maths.linear import clamp, dot, fill
-from ..maths.wide import wide_add_from
 from ..runtime.compiler import kernel
+from ..runtime.quads import WIDTH, read, spread, times, times_plus, write
 from ..runtime.struct import Floats, PerJoint, Struct, struct
 from .history import ENTRIES, SPACING, History
 
 LEAST_OVERRIDE = 0.05  # share of the commanded speed that a healthy robot shows at the least
 _SMOOTHINGS = (0.0, 0.025, 0.05, 0.09, 0.14, 0.21, 0.3)  # s; a delay makes up for one that lies between
-_DELAYS = 104  # one for each entry of the history, in whole quads
+_LANES = 2 * WIDTH  # room for those, in whole quads
+_SHARES = tuple(SPACING / (SPACING + each) for each in _SMOOTHINGS) + (0.0,) * (_LANES - len(_SMOOTHINGS))
+_DELAYS = 104  # one for each entry of the history
 _LONGEST = 0.4  # s of silence, after which a robot is not late but deaf
 _WINDOW = 15  # entries
 _MOST_WINDOWS = 25  # that one look takes in, after a gap
@@ -47,16 +49,16 @@ class Fit(Struct):
     heard_for: float  # s of brisk motion that its models have explained
     last_entry: int  # of the history, at the last look
 
-    # For each smoothing, s and s . s from `newest` back in time. Each ring is written twice, to read in one go.
-    windows: Annotated[Floats, len(_SMOOTHINGS), "joints", 2 * _DELAYS]
-    squares: Annotated[Floats, len(_SMOOTHINGS), 2 * _DELAYS]
+    # Rings of s and s . s, from `newest` back in time. All smoothings lie together, so a window takes few cache lines.
+    windows: Annotated[Floats, _DELAYS, "joints", _LANES]
+    squares: Annotated[Floats, _DELAYS, _LANES]
     newest: int
 
     # The sums of m . m, and for each model of m . s and s . s
     shown_square: float
     excused: float  # the misfit of the models in use, with the best g for each window
-    product: Annotated[Floats, len(_SMOOTHINGS), _DELAYS]
-    sent_square: Annotated[Floats, len(_SMOOTHINGS), _DELAYS]
+    product: Annotated[Floats, _DELAYS, _LANES]
+    sent_square: Annotated[Floats, _DELAYS, _LANES]
     shown: PerJoint  # scratch: m
 
 
@@ -66,9 +68,9 @@ def disturb(fit: Fit, forgets: bool) -> None:
     fit.undisturbed_for = 0.0
     if forgets and fit.shown_square > 0.0:
         fit.shown_square = fit.excused = 0.0
-        for smoothing in range(len(_SMOOTHINGS)):
-            fill(fit.product[smoothing], 0.0)
-            fill(fit.sent_square[smoothing], 0.0)
+        for delay in range(_DELAYS):
+            fill(fit.product[delay], 0.0)
+            fill(fit.sent_square[delay], 0.0)
 
 
 @kernel
@@ -90,7 +92,8 @@ def _least_misfit(shown_square: float, product: float, sent_square: float, least
 
 @kernel
 def _misfit(fit: Fit, model: Model, least_gain: float) -> float:
-    return _least_misfit(fit.shown_square, fit.product[model], fit.sent_square[model], least_gain)
+    smoothing, delay = model
+    return _least_misfit(fit.shown_square, fit.product[delay, smoothing], fit.sent_square[delay, smoothing], least_gain)
 
 
 @kernel
@@ -110,20 +113,16 @@ def _add_window(fit: Fit, history: History, entry: int) -> bool:
     """The one that ends at this entry. Sets `shown`; true if the present model does not explain that."""
     end, start, before = entry % ENTRIES, (entry - _WINDOW) % ENTRIES, fit.newest
     fit.newest = newest = (before + _DELAYS - 1) % _DELAYS
-    for smoothing in range(len(_SMOOTHINGS)):
-        share, square = SPACING / (SPACING + _SMOOTHINGS[smoothing]), 0.0
-        for joint in range(len(fit.shown)):
-            ring, sent = (
-                fit.windows[smoothing, joint],
-                history.sent_entries[end, joint] - history.sent_entries[start, joint],
-            )
-            ring[newest] = ring[newest + _DELAYS] = ring[before] + share * (sent - ring[before])
-            square += ring[newest] ** 2
-        fit.squares[smoothing, newest] = fit.squares[smoothing, newest + _DELAYS] = square
-    missed = 0.0
+    windows, squares, missed = fit.windows[newest], fit.squares[newest], 0.0
+    fill(squares, 0.0)
     for joint in range(len(fit.shown)):
+        sent = history.sent_entries[end, joint] - history.sent_entries[start, joint]
+        for lane in range(_LANES):
+            last = fit.windows[before, joint, lane]
+            windows[joint, lane] = last + _SHARES[lane] * (sent - last)
+            squares[lane] += windows[joint, lane] ** 2
         fit.shown[joint] = history.shown_entries[end, joint] - history.shown_entries[start, joint]
-        missed += (fit.shown[joint] - fit.windows[fit.smoothing, joint, newest + fit.delay]) ** 2
+        missed += (fit.shown[joint] - fit.windows[(newest + fit.delay) % _DELAYS, joint, fit.smoothing]) ** 2
     return missed > 1e-9 * dot(fit.shown, fit.shown) + 1e-24 or not fit.is_found
 
 
@@ -132,22 +131,25 @@ def _gather(fit: Fit, count: int) -> None:
     """Add the newest window to the sums, so many times."""
     most = 0.0
     for delay in range(_DELAYS):
-        most = max(most, fit.squares[0, delay])
+        most = max(most, fit.squares[delay, 0])
     weight = min(1.0, most / _BRISK**2) * count * SPACING / _MEMORY
-    shown, along, sent = dot(fit.shown, fit.shown), 0.0, fit.squares[fit.smoothing, fit.newest + fit.delay]
+    present = (fit.newest + fit.delay) % _DELAYS
+    shown, along, sent = dot(fit.shown, fit.shown), 0.0, fit.squares[present, fit.smoothing]
     for joint in range(len(fit.shown)):
-        along += fit.shown[joint] * fit.windows[fit.smoothing, joint, fit.newest + fit.delay]
+        along += fit.shown[joint] * fit.windows[present, joint, fit.smoothing]
     fit.shown_square += weight * (shown - fit.shown_square)
     misfit = _least_misfit(shown, along, sent, 0.0)
     fit.excused += weight * (misfit - fit.excused)
     fit.heard_for += weight * _MEMORY * (misfit < _WELL * shown)
-    for smoothing in range(len(_SMOOTHINGS)):
-        product, square = fit.product[smoothing], fit.sent_square[smoothing]
-        wide_add_from(square, -weight, square, 0)
-        wide_add_from(square, weight, fit.squares[smoothing], fit.newest)
-        wide_add_from(product, -weight, product, 0)
-        for joint in range(len(fit.shown)):
-            wide_add_from(product, weight * fit.shown[joint], fit.windows[smoothing, joint], fit.newest)
+    kept, weights = spread(1.0 - weight), spread(weight)
+    for delay in range(_DELAYS):
+        at, products, squares = (fit.newest + delay) % _DELAYS, fit.product[delay], fit.sent_square[delay]
+        for lane in range(0, _LANES, WIDTH):
+            sums = spread(0.0)
+            for joint in range(len(fit.shown)):
+                sums = times_plus(spread(fit.shown[joint]), read(fit.windows[at, joint], lane), sums)
+            write(products, lane, times_plus(weights, sums, times(kept, read(products, lane))))
+            write(squares, lane, times_plus(weights, read(fit.squares[at], lane), times(kept, read(squares, lane))))
 
 
 @kernel

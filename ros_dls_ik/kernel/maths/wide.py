@@ -33,11 +33,11 @@ def wide_add(out: Floats, factor: float, a: Floats) -> None:
 
 
 @inlined
-def wide_add_from(out: Floats, factor: float, a: Floats, start: int) -> None:
-    """out += factor * a[start:], where `out` is whole quads."""
+def padded_add(out: Floats, factor: float, a: Floats, size: int) -> None:
+    """out += factor * a, over the first `size` entries, which are whole quads."""
     factors = spread(factor)
-    for i in range(0, len(out), WIDTH):
-        write(out, i, times_plus(factors, read(a, start + i), read(out, i)))
+    for i in range(0, size, WIDTH):
+        write(out, i, times_plus(factors, read(a, i), read(out, i)))
 
 
 @inlined

@@ -10,7 +10,7 @@ divided by their `freedom`. It is solved in J's singular directions, and the pos
 import math
 from typing import Annotated
 
-from ..maths.linear import add, cholesky, cholesky_solve, copy, dot, fill, put, remove_span
+from ..maths.linear import cholesky, cholesky_solve, copy, dot, remove_span
 from ..maths.projection import Projection
 from ..maths.svd import decompose
 from ..runtime.compiler import kernel
@@ -22,6 +22,7 @@ from .passing import PASSING_ZONE, find_leniency
 from .problem import Level, Problem
 
 _NULL_COST = 1e-4  # m^2; what using the null space to get round a bound costs
+_RAISED = 1.0 + 1e-13  # times the diagonal, so that rounding leaves the cost positive
 _TWIST_DAMPING = 0.2  # s of a velocity that count as an error, for `error_damping`
 _PASSING_DAMPING = 0.04  # of lambda squared, for a singularity that can be passed
 _PASSING_FLOOR = 0.05  # of that share, which stays outside the zone so that the gain is bounded there too
@@ -37,6 +38,7 @@ class CostScratch(Struct):
     feed_side: Annotated[Floats, "rows"]
     close_side: Annotated[Floats, "rows"]
     lost: Annotated[Floats, "rows"]
+    taken: Annotated[Floats, "rows"]  # what the posture and the escape have along each singular direction
 
 
 @kernel
@@ -124,16 +126,17 @@ def _weigh_lines(
 @kernel
 def _weigh_parts(
     cost: Floats, feed_side: Floats, close_side: Floats, problem: Problem, level: Level, size: int
-) -> None:
+) -> bool:
     """Add each task's `place_cost` and `tilt_cost` to the normal equations, over the first `size` directions.
 
-    They fade toward a singularity: at the edge of reach, position and orientation give way alike.
+    They fade toward a singularity: at the edge of reach, position and orientation give way alike. False if none counts.
     """
-    svd = level.svd
+    svd, has_any = level.svd, False
     share = (1.0 - nearness(problem.rule, svd.sigma[max(level.rank, 1) - 1])) ** 2
     for row in range(level.size):
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         extra = share * (task.place_cost if axis < 3 else task.tilt_cost)
+        has_any |= extra > 0.0
         for k in range(size if extra > 0.0 else 0):
             across = svd.left[k, row]
             for turn in range(level.size if axis >= 3 else 0):
@@ -144,6 +147,7 @@ def _weigh_parts(
             close_side[k] += across * level.close[row]
             for other in range(k + 1):
                 cost[k, other] += across * svd.sigma[other] * svd.left[other, row]
+    return has_any
 
 
 @kernel
@@ -152,7 +156,7 @@ def factor_cost(qp: Projection, extra: float) -> None:
     for k in range(qp.size):
         for other in range(k + 1):
             qp.factor[k, other] = qp.cost[k, other]
-        qp.factor[k, k] = qp.cost[k, k] * (1.0 + 1e-13) + extra
+        qp.factor[k, k] = qp.cost[k, k] * _RAISED + extra
     if not cholesky(qp.factor, qp.size):
         qp.factor[0, 0] = math.nan  # the tick brakes on a non-finite result
 
@@ -168,6 +172,7 @@ def minimise(
     level, rule = problem.levels[index], problem.rule
     svd, feed_side, close_side, escape, posture = level.svd, work.feed_side, work.close_side, work.escape, work.posture
     error, speed, stray, has_line = _assemble(problem, level, qp, above)
+    svd.dependent = level.size - level.rank
     decompose(svd, level.size)
     sigma_min = svd.sigma[level.rank - 1] if level.rank > 0 else math.inf
     qp.size = 0
@@ -182,16 +187,27 @@ def minimise(
     mu, near = problem.tuning.error_damping * felt_error, nearness(rule, sigma_min)
     find_escape(escape, problem, level, qp, sigma_min, work.curvature)
     add_departure(escape, problem, level, work.curvature)
+    qp.null_cost = damping_squared + mu + _NULL_COST * (1.0 - near) + 1e-9
+    # Near a singularity the null space turns fast, so posture gives way to a pull that fades with the error.
+    pull = problem.posture.share * (1.0 - near) + near * mu / qp.null_cost if index == problem.level_count - 1 else 0.0
     for joint in range(len(posture)):
         posture[joint] = problem.posture.velocity[joint] / qp.freedom[joint]
+        following[joint] = pull * posture[joint] + escape[joint]
+    remove_span(following, qp.basis, qp.locked)
 
     for k in range(qp.size):
         sigma, feed, close = svd.sigma[k], 0.0, 0.0
         for row in range(level.size):
             feed += svd.left[k, row] * level.feed[row]
             close += svd.left[k, row] * level.close[row]
-        feed_side[k] = sigma * feed + (damping_squared + mu) * dot(svd.right[k], escape)
-        close_side[k] = sigma * close + mu * dot(svd.right[k], posture)
+        escaping = posing = taken = 0.0
+        for joint in range(len(posture)):
+            part = svd.right[k, joint]
+            escaping += part * escape[joint]
+            posing += part * posture[joint]
+            taken += part * following[joint]
+        feed_side[k], close_side[k] = sigma * feed + (damping_squared + mu) * escaping, sigma * close + mu * posing
+        work.taken[k] = taken
         for other in range(k):
             qp.cost[k, other] = 0.0
         qp.cost[k, k] = sigma * sigma + damping_squared + mu + direction_cost(rule, sigma, svd.sigma[0])
@@ -199,22 +215,20 @@ def minimise(
         _weigh_lines(qp.cost, feed_side, close_side, problem, level, qp.size, leniency, work.lost)
     if index > 0:
         weigh_swirl(qp, problem, problem.levels[index - 1], work.curvature)
-    _weigh_parts(qp.cost, feed_side, close_side, problem, level, qp.size)
-    factor_cost(qp, 0.0)
-    cholesky_solve(qp.factor, qp.size, feed_side)
-    cholesky_solve(qp.factor, qp.size, close_side)
+    is_coupled = _weigh_parts(qp.cost, feed_side, close_side, problem, level, qp.size) or has_line or index > 0
+    if is_coupled:
+        factor_cost(qp, 0.0)
+        cholesky_solve(qp.factor, qp.size, feed_side)
+        cholesky_solve(qp.factor, qp.size, close_side)
+    else:
+        for k in range(qp.size):
+            inverse = 1.0 / (qp.cost[k, k] * _RAISED)
+            feed_side[k], close_side[k] = inverse * feed_side[k], inverse * close_side[k]
 
-    qp.null_cost = damping_squared + mu + _NULL_COST * (1.0 - near) + 1e-9
-    # Near a singularity the null space turns fast, so posture gives way to a pull that fades with the error.
-    pull = problem.posture.share * (1.0 - near) + near * mu / qp.null_cost
-    put(following, pull if index == problem.level_count - 1 else 0.0, posture)
-    add(following, 1.0, escape)
-    remove_span(following, qp.basis, qp.locked + qp.size)
-    fill(closing, 0.0)
-    for k in range(qp.size):
-        add(following, feed_side[k], svd.right[k])
-        add(closing, close_side[k], svd.right[k])
     for joint in range(len(closing)):
-        following[joint] *= qp.freedom[joint]
-        closing[joint] *= qp.freedom[joint]
+        fed, closed = following[joint], 0.0
+        for k in range(qp.size):
+            fed += (feed_side[k] - work.taken[k]) * svd.right[k, joint]
+            closed += close_side[k] * svd.right[k, joint]
+        following[joint], closing[joint] = qp.freedom[joint] * fed, qp.freedom[joint] * closed
     return damping_squared, damping_squared > 0.0 or direction_cost(rule, sigma_min, svd.sigma[0]) > 0.0, has_line

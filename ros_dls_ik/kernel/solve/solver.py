@@ -148,6 +148,8 @@ def _solve_level(velocity: Floats, solver: Solver, problem: Problem, index: int)
         fill(qp.relief, 0.0)
         if has_line:
             _discourage_detours(qp, step, _DETOUR_COST * problem.rule.threshold**2, solver.first, solver.second)
+        else:
+            factor_cost(qp, 0.0)
         flags |= _keep_rows(velocity, qp, problem, solver.before)
     copy(level.last_step, velocity)
     add(level.last_step, -1.0, solver.before)
