@@ -4,12 +4,14 @@ import copy
 import dataclasses
 import functools
 import math
+import mmap
 from collections.abc import Set
 from typing import Any
 
 import numpy as np
 
 from ...kernel.arm import Arm
+from ...kernel.guard.shapes.movers import Movers
 from ...model.collision import CollisionModel
 from ...model.kinematics import Kinematics
 from ...model.robot import Robot
@@ -20,7 +22,7 @@ from ..pair_table import PairTable
 from ..servo import Servo
 from ..settings import Settings
 from .clones import Changes, Clones
-from .pages import Words
+from .pages import Words, zero_rows
 
 _CONSTANT = (Robot, Kinematics, Settings, Layouts, CollisionModel, Solid)
 # Fields that a usual tick hardly uses. They lie after the others, so that those are read in one go.
@@ -45,6 +47,7 @@ class Arms:
         self._servos, self._is_own = dict(self.own), np.isin(np.arange(count), list(self.own))
         self._told = np.full((count, len(self.model.robot.tips)), -1)  # when each was last arranged; -1 if unknown
         self._tables: dict[tuple[CollisionModel, Set[int]], Clones] = {}
+        self._rooms: dict[str, Words] = {}
         self.clones = Clones(self.model, count, _CONSTANT, _SELDOM)
         self.clones.fill(np.flatnonzero(~self._is_own), changes)
         self.kernels: tuple[Arm, ...] = tuple(
@@ -79,8 +82,19 @@ class Arms:
     def guarded_servo(self, index: int) -> Servo:
         """Its first table of pairs, which is most of its memory, is a clone too."""
         servo = self.own_servo(index)
-        servo.core.guarded(functools.partial(self._first_table, index))
+        if not servo.core.guard:
+            guard = servo.core.guarded(functools.partial(self._first_table, index))
+            self._spare_room(index, guard.table.contacts.movers)
         return servo
+
+    def _spare_room(self, index: int, movers: Movers) -> None:
+        """A new guard has room for hundreds of obstacles. Move that to pages that take no memory while unused."""
+        for name in movers.fields:
+            array = getattr(movers, name)
+            if isinstance(array, np.ndarray) and array.nbytes > mmap.PAGESIZE and not array.any():
+                if name not in self._rooms:
+                    self._rooms[name] = zero_rows(len(self.kernels), array.size, is_dense=False)
+                movers.point_at(name, np.ndarray(array.shape, array.dtype, self._rooms[name][index]))
 
     def _first_table(
         self, index: int, robot: Robot, shapes: CollisionModel, carried: Any, unreported: Set[int], slots: int

@@ -22,11 +22,14 @@ _map.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, c
 _map.restype = ctypes.c_void_p
 
 
-def zero_rows(count: int, words: int) -> Words:
-    """In huge pages where there are any, as thousands of rows would outrun the processor's table of small ones."""
-    memory = mmap.mmap(-1, count * words * WORD, mmap.MAP_PRIVATE)
+def zero_rows(count: int, words: int, is_dense: bool = True) -> Words:
+    """A page takes memory only once it is written.
+
+    Dense rows get huge pages where there are any, as thousands would outrun the processor's table of small ones.
+    """
+    memory = mmap.mmap(-1, count * words * WORD, mmap.MAP_PRIVATE | _MAP_NORESERVE * (not is_dense))
     with contextlib.suppress(AttributeError, OSError):
-        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory.madvise(mmap.MADV_HUGEPAGE if is_dense else mmap.MADV_NOHUGEPAGE)
     return np.frombuffer(memory, np.int64).reshape(count, words)
 
 

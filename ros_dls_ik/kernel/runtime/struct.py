@@ -9,8 +9,9 @@ for a scalar's default and a float after an array's shape. To rebind an array is
 """
 
 import ctypes
+import math
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, get_args, get_origin
 
 import numpy as np
@@ -41,11 +42,10 @@ class _Field(NamedTuple):
     initial: Any
 
 
-def _aligned(values: NDArray[Any]) -> NDArray[Any]:
-    """A copy. Quads that straddle cache lines would cost a large solve a tenth of its time."""
-    memory = np.empty(values.size + WIDTH, values.dtype)
-    start = -(memory.ctypes.data // values.itemsize) % WIDTH
-    array = memory[start : start + values.size].reshape(values.shape)
+def _aligned(shape: Sequence[int], dtype: Any, values: Any) -> NDArray[Any]:
+    """A new array. Quads that straddle cache lines would cost a large solve a tenth of its time."""
+    memory = np.empty(math.prod(shape) + WIDTH, dtype)
+    array = np.ndarray(shape, dtype, memory, -memory.ctypes.data % (WIDTH * memory.itemsize))
     array[...] = values
     return array
 
@@ -57,25 +57,26 @@ class Struct(ctypes.Structure):
     fields: ClassVar[dict[str, _Field]]
 
     def __init__(self, **sizes: int) -> None:
-        values = {}
+        self._addresses: dict[str, Ints] = {}
         for name, (kind, dimensions, initial) in self.fields.items():
             shape = [size(sizes) if callable(size) else sizes.get(size, size) for size in dimensions]
             if kind in _SCALARS:
-                values[name] = kind(initial)
+                setattr(self, name, kind(initial))
             elif kind in (Floats, Ints):
-                values[name] = np.broadcast_to(np.array(initial, float if kind == Floats else np.int64), shape)
+                self.point_at(name, _aligned(shape, np.float64 if kind == Floats else np.int64, initial))
+            elif shape:
+                self.attach(name, tuple(get_args(kind)[0](**sizes) for _ in range(shape[0])))
             else:
-                values[name] = tuple(get_args(kind)[0](**sizes) for _ in range(shape[0])) if shape else kind(**sizes)
-        self.__setstate__(values)
+                self.attach(name, kind(**sizes))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _blank, (type(self),), {name: getattr(self, name) for name in self.fields}
 
     def __setstate__(self, values: dict[str, Any]) -> None:  # type: ignore[override]
-        self._addresses: dict[str, Ints] = {}
+        self._addresses = {}
         for name, value in values.items():
             if isinstance(value, np.ndarray):
-                self.point_at(name, _aligned(value))
+                self.point_at(name, _aligned(value.shape, value.dtype, value))
             elif isinstance(value, Struct | tuple):
                 self.attach(name, value)
             else:
