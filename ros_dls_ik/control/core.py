@@ -22,7 +22,7 @@ from .layout import Layouts
 from .links import Links
 from .motion import forget_estimates, new_movers
 from .pair_table import PairTable
-from .result import Names, StepResult
+from .result import Names, StepResult, step_result
 from .search import Search
 from .settings import Settings
 from .setup import apply_settings, check_fit, new_arm
@@ -85,11 +85,11 @@ class Core:
     @property
     def result(self) -> StepResult:
         """Of the last step."""
-        return StepResult(self.arm.record.copy(), self.names, self.nearest_pair())
+        return step_result(self.arm.record.copy(), self.names, self.nearest_pair())
 
     def live_result(self) -> StepResult:
         """One that every step overwrites, and that names no pair."""
-        return StepResult(self.arm.record, self.names, None)
+        return step_result(self.arm.record, self.names, None)
 
     def nearest_pair(self) -> tuple[str, str] | None:
         return self.guard.nearest_pair() if self.guard else None
@@ -183,10 +183,12 @@ class Core:
     def accept(self, index: int, kind: int) -> int:
         """Put the incoming command of a tip, or of the `JOINTS`, in force. Returns its number, or 0 if it is bad."""
         number = self._accept(self.arm, index, kind)
-        if number < 0:
-            self._layouts.arrange(self.arm)
-            return -number
-        return number
+        return number if number >= 0 else self.arranged(number)
+
+    def arranged(self, number: int) -> int:
+        """Complete a command to which the kernel has given a negative number."""
+        self._layouts.arrange(self.arm)
+        return -number
 
     def arrange(self, arm: Arm) -> None:
         """After a negative number from the kernel's `accept`, for this arm or another with the same settings."""

@@ -1,9 +1,10 @@
 """What a step returns: a copy of the kernel's record, read by name."""
 
 import copy
+import dataclasses
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,8 +12,11 @@ from ..kernel import record as at
 from ..model.poses import Matrix
 from .status import Status, status_text
 
+_Tip = TypeVar("_Tip", bound="TipResult")
 
-class Names(NamedTuple):
+
+@dataclasses.dataclass(slots=True)
+class Names:
     """What it takes to read one servo's records."""
 
     tips: Sequence[str]
@@ -58,13 +62,18 @@ class TipResult:
 
     __slots__ = ("_record", "_start")
     __repr__ = _describe
-
-    def __init__(self, record: Matrix, start: int) -> None:
-        self._record, self._start = record, start
+    _record: Matrix
+    _start: int
 
     def copy(self) -> "TipResult":
         """A copy that shares no array with this result."""
         return copy.deepcopy(self)
+
+    def _part_as(self, kind: type[_Tip], start: int) -> _Tip:
+        """Another reader of this record."""
+        result = kind()
+        result._record, result._start = self._record, start  # noqa: SLF001
+        return result
 
     def _part(self, first: int, end: int) -> Matrix:
         return self._record[self._start + first : self._start + end]
@@ -123,10 +132,9 @@ class StepResult(TipResult):
     """
 
     __slots__ = ("_names", "nearest_pair", "velocity")
-
-    def __init__(self, record: Matrix, names: Names, nearest_pair: tuple[str, str] | None) -> None:
-        self._record, self._start, self._names = record, names.first_tip, names
-        self.velocity, self.nearest_pair = record[names.velocity], nearest_pair
+    _names: Names
+    nearest_pair: tuple[str, str] | None
+    velocity: Matrix
 
     def _joints_in(self, row: int) -> list[str]:
         names = self._names.joints
@@ -143,7 +151,7 @@ class StepResult(TipResult):
     def tips(self) -> dict[str, TipResult]:
         """Every tip's feedback, by its link's name."""
         tips = enumerate(self._names.tips)
-        return {name: TipResult(self._record, self._start + at.BLOCK * index) for index, name in tips}
+        return {name: self._part_as(TipResult, self._start + at.BLOCK * index) for index, name in tips}
 
     @property
     def status(self) -> Status:
@@ -196,3 +204,11 @@ class StepResult(TipResult):
     def stuck_joints(self) -> list[str]:
         """With `NOT_FOLLOWING`, the joints that stood still under their command while others moved."""
         return self._joints_in(at.STUCK)
+
+
+def step_result(record: Matrix, names: Names, nearest_pair: tuple[str, str] | None) -> StepResult:
+    """Python calls a function much faster than an `__init__`."""
+    result = StepResult()
+    result._record, result._start, result._names = record, names.first_tip, names  # noqa: SLF001
+    result.velocity, result.nearest_pair = record[names.velocity], nearest_pair
+    return result

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import CommandError, SettingError, brief, real_array, real_vector, unknown
 from ..kernel.commands import FOLLOW, JOG, MOVE, WRENCH
+from ..kernel.entries import entries
 from ..kernel.tasks.kinds import KINDS
 from ..kernel.tasks.tip import Order
 from ..model.allowed import read_contacts
@@ -24,7 +25,7 @@ from .core import JOINTS, Core
 from .grips import check_grip
 from .joint_path import joint_points_of
 from .preview import Previewer
-from .result import KeptResult, StepResult
+from .result import KeptResult, StepResult, step_result
 from .route import Route
 from .settings import Settings
 from .setup import check_fit, robot_defaults
@@ -33,7 +34,8 @@ from .timed_path import checked_times, points_of
 LATEST_STAMP = 1.0  # s from now
 _LONGEST_DELTA = 100.0  # m and rad
 _TWIST, _POSE, _PATH, _DELTA, _GRIP = map(KINDS.index, ("twist", "pose", "path", "delta", "grip"))
-_ARRAY, _DOUBLE, _IDENTITY = np.ndarray, np.dtype(np.float64), np.eye(4)
+_IDENTITY = np.eye(4)
+_NO_PLACE = "a position was given, but this tip controls none of x, y and z"
 _PERIOD = Spec(float, "", "s", 1e-5, 1.0)
 _TIMEOUT = Spec(float, "", "s", 0.0)
 _AT_START = 0.05  # rad or m, within which the arm may begin a route
@@ -78,8 +80,8 @@ class Servo:
     def __setstate__(self, core: Core) -> None:
         self.core, self.robot, self.period = core, core.robot, core.period
         # Looked up once: each attribute of the kernel's memory costs a hundredth of a step.
-        self._tick, self._arm, self._accept, self._measured = core.tick, core.arm, core.accept, core.measured.data
-        self._copy_record = core.arm.record.copy
+        self._arm, self._accept, self._record = core.arm, core.accept, core.arm.record
+        self._tick_at, self._accept_array = entries().tick_at, entries().accept_array
         self._elapsed: float | None = float("nan")  # the very object that was last given
         self._shape = core.measured.shape
         self._tips: dict[str | None, tuple[int, Matrix, Matrix]] = {
@@ -114,20 +116,18 @@ class Servo:
         Send the result's `velocity`, or with that output its `position`, to the robot.
         Bad numbers never raise; they brake the arm and set `BAD_INPUT`.
         """
-        try:
-            self._measured[:] = q  # type: ignore[assignment]
-        except (TypeError, ValueError, NotImplementedError):  # it is no array of so many doubles
-            try:
-                self.core.measured[:] = self.robot.model.joint_vector(q, "q")
-            except CommandError:
-                self.core.measured[:] = math.nan
         if elapsed is not self._elapsed:
             self._elapsed = elapsed
             is_number = isinstance(elapsed, (float, Real))  # `Real` alone takes 0.4 us over a float
             self.core.timing.given = self.period if elapsed is None else elapsed if is_number else math.nan
-        core = self.core
-        self._tick(self._arm)
-        return StepResult(self._copy_record(), core.names, core.guard.nearest_pair() if core.guard else None)
+        core, tick_at = self.core, self._tick_at
+        if not tick_at(self._arm, q):
+            try:
+                core.measured[:] = self.robot.model.joint_vector(q, "q")
+            except CommandError:
+                core.measured[:] = math.nan
+            core.tick(self._arm)
+        return step_result(self._record.copy(), core.names, core.guard.nearest_pair() if core.guard else None)
 
     def command_twist(self, twist: ArrayLike, frame: str | None = None, tip: str | None = None) -> int:
         """Move the tip's origin along a line: `[vx vy vz wx wy wz]` in m/s and rad/s.
@@ -135,11 +135,12 @@ class Servo:
         They are in the axes of the base, or of the link `frame`. With several tips, `tip` says which.
         """
         index, _, incoming = self._tip(tip)
-        attachment = self.core.links.attachment(frame) if frame else None
-        plain = type(twist) is _ARRAY and twist.dtype is _DOUBLE and twist.shape == (6,)
-        incoming[...] = twist if plain else real_vector(twist, 6, "a twist")
-        if attachment is not None:
-            order = self.core.arm.tips[index].order
+        if frame:
+            attachment, order = self.core.links.attachment(frame), self._arm.tips[index].order
+        elif number := self._accept_array(self._arm, index, _TWIST, twist):
+            return number if number > 0 else self.core.arranged(number)
+        incoming[...] = real_vector(twist, 6, "a twist")
+        if frame:
             order.node, order.link_in_node[...] = attachment
         if not (number := self._accept(index, _TWIST)):
             raise CommandError(f"a twist must be finite and below 1e12, got {brief(twist)}")
@@ -167,11 +168,10 @@ class Servo:
             if (frame and frame != relative_to) or twist is not None:
                 raise CommandError("a pose that is `relative_to` a link is given in that link, and takes no twist")
             return self._command_grip(index, pose, relative_to, stamp)
-        is_bare = not frame and stamp is None and twist is None
-        if is_bare and type(pose) is _ARRAY and pose.dtype is _DOUBLE and pose.shape == (4, 4):
-            incoming[...] = pose
-            if number := self._accept(index, _POSE):
-                return number
+        if not frame and stamp is None and twist is None:
+            accept = self._accept_array
+            if number := accept(self._arm, index, _POSE, pose):
+                return number if number > 0 else self.core.arranged(number)
         target, oriented = as_pose(pose, "a pose")
         stamp = self._checked(stamp)
         frame_in_base = self.core.links.in_base(frame, stamp) if frame else _IDENTITY
@@ -192,12 +192,13 @@ class Servo:
         fast they come. It drops what an obstacle or a limit denies, and any turning that it still owes beyond 3 rad.
         """
         index, _, incoming = self._tip(tip)
-        values, state = real_vector(delta, 6, "a delta"), self.core.arm.tips[index]
+        values = real_vector(delta, 6, "a delta")
         if not np.abs(values).max() <= _LONGEST_DELTA:
             raise CommandError(f"a delta must be at most {_LONGEST_DELTA:g} m and rad, got {brief(delta)}")
         incoming[...] = turned(self.core.links.in_base(frame), values) if frame else values
-        self._order(index, state.is_oriented or not state.is_commanded or bool(values[3:].any()))
-        return self._accept(index, _DELTA)
+        if not (number := self._accept(index, _DELTA)):
+            raise CommandError(_NO_PLACE)
+        return number
 
     def command_trajectory(
         self,
@@ -368,7 +369,7 @@ class Servo:
     def _order(self, index: int, oriented: bool) -> Order:
         """The tip's next command, which must then be given."""
         if not (oriented or self.core.arm.tips[index].task.metric[:3].any()):
-            raise CommandError("a position was given, but this tip controls none of x, y and z")
+            raise CommandError(_NO_PLACE)
         order = self.core.arm.tips[index].order
         order.is_oriented = oriented
         return order

@@ -6,7 +6,7 @@ from .arm import Arm
 from .commands import accept
 from .maths.linear import copy, fill, norm
 from .maths.spatial import set_identity
-from .runtime.calls import by_address
+from .runtime.calls import calling
 from .runtime.compiler import frees_lock, kernel
 from .runtime.struct import Floats, Ints, Pose, Struct, struct
 from .tasks.kinds import KINDS, TWIST
@@ -17,14 +17,12 @@ LINE = 8  # words in a line of the cache
 _POSE = KINDS.index("pose")
 _ORDINARY = 99.0  # m or rad; the caller judges a longer delta or a further position
 
-_accept, _tick = by_address(accept), by_address(tick)
+_accept, _tick = calling(accept), calling(tick)
 
 
 @struct
 class Batch(Struct):
     arms: Annotated[list[Arm], 0]
-    accept: int  # the addresses of those entry points
-    tick: int
 
     rows: Annotated[Floats, "arms", "row"]  # what each arm is given: its joints, or its command
 
@@ -61,14 +59,10 @@ def _write_order(tip: Tip, batch: Batch, row: Floats) -> bool:
         for entry in range(16):
             pose[entry // 4, entry % 4] = row[entry]
         return True
-    is_oriented = batch.kind != _POSE and (
-        tip.is_oriented or not tip.is_commanded or row[3] != 0.0 or row[4] != 0.0 or row[5] != 0.0
-    )
-    controls_place = tip.task.metric[0] + tip.task.metric[1] + tip.task.metric[2] > 0.0
-    if not (norm(row) < _ORDINARY and (is_oriented or controls_place)):
+    if not norm(row) < _ORDINARY:
         return False
-    order.is_oriented = is_oriented
     if batch.kind == _POSE:
+        order.is_oriented = False
         set_identity(pose)
         fill(order.sample.twist, 0.0)
         for axis in range(3):
@@ -84,7 +78,7 @@ def command_arms(batch: Batch, first: int, end: int) -> None:
     for row in range(first, end):
         arm, number = batch.arms[batch.chosen[row]], 0
         if _write_order(arm.tips[batch.tip], batch, batch.rows[row]):
-            number = _accept(batch.accept, (arm, batch.tip, batch.kind))
+            number = _accept((arm, batch.tip, batch.kind))
         batch.numbers[row] = number
         for index in range(arm.tip_count if number < 0 else 0):
             tip = arm.tips[index]
@@ -96,6 +90,7 @@ def step_arms(batch: Batch, first: int, end: int) -> None:
     for index in range(first, end):
         arm = batch.arms[index]
         # With thousands of arms, none is still in the cache. Read in order, it comes faster than the tick would ask.
+        # Mere hints to prefetch gain nothing, as the processor drops most of so many.
         total = 0
         for line in range(batch.busy_lines):
             total += batch.memory[index, LINE * line]
@@ -103,7 +98,7 @@ def step_arms(batch: Batch, first: int, end: int) -> None:
         timing, given = arm.joints.timing, arm.joints.timing.given
         copy(arm.state.measured, batch.rows[index])
         timing.given = batch.elapsed
-        _tick(batch.tick, (arm,))
+        _tick((arm,))
         timing.given = given  # the arm's own `Servo` writes it only when it changes
         copy(batch.records[index], arm.record)
         batch.nearest_pairs[index] = arm.contacts.nearest_pair

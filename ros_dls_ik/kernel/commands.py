@@ -11,7 +11,7 @@ from .guard.shapes.contacts import keep_apart
 from .guard.stop import predict_stop
 from .maths.inequalities import clear
 from .maths.linear import copy, fill, norm
-from .maths.spatial import is_pose, set_identity
+from .maths.spatial import ZERO, is_pose, set_identity, triple
 from .maths.tree import place
 from .mobile.jog import take_command
 from .mobile.wheels import assume_rest
@@ -20,7 +20,7 @@ from .runtime.compiler import kernel
 from .runtime.struct import Floats
 from .status import BLOCKED
 from .tasks.joints import carries_on
-from .tasks.kinds import TWIST, take
+from .tasks.kinds import KINDS, TWIST, take
 from .tasks.press import end_wrench, forget_approach, take_wrench
 from .tasks.progress import forget_progress
 from .tasks.tip import Tip, locate
@@ -31,6 +31,7 @@ WRENCH = -1  # the kind of a tip's command that stands beside its others
 IMPOSE, IMPOSE_DEAF, OVERHEAR, END, EXPIRE, ASSUME_REST, LOCATE, NUMBER, GIVE_UP, FORGET_STREAM, RELEASE = range(11)
 CHANGE_SHAPES, MEASURE, HEAR_WRENCH, TARE, FORGET_SENSOR, EXPIRE_WRENCH = range(11, 17)
 
+_DELTA = KINDS.index("delta")
 _LARGEST = 1e12  # of any number in a command; the solve squares them
 _SAME_MOTION = 0.15  # s between two joint commands, within which the second inherits the first's progress
 
@@ -131,7 +132,10 @@ def _put_in_force(arm: Arm, index: int, kind: int) -> int:
 @kernel
 def _accept_for_tip(arm: Arm, index: int, kind: int) -> int:
     tip, order = arm.tips[index], arm.tips[index].order
-    if not (norm(order.sample.twist) < _LARGEST and is_pose(order.sample.pose)):
+    if kind == _DELTA:
+        order.is_oriented = tip.is_oriented or not tip.is_commanded or triple(order.sample.twist, 3) != ZERO
+    has_rows = order.is_oriented or triple(tip.task.metric, 0) != ZERO
+    if not (has_rows and norm(order.sample.twist) < _LARGEST and is_pose(order.sample.pose)):
         set_identity(order.sample.pose)
         fill(order.sample.twist, 0.0)
         return 0

@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 from ...errors import CommandError, brief
 from ...kernel.batch import LINE, Batch
 from ...kernel.entries import entries
-from ...kernel.runtime.compiler import address_of
 from ...kernel.status import BAD_INPUT
 from ...kernel.tasks.kinds import KINDS
 from ...model.obstacles import Obstacle, check_obstacles
@@ -89,7 +88,6 @@ class ServoBatch:
         batch.attach("arms", arms.kernels)
         batch.point_at("memory", arms.clones.dense)
         batch.busy_lines = arms.clones.busy_words // LINE if self.count > _CACHED else 0
-        batch.accept, batch.tick = address_of(entries().accept), address_of(entries().tick)
 
     def __repr__(self) -> str:
         return f"<ServoBatch of {self.count} times {self.robot!r}, every {self.period:g} s>"

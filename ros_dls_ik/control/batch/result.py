@@ -8,7 +8,7 @@ import numpy as np
 
 from ...kernel import record as at
 from ...model.poses import Matrix
-from ..result import Names, StepResult, TipResult
+from ..result import Names, StepResult, TipResult, step_result
 from ..status import status_text
 from .arms import Pair
 from .pages import Words
@@ -58,32 +58,31 @@ class BatchResult(BatchTipResult, StepResult):  # type: ignore[misc]
     __slots__ = ("_pairs",)
 
     def __init__(self, records: Matrix, names: Names, pairs: Sequence[Pair] | None) -> None:
-        columns: Any = _Columns(records)
         listed: Any = pairs or [None] * len(records)
-        StepResult.__init__(self, columns, names, listed)
-        self._pairs = listed
+        self._record, self._start, self._names = _Columns(records), names.first_tip, names
+        self.velocity, self.nearest_pair, self._pairs = records[:, names.velocity], listed, listed
 
     def __len__(self) -> int:
         return len(self._pairs)
 
     def __getitem__(self, index: int) -> StepResult:
-        return StepResult(self._record.records[operator.index(index)], self._names, self._pairs[index])
+        return step_result(self._record.records[operator.index(index)], self._names, self._pairs[index])
 
     @property
     def tips(self) -> dict[str, TipResult]:
         """Every tip's feedback, by its link's name."""
         tips = enumerate(self._names.tips)
-        return {name: BatchTipResult(self._record, self._start + at.BLOCK * index) for index, name in tips}
+        return {name: self._part_as(BatchTipResult, self._start + at.BLOCK * index) for index, name in tips}
 
     @property
     def status(self) -> Words:  # type: ignore[override]
         """Each arm's flags, as an integer: `status & Status.REACHED` is not 0 for those that have arrived."""
-        return BatchTipResult(self._record, 0).status
+        return self._part_as(BatchTipResult, 0).status
 
     @property
     def command(self) -> Words:  # type: ignore[override]
         """The number of the newest command that each arm has seen."""
-        return BatchTipResult(self._record, 0).command
+        return self._part_as(BatchTipResult, 0).command
 
     def _joints_in(self, row: int) -> list[Any]:
         return [self[index]._joints_in(row) for index in range(len(self))]  # noqa: SLF001

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from llvmlite import binding
 from numba.core import registry, serialize
 from numba.core.compiler import CompileResult
 
@@ -61,7 +62,7 @@ def _compile(function: Callable[..., Any]) -> CompileResult:
     scalars = {int: numba.int64, float: numba.float64}
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     signature = tuple(scalars.get(hint) or hint.numba_type for hint in hints)
-    # Unrolling and vectorising loops of six or seven turns only adds set-up, to the compile and to every call.
+    # Vectorising loops of six or seven turns only adds set-up, to the compile and to every call.
     overrides = {"LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(2)}  # noqa: SLF001
     saved = {name: getattr(numba.config, name) for name in overrides}
     vars(numba.config).update(overrides)
@@ -74,7 +75,17 @@ def _compile(function: Callable[..., Any]) -> CompileResult:
         vars(numba.config).update(saved)
         if collects:
             gc.enable()
-    return dispatcher.overloads[signature]
+    return _published(function, dispatcher.overloads[signature])
+
+
+def symbol_of(function: Callable[..., Any]) -> str:
+    """The name by which `calls.py` finds an entry point's machine code."""
+    return f"{function.__module__}.{function.__name__}"
+
+
+def _published(function: Callable[..., Any], result: CompileResult) -> CompileResult:
+    binding.add_symbol(symbol_of(function), result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+    return result
 
 
 def compiled(functions: Sequence[Callable[..., Any]], file: Path | None = None) -> list[Callable[..., Any]]:
@@ -90,18 +101,11 @@ def compiled(functions: Sequence[Callable[..., Any]], file: Path | None = None) 
     return [result.entry_point for result in results]
 
 
-def address_of(entry: Callable[..., Any]) -> int:
-    """Where `calls.py` finds a function that `compiled` has returned, in this process."""
-    if IS_PLAIN:
-        return 0
-    result = next(result for result in _LOADED if result.entry_point is entry)
-    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
-
-
 def _load(functions: Sequence[Callable[..., Any]], file: Path) -> list[CompileResult]:
     """Numba's own cache first sets up the compiler, which imports SciPy. Code that cannot allocate needs none of it."""
     if code := cache.read(file):
-        return [CompileResult._rebuild(_CONTEXT, *parts) for parts in pickle.loads(code)]  # noqa: SLF001
+        kept = zip(functions, pickle.loads(code), strict=True)
+        return [_published(function, CompileResult._rebuild(_CONTEXT, *parts)) for function, parts in kept]  # noqa: SLF001
     _log.info("compiling the kernel for this machine, once: this can take two minutes")
     results = [_compile(function) for function in functions]
     cache.write(file, serialize.dumps([result._reduce() for result in results]))  # noqa: SLF001
