@@ -1,11 +1,12 @@
 """The arms of a batch: their memory, and a `Servo` for each that needs one."""
 
+import contextlib
 import copy
 import dataclasses
 import functools
+import gc
 import math
-import mmap
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,18 @@ _CONSTANT = (Robot, Kinematics, Settings, Layouts, CollisionModel, Solid)
 # Fields that a usual tick hardly uses. They lie after the others, so that those are read in one go.
 _SELDOM = {"stop", "contacts", "joint_task", "touch", "grip", "ties", "curvature", "commanded", "idle"}
 Pair = tuple[str, str] | None
+
+
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """While thousands of arms get objects that stay. To search those again and again takes a quarter of the time."""
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collects:
+            gc.enable()
 
 
 class Arms:
@@ -89,9 +102,8 @@ class Arms:
 
     def _spare_room(self, index: int, movers: Movers) -> None:
         """A new guard has room for hundreds of obstacles. Move that to pages that take no memory while unused."""
-        for name in movers.fields:
-            array = getattr(movers, name)
-            if isinstance(array, np.ndarray) and array.nbytes > mmap.PAGESIZE and not array.any():
+        for name in (name for name, field in movers.fields.items() if "reports" in field.shape):
+            if not (array := getattr(movers, name)).any():
                 if name not in self._rooms:
                     self._rooms[name] = zero_rows(len(self.kernels), array.size, is_dense=False)
                 movers.point_at(name, np.ndarray(array.shape, array.dtype, self._rooms[name][index]))
@@ -132,6 +144,7 @@ class Arms:
         for index in chosen[~is_plain].tolist():
             self.servo(index).reset()
 
+    @without_collections()
     def configure(self, fields: dict[str, Any]) -> None:
         """All is checked before any arm changes."""
         model, plans = self.model, {}

@@ -24,7 +24,7 @@ from ...model.robot import Robot
 from ...spec import Spec
 from ..servo import Servo
 from ..settings import Settings
-from .arms import Arms
+from .arms import Arms, without_collections
 from .pages import Words
 from .result import BatchResult
 
@@ -159,9 +159,10 @@ class ServoBatch:
         """Replace all obstacles of these arms. Each arm has its own scene, in its own base."""
         chosen = self._chosen(which)
         check_obstacles(obstacles, self.robot)
-        for index in chosen.tolist():
-            if obstacles or index in self._arms.own:
-                (self._arms.guarded_servo if obstacles else self._arms.own_servo)(index).set_obstacles(obstacles)
+        with without_collections():
+            for index in chosen.tolist():
+                if obstacles or index in self._arms.own:
+                    (self._arms.guarded_servo if obstacles else self._arms.own_servo)(index).set_obstacles(obstacles)
 
     def _chosen(self, which: ArrayLike | None) -> Words:
         if which is None:
