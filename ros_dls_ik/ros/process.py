@@ -19,7 +19,6 @@ from .machine import Machine
 from .signals import exit_on_signals, ignore_signals
 from .transport import avoid_shared_memory
 
-ON_CALL = "--on-call"  # makes a watchdog wait for a line on its standard input, and end if that is closed instead
 _REPEAT_AFTER = 2.0  # s between warnings on one subject
 
 

@@ -35,7 +35,7 @@ from .gripper_actions import read_gripper_actions
 from .lifeline import PULSE, Lifeline
 from .memory import Memory
 from .obstacle_input import ObstacleInput
-from .own_watchdog import Spare, keep_guarded
+from .own_watchdog import keep_guarded
 from .pacing import Pacer
 from .parameters import ServoParameters
 from .realtime import collect_garbage, import_ahead, prepare_thread
@@ -188,9 +188,9 @@ class ServoNode:
         if self._output.kind == "trajectory":
             self._supervisor.pending.append(functools.partial(self._goals.follow, name))
 
-    def run(self, spare: Spare | None = None) -> None:
+    def run(self) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
-        guard = functools.partial(keep_guarded, process, self._lifeline, spare)
+        guard = functools.partial(keep_guarded, process, self._lifeline)
         chores = self._controller.run, self._memory.run, self._obstacles.output.run, self._worker.run, self._routes.run
         with process.spinning(guard, *chores, *(client.run for client in self._gripper_clients)):
             prepare_thread(
@@ -329,10 +329,5 @@ class ServoNode:
                 )
 
 
-def _serve(process: Process) -> None:
-    spare = Spare(process)  # it starts up while the robot is loaded
-    ServoNode(process).run(spare)
-
-
 def main() -> int:
-    return run("dls_servo", _serve)
+    return run("dls_servo", lambda process: ServoNode(process).run())

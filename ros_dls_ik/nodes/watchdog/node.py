@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 import uuid
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from ...errors import DlsError
 from ...ros.configuration import Configuration
 from ...ros.handles import Inbox, best_effort, latched, sender
 from ...ros.parameters import read_parameters
-from ...ros.process import ON_CALL, Process, run
+from ...ros.process import Process, run
 from ...ros.watch_messages import read_pulse, write_answers
 from ...spec import Checked, setting
 from .brake import Brake, wiring
@@ -113,6 +112,4 @@ class WatchdogNode:
 
 
 def main() -> int:
-    if ON_CALL in sys.argv and not sys.stdin.readline():
-        return 0
     return run("dls_watchdog", lambda process: WatchdogNode(process).run())
