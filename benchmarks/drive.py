@@ -1,4 +1,4 @@
-"""The scenario Drive, and a hand that is held in the world while someone else drives the base."""
+"""The scenario Drive, twists that the base follows, and a hand held still while someone else drives the base."""
 
 import functools
 import math
@@ -115,6 +115,39 @@ def hold(run: Loop, twist: Any, ramp: float) -> float:
     return float(np.linalg.norm(run.poses(run.run(2.5, drive), 1)[:, :3, 3] - start[:3, 3], axis=1).max())
 
 
+def follow(run: Loop, speed: float, bearing: float, seconds: float) -> dict[str, float]:
+    """A level twist, and 2 s of a zero one. The speeds are shares of the twist's, and the peak is over 40 ms."""
+    way, first = np.array([math.cos(bearing), math.sin(bearing), 0.0]), len(run.positions) - 1
+    for twist, duration in ((np.r_[speed * way, 0, 0, 0], seconds), (np.zeros(6), 2.0)):
+        run.servo.command_twist(twist)
+        run.run(duration)
+    places = run.poses(slice(first, None), round(0.04 / run.period))[:, :3, 3]
+    places -= places[0]
+    return {
+        "off": np.linalg.norm(places - np.outer(places @ way, way), axis=1).max(),
+        "peak": np.linalg.norm(np.diff(places, axis=0), axis=1).max() / (0.04 * speed),
+        "mean": places[-1] @ way / (speed * seconds),
+    }
+
+
+def random_twists(name: str, starts: int) -> dict[str, float]:
+    """Three from each posture, with the library's and the node's settings by turns."""
+    robot, random, runs = mobile_robot(name), np.random.default_rng(11), []
+    low, high = robot.model.span
+    for index in range(starts):
+        q = robot.home + (high - low) * random.uniform(-0.15, 0.15, len(low))
+        q = np.r_[0.0, 0.0, 0.0, np.clip(q, low + 0.05 * (high - low), high - 0.05 * (high - low))[3:]]
+        run = on_wheels(robot, 0.02, q=q, **(GENTLE_SETTINGS if index % 2 else {}))
+        runs += [follow(run, *random.uniform((0.08, 0.0, 5.0), (0.3, math.tau, 10.0))) for _ in range(3)]
+    off, peak, mean = np.array([list(run.values()) for run in runs]).T
+    return {
+        "Off the line, p90 mm": 1e3 * np.percentile(off, 90),
+        "Off the line, worst mm": 1e3 * off.max(),
+        "Peak speed over the twist's": peak.max(),
+        "Mean speed over the twist's": mean.mean(),
+    }
+
+
 def _drives(name: str, cart: dict[str, float], settings: dict[str, float]) -> list[dict[str, float]]:
     robot, periods = mobile_robot(name), (0.001, 0.004, 0.01, 0.02)
     poses = enumerate(far_poses(robot, 24, seed=7))
@@ -138,6 +171,7 @@ def main() -> None:
             "Runs with a fault, `BLOCKED` or a broken limit": sum(run["faults"] for run in runs),
         }
     print_table(columns)
+    print_table({name: random_twists(name, 50) for name in ROBOTS})
     twists = [(0.1, 0, 0), (-0.1, 0, 0), (0, 0.1, 0), (0, -0.1, 0)]
     for name in ("PR2", "UR5e, omni", "Panda, differential"):
         held[name] = {

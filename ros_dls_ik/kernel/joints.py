@@ -1,5 +1,6 @@
 """The joints, as every stage of a tick sees them."""
 
+import math
 from typing import Annotated
 
 from ..angles import wrapped
@@ -86,3 +87,14 @@ def speed_scale(joints: Joints, base: Floats, extra: Floats) -> float:
         if scale * abs(extra[joint]) > max(room, 0.0):
             scale = max(room, 0.0) / abs(extra[joint])
     return scale
+
+
+@kernel
+def span_of(joints: Joints, joint: int) -> float:
+    """Its range, or one turn if that is less."""
+    return min(joints.upper[joint] - joints.lower[joint], math.tau)
+
+
+@kernel
+def room_toward(joints: Joints, joint: int, position: float, direction: float) -> float:
+    return joints.upper[joint] - position if direction > 0.0 else position - joints.lower[joint]

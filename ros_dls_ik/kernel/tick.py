@@ -16,7 +16,7 @@ from .joints import hold_locked
 from .maths.inequalities import clear
 from .maths.linear import add, all_finite, copy, fill, largest, put
 from .maths.spatial import ZERO, size_by, store
-from .mobile import base as mobile
+from .mobile import stages as mobile
 from .mobile.drive import forget_drive
 from .mobile.jog import show_base
 from .mobile.wheels import is_under_way, send
@@ -262,7 +262,7 @@ def _guard(arm: Arm) -> None:
     hold_locked(wanted, joints)
     add(wanted, -1.0, state.leak)
     if arm.is_mobile:
-        arm.status |= send(arm.bases[0].wheels, arm.mode == STOP or problem.rows.stop_flags != 0)
+        arm.status |= send(arm.bases[0].wheels, joints, arm.mode == STOP or problem.rows.stop_flags != 0)
         store(joints.velocity, 0, ZERO)
     flags = advance(joints, state.reckoned, wanted)
     if flags & JOINT_LIMIT:  # the limiter has the last word on what progress is made

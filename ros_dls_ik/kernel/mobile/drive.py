@@ -8,7 +8,7 @@ import math
 from typing import Annotated
 
 from ..joints import offset_to
-from ..maths.linear import blend, clamp, dot, put
+from ..maths.linear import blend, clamp, dot
 from ..maths.spatial import ZERO, Triple, inner, plus, scaled, store, triple
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
@@ -17,7 +17,6 @@ from ..tasks.tip import Context, Tip
 from .aims import Aims, forget_aims, leads_the_base, persistence, read_aims
 from .need import Need, decide
 from .plane import COUNT, YAW, X, Y, offset, size_of, turned
-from .sharing import has_line
 from .stance import Stance, find_stance, wish_for_rest
 from .steering import Steering, choose_gear, steer_along, steer_to
 from .wheels import Wheels
@@ -28,7 +27,6 @@ _GATE = 2.0  # times the speed that the tips are asked for, at which the base ma
 _SETTING_OFF = 1.0  # s to get there; the arm learns of a change in the base's speed a little late
 _PLAY = 0.12  # m by which tips may wander, and the base stands
 _KEENNESS = 3.0  # at 1.5 times that, it keeps their pace in full
-_LEASH, _LEAST_PACE = 0.4, 0.1  # m ahead of its stance, toward which a twist slows to this share of the base's speed
 _MOVING = 0.002  # m/s
 _HEADING_COST = 0.01  # m^2 a square radian, in the stance
 
@@ -42,6 +40,9 @@ class Drive(Struct):
     eagerness: float  # rises to 1 as it sets off
     trust: float = 1.0  # falls to 0 while something holds the base back
     carried: float  # the share of the base's motion that the arm does not make up for
+    eased: Annotated[Floats, 3]  # the velocity that the arm could answer, on the last tick
+    lead: float  # m by which the stance of moving tips is ahead of the base
+    strain: float  # rises to 1 as the arm runs out of range for a twist
     following: Annotated[Floats, 3]  # the part of the velocity that only keeps up with the tips
     needed: float  # m/s, on the last tick, for what the arm lacks
     needed_turn: float  # rad/s that would have helped with that
@@ -54,7 +55,9 @@ def forget_drive(drive: Drive) -> None:
     forget_aims(drive.aims)
     drive.need.is_driving = drive.steering.is_docked = drive.steering.is_backing = False
     drive.stance.least, drive.trust, drive.carried, drive.eagerness = math.inf, 1.0, 0.0, 0.0
+    drive.lead = drive.strain = 0.0
     store(drive.following, 0, ZERO)
+    store(drive.eased, 0, ZERO)
 
 
 @kernel
@@ -79,21 +82,11 @@ def _wish_for_heading(drive: Drive, feed: Triple, base: Triple) -> float:
     """
     aside = offset(base, triple(drive.stance.q, 0))[Y]
     resolve = 1.0 if choose_gear(drive.steering, feed, drive.needed_turn, aside) else persistence(drive.aims)
+    resolve = max(resolve, drive.strain)
     turn = math.atan2(-feed[Y], -feed[X]) if drive.steering.is_backing else 0.0
     drive.stance.wish[YAW] += resolve * turn * max(math.cos(turn), 0.0)
     drive.stance.cost[YAW] = _HEADING_COST
     return resolve
-
-
-@kernel
-def _wait_for_base(drive: Drive, tips: list[Tip], wheels: Wheels, way: Triple, feed: Triple) -> None:
-    """A twist that outruns the base gives up speed, before the arm is stretched."""
-    speed = size_of(feed)
-    allowed = wheels.joints.max_speed[X] * max((_LEASH - inner(way, feed) / speed) / _FAR, _LEAST_PACE)
-    pace = 1.0 - drive.eagerness * max(1.0 - allowed / speed, 0.0)
-    for index in range(len(drive.aims.poses)):
-        task = tips[index].task
-        put(task.feed, pace if leads_the_base(tips[index]) and has_line(task) else 1.0, task.feed)
 
 
 @kernel
@@ -114,9 +107,9 @@ def prefer(drive: Drive, tips: list[Tip], wheels: Wheels, context: Context, post
     if drive.carried > 0.0:
         _carry(drive, tips, context, posture)
     drive.eagerness = min(drive.eagerness + wheels.joints.timing.elapsed / _SETTING_OFF, 1.0) * need.is_driving
-    made = ZERO
+    made, drive.lead = ZERO, 0.0
     if is_following:
-        _wait_for_base(drive, tips, wheels, way, feed)
+        drive.lead = inner(way, feed) / size_of(feed)
         slack = min((1.0 - resolve) * _PLAY / (size_of(way) + 1e-100), 1.0)
         made = scaled(min(_KEENNESS * (1.0 - slack), 1.0), turned(-base[YAW], triple(aims.made, 0)))
         made = made[X], 0.0 if wheels.is_differential else made[Y], 0.0

@@ -12,9 +12,9 @@ from typing import Annotated
 
 from ..estimate.response import CAUTION
 from ..guard.braking import BRAKING_SHARE, approach_speed
-from ..joints import Joints
+from ..joints import Joints, room_toward, span_of
 from ..maths.linear import add, cholesky, cholesky_solve, clamp, copy, dot, fill, norm, put
-from ..maths.spatial import Triple, inner, minus, plus, scaled, size_by, store, triple
+from ..maths.spatial import Triple, inner, minus, plus, scaled, store, triple
 from ..maths.svd import Svd, decompose
 from ..runtime.compiler import kernel
 from ..runtime.struct import Floats, PerJoint, Struct, struct
@@ -25,19 +25,20 @@ from .plane import COUNT, YAW, size_of
 from .steering import EASING
 from .wheels import Wheels
 
-LACKING, WEAK = 0.1, 0.5  # of the damping threshold, below which the arm lacks a direction, and makes up for less
+LACKING, WEAK = 0.1, 0.5  # of the damping threshold, below which the arm is of no use, and makes up for less
 _RIDE = 0.85  # of the caps, up to which a tip may ride on the base
 _LEAST_LEVERAGE = 0.2  # m that a tip gains for each m of the base; from twice that, the base does its part in full
 _MOST = 2.0  # times what the tips are asked, that the base may move for them
-_OFF_LINE = 0.015  # m, at which the base only helps a tip back onto its line
 _SLIGHT = 1e-6
 _HOLDING, _FREEING = 0.05, 1.0  # s in which a joint at its limit ceases to count, and in which it counts again
+_CREEPING = 0.04  # of its range
 _COST, _TURN_COST = 0.0003, 0.007  # m^2 for each m or rad squared
 
 
 @struct
 class Sharing(Struct):
     svd: Svd
+    lacking: float  # of the damping threshold, below which the arm lacks a direction
     usual_freedom: PerJoint  # as in the arm's solve
     held: PerJoint  # rises to 1 while a limit holds a joint back
     freedom: PerJoint
@@ -45,7 +46,8 @@ class Sharing(Struct):
     lacked: Annotated[Floats, COUNT, "rows"]  # N B, for the ways in which the base may move
     feed: PerRow  # less what only the base can do
     turn: float  # rad/s by which the base would do the feed that the arm lacks, however little that gains
-    line: PerRow  # N times the twists, of unit length
+    twists: PerRow  # the feeds of the tasks that keep a line
+    line: PerRow  # N times that, of unit length
     across: float  # the weight that N has across that
     row: PerRow  # scratch
     weighted: PerRow
@@ -67,7 +69,7 @@ def _keep_lacked(out: Floats, sharing: Sharing, problem: Problem) -> None:
     """out = N out"""
     svd = sharing.svd
     for k in range(svd.size):
-        add(out, -svd.sigma[k] * _gain(problem, svd.sigma[k], LACKING) * dot(svd.left[k], out), svd.left[k])
+        add(out, -svd.sigma[k] * _gain(problem, svd.sigma[k], sharing.lacking) * dot(svd.left[k], out), svd.left[k])
 
 
 @kernel
@@ -85,6 +87,7 @@ def _find_line(sharing: Sharing, problem: Problem, level: Level) -> None:
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         sharing.row[row] = task.metric[axis] * task.feed[axis] * has_line(task)
     whole, sharing.across = norm(sharing.row), 1.0
+    copy(sharing.twists, sharing.row)
     _keep_lacked(sharing.row, sharing, problem)
     if norm(sharing.row) > _SLIGHT * whole:
         put(sharing.line, 1.0 / norm(sharing.row), sharing.row)
@@ -92,17 +95,23 @@ def _find_line(sharing: Sharing, problem: Problem, level: Level) -> None:
 
 
 @kernel
-def note_limits(sharing: Sharing, joints: Joints) -> None:
-    """At the end of a tick."""
+def note_limits(sharing: Sharing, joints: Joints, q: Floats) -> None:
+    """At the end of a tick. A joint that still creeps toward its limit stays held."""
     for joint in range(len(sharing.held)):
-        change = joints.timing.elapsed / (_HOLDING if joints.at_limit[joint] else -_FREEING)
+        is_free = room_toward(joints, joint, q[joint], joints.velocity[joint]) > _CREEPING * span_of(joints, joint)
+        change = joints.timing.elapsed * (1.0 / _HOLDING if joints.at_limit[joint] else -1.0 / _FREEING * is_free)
         sharing.held[joint] = clamp(sharing.held[joint] + change, 0.0, 1.0)
 
 
 @kernel
-def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, carried: float) -> None:
-    """Of all commanded tips. Puts the base's cost into its projection."""
-    svd, qp = sharing.svd, wheels.qp
+def split_rows(
+    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, carried: float, driving: float
+) -> None:
+    """Of all commanded tips. Puts the base's cost into its projection.
+
+    A base that is `driving`, from 0 to 1, does not count on the arm where that makes up for less.
+    """
+    svd, qp, sharing.lacking = sharing.svd, wheels.qp, LACKING + driving * (WEAK - LACKING)
     for joint in range(len(sharing.freedom)):
         sharing.freedom[joint] = sharing.usual_freedom[joint] * (1.0 - sharing.held[joint]) ** 2
     for way in range(COUNT):
@@ -129,8 +138,9 @@ def split_rows(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels,
 
 
 @kernel
-def _only_by_base(sharing: Sharing, wheels: Wheels) -> Triple:
-    """The motion of the base that does what the arm lacks of `row`, which N has been applied to."""
+def only_by_base(sharing: Sharing, problem: Problem, wheels: Wheels) -> Triple:
+    """The motion of the base that does what the arm lacks of `row`. It leaves N times that there."""
+    _keep_lacked(sharing.row, sharing, problem)
     copy(sharing.weighted, sharing.row)
     _weigh(sharing.weighted, sharing)
     for way in range(COUNT):
@@ -147,8 +157,7 @@ def _of_tasks(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, 
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         sharing.row[row] = task.metric[axis] * (task.feed[axis] if is_feed else task.error[axis])
     most = _MOST * norm(sharing.row)
-    _keep_lacked(sharing.row, sharing, problem)
-    motion = _only_by_base(sharing, wheels)
+    motion = only_by_base(sharing, problem, wheels)
     gained, sharing.turn = 0.0, motion[YAW] if is_feed else sharing.turn
     for way in range(COUNT):
         gained += motion[way] * dot(sharing.columns[way], sharing.row)
@@ -159,13 +168,28 @@ def _of_tasks(sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, 
 
 
 @kernel
+def add_drag(rows: Floats, sharing: Sharing, motion: Triple) -> None:
+    """rows += B motion"""
+    for way in range(COUNT):
+        add(rows, motion[way], sharing.columns[way])
+
+
+@kernel
 def spare_part(sharing: Sharing, problem: Problem, wheels: Wheels, motion: Triple) -> Triple:
     """Of a motion of the base: what the arm can make up for."""
     fill(sharing.row, 0.0)
-    for way in range(COUNT):
-        add(sharing.row, motion[way], sharing.columns[way])
-    _keep_lacked(sharing.row, sharing, problem)
-    return minus(motion, _only_by_base(sharing, wheels))
+    add_drag(sharing.row, sharing, motion)
+    return minus(motion, only_by_base(sharing, problem, wheels))
+
+
+@kernel
+def solve_for_arm(out: Floats, sharing: Sharing, problem: Problem, rows: Floats, least: float) -> None:
+    svd = sharing.svd
+    fill(out, 0.0)
+    for k in range(svd.size):
+        add(out, _gain(problem, svd.sigma[k], least) * dot(svd.left[k], rows), svd.right[k])
+    for joint in range(len(out)):
+        out[joint] *= sharing.freedom[joint]
 
 
 @kernel
@@ -174,17 +198,13 @@ def find_makeup(out: Floats, sharing: Sharing, problem: Problem, wheels: Wheels,
 
     It fades below the `least` share of the damping threshold.
     """
-    svd, spare, unasked = sharing.svd, spare_part(sharing, problem, wheels, motion), sharing.row
+    spare, unasked = spare_part(sharing, problem, wheels, motion), sharing.row
     fill(unasked, 0.0)
-    for way in range(COUNT):
-        add(unasked, spare[way], sharing.columns[way])
+    add_drag(unasked, sharing, spare)
     asked = dot(unasked, sharing.feed) / (dot(sharing.feed, sharing.feed) + 1e-300)
     add(unasked, -clamp(asked, 0.0, 1.0), sharing.feed)
-    fill(out, 0.0)
-    for k in range(svd.size):
-        add(out, -_gain(problem, svd.sigma[k], least) * dot(svd.left[k], unasked), svd.right[k])
-    for joint in range(len(out)):
-        out[joint] *= sharing.freedom[joint]
+    solve_for_arm(out, sharing, problem, unasked, least)
+    put(out, -1.0, out)
     store(out, 0, motion)
 
 
@@ -200,23 +220,21 @@ def _note_ride(sharing: Sharing, problem: Problem, level: Level, by_base: Triple
 
 
 @kernel
-def pace_for_lines(problem: Problem, level: Level) -> float:
-    """A factor up to 1 on the base's motion, so that it drags no tip off its line."""
-    stray = 0.0
-    for row in range(level.size):
-        task = problem.tasks[level.row_task[row]]
-        stray = max(stray, size_by(task.metric, task.error) if has_line(task) else 0.0)
-    return max(1.0 - (stray / _OFF_LINE) ** 2, 0.0)
-
-
-@kernel
 def take_own_part(
-    sharing: Sharing, problem: Problem, level: Level, wheels: Wheels, lag: float, carried: float, trust: float
+    sharing: Sharing,
+    problem: Problem,
+    level: Level,
+    wheels: Wheels,
+    lag: float,
+    carried: float,
+    trust: float,
+    pace: float,
 ) -> Triple:
     """The base's velocity for what the arm lacks, which answers after its `lag`. The tasks keep the rest,
     and all of their error as `trust` in the base is lost.
 
-    A twist keeps all its feed, so that the arm waits for the base and the tip stays on its line.
+    A twist keeps all its feed, so that the arm waits for the base and the tip stays on its line. The `pace` is for
+    the feeds alone: a base that is slowed still helps a tip back onto its line.
     """
     feed, error = _of_tasks(sharing, problem, level, wheels, True), _of_tasks(sharing, problem, level, wheels, False)
     ahead = minus(triple(wheels.estimator.response.under_way, 0), scaled(lag, triple(wheels.motion, 0)))
@@ -234,7 +252,7 @@ def take_own_part(
             task.error[axis] -= trust * inner(lever, error)
             task.feed[axis] -= inner(lever, feed)
         rate = min(rate, task.closing_rate)
-    return plus(scaled(pace_for_lines(problem, level), feed), scaled(rate, left))
+    return plus(scaled(pace, feed), scaled(rate, left))
 
 
 @kernel
@@ -248,6 +266,5 @@ def leave_to_arm(
         task, axis = problem.tasks[level.row_task[row]], level.row_axis[row]
         lever = scaled(1.0 - carried, triple(task.base_columns[axis], 0))
         counted = motion if has_line(task) else spare
-        before = size_by(task.metric, task.feed)
-        task.feed[axis] -= inner(lever, counted) + dot(task.jacobian[axis], makeup)
-        task.most_speed += size_by(task.metric, task.feed) - before
+        task.ride[axis] = inner(lever, counted) + dot(task.jacobian[axis], makeup)
+        task.feed[axis] -= task.ride[axis]

@@ -8,7 +8,7 @@ The base is all but free in it, whatever its wheels. One Gauss-Newton step a tic
 import math
 from typing import Annotated
 
-from ..joints import Joints, offset_to
+from ..joints import Joints, offset_to, span_of
 from ..maths.axes import turn_rows, way_to
 from ..maths.linear import add, cholesky, cholesky_solve, clamp, copy, dot, fill, largest
 from ..maths.spatial import Triple, column, compose, store, turn_into
@@ -52,13 +52,8 @@ class Stance(Struct):
 
 
 @kernel
-def _span(joints: Joints, joint: int) -> float:
-    return min(joints.upper[joint] - joints.lower[joint], math.tau)
-
-
-@kernel
 def _within(joints: Joints, joint: int, position: float, band: float) -> float:
-    inset = band * _span(joints, joint)
+    inset = band * span_of(joints, joint)
     return clamp(position, joints.lower[joint] + inset, joints.upper[joint] - inset)
 
 
@@ -66,9 +61,9 @@ def _within(joints: Joints, joint: int, position: float, band: float) -> float:
 def wish_for_rest(stance: Stance, joints: Joints, wheels: Joints, rest: Floats, q: Floats, base: Triple) -> None:
     """What cannot move is to stay at q, or at the `base`."""
     for joint in range(COUNT, len(q)):
-        is_free = joints.in_use[joint] > 0.0 and _span(joints, joint) > 0.0
+        is_free = joints.in_use[joint] > 0.0 and span_of(joints, joint) > 0.0
         stance.wish[joint] = _within(joints, joint, rest[joint], _REST_BAND) if is_free else q[joint]
-        stance.cost[joint] = (_WHOLE_RANGE / _span(joints, joint)) ** 2 if is_free else _FIXED_COST
+        stance.cost[joint] = (_WHOLE_RANGE / span_of(joints, joint)) ** 2 if is_free else _FIXED_COST
     store(stance.wish, 0, base)
     for joint in range(COUNT):
         is_parked = wheels.is_locked[YAW] if joint == YAW else wheels.is_locked[0] * wheels.is_locked[1]
@@ -171,6 +166,6 @@ def is_within_reach(stance: Stance, aims: Floats, tips: list[Tip], joints: Joint
     copy(stance.wish, q)
     store(stance.wish, 0, base)
     for joint in range(len(q)):
-        stance.cost[joint] = _TRIAL_COST if joints.in_use[joint] > 0.0 and _span(joints, joint) > 0.0 else _FIXED_COST
+        stance.cost[joint] = _TRIAL_COST if joints.in_use[joint] > 0.0 and span_of(joints, joint) > 0.0 else _FIXED_COST
     copy(stance.q, stance.wish)
     return _settle(stance, aims, tips, joints) < _REACHED

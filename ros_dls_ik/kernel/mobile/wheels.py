@@ -20,7 +20,7 @@ from ..runtime.compiler import kernel
 from ..runtime.struct import PerJoint, Struct, struct
 from ..timing import allow_for
 from ..tuning import Tuning
-from .plane import moved, size_of, travel
+from .plane import COUNT, moved, size_of, travel
 
 CRAWL = 0.005  # m/s; a slower base is as good as standing
 _BANDWIDTH = 200.0  # 1/s, at which its speed is learnt from clean readings
@@ -153,13 +153,18 @@ def take_odometry(wheels: Wheels, reading: Triple, seconds: float, is_blind: boo
 
 
 @kernel
-def send(wheels: Wheels, is_braking: bool) -> int:
-    """Bring the velocity toward what is `wanted`, within the base's limits. Returns status flags."""
+def send(wheels: Wheels, whole: Joints, is_braking: bool) -> int:
+    """Bring the velocity toward what is `wanted`, within the base's limits. Returns status flags.
+
+    It brakes as the predicted stop of the `whole` robot does, which takes on lowered limits gradually.
+    """
     joints = wheels.joints
     if is_braking:
         fill(wheels.wanted, 0.0)
     hold_locked(wheels.wanted, joints)
     adopt_limits(joints, False)
+    for joint in range(COUNT):
+        joints.max_acceleration[joint], joints.max_jerk[joint] = whole.max_acceleration[joint], whole.max_jerk[joint]
     flags = advance(joints, wheels.odometer, wheels.wanted)
     if largest(joints.velocity) > 0.0:
         expect_standstill(wheels.estimator.following, wheels.state.lag)

@@ -42,13 +42,18 @@ def task_scale(problem: Problem, velocity: Floats) -> float:
     """
     if problem.level_count <= problem.tie_levels:
         return 1.0
-    top, scale, square = problem.levels[problem.tie_levels], 1.0, 1e-300
+    top, scale = problem.levels[problem.tie_levels], 1.0
+    square, cross, riding = 1e-300, 0.0, 0.0  # of |scale * own + ride|^2
     for row in range(top.size):
         task, axis = problem.tasks[top.row_task[row]], top.row_axis[row]
         if task.most_speed < math.inf:
-            square += (task.metric[axis] * dot(task.jacobian[axis], velocity)) ** 2
+            own, ride = task.metric[axis] * dot(task.jacobian[axis], velocity), task.metric[axis] * task.ride[axis]
+            square, cross, riding = square + own * own, cross + own * ride, riding + ride * ride
             if row + 1 == top.size or top.row_task[row + 1] != top.row_task[row]:
-                scale, square = min(scale, task.most_speed / math.sqrt(square)), 1e-300
+                slowest = -cross / square
+                beyond = math.sqrt(max(slowest * slowest + (task.most_speed**2 - riding) / square, 0.0))
+                scale = min(scale, max(slowest + beyond, 0.0))
+                square, cross, riding = 1e-300, 0.0, 0.0
     return scale
 
 

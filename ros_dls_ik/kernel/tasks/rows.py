@@ -45,6 +45,7 @@ class Task(Struct):
     line_rows: int  # over so many rows, what cannot be done is given up as speed along `line`, not as direction
     line: Spatial  # weighted, and of unit length
     most_speed: float  # m/s by the metric, for a task of the top rank; may be infinite
+    ride: Spatial  # the velocity that a mobile base gives it, less the arm's makeup; that counts toward the speed
     tie: Tie
     # Costs on top of 1, from `preference.py`: on the first three rows, and on the last three across `roll_axis`,
     # which is of unit length.

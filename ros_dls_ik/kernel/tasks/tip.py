@@ -66,6 +66,8 @@ class Line(Struct):
     link_in_node: Pose
     has_point: bool
     point: Pose
+    course: Spatial  # the feed; or the last that was not zero, while it `is_coasting`
+    is_coasting: bool  # a mobile base is still braking
 
 
 @struct

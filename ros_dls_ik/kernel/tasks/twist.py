@@ -3,7 +3,8 @@
     feed  = the twist, within the speed caps
     error = the way from the tip back to its line, across the line only
 
-The line's point slides along with the tip, so nothing winds up while the arm is held back.
+The line's point slides along with the tip, so nothing winds up while the arm is held back. A zero twist keeps the line
+while a mobile base brakes: what the arm cannot make up for then goes along the line, and not off it.
 """
 
 import math
@@ -45,16 +46,16 @@ def _hold_line(tip: Tip, asked: float) -> None:
     line.has_point, task.line_rows = True, 3 if tip.is_split else 6
     square, lead = 1e-200, 0.0
     for axis in range(task.line_rows):
-        square += (task.weight[axis] * task.feed[axis]) ** 2
+        square += (task.weight[axis] * line.course[axis]) ** 2
     speed = math.sqrt(square)
     difference(gap, line.point, pose)
     if tip.axes.are_own:
         turn_into(gap, tip.pose)
     for axis in range(task.line_rows):
-        task.line[axis] = task.weight[axis] * task.feed[axis] / speed
+        task.line[axis] = task.weight[axis] * line.course[axis] / speed
         lead += task.line[axis] * task.weight[axis] * gap[axis] / speed  # s of the twist by which the point is ahead
     for axis in range(task.line_rows):
-        task.error[axis] = tip.axes.controlled[axis] * (gap[axis] - lead * task.feed[axis])
+        task.error[axis] = tip.axes.controlled[axis] * (gap[axis] - lead * line.course[axis])
     off_line = size_by(task.metric, task.error) + 1e-150
     put(task.error, min(1.0, _TUBE / off_line), task.error)
     if asked > 0.0:
@@ -80,7 +81,9 @@ def aim(tip: Tip, context: Context) -> int:
         turn_into(task.feed, tip.pose)
     fill(task.error, 0.0)
     fill(task.line, 0.0)
-    asked = size_by(task.metric, task.feed)
+    if not (line.is_coasting and line.has_point) or size_by(task.metric, task.feed) > 0.0:
+        copy(line.course, task.feed)
+    asked = size_by(task.metric, line.course)
     if asked > 0.0:  # a zero twist holds the tip against the others' motion, however fast that is
         task.most_speed = _MOST_SHARE * asked + _MOST_EXTRA
     if context.tuning.line_weight > 1.0:

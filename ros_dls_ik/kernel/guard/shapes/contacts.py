@@ -67,7 +67,7 @@ def _add_row(
     group, movers = contacts.groups[contacts.group_of[pair]], contacts.movers
     between, can_close = approach_row(stop.row, movers.row, stop.probes[probe].tree, group, point, normal)
     gain = gain_on(movers, contacts.pairs[pair, 1], plus(point, scaled(distance, normal)), normal)
-    if probe == HERE and group.drift > 0.0:
+    if probe == HERE and group.drift > 0.0:  # a finger may use a little of the clearance, to close along a table
         leave_free(movers, contacts.whole[pair], distance - _AHEAD * contacts.held[pair])
     if can_close and dot(stop.row, stop.row) >= 1e-12:
         add_row(stop.rows, stop.row, speed_allowed(stop, stop.probes[probe].lead, distance - kept - gain), COLLISION)
