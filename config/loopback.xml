@@ -18,6 +18,12 @@
         <transport_id>loopback_udp</transport_id>
       </userTransports>
       <builtin>
+        <!-- A new process drops the answers that come while it is still calling its peers, and finds those peers only
+             when they next announce themselves. By default they do that for half a second, and then every 3 s. -->
+        <discovery_config>
+          <initialAnnouncements><count>40</count><period><sec>0</sec><nanosec>50000000</nanosec></period></initialAnnouncements>
+          <leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <initialPeersList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </initialPeersList>
