@@ -181,7 +181,7 @@ arm: {dls_servo: {ros__parameters: {tip: a, base: b, output: position, limits: .
 """)
     servo, watchdog = servo_stack("/arm", file, {"tip": ["d"]}, "/commands")
     from_file = {"gain": 5, "use_sim_time": True, "base": "b", "output": "position"}
-    assert servo.parameters == from_file | {"tip": ["d"], "limits": os.path.abspath("l.yaml")}
+    assert servo.parameters == from_file | {"tip": ["d"], "limits": os.path.abspath("l.yaml"), "watchdog_wait": 10.0}
     assert servo.remappings == {"~/joint_positions": "/commands"}
     assert (watchdog.node, watchdog.parameters) == ("/arm/dls_watchdog", {"use_sim_time": True})
 

@@ -26,7 +26,7 @@ def test_the_servo_takes_the_parents_parameters_that_it_has_beneath_its_own(tmp_
     file.inherit([*parents, str(tmp_path / "cell.yaml")], (*SERVO_NAMES, "use_sim_time"))
     servo, watchdog = servo_stack("/left", file, {"base": "c"})
     inherited = {"gain": 3, "use_sim_time": True, "axes": ["x", "y"], "obstacles.post.radius": 0.1}
-    assert servo.parameters == inherited | {"speed_scale": 0.2, "base": "c"}
+    assert servo.parameters == inherited | {"speed_scale": 0.2, "base": "c", "watchdog_wait": 10.0}
     assert watchdog.parameters == {"use_sim_time": True, "misspelt": 1}  # named for it, so for it to refuse
 
 

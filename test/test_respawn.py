@@ -1,8 +1,11 @@
 """A servo that is started again comes back at rest with its scene, and a signal is quiet at any moment."""
 
+import math
 import os
 import signal
 import sys
+import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,7 +21,11 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.graph import executable
 from ros_dls_ik import Status, executables
+from ros_dls_ik.nodes.servo import own_watchdog
+from ros_dls_ik.nodes.servo.parameters import ServoParameters
 from ros_dls_ik.ros.handles import LATCHED
+from ros_dls_ik.ros.parameter_file import ParameterFile
+from ros_dls_ik.stack.programs import servo_stack
 
 pytestmark = pytest.mark.once
 
@@ -116,3 +123,20 @@ def test_ctrl_c_is_quiet_however_often_it_comes(processes, node, moment):
     processes.await_log(child, moment)
     processes.until(lambda: child.poll() is not None, lambda: child.send_signal(signal.SIGINT))
     assert child.returncode == 0 and moment in child.log.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("launched", "found_at", "starts"), [(True, 4.0, 0), (False, 4.0, 1), (True, math.inf, 1)])
+def test_a_launched_servo_waits_for_the_watchdog_that_has_its_memory(launched, found_at, starts, monkeypatch):
+    servo, _ = servo_stack("/", ParameterFile(), {"robot": "panda"})
+    wait = servo.parameters["watchdog_wait"] if launched else ServoParameters.watchdog_wait
+    line, started = SimpleNamespace(now=0.0, is_guarded=False, has_listeners=False), []
+
+    def pass_time(_, seconds):
+        line.now += seconds
+        line.is_guarded = line.has_listeners = line.now > found_at or bool(started)
+        return line.now > 20.0
+
+    machine = SimpleNamespace(monotonic=lambda: line.now, wait=pass_time)
+    monkeypatch.setattr(own_watchdog, "_start", started.append)
+    own_watchdog.keep_guarded(SimpleNamespace(machine=machine, stopping=False), line, wait, threading.Event())
+    assert len(started) == starts

@@ -23,6 +23,7 @@ DRIVERS = {
     "spacenav": ("spacenav", "spacenav_node", "spacenav/joy"),
     "sdl": ("ros_dls_ik", "dls_pad", "joy"),
 }
+_DISCOVERY = 10.0  # s
 _DRIVER_OF = {"game_controller": "game_controller", "spacemouse": "spacenav"}
 
 
@@ -79,7 +80,11 @@ def _clock_of(main: Program) -> Parameters:
 
 
 def guarded(servo: Program, file: ParameterFile) -> list[Program]:
-    """The servo and its watchdog, which learns all else from the servo."""
+    """The servo and its watchdog, which learns all else from the servo.
+
+    Discovery can take seconds. Under a watchdog of its own, a respawned servo would move without its pause and scene.
+    """
+    servo = servo._replace(parameters={"watchdog_wait": _DISCOVERY} | servo.parameters)
     return [servo, program("dls_watchdog", servo.namespace, file, _clock_of(servo))]
 
 

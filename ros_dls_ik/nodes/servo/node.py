@@ -190,7 +190,7 @@ class ServoNode:
 
     def run(self) -> None:
         process, supervisor, parameters = self._process, self._supervisor, self._requests.parameters
-        guard = functools.partial(keep_guarded, process, self._lifeline)
+        guard = functools.partial(keep_guarded, process, self._lifeline, parameters.watchdog_wait)
         chores = self._controller.run, self._memory.run, self._obstacles.output.run, self._worker.run, self._routes.run
         with process.spinning(guard, *chores, *(client.run for client in self._gripper_clients)):
             prepare_thread(

@@ -8,7 +8,7 @@ import threading
 from ...ros.process import Process, command_for
 from .lifeline import Lifeline
 
-_LOOK = 0.2  # s; if a running watchdog is discovered later than that, a second one starts, which does no harm
+_LOOK = 0.2  # s
 _PATIENCE = 3.0  # s for a watchdog that is there to answer, and between two starts
 _TOPICS = ("pulse", "watchdog", "configuration", "memory", "last_memory")
 
@@ -28,14 +28,14 @@ def _start(process: Process) -> subprocess.Popen[bytes]:
     )
 
 
-def keep_guarded(process: Process, lifeline: Lifeline, done: threading.Event) -> None:
-    """For a thread of its own."""
+def keep_guarded(process: Process, lifeline: Lifeline, wait: float, done: threading.Event) -> None:
+    """For a thread of its own. At first it looks for a running watchdog for `wait` s."""
     child: subprocess.Popen[bytes] | None = None
     machine = process.machine
     began, started_at, was_guarded = machine.monotonic(), -math.inf, False
     while not machine.wait(done.wait, _LOOK):
         now, was_guarded = machine.monotonic(), was_guarded or lifeline.is_guarded
-        is_expected = lifeline.has_listeners and not was_guarded and now - began < _PATIENCE
+        is_expected = not was_guarded and now - began < max(wait, _PATIENCE * lifeline.has_listeners)
         is_running = child is not None and child.poll() is None
         if not (lifeline.is_guarded or is_expected or is_running or process.stopping or now - started_at < _PATIENCE):
             child, started_at = _start(process), now

@@ -29,6 +29,9 @@ class ServoParameters(SensorSettings, CloudSettings, Deadlines, Timeouts):
     odom_frame: str = setting("", str, "The `frame_id` of a mobile base's odometry. Empty: `odom`, behind that prefix.")
     allowed_contacts: Sequence[str] = setting((), [str], "Links or obstacles that may touch, each `name name`.")
     cameras: Sequence[str] = setting((), [str], "Frames from which a cloud must come before the arm moves.")
+    watchdog_wait: float = setting(
+        0.0, float, "How long to look for a watchdog before starting one. The launch files set 10.", "s", 0.0, 3600.0
+    )
     diagnostics_rate: float = setting(100.0, float, "Of `~/diagnostics`; 0 is off.", "Hz", 0.0, 20_000.0)
     realtime_priority: int = setting(0, int, "SCHED_FIFO priority of the tick; 0 is off.", "", 0, 99)
     cpu_affinity: Sequence[int] = setting((), [int], "CPUs that the tick may run on.", "", 0, 4095)
