@@ -10,7 +10,10 @@ USUAL += ("turning", "approach", "clutter", "cloud", "cloud_node", "scene_node",
 USUAL += ("drive", "many", "meshes")
 EXTRA = ("soak", "network", "frames", "first_start")
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Print the tables of docs/benchmarks.md.")
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks",
+    description="Print each benchmark's method and its tables. docs/benchmarks.md has a summary.",
+)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(USUAL)} (the default); {', '.join(EXTRA)}")
 names = parser.parse_args().names or USUAL
 if set(names) - {*USUAL, *EXTRA}:
@@ -19,6 +22,8 @@ logging.disable(logging.WARNING)  # about guessed limits, and pink's on every st
 for name in names:
     print(f"\n## {name}", flush=True)
     try:
-        importlib.import_module(f".{name}", __package__).main()
+        module = importlib.import_module(f".{name}", __package__)
+        print(f"\n{module.__doc__.strip()}", flush=True)
+        module.main()
     except MissingRobot as reason:
         print(f"skipped: {reason}")

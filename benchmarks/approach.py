@@ -1,4 +1,14 @@
-"""The scenario Approach: something comes at an arm that is told to go toward it. `docs/benchmarks.md` defines it."""
+"""Something comes at an arm that is told to go toward it, by a twist, a pose or a jog.
+
+A ball of 60 mm radius comes at 0.1 to 1 m/s and never stops. It is reported at 30 Hz with 0.5 mm of noise: without its
+velocity ("estimated"), with it ("given"), or as 1,500 points ("cloud"). The Panda and the six-axis arm of
+`test/arm6.urdf` take turns. In "other arm" the servo has the left arm of `dual_arm`. The right arm follows a twist of
+0.1 to 1 m/s toward it and sees nothing, and its joints are reported at 30 Hz.
+
+A column has 100 runs of up to 4 s, with the library's or the node's settings (see `laws`). The period is 1 to 20 ms,
+and the robot is 0 or 30 ms late. A run whose ball would start within 0.3 m of the arm is skipped, and counts as not
+met. The figures are the speed at which the arm's own motion closes the gap when the two meet. To reach: zero.
+"""
 
 import functools
 import itertools
@@ -92,7 +102,6 @@ def _two_arms() -> tuple[Robot, Robot, PairReferee]:
 
 
 def other_arm(settings: dict[str, Any], random: np.random.Generator) -> float | None:
-    """The right arm follows a twist of up to 1 m/s toward the left one, and sees nothing."""
     left, right, referee = _two_arms()
     ours, theirs = left.home.copy(), right.home.copy()
     outward = np.sign(left.pose(ours)[1, 3] - right.pose(theirs)[1, 3]) * np.sign(left.jacobian(ours)[1, 0])

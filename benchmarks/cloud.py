@@ -1,4 +1,18 @@
-"""The scenario Cloud: an arm works in shelves that it knows only as 100,000 noisy points, 30 times a second."""
+"""An arm works in shelves that it knows only as 100,000 points with 2 mm of fresh noise.
+
+A cloud comes 30 times a second, and one cloud late. In the columns "Camera" the robot is in the cloud too, as 10,000
+more points, and a `Camera` takes it out. In "Points" the shelves' points are used as they are. The Panda and the UR5e
+have the library's settings, at 1 kHz on the ideal plant (see `laws`).
+
+The tip goes to 8 targets in a compartment, each in 2 s and to 2 mm. It is pushed at 0.25 m/s into a board, the back and
+a side; "furthest stop" is the greatest distance that is left after a push. Then it is sent 200 mm along a board, with
+its target inside that board. Pinocchio judges the distances, on the true shelves.
+
+The steps are timed in a second run, with the clouds made beforehand, as the node gets them from its worker. The step
+after each placing counts too. A free step is the median step with no cloud. The last row is from the first run, where
+making the clouds in the thread that steps empties the processor's caches. To reach: no contact, stops within 60 mm, and
+a 99th percentile under 10 free steps.
+"""
 
 import gc
 import itertools
@@ -64,14 +78,12 @@ def robot_surfaces(robot: Robot, count: int = ROBOT_POINTS) -> Surfaces:
 
 
 def filtered(robot: Robot, seed: int) -> Sensor:
-    """The robot is in view, and a `Camera` takes it out."""
     scene, body = Surfaces(robot, [box.shape for box in shelves(robot).values()], POINTS, seed), robot_surfaces(robot)
     camera = Camera(robot)
     return lambda q, now: camera.see(np.r_[scene.at(q), body.at(q)], np.eye(4), q, now)
 
 
 def unfiltered(robot: Robot, seed: int) -> Sensor:
-    """Every point of the shelves, as it is."""
     scene = Surfaces(robot, [box.shape for box in shelves(robot).values()], POINTS, seed)
     return lambda q, now: {"camera": Points(scene.at(q))}
 

@@ -1,4 +1,12 @@
-"""`dls_servo` as a process, beside a camera that sends 640 x 480 points at 30 Hz."""
+"""`dls_servo` at 1 kHz, set up as in `node`, while another process sends it 640 x 480 points at 30 Hz.
+
+The points are the shelves of `cloud`, a floor and the Panda, as a depth camera sees them. They are sent reliably or as
+best effort. The last column is best effort with `realtime_priority` set. Sender, plant, servo and the servo's worker
+share the machine's cores. Each column is measured for 6 s, while the arm sways at up to 10 mm/s.
+
+`node` explains the first rows. "Clouds used a second" is from the servo's diagnostics, and "said that it skips" from
+its log. The worker is the process that filters the clouds.
+"""
 
 import itertools
 import sys

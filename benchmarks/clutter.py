@@ -1,4 +1,13 @@
-"""What a step costs among MotionBenchMaker's shelves, boxes and tables, for a Panda of 59 spheres."""
+"""What a step costs among shelves, a box, a cage and tables, with up to 21 obstacles.
+
+The 105 problems are MotionBenchMaker's (https://github.com/KavrakiLab/motion_bench_maker), as VAMP gives them
+(https://github.com/KavrakiLab/vamp). A Panda of 59 spheres heads straight for each goal's pose, for 2 s at 1 kHz, with
+the library's or the node's settings (see `laws`). Self-collision is on, and the clearance is 5 mm.
+
+Each run is made twice. It repeats exactly, so a step counts at the lesser of its two times. Costs are in free steps: a
+free step is the median step of the same problem with no shapes. To reach: no problem shows `OVERLOADED`, and the median
+of each problem is at most 4 free steps.
+"""
 
 import functools
 import json
@@ -49,7 +58,6 @@ def go(problem: dict[str, Any], settings: dict[str, Any], is_guarded: bool = Tru
 
 
 def clutter(settings: dict[str, Any]) -> dict[str, float]:
-    """A run repeats exactly, so each step counts at the lesser of its two times."""
     ratios, overloaded, frees = [], 0, []
     for problem in problems()[1]:
         runs = [go(problem, settings, is_guarded) for is_guarded in (True, False, True, False)]

@@ -1,4 +1,10 @@
-"""Random twists and poses among obstacles, checked by Pinocchio's own reading of the URDF's shapes."""
+"""Random twists and poses among obstacles, with self-collision, full limits and a clearance of 20 mm.
+
+A run has five boxes, spheres or capsules around the forearm, and four commands of 0.3 to 1.4 s at 1 kHz. Each is a
+pose, or a twist of up to 1 m/s, and aims at an obstacle or at the arm itself. The Panda and the iiwa 14 make 500 runs
+on the ideal plant and 500 on the lagging one (see `laws`). A run has met a shape if the servo showed `COLLISION`.
+Distances and contacts come from Pinocchio's own reading of the URDF, not from the servo.
+"""
 
 from typing import Any
 

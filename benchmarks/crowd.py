@@ -1,4 +1,13 @@
-"""The scenario Crowd: an arm is pushed into a floor of 200 cubes, and time advances by what each step costs."""
+"""The tip is pushed at 0.25 m/s into a floor of 200 cubes of 1 to 5 cm, slid along it, pushed again, and lifted.
+
+The cubes come all at once while the arm moves. In every third run they all shift by up to 0.5 mm ten times a second, so
+a distance of 0.5 mm counts as a contact. Every other run has self-collision. The Panda and the UR5e make 10 runs with
+the library's settings and 10 with the node's (see `laws`). Pinocchio judges the distances.
+
+The period is 1 ms. If a step takes more CPU time than that, the plant holds its velocity for that long. A free step is
+the median step under the same commands with no shapes. The other times are of the steps among the cubes. To reach: no
+contact, and a 99.9th percentile under 60 free steps.
+"""
 
 import gc
 import itertools
@@ -64,7 +73,6 @@ def push(
     clock: Callable[[], float] = time.thread_time,
     plant_of: Any = ideal_plant,
 ) -> Run:
-    """A step that takes longer than the period, by `clock`, holds the last velocity for that long."""
     plant, rows, ends, arrival = plant_of(q), [], [], 0
     now, until, elapsed, next_scene = 0.0, 0.0, servo.period, _ARRIVAL
     for twist, seconds in STAGES:

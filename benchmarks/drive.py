@@ -1,4 +1,18 @@
-"""The scenario Drive, twists that the base follows, and a hand held still while someone else drives the base."""
+"""An arm on a mobile base: the Stretch 3, the PR2 as an omnidirectional and a differential base, a UR5e and a Panda.
+
+1. The hand is sent to 24 poses that lie 1.5 m away, all round: a third as the hand is, a third turned about the
+   vertical, and a third taken from another posture. The base is 0.1 s late, and the period is 1, 4, 10 or 20 ms. "With
+   slip", the wheels lose 5% and the odometry comes at 50 Hz. "The node's limits" are the node's settings (see `laws`).
+   A pose is reached once the hand stays within 1 mm and 5 mrad of it, and the run ends 3 s later. A run rocks if the
+   base reverses in that time, or still moves in the last second. The last four rows are over all 72 runs.
+2. The hand follows level twists of 0.08 to 0.3 m/s for 5 to 10 s, each followed by 2 s of a zero twist. There are three
+   from each of 50 postures, at 50 Hz on a base that is 0.1 s late, with the library's and the node's settings by turns.
+   "Off the line" is of each twist's worst distance. The peak speed is taken over 40 ms, and the mean speed is the way
+   made along the line over the twist's duration.
+3. Something else drives the base at 0.1 m/s for 1.5 s, in each of four directions, while the hand is to hold its place.
+   The servo runs at 1 kHz, and the figures are the hand's greatest error, in mm. The Stretch is left out, as its arm
+   cannot move along its heading.
+"""
 
 import functools
 import math
@@ -72,7 +86,6 @@ def on_wheels(robot: Robot, period: float = 0.004, cart: Any = None, q: Any = No
 
 
 def far_poses(robot: Robot, count: int, seed: int) -> Iterator[np.ndarray]:
-    """1.5 m from the hand, all round. By turns: as the hand is, turned about the vertical, and of another posture."""
     random, start, (low, high) = np.random.default_rng(seed), robot.pose(robot.home), robot.model.span
     for index in range(count):
         bearing = math.tau * (index + random.random()) / count
@@ -83,7 +96,6 @@ def far_poses(robot: Robot, count: int, seed: int) -> Iterator[np.ndarray]:
 
 
 def drive_to(run: Loop, target: np.ndarray) -> dict[str, float]:
-    """The hand has arrived once it stays within 1 mm and 5 mrad. The run ends 3 s after that."""
     run.servo.command_pose(target)
     time, arrived, first = 0.0, math.inf, 0
     while time < min(arrived, ALLOWED) + 3.0:
@@ -105,7 +117,6 @@ def drive_to(run: Loop, target: np.ndarray) -> dict[str, float]:
 
 
 def hold(run: Loop, twist: Any, ramp: float) -> float:
-    """The m that the hand strays while the base is driven for 1.5 s. It starts and stops in `ramp` s."""
     start = run.robot.pose(run.plant.q)
     run.servo.command_pose(start)
 
@@ -116,7 +127,7 @@ def hold(run: Loop, twist: Any, ramp: float) -> float:
 
 
 def follow(run: Loop, speed: float, bearing: float, seconds: float) -> dict[str, float]:
-    """A level twist, and 2 s of a zero one. The speeds are shares of the twist's, and the peak is over 40 ms."""
+    """A level twist, and 2 s of a zero one."""
     way, first = np.array([math.cos(bearing), math.sin(bearing), 0.0]), len(run.positions) - 1
     for twist, duration in ((np.r_[speed * way, 0, 0, 0], seconds), (np.zeros(6), 2.0)):
         run.servo.command_twist(twist)
@@ -131,7 +142,6 @@ def follow(run: Loop, speed: float, bearing: float, seconds: float) -> dict[str,
 
 
 def random_twists(name: str, starts: int) -> dict[str, float]:
-    """Three from each posture, with the library's and the node's settings by turns."""
     robot, random, runs = mobile_robot(name), np.random.default_rng(11), []
     low, high = robot.model.span
     for index in range(starts):

@@ -1,4 +1,19 @@
-"""Robots with mass, in MuJoCo: the scenario Weight, and Line and Hold. `docs/benchmarks.md` defines them."""
+"""Robots with mass, in MuJoCo, under gravity that nothing compensates.
+
+Weight: a new servo holds the tool where it is, and then steps it by 50 mm. Each part has 3 s to settle, or 25 s on soft
+actuators and on the iiwa's position actuators. The final error is the greater of the two parts' errors. A column is the
+worst of 20 runs, at periods of 1 to 20 ms, half of them with the node's settings. The arms are those of `press`.
+
+- Position actuators have the gains of `press`. The arm starts settled, short of its setpoint.
+- Soft actuators are position actuators of 80 N m/rad.
+- Velocity actuators have the position actuators' damping as their gain, but at least 200 N m s/rad. When they are sent
+  zero, the arm sinks steadily.
+
+To reach: 1 mm of overshoot on stiff actuators, a final error of 0.5 mm (3 mm on velocity actuators), and no fault.
+
+The second table has Line and Hold of `laws`, with one seed, on the Panda's velocity actuators, without and with
+gravity.
+"""
 
 import numpy as np
 
@@ -14,7 +29,6 @@ _SOFT_ARM = "iiwa 14"  # its made-up position gains let it sag 60 mm, so it gets
 
 
 def weight(arm: str, actuators: str, seed: int, runs: int = 20, first: int = 0) -> dict[str, float]:
-    """A new servo holds the tool where it is, and then steps it by 50 mm."""
     random, robot, rows = np.random.default_rng(seed), ARMS[arm]()[0], []
     seconds = ACTUATORS["soft" if (arm, actuators) == (_SOFT_ARM, "position") else actuators]
     for run in range(runs):

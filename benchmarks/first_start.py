@@ -1,4 +1,8 @@
-"""The start of `dls_servo` with an empty cache, in which it compiles."""
+"""The start of `dls_servo` for the Panda with an empty cache, in which it compiles its kernel.
+
+It is timed once, until the servo says that it is ready, which it does only once a watchdog guards it. `node` has the
+later starts.
+"""
 
 import os
 import tempfile

@@ -1,4 +1,22 @@
-"""The scenario Force: a tool with a late, noisy sensor meets a table in MuJoCo. `docs/benchmarks.md` defines it."""
+"""A tool with a late, noisy force sensor meets a table. MuJoCo moves the arm, without gravity.
+
+The table is a spring under the tip, so that its stiffness is known, and has a friction of 0.3. The stiffness is 8 N/mm
+unless a table's title gives another. The sensor has 0.3 N of noise. The arms are the Panda and the six-axis arm of
+`press`, on the position and the velocity actuators of `dynamics`. Each figure is the worst of the stiffnesses and of
+three timings: a sensor 0 ms late at 1 kHz, 20 ms late at 500 Hz, and 10 ms late at 100 Hz. The servo's settings are the
+same for all of these. "Swing" is by how much a force that should be steady goes both up and down.
+
+- Limit: a twist of 30 mm/s meets the table with `max_force=20`, slides 50 mm along it, and lifts. "N short" is how far
+  the force stays under 20 N before the slide. A run fails if the feedback does not say that the tool is held back, or
+  if the tool does not come free.
+- Wipe: the tool presses with 10 N. Then it follows poses 100 mm to and fro at up to 50 mm/s, which take the table to be
+  level. Peak and swing are of the landing. The rms error is of means over 0.1 s while it wipes. A run fails if it wipes
+  less than 90 mm.
+- Spring: with `stiffness=500`, the target lies 20 mm inside the table, which asks for 10 N. It is approached at up to
+  30 mm/s.
+
+A fault fails any run. To reach: a peak under 40 N against 8 N/mm, wiping within 2 N rms, and no ringing.
+"""
 
 import itertools
 import math
@@ -31,8 +49,6 @@ class Cell(NamedTuple):
 
 
 class Bench:
-    """The table is a spring with friction under the tip, so that its stiffness is known. MuJoCo moves the arm."""
-
     def __init__(self, cell: Cell, **settings: Any) -> None:
         self.cell, (self.robot, q, _) = cell, ARMS[cell.arm]()
         self.plant, self._random = plant_of(cell.arm, actuators=cell.actuators), np.random.default_rng(cell.seed)
@@ -78,7 +94,6 @@ class Bench:
 
 
 def limit(cell: Cell) -> dict[str, float]:
-    """A twist of 30 mm/s meets the table with a limit of 20 N, slides along it, and lifts."""
     bench = Bench(cell, max_force=20.0)
     bench.servo.command_twist([0, 0, -0.03, 0, 0, 0])
     forces = np.linalg.norm(bench.run(3.5), axis=1)
@@ -99,7 +114,6 @@ def limit(cell: Cell) -> dict[str, float]:
 
 
 def wipe(cell: Cell) -> dict[str, float]:
-    """It presses with 10 N, and then follows poses to and fro at up to 50 mm/s, which take the table to be level."""
     bench = Bench(cell)
     bench.servo.command_wrench([0, 0, -10, 0, 0, 0])
     landing = bench.run(4.0)[:, 2]
@@ -115,7 +129,6 @@ def wipe(cell: Cell) -> dict[str, float]:
 
 
 def spring(cell: Cell) -> dict[str, float]:
-    """A target of 500 N/m lies 20 mm inside the table, and is approached at up to 30 mm/s."""
     bench = Bench(cell, stiffness=500.0, max_linear_speed=0.03)
     bench.servo.command_pose(moved(bench.start, (0, 0, -GAP - 0.02)))
     forces = bench.run(4.0)[:, 2]

@@ -1,4 +1,10 @@
-"""The node's rate beside a busy `/tf`, while it follows twists in one of those frames."""
+"""`dls_servo` at 1 kHz, set up as in `node`, beside a busy `/tf`. Run it by `make bench-frames`.
+
+The plant's process sends 30 frames at 100 Hz, in chains of three from the Panda's base: all in one message, or in a
+message each. The twists are given in the last of those frames. "No frames" has the same twists with no frame named.
+
+`node` explains the first rows. "Ticks a second" is from the servo's diagnostics, and the refusals are from its log.
+"""
 
 import struct
 import time

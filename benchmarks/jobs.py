@@ -1,4 +1,20 @@
-"""Tool points, two hands and bounds, on an ideal and on a late plant. `docs/benchmarks.md` defines the runs."""
+"""Two hands, tool points and bounds, on the ideal plant and on the late one (see `late`).
+
+A column has 200 runs at periods of 1 to 20 ms, half with the library's settings and half with the node's (see `laws`).
+Each run is a new servo's first move.
+
+- Two hands, on `dual_arm`: the right hand keeps its pose relative to the left. The left is led by a twist or a pose for
+  3 s, led back for 0.8 s, and stopped. Every third run has a box in the right's way. Slip is the greatest change of
+  that relative position. "Held back" is by a limit, that box or a singularity. To reach: a slip of 1 mm, and 3 mm when
+  late.
+- Turning, on the Panda and the UR5e: a twist or a pose turns the tool by 0.2 to 0.5 rad and back, about a tool point 50
+  to 200 mm from the tip. Drift is how far that point moves, and "turn" is the share of the angle that is made. To
+  reach: 0.5 mm of drift.
+- Boxed, on those arms and the SO-101: the faces of the `workspace` are 5 to 200 mm from the start. A run has three
+  random twists, poses or jogs that would go far, and a stop. Room is what is left to the bound. To reach: no run leaves
+  it.
+- Upright: the same under a `max_tilt` of 0.03 to 0.6 rad. The tool starts at up to half of that tilt.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +45,6 @@ def _harm(loops: list[Loop]) -> Figures:
 
 
 def turning(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
-    """About a tool point up to 0.2 m from the tip: by a twist that then turns back and ends, or to a pose and back."""
     random, drifts, turned, loops = np.random.default_rng(seed), [], [], []
     for run in range(runs):
         offset = np.r_[random.uniform(0.05, 0.2) * unit_vector(random), random.uniform(-np.pi, np.pi, 3)]
@@ -52,7 +67,6 @@ def turning(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
 
 
 def two_hands(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
-    """The first tip is led until something stops it, then back, and is stopped. Every third run has a wall."""
     random, (leader, follower), rows, loops = np.random.default_rng(seed), robot.tips, [], []
 
     def grip(q: np.ndarray) -> np.ndarray:
@@ -85,7 +99,6 @@ def two_hands(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
 
 
 def _push_about(loop: Loop, random: np.random.Generator) -> None:
-    """Three commands of any kind, each of which would go far, and a stop."""
     robot, servo = loop.robot, loop.servo
     for kind in random.integers(3, size=3):
         motion = np.r_[random.uniform(0.1, 0.6) * unit_vector(random), random.uniform(0, 1.5) * unit_vector(random)]
@@ -101,7 +114,6 @@ def _push_about(loop: Loop, random: np.random.Generator) -> None:
 
 
 def boxed(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
-    """Each face is 5 to 200 mm from the start."""
     random, outside, loops = np.random.default_rng(seed), [], []
     for run in range(runs):
         q = near_home(robot, random, 0.4)
@@ -113,7 +125,6 @@ def boxed(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
 
 
 def upright(robot: Robot, plant: Any, seed: int, runs: int = RUNS) -> Figures:
-    """The tool may lean 0.03 to 0.6 rad, and starts within half of that."""
     random, outside, loops = np.random.default_rng(seed), [], []
     for run in range(runs):
         q, most = near_home(robot, random, 0.4), random.uniform(0.03, 0.6)

@@ -1,4 +1,25 @@
-"""Robots that are late or cheap: the scenarios Late and Cheap. `docs/benchmarks.md` defines them."""
+"""Robots that are late or cheap. The servo is told nothing about the plant.
+
+The late plant has 0 to 250 ms of delay and 0 to 40 ms of lag; half of each are at an end of the range. Half of the
+plants have 2e-5 rad of noise. Each step and each jog is a new servo's first move. The Panda, the UR5e and the SO-101
+make 100 of each, at periods of 1 to 20 ms, half with the node's settings (see `laws`). The figures are the worst.
+
+- Step: a pose 50 mm away, for 4 s. "Lag misjudged" is the error of `robot_lag` against the plant's delay plus lag.
+- Jog: a joint is sent 1 to 4 rad/s toward its limit for 3 s. Room is what is left to that limit.
+- Line: 60 runs of that scenario of `laws`, on the Panda.
+- The fourth table has 200 runs of `collisions`, on the Panda and on the iiwa 14.
+
+To reach: 2 mm of overshoot, no fault, no contact, and half of the 20 mm clearance left.
+
+Cheap is an SO-101 under the node's supervision, at 30 to 50 Hz on position output. It has 4096 steps a turn, 0.015 rad
+of backlash and 100 ms of delay. Each of 50 runs has four targets, 5 to 100 mm away, for 10 s each. In every other run
+they are repeated at 10 Hz. "Out of reach" turns each target by 0.2 rad, which five joints cannot follow. `REACHED` and
+`BLOCKED` count how the targets ended.
+
+The tip has arrived once it is within 2 mm of where it ends, and stays within a degree of how it ends. It may still
+stray once, as a joint turns round through its backlash. Hunting is its motion once the target is reported as ended for
+good. To reach: 2 mm of hunting, no fault, and an end within 3 s of arriving.
+"""
 
 import math
 
@@ -16,7 +37,6 @@ Figures = dict[str, float]
 
 
 def late_plant(q: np.ndarray) -> Plant:
-    """Up to 250 ms of delay and 40 ms of lag, drawn from the posture; half of each are at an end of their range."""
     random = np.random.default_rng(int(1e6 * np.abs(q).sum()))
     delay, lag = np.clip(random.uniform(-0.5, 1.5, 2), 0.0, 1.0) * (0.25, 0.04)
     plant = Plant(q, delay, lag, random.choice([0.0, 2e-5]))
@@ -35,7 +55,6 @@ def _nearby_pose(robot: Robot, q: np.ndarray, random: np.random.Generator, dista
 
 
 def steps(robot: Robot, seed: int, runs: int = 100) -> Figures:
-    """Each is a new servo's very first move."""
     random, rows, faults, broken = np.random.default_rng(seed), [], 0, 0
     for run in range(runs):
         loop = varied_loop(robot, q := near_home(robot, random, 0.3), run, late_plant)
@@ -66,10 +85,6 @@ def jogs(robot: Robot, seed: int, runs: int = 100) -> Figures:
 
 
 def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures:
-    """Four targets a run; in every other run they are repeated at 10 Hz.
-
-    A `turn`, in rad, takes their orientation out of reach.
-    """
     random, rows, ends, faults = np.random.default_rng(seed), [], [], 0
     for run in range(runs):
         plant = Plant(near_home(robot, random, 0.3), 0.1, backlash=0.015, resolution=2 * np.pi / 4096)
@@ -90,11 +105,6 @@ def cheap(robot: Robot, seed: int, runs: int = 50, turn: float = 0.0) -> Figures
 
 
 def _after_arrival(robot: Robot, path: list, flags: list, target: np.ndarray, period: float) -> tuple:
-    """A tip has arrived once it is within 2 mm of where it ends, and stays within a degree of how it ends.
-
-    It may still stray once, as a joint turns round through its backlash. Hunting is how far it moves once
-    its target has been reported as ended for good.
-    """
     poses = np.array([robot.pose(q) for q in path])
     points = poses[:, :3, 3]
     away = 1e3 * np.linalg.norm(points - points[-1], axis=1)

@@ -1,4 +1,15 @@
-"""Thousands of Pandas in one `ServoBatch`, beside a single `Servo` and a loop over many."""
+"""Thousands of Pandas in one `ServoBatch`, beside a single `Servo` and a loop over many.
+
+Each arm follows the closed path of `speed` from its own starting point, with a new pose or twist on every tick.
+
+The first table is of a batch of 4,096 arms at 50 Hz: with no collisions, with self-collision, and beside a box. The box
+is one `set_obstacles` for all arms, which counts as building. Memory is the growth of the process, in which a page that
+several arms share counts once. The reset is timed on 256 arms.
+
+The second table is a race at 1 kHz, in which a time is that of a command and a step. The contestants take five turns
+each: the many arms for 24 ticks, and the single servo for a whole lap. A time is the median of those turns' means, and
+a ratio is the median of the turns' ratios.
+"""
 
 import gc
 import time
@@ -20,13 +31,10 @@ _SLOW_PERIOD, _FILLED = 0.02, 2.1  # s; by then a servo's history of its joints 
 
 
 def _megabytes() -> float:
-    """Of this process. A page that several arms share counts once."""
     return int(Path("/proc/self/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024 / 1e6
 
 
 class _Run:
-    """Arms that follow the closed path of the benchmark `speed`, each from another point of it."""
-
     def __init__(self, servos: Any, count: int, kind: str) -> None:
         robot, self._servos, self._kind = panda(), servos, kind
         swing, angles = 0.3 * np.cos(2.0 * np.arange(7)), 2 * np.pi * np.arange(_LAP)[:, None] / _LAP

@@ -1,4 +1,10 @@
-"""How long large meshes take to load: on a link, with self-collision, and as an obstacle."""
+"""How long large meshes take to load, in CPU time.
+
+Each mesh is a binary STL file of about 2,000, 20,000 or 200,000 triangles, and is timed once, after a small mesh has
+warmed the code up. The ball has a radius of 50 mm, and all its corners lie on its hull. The hoop has a radius of 0.2 m
+and is 20 mm thick. "On a link" adds the mesh to a link of the Panda, loads that robot and builds a servo with
+self-collision. "As an obstacle" builds a servo for the plain Panda and calls `set_obstacles`.
+"""
 
 import struct
 import tempfile

@@ -1,6 +1,19 @@
-"""The watchdog on a bad network, and on the transport that users get. Tests use this too.
+"""The watchdog on a bad network, and on the transport that users get. It needs root.
 
-The robot's host has the controllers, the watchdogs and the sender of commands. The servos are on the far one.
+The servo of a 2R arm runs at 1 kHz on one host. The controller, the watchdog and the sender of commands are on another.
+Both hosts are network namespaces. The first joint heads for a far target at 0.2 rad/s, and the controller subscribes
+reliably. Each output has a table of losses and a table of cuts.
+
+- Losses of 1% and of 5% of the packets last 12 s each and go both ways. The watchdog logs the stops. The servo logs the
+  stalls, which are counted from its start, so the second column includes the first. The shares are of the way and of
+  the commands that 12 s without loss would give. The gap is between commands at the controller. A leap is a velocity
+  command that exceeds the one before by over 90% of the full speed.
+- Cuts last 0.2, 0.3 and 2 s, in each direction and in both, but at least until the arm has stopped. A sender that does
+  not know of the cut then sends a new target, and the link is mended. The travel is what the arm makes in the 3.3 s
+  after that.
+
+In the last table all is on one host, and the servo is frozen 60 times by SIGSTOP in mid-move. The columns are the
+transport that our nodes choose, and Fast DDS's shared memory. The first rows say who really used shared memory.
 """
 
 import contextlib

@@ -1,4 +1,27 @@
-"""`dls_servo` as a process, against an outside plant over Fast DDS."""
+"""`dls_servo` as a process, with its defaults, which include self-collision.
+
+A plant in another process publishes joint states at 1 kHz, over Fast DDS on UDP loopback. It sends twists at 100 Hz,
+and subscribes reliably to the residual and the diagnostics. Each column is measured for about 8 s. "State to command"
+is from the state's arrival to the command's departure. The round trip and the periods between commands are as the plant
+sees them.
+
+- No feedback: nothing subscribes to the servo's residual and diagnostics.
+- 5 boxes: obstacles are scattered around the forearm.
+- Requests: a parameter is set ten times a second, and `pause_servo` is told to go on as often.
+- Viewer: `dls_viewer` runs too, for a client that receives everything and draws nothing.
+- arm_hand: its five fingertips get position targets at 100 Hz.
+- Messaging alone: an rclpy node only answers each state with a command and a residual.
+- Empty loop: a Python loop only sleeps until each next millisecond.
+
+The second table is of the Panda.
+
+- CPU over messaging alone is the median ratio of five more turns of each, as the share of a core drifts.
+- The tip is sent 0.05 m/s for 4 s, and should travel 200 mm. Then the servo is killed in mid-move, and the time is
+  taken until `dls_watchdog` has stopped the plant.
+- The rates 1, 2, 3, 4, 6 and 8 kHz are tried in turn. A rate is held if 99% of the commands reach the plant.
+- A start lasts until the servo says that it is ready, which it does only once a watchdog guards it. That watchdog runs
+  already, or the servo starts its own. The kernel is cached, and each figure is the median of five starts.
+"""
 
 import contextlib
 import itertools
@@ -111,7 +134,6 @@ def _arm_hand() -> dict[str, float]:
 
 
 def _with_viewer() -> dict[str, float]:
-    """The viewer's whole work, for a client that receives everything and draws nothing."""
     with servo_on_plant() as (graph, servo, plant):
         viewer = graph.start("dls_viewer", port=0)
         graph.await_log(viewer, "showing")
@@ -129,7 +151,6 @@ def _with_viewer() -> dict[str, float]:
 
 
 def _with_requests() -> dict[str, float]:
-    """Ten times a second a setting is changed, and ten times `pause_servo` is told to go on."""
     with servo_on_plant() as (graph, servo, plant):
         setter = graph.node.create_client(SetParameters, "dls_servo/set_parameters")
         pauser = graph.node.create_client(SetBool, "dls_servo/pause_servo")
@@ -167,7 +188,6 @@ def travel_and_watchdog() -> dict[str, float]:
 
 
 def highest_rate() -> dict[str, float]:
-    """The highest of these rates at which 99% of the commands reach the plant, and how the next one fails."""
     held = 0
     for rate in (1000, 2000, 3000, 4000, 6000, 8000):
         if (share := _panda(SWING, rate=rate)["commands a second"] / rate) < 0.99:
@@ -177,7 +197,6 @@ def highest_rate() -> dict[str, float]:
 
 
 def seconds_to_start(graph: Graph) -> float:
-    """Until the servo says that it is ready, which it does only once it is guarded."""
     started, servo = time.monotonic(), graph.start("dls_servo", robot="panda")
     graph.until(lambda: "ready: <Robot" in servo.log, timeout=600.0)
     seconds = time.monotonic() - started
@@ -194,7 +213,6 @@ def _later_start(has_watchdog: bool) -> float:
 
 
 def start_up() -> dict[str, float]:
-    """The medians of five."""
     beside, alone = np.median([(_later_start(True), _later_start(False)) for _ in range(5)], axis=0)
     return {"start beside a watchdog, s": beside, "start with its own watchdog, s": alone}
 
@@ -207,7 +225,6 @@ def messaging_alone(seconds: float = SECONDS) -> dict[str, float]:
 
 
 def cpu_over_messaging() -> dict[str, float]:
-    """The median of five turns each, as either figure drifts by a tenth."""
     ratios = [_panda(SWING)["% of a core"] / messaging_alone(SWING)["% of a core"] for _ in range(5)]
     return {"CPU over messaging alone": np.median(ratios)}
 

@@ -1,4 +1,20 @@
-"""Robots that do less than they are told, or do it softly: Override and Smoothed. `docs/benchmarks.md` defines them."""
+"""Robots that do less than they are told, or do it softly: the Panda and the UR5e.
+
+Runs take turns through periods of 1 to 20 ms, and the servo is told nothing about the plant.
+
+Override has 40 runs a column. A run is one twist of 20 to 80 mm/s under the node's supervision, on a robot that is 0,
+20 or 100 ms late. The robot makes 10 to 100% of what it is sent, and that share is drawn again twice in mid-move. On
+velocity output the plant scales its command. On position and trajectory output its speed is capped at that share of
+what the twist needs, so it never catches up with a setpoint that is ahead. The true speed is taken over 40 ms, from
+0.5 s plus the delay after each change. To reach: `achieved` differs from the true speed by at most 10% of the request,
+and no fault.
+
+In Smoothed, the driver has a first-order lag of 50 to 300 ms, behind up to 30 ms of delay. A new servo's first move is
+a jog of 0.5 to 3 rad/s into a joint's limit, or a twist of up to 0.75 m/s into the floor of its `workspace`. There are
+60 runs of each, half with the node's settings (see `laws`). Room is the least that is left, and "faults" here counts
+broken limits too. The last table has 200 runs of `collisions` on that plant. To reach: no limit passed, and half of the
+20 mm clearance left.
+"""
 
 import functools
 
@@ -31,7 +47,6 @@ class SlowedPlant(Plant):
 
 
 def override(robot: Robot, output: str, seed: int, runs: int = 40) -> Figures:
-    """One twist, while the override changes twice."""
     random, worst, faults = np.random.default_rng(seed), 0.0, 0
     for run in range(runs):
         delay, period = random.choice([0.0, 0.02, 0.1]), PERIODS[run % len(PERIODS)]
@@ -53,13 +68,11 @@ def override(robot: Robot, output: str, seed: int, runs: int = 40) -> Figures:
 
 
 def smoothing_plant(q: np.ndarray) -> Plant:
-    """A first-order lag of up to 0.3 s behind up to 30 ms of delay, drawn from the posture."""
     random = np.random.default_rng(int(1e6 * np.abs(q).sum()))
     return Plant(q, random.uniform(0.0, 0.03), min(random.uniform(0.05, 0.4), 0.3), random.choice([0.0, 2e-5]))
 
 
 def smoothed(robot: Robot, seed: int, runs: int = 60) -> Figures:
-    """A new servo's first move is a jog into a limit, or a twist into a face of its box."""
     random, rooms, heights, faults = np.random.default_rng(seed), [], [], 0
     for run in range(runs):
         q, joint = near_home(robot, random, 0.3), random.choice(np.flatnonzero(np.isfinite(robot.limits.upper)))

@@ -1,4 +1,15 @@
-"""Operator: a hand's motion, partly beyond reach, as a stream, as chunks and as one path. See `docs/benchmarks.md`."""
+"""An operator's hand, whose motion is partly beyond reach, is sent as a stream, as chunks and as one path.
+
+The simulated hand moves for 10 s, in overlapping reaches of least jerk, to poses up to 80 mm and 0.25 rad from its
+start. One more reach goes 30 mm beyond where the arm can follow, and back. The hand is sampled at 15 to 100 Hz, with
+0.1 mm and 0.1 mrad of noise. Chunks last 1 s and come five times a second. The servo has the library's settings, at
+500 Hz on the ideal plant (see `laws`). The Panda and the UR5e make 5 runs a column.
+
+The rms error is from the tip to the hand at the same instant, so it includes lag and the stretch beyond reach. "3 s
+after" is the worst distance from the last pose, 3 s after the hand has stopped. mink gets the same streams and an
+acceleration limit. Its figure is the best of three gains and two dampings, on these very runs. To reach: a stream's rms
+error is no more than mink's, and no path is left behind for good.
+"""
 
 import functools
 from collections.abc import Callable
@@ -18,8 +29,6 @@ _TREMOR = 1e-4  # m and rad, of the tracker
 
 
 class Hand:
-    """Overlapping reaches of least jerk, as people make them. One goes out to where the arm cannot follow, and back."""
-
     def __init__(self, robot: Robot, random: np.random.Generator, beyond: float = 0.03) -> None:
         self.start, starts = robot.pose(robot.home), np.cumsum(random.uniform(0.4, 1.0, 30))
         self._starts = np.r_[starts[starts < SECONDS - 2.0], 2.5, 5.0]
@@ -66,7 +75,6 @@ def operate(law: Callable[..., Any], robot: Robot, form: str, rate: int, seed: i
 
 
 def best_of_mink(robot: Robot, rate: int, seed: int) -> float:
-    """The least rms error over its gains and dampings, on these very runs."""
     from benchmarks.peers.weighted import Mink
 
     choices = [{"gain": gain, "error_damping": damping} for gain in (10.0, 20.0, 50.0) for damping in (0.1, 1.0)]

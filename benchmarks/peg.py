@@ -1,4 +1,17 @@
-"""Peg: a stream of poses leads a peg straight down, 1 mm beside the axis of its chamfered hole."""
+"""A stream of poses leads a round peg straight down at 10 mm/s, to a depth of 20 mm, 1 mm beside the axis of its hole.
+
+MuJoCo runs without gravity, and the controller at 500 Hz. The arms are the Panda and the six-axis arm of `press`, on
+the position and the velocity actuators of `dynamics`. The peg is 20 mm across, with 0.1 mm of play to each side. The
+hole has 12 sides, a 2 mm chamfer and a friction of 0.3. Each cell has four holes, which are off toward 0, 100, 200 and
+290 degrees from the base's x. The force is the greatest mean over 0.1 s of the contacts' normal forces. "mm short" is
+what the depth lacks, 1 s after the path ends.
+
+- ros_dls_ik has a wrist sensor with 0.3 N of noise, and `stiffness=300`, which was chosen on these same holes. Its
+  figures are the worst of a sensor that is 0, 10 and 20 ms late.
+- mink takes no force. It tries six settings for each hole: gains from 2 to 500 per s, and on position actuators its own
+  joints or the measured ones. Its figures are of the run with the least force that brings the peg within 2 mm of its
+  depth, or else of the run with the least force.
+"""
 
 import collections
 import itertools
@@ -128,7 +141,6 @@ def insert(
 
 
 def _best_of_mink(arm: str, actuators: str, direction: float) -> dict[str, float]:
-    """It may choose its settings for each hole."""
     runs = [insert(mink, arm, actuators, direction, **settings) for settings in _MINK_SETTINGS[actuators]]
     return min(runs, key=lambda run: (abs(run["mm short"]) > IN_WITHIN, run["most force N"]))
 

@@ -1,4 +1,10 @@
-"""The planner's strategy against the servo alone, on Panda targets from the joints' full range."""
+"""The strategy of `dls_planner` against the servo alone, on the Panda and the ideal plant at 1 kHz, without ROS.
+
+Each of three seeds gives 200 far targets (see `laws`), to be reached to 1 mm and 0.5 degrees. The servo alone has 5 s
+for each. The planner has 60 s, at 0.5 m/s and 1.5 rad/s with the full acceleration limits, and gets feedback at 100 Hz.
+"By a route" is the share of targets that it reached only after a route in joint space. "Falsely reported" counts
+targets that it called reached and that were not. The times are the planner's, and are simulated.
+"""
 
 from collections.abc import Iterator
 

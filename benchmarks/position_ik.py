@@ -1,4 +1,12 @@
-"""Position IK on TRAC-IK's protocol: reachable poses, a mid-range seed, 1e-5 on each axis."""
+"""`solve_ik` on TRAC-IK's protocol: 10,000 reachable poses, a mid-range seed, and a tolerance of 1e-5 on each axis.
+
+The arms are the Panda, the UR5 and the iiwa 14. `arm_hand`, and an iiwa 7 with an Allegro hand, get 1,000 reachable
+sets of fingertip positions, to 0.1 mm. Each answer is checked by forward kinematics, and for the arms against the joint
+limits too. "False" counts wrong claims of convergence.
+
+`ik_LM` is the C++ solver of Robotics Toolbox, on the same chains, poses and seed. It has the settings that solve the
+most: `k=0.1`, `tol=5e-11` and joint limits.
+"""
 
 import time
 
@@ -17,7 +25,6 @@ def _is_solution(robot: Robot, q: np.ndarray, target: np.ndarray) -> bool:
 
 
 def _toolbox_solver(robot: Robot):
-    """Robotics Toolbox's C++ solver on the same chain, with the settings that solve the most."""
     import roboticstoolbox as rtb
 
     chain, kinematics = rtb.ETS(), robot.model.kinematics

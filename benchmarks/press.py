@@ -1,4 +1,14 @@
-"""Press: a target, a stream or a wipe leads the tool of a position-controlled arm into a table, and then off it."""
+"""A position-controlled arm presses its tool into a table, in MuJoCo without gravity.
+
+A target, a stream or a wipe leads the tool 1, 5 or 20 mm into the table for 4 s, and then off it. Each is run in the
+library and under the node's supervision, at periods of 1, 4 and 20 ms, which makes 54 runs an arm. The Panda has its
+published masses and gains. The six-axis arm of `test/arm6.urdf` and the iiwa 14 have made-up masses, and gains of 2,000
+and 300 N m/rad.
+
+The force is the greatest mean over 0.1 s. It is divided by the force of the same run by a servo that is shown its own
+setpoints. That servo cannot wind the actuators up, so its force is what their stiffness gives. The figures are the
+worst of all runs. To reach: at most twice that force, free within 0.6 s of the command to lift, and no fault.
+"""
 
 import itertools
 import math
@@ -78,7 +88,6 @@ def _run(arm: str, driver: str, sender: str, depth: float, period: float, is_bli
 
 
 def press(arm: str, driver: str, sender: str, depth: float, period: float = 0.002) -> dict[str, float]:
-    """The actuators' stiffness gives the force of the same run by a blind servo, which cannot wind them up."""
     (forces, flags), (given, _) = (_run(arm, driver, sender, depth, period, is_blind) for is_blind in (False, True))
     lifted = round(PRESSING / period)
     most, most_given = (means(each[:lifted], period).max() for each in (forces, given))

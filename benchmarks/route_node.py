@@ -1,4 +1,12 @@
-"""`dls_servo` as a process, moving under twists while its other thread searches for routes."""
+"""`dls_servo` at 1 kHz, set up as in `node`, moves under twists while its other thread plans previews.
+
+The Panda stands in a narrow corridor and sways at up to 10 mm/s. A pose is sent to `~/preview_pose` ten times a second.
+In "Previews" it lies ahead of the arm. In "Searching throughout" it lies behind, where no way leads, and the last
+column repeats that with `realtime_priority` set. Plant and servo share the machine's cores. Each column is measured for
+6 s.
+
+`node` explains the first rows. "Searches" counts the answers on `~/route`.
+"""
 
 from typing import Any
 

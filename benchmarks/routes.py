@@ -1,4 +1,18 @@
-"""The scenarios Clutter and Far by `plan`: each route is found, then followed in closed loop."""
+"""Routes are found by `plan`, and then followed in closed loop on the ideal plant.
+
+1. Each problem of `clutter` (MotionBenchMaker's, as VAMP gives them) is planned to the goal's joints and to its pose,
+   and followed at 250 Hz. "Reached" is within 1 mm and 0.5 degrees. `limit_margin` keeps the arm 0.01 rad from a
+   joint's limit, so a route to a goal nearer than that ends short, and counts as "followed to a limit's margin". "No
+   margin" sets it to 0. The UR5e, with its maker's meshes, gets the same scenes, and a posture at each goal's position
+   where it has one. Pinocchio judges the distances, on the plant's joints. Lengths are in joint space. To reach: 99%,
+   with half of the 5 mm clearance left.
+2. `plan` and RoboPlan's RRT-Connect (https://github.com/open-planning/roboplan) take turns on the Panda's joint goals,
+   three times each. RoboPlan's columns are its longest connections; 3 rad is its default. It keeps no clearance, and
+   looks at an edge every 0.05 rad. Our times are for all of `plan`, with rounding and timing. Times are CPU times, of
+   the searches that found a way. To reach: three times as fast as its search alone.
+3. Far has 1,000 poses from anywhere in the Panda's range, with no obstacles, followed at 100 Hz. "Later than timed" is
+   how much longer the arm takes than the route says. To reach: 99.5%.
+"""
 
 import functools
 import time
@@ -76,10 +90,7 @@ def _unwound(robot: Robot, q: np.ndarray) -> np.ndarray:
 
 
 def problems_for(robot: Robot) -> Iterator[Problem]:
-    """The same scenes for another arm, with its hand at each goal's position, if it can be there.
-
-    Each joint is within half a turn of home: a UR's shoulder has two turns of range, but cannot pass its own base.
-    """
+    """Each joint is within half a turn of home: a UR's shoulder has two turns of range, but cannot pass its base."""
     for seed, (given, _, goal, obstacles) in enumerate(given_problems()):
         clear = {"obstacles": obstacles, "self_collision": True, "clearance": 0.008, "random_seed": seed}
         start = solve_ik(robot, robot.pose(robot.home), **clear)

@@ -1,4 +1,4 @@
-"""Closed-loop scenarios at 1 kHz. Each takes a law and returns its figures; `docs/benchmarks.md` defines them."""
+"""Closed-loop scenarios at 1 kHz. Each takes a law and returns its figures; `laws.py` defines them."""
 
 import itertools
 from typing import Any

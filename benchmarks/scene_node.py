@@ -1,4 +1,11 @@
-"""`dls_servo` as a process, beside a sender of large scenes on `~/obstacles`."""
+"""`dls_servo` at 1 kHz, set up as in `node`, while another process streams large scenes on `~/obstacles`.
+
+A scene is 2,000 boxes, of which one or all move, or one list of 10,000 or 100,000 balls. They lie on a wall behind the
+Panda. Each column is measured for 8 s, while the arm sways at up to 10 mm/s.
+
+`node` explains the first rows. "Scenes shown a second" counts messages on `~/known_obstacles`. "Held the arm" is
+whether the servo logged that the arm was not protected.
+"""
 
 import itertools
 import sys

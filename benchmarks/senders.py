@@ -1,4 +1,26 @@
-"""Commands as people send them: the scenarios Deltas, Hand, Gaps and Chunks. `docs/benchmarks.md` defines them."""
+"""Commands as people and policies send them, on the Panda, the UR5e and the SO-101.
+
+Runs take turns through periods of 1 to 20 ms and through the library's and the node's settings (see `laws`). Each
+figure is the worst of all runs. "rad/s^2 rms" is the acceleration of the worst joint, from positions 20 ms apart.
+
+Deltas has 60 runs on each of the ideal, the lagging and the late plant (see `late`). The target is the present pose
+plus a delta for 1.4 s, at 5 to 1000 Hz, and then the present pose plus nothing. The deltas add up to 30 to 150 mm, or a
+third of that on the SO-101. To reach: a travel of at most 110% of their sum, and rest within the braking
+distance + 15 mm.
+
+The others have 40 runs a column, on the ideal plant. A hand draws a level circle of radius 0.1 m at 0.2 m/s, which
+takes 0.4 m/s^2. Where that would need over 70% of a joint's acceleration limit, the hand is slower. The SO-101's circle
+is a quarter of the size, at a quarter of the speed. In Hand and Gaps, half of the runs have stamps.
+
+- Hand: poses at 60 to 90 Hz, with 1 or 2 mm and 2 or 4 mrad of noise, and 10 ms of jitter. The last 5 s of 7 are
+  judged. To reach: 1 rad/s^2 rms for a still hand; for a moving one 1.5 rad/s^2 rms, 4 mm off the path and 150 ms of
+  lag.
+- Gaps: a clean stream at 72 Hz for 8 s is held up again and again, for 80 to 300 ms. In "lost", only the last sample of
+  each hold-up arrives. To reach, when held up: never backward, 5 mm off the path, and 1.5 times the hand's speed.
+- Chunks: timed paths come at 2 to 10 Hz, up to 100 ms late. Each has 10 to 50 points a second, and outlasts the next
+  one's start by 0.5 s. They agree, or lie up to 5 mm apart. The SO-101 gets positions only. The last 4.5 s of 6 are
+  judged. To reach: 1 mm from agreeing chunks, and no step in velocity.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -110,7 +132,6 @@ def deltas(robot: Robot, seed: int, runs: int = 60, plant: Any = ideal_plant) ->
 
 
 def hand(robot: Robot, seed: int, runs: int = 40, is_still: bool = False) -> Figures:
-    """Half of the runs have stamps."""
     random, rows = np.random.default_rng(seed), []
     for run in range(runs):
         loop = varied_loop(robot, near_home(robot, random, 0.1), run)
@@ -134,7 +155,6 @@ def hand(robot: Robot, seed: int, runs: int = 40, is_still: bool = False) -> Fig
 
 
 def gaps(robot: Robot, seed: int, runs: int = 40, is_lost: bool = False) -> Figures:
-    """Half of the runs have stamps. If `is_lost`, only the last sample of each hold-up arrives."""
     random, rows = np.random.default_rng(seed), []
     for run in range(runs):
         loop = varied_loop(robot, near_home(robot, random, 0.1), run)
@@ -163,7 +183,6 @@ def gaps(robot: Robot, seed: int, runs: int = 40, is_lost: bool = False) -> Figu
 
 
 def chunks(robot: Robot, seed: int, runs: int = 40, disagreement: float = 0.0) -> Figures:
-    """Each chunk has 10 to 50 points a second, and outlasts the next one's start by 0.5 s."""
     random, rows = np.random.default_rng(seed), []
     for run in range(runs):
         loop = varied_loop(robot, near_home(robot, random, 0.1), run)

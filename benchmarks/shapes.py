@@ -1,4 +1,22 @@
-"""Shapes may only hold the arm back: the scenarios Restraint, Free and Fold. `docs/benchmarks.md` defines them."""
+"""Shapes may only hold the arm back: they must not speed it up, move it unasked, or disturb it in free space.
+
+Runs take turns through periods of 1 to 20 ms and through the library's and the node's settings (see `laws`). The robots
+are the Panda, and the UR5e with its maker's meshes, with and without its SRDF. Each scenario has a table.
+
+- Restraint, 100 runs, also on the SO-101: four random twists or poses among three obstacles that are 2 to 60 mm from
+  the arm. A third of the runs start at a joint's limit. A twist is too fast if the tip exceeds it by 10% + 1 mm/s, once
+  any braking is over. For the SO-101, which has five joints, only the linear speed counts. "Moved unasked" counts
+  motion before the first command, or 2.5 s after a stop. "Held back" is by a shape or a joint limit.
+- Free, 100 runs: a random twist or nearby pose in free space, for 1 s, with self-collision on and off. The figures are
+  how far apart the two tips get, where a radian counts as 0.3 m. Then `solve_ik`, with self-collision, must accept the
+  last pose.
+- Fold, 200 runs on the ideal plant and 200 on the lagging one: two joint or pose targets in which the arm would touch
+  itself, for 2.5 s each. Contacts are judged on the meshes' triangles.
+
+The published figures for ROS-Industrial's arms are from `free` (20 runs) and `fold` (5 runs), on each of those arms in
+the URDF files dataset (https://github.com/Daniella1/urdf_files_dataset) that has a `tool0` and its meshes, with no
+SRDF. This benchmark does not run them.
+"""
 
 from typing import Any
 

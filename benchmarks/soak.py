@@ -1,4 +1,8 @@
-"""Ten minutes under a flood of commands at 10 kHz, from a process of its own."""
+"""`dls_servo` at 1 kHz, set up as in `node`, for ten minutes under a flood of twists at 10 kHz.
+
+The flood comes from a process of its own, as best effort, and the rate that it really had is printed first. Each minute
+is measured by itself. The columns are the least, the mean and the greatest of the ten.
+"""
 
 import time
 

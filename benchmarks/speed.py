@@ -1,4 +1,21 @@
-"""The cost of one step from Python: a new target and joint vector in, a velocity out."""
+"""The cost of one step from Python: a new pose and joint vector in, a velocity out, with a posture task and limits.
+
+The arm follows a closed path of 2,500 ticks at 1 kHz. The contestants take turns for five laps, and the first lap is
+not counted. "Lag" is the tip's distance from its last target. "Times the first" is a median over that of the plain
+Panda in the same race.
+
+1. The Panda against its peers (see `peers`). They have no acceleration limit and close the whole error in each step.
+   placo pins its own Pinocchio, so it races this servo in a second environment.
+2. By size: the 2R arm, serial arms of 21 and 70 joints with up to 10 tips, and `arm_hand` with five fingertips. Memory
+   is one servo's own. Growth is what Python's allocation tracer sees over 5,000 steps, and "collections" counts the
+   garbage collector's runs in that time.
+3. Serial arms of 70 and 200 joints with 16 to 64 tips, for the path's first 300 ticks only, as a lap would be slow.
+4. The Panda with self-collision, among up to 200 boxes that are scattered around its forearm.
+5. Self-collision on makers' meshes, against the same arm without it: the UR5e, and each URDF that
+   `ROS_DLS_IK_MESH_ARMS` lists, as `PATH` lists folders. The published figures use ABB's irb120_3_58, FANUC's
+   lrmate200id and KUKA's kr6r900sixx from the URDF files dataset (https://github.com/Daniella1/urdf_files_dataset),
+   with no SRDF.
+"""
 
 import functools
 import gc
@@ -71,13 +88,11 @@ def race(entries: dict[str, tuple[Robot, Law]]) -> dict[str, dict[str, float]]:
 
 
 def _against(first: str, entries: dict[str, tuple[Robot, Law]]) -> dict[str, dict[str, float]]:
-    """A race with the plain Panda as the first entry, and each median over that one's."""
     rows = race({first: (panda(), Servo)} | entries)
     return {name: row | {"times the first": row["median us"] / rows[first]["median us"]} for name, row in rows.items()}
 
 
 def _at_top_speed(peer: Any, **settings: Any) -> tuple[Robot, Law]:
-    """Without an acceleration limit, and closing the whole error in each step."""
     return panda(), functools.partial(peer, is_ramped=False, gain=1.0 / DT, **settings)
 
 
@@ -115,7 +130,6 @@ def _with_memory(first: str, entries: dict[str, tuple[Robot, Law]]) -> dict[str,
 
 
 def _many_tips(robot: Robot) -> dict[str, float]:
-    """With more rows than joints a whole lap would take minutes."""
     times: list[int] = []
     _time_lap(Servo(robot), robot, _lap(robot, _FEW_TICKS), robot.home, times)
     return {"first ms": times[0] / 1e6, "median ms": np.median(times) / 1e6, "longest later, ms": max(times[1:]) / 1e6}

@@ -1,4 +1,18 @@
-"""A servo that misses ticks: the scenario Starved. `docs/benchmarks.md` defines it."""
+"""A servo that misses ticks, under the node's supervision, at 250, 500 or 1000 Hz on the ideal plant.
+
+It runs one tick in 2, 3 or 5, loses 3 ms in every 10, or has random gaps of up to 50 ms. The Panda and the UR5e have a
+table for each output, with a column for each of these patterns. A column has six runs, half with the node's settings
+and half at the full limits (see `laws`). Each run has three parts.
+
+- A twist of 0.05 m/s for 4 s. "Feedback off" is the difference between the tip's travel and the integral of `achieved`.
+  A loss is unflagged if the travel is over 2% from 200 mm and `OVERLOADED` never showed.
+- A jog into a joint's limit. Room is what is left to that limit.
+- A push into a table, with a clearance of 20 mm. Pinocchio judges the distance.
+
+"Refused" counts parts in which the robot was sent more speed, or on velocity output a larger step of velocity, than its
+own limits allow in a cycle. To reach: no limit or clearance lost, and 200 mm within 2% unless the feedback says what
+was lost.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -51,7 +65,6 @@ def _arm(
 
 
 def _is_refused(arm: Supervised, output: str) -> bool:
-    """Whether the robot was sent more speed, or a larger step of velocity, than its own limits allow in a cycle."""
     limits, velocities = arm.robot.limits, np.diff(arm.path, axis=0) / arm.period
     is_abrupt = (
         output == "velocity" and (np.abs(np.diff(velocities, axis=0)) > 1.001 * limits.acceleration * arm.period).any()
@@ -70,7 +83,6 @@ def travel(arm: Supervised) -> tuple[float, float]:
 
 
 def starved(robot: Robot, pattern: Pattern, output: str, seed: int, runs: int = 6) -> Figures:
-    """Each run is a slow twist, a jog into a limit and a push into a table; every other one at the full limits."""
     random, referee, rows, arms = np.random.default_rng(seed), Referee(robot), [], []
     for run in range(runs):
         settings = FULL_LIMITS if run % 2 else {}

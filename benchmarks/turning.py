@@ -1,4 +1,11 @@
-"""Turning: fast jogs and twists of a carried box, near a floor and a block. `docs/benchmarks.md` defines it."""
+"""The tool carries a box with sides of 80 to 250 mm, and turns it fast near a floor and a randomly placed block.
+
+Each run has two commands of 0.4 to 1 s that head for the floor: a jog at up to the speed limits, or a twist that turns
+at 3 rad/s. The servo has the library's settings, which are the fastest, and a period of 1 to 20 ms. The robot is 0, 30
+or 100 ms late. The Panda and the six-axis arm of `test/arm6.urdf` make 2,500 runs each. Distances are the box's, on the
+plant's joints, and "within 25 mm" counts the runs that came so near. To reach: half of the 20 mm clearance left in
+every run.
+"""
 
 import functools
 import itertools
@@ -30,7 +37,6 @@ def _room(robot: Robot, q: np.ndarray, size: np.ndarray, floor: float, block: Bo
 
 
 def turning(robot: Robot, seed: int, runs: int = 2500) -> dict[str, float]:
-    """With the library's settings, which are the fastest, on a robot that is 0, 30 or 100 ms late."""
     random, rooms, broken = np.random.default_rng(seed), [], 0
     while len(rooms) < runs:
         q, size = robot.home + random.uniform(-0.3, 0.3, len(robot.home)), random.uniform(0.08, 0.25, 3)

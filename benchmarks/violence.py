@@ -1,4 +1,11 @@
-"""Violent random commands of every kind, to break a limit if one can be broken."""
+"""Violent random commands of every kind, to break a limit if one can be broken.
+
+The commands are twists, poses, positions, joint velocities, joint targets and stops, of sizes from 0.01 to 100. Each
+stands for 1 ms to 2 s. A run starts at a random posture and lasts about 20 s at 1 kHz, and a column has at least a
+million steps. The robots are the Panda, the Panda with 1% of its jerk limits, the 2R arm, the UR5 and `arm_hand` on the
+ideal plant, and the Panda on the lagging one (see `laws`). The rows count runs that broke a position, speed,
+acceleration or jerk limit, and values in the commands or the feedback that are not finite. To reach: none of either.
+"""
 
 from typing import Any
 
