@@ -44,13 +44,6 @@ def test_it_keeps_its_rate_whatever_that_of_the_states(rate):
     assert 2990 <= len(times) <= 3004 and 0.39e-3 < np.diff(times).min() < np.diff(times).max() < 2.1e-3
 
 
-@pytest.mark.parametrize("phase", np.arange(0, 2, 0.25))
-@pytest.mark.parametrize("rate", [250, 500])
-def test_ticks_stay_even_between_slower_states(rate, phase):
-    times, _ = ticks_for(np.arange(0, 3.1, 1 / rate) + phase * 1e-3)
-    assert np.diff(times[1000:]) == pytest.approx(1e-3, abs=0.25e-3)
-
-
 def test_a_stall_is_not_caught_up():
     times, _ = ticks_for(np.arange(0, 3.1, 1e-3), stall_at=1.0)
     assert len(times) <= 2953

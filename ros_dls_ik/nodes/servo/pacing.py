@@ -6,7 +6,6 @@ from collections.abc import Callable
 _WINDOW = 0.7  # how long a slot waits for its joint state
 _USUAL = 0.2  # where in the slot that state should fall; they are often late and seldom early
 _SPACING = 0.4  # the least time between two ticks
-_MEMORY = 20  # states, over which their usual spacing is taken
 
 # The slots follow the states' phase, so that at equal rates each cycle of the controller gets one command.
 _PULL = 0.1  # of a state's distance from its usual place
@@ -23,7 +22,6 @@ class Pacer:
         self.slots = 1.0  # periods from the previous tick to the last
         self.restart()
         self._without_state, self._ahead = 0, 0.0
-        self._usually_without = 0.0  # slots between two states
 
     def restart(self) -> None:
         self._opens = self._earliest = self._clock()
@@ -31,8 +29,7 @@ class Pacer:
     def wait(self, wait_for_state: Callable[[float], bool], take_state: Callable[[], bool]) -> float:
         """Block until the next tick is due, taking joint states as they come. Returns the time."""
         period, clock = self.period, self._clock
-        # To wait for a state that is not due would leave the tick too little of its slot.
-        expected = round(self._usually_without) <= self._without_state < 2
+        expected = self._without_state < 2
         deadline = max(self._opens + (_WINDOW if expected else _USUAL) * period, self._earliest)
         arrived, heard, now = None, False, clock()
         while True:
@@ -43,8 +40,6 @@ class Pacer:
             now = clock()
             if now >= (deadline if arrived is None else self._earliest):
                 break
-        if heard:
-            self._usually_without += (min(self._without_state, 2) - self._usually_without) / _MEMORY
         self._without_state = 0 if heard else self._without_state + 1
         missed, shift = int((now - self._opens) / period), 0.0
         self._ahead = max(self._ahead - _CLOCK_ERROR, 0.0)
