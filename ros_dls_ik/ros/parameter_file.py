@@ -14,11 +14,12 @@ import yaml
 
 from ..errors import SettingError, brief
 from ..model.yaml_files import read_yaml
-from .blanks import BLANK, EMPTY, blank_refusal
 
 Parameters = dict[str, Any]
 _MESH = re.compile(r"obstacles\..+\.file")
 _KEY = "ros__parameters"
+# ROS can carry neither a blank value nor an empty list. Their names travel in these groups, for the node to judge.
+BLANK, EMPTY = "left_blank.", "left_empty."
 
 
 class _QuotingDumper(yaml.CSafeDumper):
@@ -47,6 +48,10 @@ def of_one_type(value: Any) -> Any:
 
 def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, list) and None in value)
+
+
+def blank_refusal(name: str) -> str:
+    return f"parameter {brief(name)} has a blank value; give it one, or delete it to get the default"
 
 
 def _carried(name: str, value: Any) -> tuple[str, Any]:

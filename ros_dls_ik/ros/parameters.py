@@ -13,8 +13,8 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 
 from ..errors import SettingError, brief, unknown
 from ..spec import Checked, Spec, describe_values, specs
-from .blanks import BLANK, EMPTY, blank_refusal
 from .handles import given_parameters
+from .parameter_file import BLANK, EMPTY, blank_refusal
 
 _C = TypeVar("_C", bound=Checked)
 # Parameters that ROS itself reads, or that launch files commonly hand to every node.
