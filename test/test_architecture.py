@@ -11,7 +11,7 @@ import ros_dls_ik
 
 pytestmark = pytest.mark.once
 PACKAGE = Path(ros_dls_ik.__file__).parent
-SHARED = {"angles", "errors", "spec", "installation"}
+SHARED = {"angles", "collector", "errors", "spec", "installation"}
 EVERYWHERE = ("maths.", "runtime.", "joints.", "timing.", "status.", "tuning.", "estimate.state.")
 STANDS_ON = {
     "kernel": set(),

@@ -1,6 +1,5 @@
 """Reading YAML as people write it. Its size is checked on the way in, before anything is built from it."""
 
-import gc
 import math
 import os
 import re
@@ -8,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from ..collector import without_collections
 from ..errors import DescriptionError, brief
 from .files import MAX_BYTES, read_text
 
@@ -71,15 +71,12 @@ def _check_size(text: str) -> None:
             raise yaml.YAMLError(f"it is nested more than {_DEEPEST} deep")
 
 
+@without_collections()
 def read_yaml(path: str | os.PathLike[str]) -> Any:
-    text, collects = read_text(path), gc.isenabled()
-    gc.disable()  # with a large file it would take half the time, and find nothing
+    text = read_text(path)
     try:
         _check_size(text)
         return yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError, OverflowError, LookupError, AttributeError) as error:
         reason = " ".join(str(error).replace('in "<unicode string>",', "at").split())[:300]
         raise DescriptionError(f"{brief(os.fspath(path))} is not valid YAML: {reason}") from None
-    finally:
-        if collects:
-            gc.enable()

@@ -1,16 +1,15 @@
 """The arms of a batch: their memory, and a `Servo` for each that needs one."""
 
-import contextlib
 import copy
 import dataclasses
 import functools
-import gc
 import math
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
 
+from ...collector import without_collections
 from ...kernel.arm import Arm
 from ...kernel.guard.shapes.movers import Movers
 from ...model.collision import CollisionModel
@@ -29,18 +28,6 @@ _CONSTANT = (Robot, Kinematics, Settings, Layouts, CollisionModel, Solid)
 # Fields that a usual tick hardly uses. They lie after the others, so that those are read in one go.
 _SELDOM = {"stop", "contacts", "joint_task", "touch", "grip", "ties", "curvature", "commanded", "idle"}
 Pair = tuple[str, str] | None
-
-
-@contextlib.contextmanager
-def without_collections() -> Iterator[None]:
-    """While thousands of arms get objects that stay. To search those again and again takes a quarter of the time."""
-    collects = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collects:
-            gc.enable()
 
 
 class Arms:

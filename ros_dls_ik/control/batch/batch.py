@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...errors import CommandError, brief
+from ...collector import without_collections
+from ...errors import CommandError, array_or_none, brief
 from ...kernel.batch import LINE, Batch
 from ...kernel.entries import entries
 from ...kernel.status import BAD_INPUT
@@ -24,7 +25,7 @@ from ...model.robot import Robot
 from ...spec import Spec
 from ..servo import Servo
 from ..settings import Settings
-from .arms import Arms, without_collections
+from .arms import Arms
 from .pages import Words
 from .result import BatchResult
 
@@ -38,10 +39,7 @@ _log = logging.getLogger("ros_dls_ik")
 
 def _numbers(value: ArrayLike, what: str) -> Matrix:
     """Those that are not finite are one arm's fault, and no error."""
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        array = np.array(None)
+    array = array_or_none(value)
     if array.dtype.kind not in "fiu":
         raise CommandError(f"{what} must be an array of real numbers, got {brief(value)}")
     return array.astype(np.float64, copy=False)
@@ -167,10 +165,7 @@ class ServoBatch:
     def _chosen(self, which: ArrayLike | None) -> Words:
         if which is None:
             return self._all
-        try:
-            array = np.atleast_1d(which)
-        except ValueError:
-            array = np.array(None)
+        array = np.atleast_1d(array_or_none(which))
         if array.ndim != 1 or (array.size and array.dtype.kind not in "biu"):
             raise CommandError(f"which must be a mask or indices, got {brief(which)}")
         if array.dtype.kind == "b":

@@ -1,6 +1,5 @@
 """How kernels are compiled. Under `NUMBA_DISABLE_JIT=1` they stay plain Python, for a debugger or for coverage."""
 
-import gc
 import logging
 import pickle
 import sys
@@ -14,6 +13,7 @@ from llvmlite import binding
 from numba.core import registry, serialize
 from numba.core.compiler import CompileResult
 
+from ...collector import without_collections
 from . import cache
 from .linking import Pipeline
 
@@ -57,6 +57,7 @@ def kernel_file() -> Path:
     return cache.file_for(repr(toolchain))
 
 
+@without_collections()
 def _compile(function: Callable[..., Any]) -> CompileResult:
     """For the types that it is annotated with."""
     scalars = {int: numba.int64, float: numba.float64}
@@ -66,15 +67,11 @@ def _compile(function: Callable[..., Any]) -> CompileResult:
     overrides = {"LOOP_VECTORIZE": 0, "OPT": numba.config._OptLevel(2)}  # noqa: SLF001
     saved = {name: getattr(numba.config, name) for name in overrides}
     vars(numba.config).update(overrides)
-    collects = gc.isenabled()
-    gc.disable()  # the compiler's many objects would be searched again and again
     try:
         dispatcher = numba.njit(function, nogil=function in _WITHOUT_LOCK, **_OPTIONS)
         dispatcher.compile(signature)
     finally:
         vars(numba.config).update(saved)
-        if collects:
-            gc.enable()
     return _published(function, dispatcher.overloads[signature])
 
 
