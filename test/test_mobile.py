@@ -100,6 +100,24 @@ def test_a_stretch_keeps_a_fast_twist_on_its_line_to_the_end_of_the_stop(degrees
     assert not run.flags & (FAULTS | Status.BLOCKED) and Status.IDLE in run.out.status
 
 
+@pytest.mark.parametrize("settings", [{}, GENTLE_SETTINGS], ids=["library", "node"])
+@pytest.mark.parametrize(
+    ("name", "degrees"), [("Panda, differential", 125), ("PR2, differential", 240), ("Stretch 3", 280)]
+)
+@pytest.mark.parametrize("seconds", [2.0, 3.0, 5.0])
+def test_a_stop_under_a_turning_base_does_not_speed_the_hand_up(name, degrees, seconds, settings):
+    run = on_wheels(mobile_robot(name), 0.01, **settings)
+    run.servo.command_twist(
+        [0.25 * math.cos(math.radians(degrees)), 0.25 * math.sin(math.radians(degrees)), 0, 0, 0, 0]
+    )
+    first = run.run(seconds).stop - 2
+    run.servo.stop()
+    run.run(2.0)
+    speeds = np.linalg.norm(np.diff(run.poses(slice(first, None), 1)[:, :3, 3], axis=0), axis=1) / run.period
+    assert speeds.max() < speeds[0] + 0.025 and not run.out.velocity.any() and not run.broken_limits()
+    assert (np.diff(np.abs(run.velocities[first + 2 :])[:, 3:], axis=0) < 1e-3).all()
+
+
 def test_a_twist_that_waits_for_the_base_says_so():
     run = on_wheels(mobile_robot("Stretch 3"), 0.01)
     run.servo.command_twist([0.0, -0.1, 0, 0, 0, 0])

@@ -262,6 +262,8 @@ def _guard(arm: Arm) -> None:
     hold_locked(wanted, joints)
     add(wanted, -1.0, state.leak)
     if arm.is_mobile:
+        if arm.mode == STOP and not (problem.rows.stop_flags or arm.estimator.intent.fault & ~PAUSED):
+            mobile.keep_makeup(wanted, arm.bases[0])
         arm.status |= send(arm.bases[0].wheels, joints, arm.mode == STOP or problem.rows.stop_flags != 0)
         store(joints.velocity, 0, ZERO)
     flags = advance(joints, state.reckoned, wanted)

@@ -30,6 +30,7 @@ class Base(Struct):
     first_in_base: Pose  # the tree's first node, with the base at zero
     makeup: PerJoint  # the base's real velocity, and the arm's that makes up for it
     is_advancing: bool
+    serves_tips: bool  # its last command was the tips', and not the joints'
     frame: Pose  # scratch
     velocity: PerJoint
     rest: PerJoint  # zero

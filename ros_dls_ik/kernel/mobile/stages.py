@@ -7,7 +7,7 @@ axes. Its velocity is chosen first, within the guard's rows as if the arm stood 
 from ..guard.stop import PROBES
 from ..joints import speed_scale
 from ..maths.inequalities import add_joint_row, add_row, along, clear
-from ..maths.linear import add, copy, fill, largest, norm, put
+from ..maths.linear import add, clamp, copy, dot, fill, largest, norm, put
 from ..maths.projection import project
 from ..maths.spatial import ZERO, Triple, compose, inner, minus, plus, scaled, store, triple
 from ..runtime.compiler import kernel
@@ -139,6 +139,7 @@ def drive_for_tips(base: Base, may_help: bool) -> int:
     """The rows are set. Choose the base's velocity, and leave the tasks and the rows to the arm. Returns flags."""
     wheels, drive, sharing, problem, level = base.wheels, base.drive, base.sharing, base.problem, base.commanded
     state, seconds, liked = base.context.state, base.context.joints.timing.elapsed, ZERO
+    base.serves_tips = True
     if wheels.foreign_for == 0.0 and largest(wheels.qp.freedom) > 0.0:
         drive.trust *= not base.estimator.intent.is_touching
         liked = prefer(drive, base.tips, wheels, base.context, problem.posture, may_help)
@@ -199,7 +200,7 @@ def drive_for_joints(base: Base, task: JointTask) -> int:
     """As `drive_for_tips`. A jog is slowed as a whole, and keeps its direction."""
     wheels, joints, problem = base.wheels, base.context.joints, base.problem
     forget_drive(base.drive)
-    base.drive.need.has_anchors = False
+    base.drive.need.has_anchors = base.serves_tips = False
     scale = min(speed_scale(joints, base.rest, task.velocity), cap_scale(problem, task.velocity))
     put(task.velocity, scale, task.velocity)
     for way in range(COUNT):
@@ -213,6 +214,23 @@ def drive_for_joints(base: Base, task: JointTask) -> int:
     store(base.makeup, 0, triple(wheels.motion, 0))
     _make_room(base)
     return flags | (SPEED_LIMIT if scale < 1.0 else 0)
+
+
+@kernel
+def keep_makeup(wanted: Floats, base: Base) -> None:
+    """In a stop: wanted += the share of the arm's velocity with which the tips are slowest while the base still rolls.
+
+    If an arm that makes up for a turning base stopped first, its tips would swing round faster than before.
+    """
+    velocity, against, square = base.velocity, 0.0, 1e-300
+    copy(velocity, base.context.joints.velocity)
+    store(velocity, 0, ZERO)
+    for index in range(len(base.drive.aims.poses) if base.serves_tips and is_under_way(base.wheels) else 0):
+        for axis in range(6):
+            row, weight = base.tips[index].jacobian[axis], base.tips[index].task.metric[axis]
+            by_arm, by_base = weight * dot(row, velocity), weight * inner(triple(row, 0), triple(base.wheels.motion, 0))
+            against, square = against - by_arm * by_base, square + by_arm * by_arm
+    add(wanted, clamp(against / square, 0.0, 1.0), velocity)
 
 
 @kernel
