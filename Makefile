@@ -16,15 +16,15 @@ demo: .venv/.ready
 environments: .venv/.ready .venv-jazzy/.ready .venv-system/.ready .venv-site/.ready
 
 test: environments
-	$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-live test-install test-jazzy test-kilted lint site
+	$(MAKE) --no-print-directory --jobs=3 --keep-going --output-sync=target test-live test-install test-jazzy test-kilted lint site
 
-# Real processes on the real clock. They run one at a time, and the rest gives way to them.
+# Real processes on the real clock. They run one at a time, and mostly wait. Two other jobs give way to them.
 test-live:
 	$(JAZZY) -m "live and not once"
 	$(KILTED) -m "live and (once or both)"
 
 test-install:
-	.venv/bin/pytest test/test_install.py
+	$(NICE) .venv/bin/pytest test/test_install.py
 
 test-kilted:
 	$(NICE) $(KILTED) -m "not live and (once or both)"

@@ -12,10 +12,6 @@ are the Panda, and the UR5e with its maker's meshes, with and without its SRDF. 
   last pose.
 - Fold, 200 runs on the ideal plant and 200 on the lagging one: two joint or pose targets in which the arm would touch
   itself, for 2.5 s each. Contacts are judged on the meshes' triangles.
-
-The published figures for ROS-Industrial's arms are from `free` (20 runs) and `fold` (5 runs), on each of those arms in
-the URDF files dataset (https://github.com/Daniella1/urdf_files_dataset) that has a `tool0` and its meshes, with no
-SRDF. This benchmark does not run them.
 """
 
 from typing import Any

@@ -12,9 +12,7 @@ Panda in the same race.
 3. Serial arms of 70 and 200 joints with 16 to 64 tips, for the path's first 300 ticks only, as a lap would be slow.
 4. The Panda with self-collision, among up to 200 boxes that are scattered around its forearm.
 5. Self-collision on makers' meshes, against the same arm without it: the UR5e, and each URDF that
-   `ROS_DLS_IK_MESH_ARMS` lists, as `PATH` lists folders. The published figures use ABB's irb120_3_58, FANUC's
-   lrmate200id and KUKA's kr6r900sixx from the URDF files dataset (https://github.com/Daniella1/urdf_files_dataset),
-   with no SRDF.
+   `ROS_DLS_IK_MESH_ARMS` lists, as `PATH` lists folders.
 """
 
 import functools
